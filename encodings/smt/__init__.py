@@ -1,0 +1,1 @@
+"""The bit-blasted question as SMT-LIB, for z3."""

@@ -1,0 +1,54 @@
+"""z3, given text: a term built through its Python API costs a hundred times as much."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import z3
+
+from starfree.budget import Budget
+from starfree.errors import Undecided
+from starfree.sat.gates import TRUE, Constraint
+from starfree.smt.text import Script
+
+_SLICE = 1.0  # seconds between looks at the budget
+_BATCH = 20_000  # constraints parsed between looks at the budget
+
+
+class Z3Solver:
+    def __init__(self) -> None:
+        self._context = z3.Context()  # a context must not be shared between threads
+        self._solver = z3.SolverFor("QF_FD", ctx=self._context)
+        self._solver.set(ctrl_c=False)
+        self._script = Script()
+
+    def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
+        for start in range(0, len(constraints), _BATCH):
+            batch = constraints[start : start + _BATCH]
+            self._solver.from_string(self._script.commands(batch, budget))
+
+    def _term(self, literal: int) -> Any:
+        if abs(literal) == TRUE:
+            return z3.BoolVal(literal == TRUE, self._context)
+        variable = z3.Bool(f"b{abs(literal)}", self._context)
+        return variable if literal > 0 else z3.Not(variable)
+
+    def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
+        terms = [self._term(literal) for literal in assumptions]
+        while True:
+            budget.check()
+            self._solver.set(timeout=1 + int(1000 * min(_SLICE, budget.remaining())))
+            answer = self._solver.check(*terms)
+            if answer != z3.unknown:
+                return bool(answer == z3.sat)
+            reason = self._solver.reason_unknown()
+            if "timeout" not in reason and "cancel" not in reason:
+                raise Undecided(f"z3 gave up: {reason}")
+
+    def values(self, literals: Sequence[int]) -> list[bool]:
+        model = self._solver.model()
+        return [z3.is_true(model.eval(self._term(k), model_completion=True)) for k in literals]
+
+    def close(self) -> None:
+        del self._solver, self._context

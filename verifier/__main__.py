@@ -1,0 +1,5 @@
+import sys
+
+from starfree.cli import main
+
+sys.exit(main())

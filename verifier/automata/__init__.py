@@ -1,0 +1,1 @@
+"""Minimal DFAs over symbols and propositions. Nothing here knows an input language."""

@@ -1,0 +1,60 @@
+"""A language, as its minimal complete DFA."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from starfree.automata import atoms
+from starfree.automata._kernel import Automaton
+from starfree.automata.tracks import Tracks
+from starfree.budget import Budget
+from starfree.words import NO_SYMBOL
+
+
+@dataclass(frozen=True)
+class Dfa:
+    """State 0 is initial. A *ref* is a node's index, or `~state`; see the kernel."""
+
+    automaton: Automaton
+    tracks: Tracks
+
+    @property
+    def states(self) -> int:
+        return self.automaton.states
+
+    def with_empty_word(self, accepted: bool, budget: Budget) -> Dfa:
+        """The same non-empty words, and this verdict on the empty one."""
+        if self.automaton.accepts([]) == accepted:
+            return self
+        table = (accepted, 0, accepted, 1)
+        return Dfa(self.automaton.product(atoms.nonempty(budget), table, budget.check), self.tracks)
+
+    @cached_property
+    def _parts(self) -> tuple[list[tuple[int, int, int]], list[int], list[int]]:
+        return self.automaton.parts()
+
+    @property
+    def nodes(self) -> list[tuple[int, int, int]]:
+        """(track, low, high), children first."""
+        return self._parts[0]
+
+    @property
+    def accepting(self) -> list[int]:
+        return [state for state, output in enumerate(self._parts[2]) if output]
+
+    @cached_property
+    def _codes(self) -> dict[str, dict[int, bool]]:
+        symbols = self.tracks.signature.symbols
+        return {s: dict(self.tracks.of_symbol(s)) for s in symbols} or {NO_SYMBOL: {}}
+
+    def successors(self, state: int) -> dict[str, int]:
+        """For each symbol, a ref that tests only propositions. Without them it is a leaf."""
+        nodes, found = self.nodes, {}
+        for symbol, code in self._codes.items():
+            ref = self._parts[1][state]
+            while ref >= 0 and nodes[ref][0] < self.tracks.first_prop:
+                track, low, high = nodes[ref]
+                ref = high if code.get(track) else low
+            found[symbol] = ref
+        return found

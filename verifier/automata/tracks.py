@@ -1,0 +1,33 @@
+"""Which BDD track holds which bit of a letter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from starfree.automata._kernel import FIRST_LETTER_TRACK
+from starfree.words import Signature, Word
+
+
+class Tracks:
+    """The symbol's bits come first, then the propositions.
+
+    Those in `preferred` keep that order. Propositions that a formula relates tend to be mentioned
+    together, and a diagram is small when they are neighbours.
+    """
+
+    def __init__(self, signature: Signature, preferred: Iterable[str] = ()) -> None:
+        self.signature = signature
+        self.first_prop = FIRST_LETTER_TRACK + signature.width
+        self.props = list(dict.fromkeys([*preferred, *signature.props]))
+        self.of_prop = {prop: self.first_prop + k for k, prop in enumerate(self.props)}
+        self.order = [  # as the signature lays out a letter
+            *range(FIRST_LETTER_TRACK, self.first_prop),
+            *(self.of_prop[prop] for prop in signature.props),
+        ]
+
+    def of_symbol(self, symbol: str) -> list[tuple[int, bool]]:
+        return [(FIRST_LETTER_TRACK + bit, value) for bit, value in self.signature.code(symbol)]
+
+    def word(self, letters: Iterable[Sequence[int]]) -> Word:
+        """The word whose positions have these tracks true."""
+        return self.signature.word([t in true for t in self.order] for true in map(set, letters))

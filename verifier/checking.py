@@ -1,0 +1,137 @@
+"""One check from start to end: read, settle the empty word, run the engines, replay, answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from starfree.alphabets import require_assumable, signature_of
+from starfree.budget import EXHAUSTED, Budget, why
+from starfree.claims import Claim, VectorClaim
+from starfree.engines.question import Finding, Question
+from starfree.engines.strategy import solve
+from starfree.errors import InputError, InternalError
+from starfree.files import Input, read, require_not_input, write_file
+from starfree.options import Options
+from starfree.results import Context, Counterexample, Result, Run, Side
+from starfree.words import EMPTY_WORD
+
+_REPLAY_GRACE = 0.25  # seconds that a replay gets even when the time is up
+_ASSUMPTION_SHARE = 0.25  # of the time, for showing that an assumption accepts something
+
+
+class Check:
+    """`watch` is told, as the check goes on, what its result would be if it were cut short."""
+
+    def __init__(
+        self, query: str, options: Options, watch: Callable[[Result], None] = lambda _: None
+    ) -> None:
+        self._query = query
+        self._options = options
+        self._watch = watch
+        self._budget = Budget(options.timeout, options.memory)
+        self._draft = Result("unknown", max_length=options.max_length)
+
+    def decide(self, inputs: Sequence[Input]) -> Result:
+        try:
+            result = self._decide(inputs)
+        except EXHAUSTED as stop:
+            result = replace(self._draft, reason=why(stop))
+        return replace(result, seconds=self._budget.elapsed())
+
+    def _decide(self, inputs: Sequence[Input]) -> Result:
+        options, budget = self._options, self._budget
+        claim = self._claim(inputs)
+        asked = claim.question(budget)
+        compared = claim.compares_empty_word(options, budget)
+        self._draft = replace(self._draft, empty_word=compared, notes=claim.notes(budget))
+        self._watch(self._draft)
+        on_empty = claim.replay(EMPTY_WORD, budget) if compared else None
+        if options.emit is not None:
+            from starfree.engines.emit import emit
+
+            require_not_input(options.emit, [*inputs, options.assume])
+            write_file(
+                options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
+            )
+        if on_empty:
+            return self._refuted(Finding("evaluator"), *on_empty)
+        self._require_something_assumed(asked, compared)
+        finding = solve(asked, options, budget, self._report)
+        self._report(finding)
+        if finding.word is None:
+            return self._result(finding)
+        try:
+            replay = claim.replay(finding.word, budget.at_least(_REPLAY_GRACE))
+        except EXHAUSTED as stop:
+            return self._result(replace(finding, reason=why(stop)))
+        if replay is None or not (options.vectors or _side(finding) == replay[0].accepted_by):
+            raise InternalError(
+                f"the evaluators do not confirm the {finding.engine} engine's word: {finding.word}"
+            )
+        return self._refuted(finding, *replay)
+
+    def _claim(self, inputs: Sequence[Input]) -> Claim:
+        options, budget = self._options, self._budget
+        sides = tuple(read(given, options, budget) for given in inputs)
+        signature = signature_of(sides, options)
+        assumption = None
+        if options.assume is not None:
+            assumption = read(options.assume, replace(options, props=signature.props), budget)
+            require_assumable(assumption, sides, signature, options)
+        context = Context(
+            self._query,
+            tuple(side.name for side in sides),
+            tuple(side.props for side in sides),
+            vectors=options.vectors or (),
+            assumed=assumption is not None,
+        )
+        self._draft = replace(
+            self._draft, alphabet=signature.symbols, props=signature.props, _context=context
+        )
+        question = Question(self._query, sides, signature, assumption, options.max_length)
+        return VectorClaim(question, options.vectors) if options.vectors else Claim(question)
+
+    def _require_something_assumed(self, question: Question, empty_word_compared: bool) -> None:
+        """Under an assumption that nothing meets, every claim would be proved."""
+        assumption = question.assumption
+        if assumption is None or (empty_word_compared and assumption.judges_empty_word):
+            return
+        alone = Question("empty", (assumption,), question.signature, None, question.max_length)
+        found = solve(alone, Options(), self._budget.share(_ASSUMPTION_SHARE), lambda _: None)
+        if found.proved:
+            message = "the assumption accepts nothing, of the words that this check is about"
+            raise InputError(message, "any claim would hold under it", assumption.name)
+        if not found.decided:
+            note = "no word was found that the assumption accepts, so the claim may be vacuous"
+            self._draft = replace(self._draft, notes=(*self._draft.notes, note))
+
+    def _report(self, finding: Finding) -> None:
+        self._watch(self._result(finding))
+
+    def _result(self, finding: Finding) -> Result:
+        """What a finding comes to before any replay."""
+        result = replace(self._draft, engine=finding.engine, checked_up_to=finding.cleared)
+        if finding.proved:
+            notes = result.notes + finding.notes
+            return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
+        if finding.word is None or self._options.vectors:  # only a replay names the vector
+            return replace(result, reason=finding.reason)
+        found = Counterexample(
+            finding.word.symbols, finding.word.props, _side(finding), replayed=False
+        )
+        return self._refuted(finding, found, ())
+
+    def _refuted(self, finding: Finding, found: Counterexample, runs: tuple[Run, ...]) -> Result:
+        return replace(
+            self._draft,
+            verdict="refuted",
+            counterexample=replace(found, shortest=finding.least),
+            checked_up_to=found.length,
+            engine=finding.engine,
+            _context=replace(self._draft._context, runs=runs),
+        )
+
+
+def _side(finding: Finding) -> Side:
+    return "left" if finding.left_accepts else "right"

@@ -1,0 +1,99 @@
+"""What a check claims: how it is put to the engines, and how the evaluators judge one word."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from starfree.budget import Budget
+from starfree.engines.question import Question
+from starfree.errors import InputError, suggestion
+from starfree.languages.brasp.program import Program
+from starfree.languages.spec import Spec
+from starfree.names import spelled
+from starfree.options import Options
+from starfree.results import Counterexample, Run
+from starfree.translate.brasp_miter import miter
+from starfree.words import EMPTY_WORD, Word
+
+
+class Claim:
+    """A claim about the words that the sides accept."""
+
+    def __init__(self, posed: Question) -> None:
+        self._posed = posed
+
+    def question(self, budget: Budget) -> Question:
+        return self._posed
+
+    def notes(self, budget: Budget) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys(note for spec in self._posed.inputs for note in spec.notes(budget))
+        )
+
+    def compares_empty_word(self, options: Options, budget: Budget) -> bool:
+        judged = all(side.judges_empty_word for side in self._posed.sides)
+        return judged and not options.nonempty and self._admits(EMPTY_WORD, budget)
+
+    def replay(self, word: Word, budget: Budget) -> tuple[Counterexample, tuple[Run, ...]] | None:
+        """The word as a counterexample, with each side's run, if it is one."""
+        runs = tuple(side.evaluate(word, budget) for side in self._posed.sides)
+        found = self._failure(word, runs[0], runs[-1])
+        return (found, runs) if found and self._admits(word, budget) else None
+
+    def _admits(self, word: Word, budget: Budget) -> bool:
+        assumption = self._posed.assumption
+        if assumption is None or not (word or assumption.judges_empty_word):
+            return True
+        return assumption.evaluate(word, budget).accepted
+
+    def _failure(self, word: Word, left: Run, right: Run) -> Counterexample | None:
+        if not self._posed.fails[2 * left.accepted + right.accepted]:
+            return None
+        return Counterexample(word.symbols, word.props, "left" if left.accepted else "right")
+
+
+class VectorClaim(Claim):
+    """The claim that pairs of vectors agree at every position, markers aside."""
+
+    def __init__(self, posed: Question, pairs: tuple[tuple[str, str], ...]) -> None:
+        super().__init__(posed)
+        self._pairs = pairs
+
+    def question(self, budget: Budget) -> Question:
+        left, right = (
+            _with_vectors(side, [pair[k] for pair in self._pairs])
+            for k, side in enumerate(self._posed.sides)
+        )
+        return replace(self._posed, query="empty", sides=(miter(left, right, self._pairs, budget),))
+
+    def notes(self, budget: Budget) -> tuple[str, ...]:
+        return ()
+
+    def compares_empty_word(self, options: Options, budget: Budget) -> bool:
+        return False
+
+    def _failure(self, word: Word, left: Run, right: Run) -> Counterexample | None:
+        partings = ((left._parting(p, right, q), p, q) for p, q in self._pairs)
+        first = min((row for row in partings if row[0]), key=lambda row: row[0], default=None)
+        if first is None:
+            return None
+        position, ours, _ = first
+        return Counterexample(
+            word.symbols,
+            word.props,
+            "left" if left._holds(ours, position) else "right",
+            vector=ours,
+            position=position,
+        )
+
+
+def _with_vectors(spec: Spec, names: list[str]) -> Program:
+    if not isinstance(spec, Program):
+        raise InputError(f"--vectors compares programs, and this is {spec.kind}", path=spec.name)
+    vectors = spec.vectors
+    for name in names:
+        if name not in vectors:
+            raise InputError(
+                f"there is no vector {spelled(name)}", suggestion(name, vectors), spec.name
+            )
+    return spec

@@ -1,0 +1,80 @@
+"""The command line. The options come from `starfree.options`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import NamedTuple
+
+import starfree
+from starfree.conversions import TARGETS
+from starfree.files import KINDS
+from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
+
+
+class _Usage(NamedTuple):
+    summary: str
+    inputs: str
+    group: int
+    example: str
+
+
+_COMMANDS = {
+    "equiv": _Usage("do A and B accept the same words?", "AB", EQUIVALENCE, "dyck2.brasp dyck2.fo"),
+    "subset": _Usage(
+        "does B accept every word that A accepts?",
+        "AB",
+        CHECKS,
+        "dyck2.brasp 'fo:exists x. Q_r(x)'",
+    ),
+    "empty": _Usage("does A accept nothing?", "A", CHECKS, "dyck2.brasp --max-length 1"),
+    "run": _Usage("is the word accepted? shows the trace", "A", LIMITS, "dyck2.brasp llrr"),
+    "info": _Usage("alphabet, size, depth and states of the minimal DFA", "A", LIMITS, "dyck2.fo"),
+    "convert": _Usage("write A in another form", "A", LIMITS, "dyck2.brasp --to fo"),
+}
+_EXIT_CODES = "exit codes: 0 proved or accepted, 1 refuted or rejected, 2 bad input, 3 undecided"
+
+
+def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="starfree",
+        description="An equivalence checker for what hard-attention transformers can compute.",
+        epilog=_EXIT_CODES,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"starfree {starfree.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, usage in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=usage.summary,
+            description=usage.summary,
+            epilog=f"example: starfree {name} {usage.example}\n{_EXIT_CODES}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.set_defaults(group=usage.group, json=False)
+        for side in usage.inputs:
+            text = f"a file, or KIND:TEXT, or KIND:- for standard input ({', '.join(KINDS)})"
+            command.add_argument("inputs", metavar=side, action="append", help=text)
+        if name == "run":
+            command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
+        if name == "convert":
+            command.add_argument("--to", required=True, choices=TARGETS)
+            command.add_argument(
+                "-o", "--output", metavar="FILE", help="instead of standard output"
+            )
+        else:
+            command.add_argument("--json", action="store_true", help="print one JSON object")
+        _add_options(command, usage.group)
+    return parser.parse_args(argv)
+
+
+def _add_options(command: argparse.ArgumentParser, group: int) -> None:
+    for option in fields(Options):
+        flag, about = "--" + option.name.replace("_", "-"), option.metadata
+        if about["group"] <= group and about["metavar"] is None:
+            command.add_argument(flag, action="store_true", help=about["help"])
+        elif about["group"] <= group:
+            command.add_argument(flag, metavar=about["metavar"], help=about["help"])

@@ -1,0 +1,95 @@
+"""What each command does: a call to the library, and its result as an outcome."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import fields, replace
+
+import starfree
+from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
+from starfree.cli.replay import replay_commands
+from starfree.errors import InputError
+from starfree.files import KINDS, Input, Unread, read_stream, require_extension, require_not_input
+from starfree.inspection import describe
+from starfree.options import Options
+from starfree.results import Info, Result, Run
+
+Draft = Result | Info | None  # the answer so far
+
+_CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
+
+
+class Command:
+    def __init__(self, arguments: Namespace) -> None:
+        self._arguments = arguments
+        self._name: str = arguments.command
+        names = {option.name for option in fields(Options)}
+        self._given = {name: value for name, value in vars(arguments).items() if name in names}
+        self.options = Options.of(self._given, arguments.group)
+        piped = [text for text in (*arguments.inputs, self.options.assume) if _is_piped(text)]
+        if len(piped) > 1:
+            raise InputError("only one input can be read from standard input")
+        self._inputs = [_input(text) for text in arguments.inputs]
+        if isinstance(self.options.assume, str):
+            self.options = replace(self.options, assume=_input(self.options.assume))
+
+    def perform(self, watch: Callable[[Draft], None]) -> Outcome:
+        if self._name == "run":
+            run = starfree.run(self._inputs[0], self._arguments.word, **self._given)
+            return self._shown(run, YES if run.accepted else NO)
+        if self._name == "info":
+            facts = describe(self._inputs[0], self.options, watch)
+            return self._shown(facts, UNDECIDED if facts.states is None else YES)
+        if self._name == "convert":
+            return self._convert(self._arguments.to, self._arguments.output)
+        from starfree.checking import Check
+
+        return self._verdict(Check(self._name, self.options, watch).decide(self._inputs))
+
+    def cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
+        """The outcome when a limit ends the command from outside."""
+        if isinstance(draft, Info):
+            return self._shown(replace(draft, reason=reason), UNDECIDED)
+        if self._name in ("equiv", "subset", "empty"):
+            draft = draft or Result("unknown", max_length=self.options.max_length)
+            because = reason if draft.verdict == "unknown" else None
+            return self._verdict(replace(draft, reason=because, seconds=seconds))
+        if self._arguments.json:
+            answer = "accepted" if self._name == "run" else "states"
+            return Outcome(UNDECIDED, json.dumps({answer: None, "reason": reason}) + "\n")
+        return Outcome(UNDECIDED, stderr=f"unknown: {reason}\n")
+
+    def _convert(self, to: str, output: str | None) -> Outcome:
+        if output is not None:
+            require_not_input(output, self._inputs)
+            require_extension(output, to)
+        converted = starfree.convert(self._inputs[0], to, **self._given)
+        if output is None:
+            return Outcome(YES, str(converted))
+        starfree.save(converted, output)
+        return Outcome(YES)
+
+    def _verdict(self, result: Result) -> Outcome:
+        outcome = self._shown(result, _CODES[result.verdict])
+        if result.counterexample and not self._arguments.json:
+            lines = replay_commands(result, self._inputs, self.options)
+            return outcome._replace(
+                stdout=outcome.stdout + "".join(f"replay: {c}\n" for c in lines)
+            )
+        return outcome
+
+    def _shown(self, answer: Result | Run | Info, code: int) -> Outcome:
+        return Outcome(
+            code, f"{json.dumps(answer.to_json()) if self._arguments.json else answer}\n"
+        )
+
+
+def _is_piped(text: object) -> bool:
+    return isinstance(text, str) and text.endswith(":-") and text[:-2] in KINDS
+
+
+def _input(text: str) -> Input:
+    return Unread(text[:-2], "<stdin>", read_stream(sys.stdin.buffer)) if _is_piped(text) else text

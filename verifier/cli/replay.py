@@ -1,0 +1,48 @@
+"""The `run` commands that show a counterexample again."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from starfree.files import Input, Unread
+from starfree.languages.source import Source
+from starfree.names import spelled
+from starfree.options import Options
+from starfree.results import Result
+from starfree.words import Word, write_word
+
+
+def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -> list[str]:
+    found = result.counterexample
+    assert found is not None
+    commands = []
+    for given, own in zip(inputs, result._context.props, strict=True):
+        if isinstance(given, Unread):
+            given = f"{given.kind}:{Source.of(given.name, given.content).text}"
+        word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))
+        path = f"./{given}" if str(given).startswith("-") else str(given)
+        words = ["starfree", "run", path, write_word(word, result.alphabet)]
+        # Without the alphabet, a side that declares none could split a long symbol into letters.
+        if options.alphabet or any(len(symbol) > 1 for symbol in result.alphabet):
+            words += ["--alphabet", ",".join(map(spelled, result.alphabet))]
+        if options.props:
+            words += ["--props", ",".join(map(spelled, options.props))]
+        if options.at:
+            words += ["--at", options.at]
+        commands.append(" ".join(map(_quoted, words)))
+    return commands
+
+
+def _quoted(argument: str) -> str:
+    """One argument for a shell, on one line, with no control character in it."""
+    if argument.isprintable():
+        return shlex.quote(argument)
+    escaped = (c if c.isprintable() and c not in "\\'" else _escape(c) for c in argument)
+    return f"$'{''.join(escaped)}'"
+
+
+def _escape(character: str) -> str:
+    if character in "\n\\'":
+        return "\\" + character.replace("\n", "n")
+    return "".join(f"\\x{byte:02x}" for byte in character.encode("utf-8", "surrogateescape"))

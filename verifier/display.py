@@ -1,0 +1,170 @@
+"""Results as text for people."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from starfree.errors import columns, printable
+from starfree.names import listed
+from starfree.results import Counterexample, Info, Result, Run
+from starfree.words import write_position, write_word
+
+_BLOCK = 24  # positions side by side in a table
+_ROWS = 40  # vectors in a refutation's table; `run` shows them all
+
+_Mark = tuple[str, int]  # a vector and a position
+
+_CLAIMS = {
+    "equiv": "{} and {} accept the same words",
+    "subset": "every word that {} accepts, {} accepts too",
+    "empty": "{} accepts nothing",
+}
+
+
+def show_result(result: Result) -> str:
+    found, context = result.counterexample, result._context
+    if found:
+        lines = _refutation(result, found)
+    elif result.verdict == "proved":
+        claim = (
+            _CLAIMS[context.query].format(*context.names) if context.names else "the claim holds"
+        )
+        if context.vectors:
+            pairs = ", ".join(p if p == q else f"{p}={q}" for p, q in context.vectors)
+            claim = f"{' and '.join(context.names)} agree on {pairs} at every position"
+        reach = (
+            "every length"
+            if result.max_length is None
+            else f"lengths up to {result.max_length} only"
+        )
+        lines = [f"proved: {claim}, for {reach}"]
+    else:
+        lines = [f"unknown: {result.reason}"]
+        if result.checked_up_to:
+            lines.append(f"there is no counterexample of length {result.checked_up_to} or less")
+    if context.names:
+        scope = [f"alphabet {listed(result.alphabet)}"]
+        scope += [f"propositions {listed(result.props)}"] * bool(result.props)
+        scope += ["under the assumption"] * context.assumed
+        scope.append(f"empty word {'compared' if result.empty_word else 'not compared'}")
+        scope.append(f"{result.engine or 'no engine'}, {result.seconds:.2f} s")
+        lines.append("; ".join(scope))
+    return _text([*lines, *(f"note: {note}" for note in result.notes)])
+
+
+def _refutation(result: Result, found: Counterexample) -> list[str]:
+    context = result._context
+    names = context.names or ("the left side", "the right side")
+    if len(set(names)) < len(names):
+        names = ("the left side", "the right side")
+    winner, loser = (names[0], names[-1]) if found.accepted_by == "left" else (names[-1], names[0])
+    spelling = write_word(found, result.alphabet)
+    word = f'the word "{spelling}"' if '"' not in spelling else f"the word {spelling}"
+    lines = [f"refuted by {word if found.length else 'the empty word'}, of length {found.length}"]
+    if found.vector is not None:
+        lines.append(f"at position {found.position}, {found.vector} is true in {winner} only")
+    else:
+        lines.append(f"{winner} accepts it" + f", and {loser} rejects it" * (len(names) > 1))
+    if not found.shortest:
+        lines.append("a limit came before this word was known to be the least")
+    if not found.replayed:
+        lines.append("a limit came before the evaluators had confirmed this word")
+    marks = _marks(context.runs, context.vectors)
+    for side, name, run, mark in zip(
+        ("left", "right"), context.names, context.runs, marks, strict=False
+    ):
+        if run._vectors and _positions(run):
+            lines += ["", f"{side}: {name}", *_excerpt(run, mark)]
+    if marks[0] is not None:
+        lines += [
+            "",
+            f"[ ] marks where the two first part: {marks[0][0]} at position {marks[0][1]}",
+        ]
+    return [*lines, ""]
+
+
+def _marks(runs: Sequence[Run], pairs: Sequence[tuple[str, str]]) -> Sequence[_Mark | None]:
+    """Where the compared vectors first differ or, without any, the first namesakes that do."""
+    if len(runs) < 2:
+        return None, None
+    left, right = runs
+    namesakes = [(name, name) for name in left._vectors if name in right._vectors]
+    partings = [(left._parting(p, right, q), p, q) for p, q in pairs or namesakes]
+    if not pairs and left._eos and right._eos:
+        end = len(left.word) + 1
+        partings = [
+            (k or end * (left._holds(p, end) != right._holds(p, end)), p, p) for k, p, _ in partings
+        ]
+    partings = [parting for parting in partings if parting[0]]
+    if not partings:
+        return None, None
+    position, ours, theirs = min(partings, key=lambda row: row[0]) if pairs else partings[0]
+    return (ours, position), (theirs, position)
+
+
+def _positions(run: Run) -> range:
+    return range(1 - run._bos, len(run.word) + 1 + run._eos)
+
+
+def _excerpt(run: Run, mark: _Mark | None) -> list[str]:
+    """The part of a trace that is around the mark, or at the end."""
+    names, positions = list(run._vectors), _positions(run)
+    row, column = (
+        (names.index(mark[0]), positions.index(mark[1])) if mark else (len(names), len(positions))
+    )
+    top = max(0, min(row - _ROWS // 2, len(names) - _ROWS))
+    left = max(0, min(column - _BLOCK // 2, len(positions) - _BLOCK))
+    lines = _table(run, names[top : top + _ROWS], positions[left : left + _BLOCK], mark)
+    if len(names) > _ROWS or len(positions) > _BLOCK:
+        lines.append(
+            f"  (part of {len(names)} vectors by {len(positions)} positions; `run` shows all)"
+        )
+    return lines
+
+
+def _table(
+    run: Run, names: Sequence[str], positions: range, mark: _Mark | None = None
+) -> list[str]:
+    def letter(position: int) -> str:
+        if not 1 <= position <= len(run.word):
+            return "EOS" if position else "BOS"
+        return write_position(run.word.symbols[position - 1], run.word.props[position - 1])
+
+    def cell(name: str, position: int) -> str:
+        digit = int(run._holds(name, position))
+        return f"[{digit}]" if (name, position) == mark else f" {digit} "
+
+    rows = [["", *(f" {k} " for k in positions)], ["", *(f" {letter(k)} " for k in positions)]]
+    rows += [[f"{name} ", *(cell(name, k) for k in positions)] for name in names]
+    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for name, *cells in rows:
+        padded = (" " * (w - columns(c)) + c for c, w in zip(cells, widths[1:], strict=True))
+        lines.append(f"  {name}{' ' * (widths[0] - columns(name))}{''.join(padded)}".rstrip())
+    return lines
+
+
+def show_run(run: Run) -> str:
+    lines, positions = ["accepted" if run.accepted else "rejected"], _positions(run)
+    for start in range(0, len(positions) if run._vectors else 0, _BLOCK):
+        lines += ["", *_table(run, list(run._vectors), positions[start : start + _BLOCK])]
+    return _text(lines)
+
+
+def show_info(info: Info) -> str:
+    rows = {
+        "kind": info.kind,
+        "alphabet": listed(info.alphabet),
+        "propositions": listed(info.props) if info.props else None,
+        "empty word": "has a verdict" if info.empty_word else "has no verdict",
+        "size": info.size,
+        "attention depth": info.attention_depth,
+        "quantifier depth": info.quantifier_depth,
+        "states": f"unknown: {info.reason}" if info.states is None else info.states,
+    }
+    lines = [f"{name:18}{value}" for name, value in rows.items() if value is not None]
+    return _text([*lines, *(f"note: {note}" for note in info.notes)])
+
+
+def _text(lines: Sequence[str]) -> str:
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,49 @@
+"""The automaton engine: each side's minimal DFA, then a breadth-first search of their product.
+
+It is complete, and exact about the least counterexample. Its limit is size: the DFA of a program
+can be doubly exponential in the program, and that of a formula non-elementary.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from starfree.automata.dfa import Dfa
+from starfree.budget import EXHAUSTED, Budget, why
+from starfree.engines.question import Finding, Question, Report
+from starfree.translate.routes import to_dfas
+
+_AND = (0, 0, 0, 1)
+
+
+def decide(question: Question, budget: Budget, report: Report, cleared: int = 0) -> Finding:
+    """`cleared` is what another engine has shown. It is passed on, and not relied on."""
+    report(Finding("automaton", cleared))
+    try:
+        return _decide(question, budget)
+    except EXHAUSTED as stop:
+        return Finding("automaton", cleared, reason=why(stop))
+
+
+def _decide(question: Question, budget: Budget) -> Finding:
+    dfas = to_dfas(question.inputs, question.signature, budget)
+    sides = [dfa.automaton for dfa in dfas[: len(question.sides)]]
+    if question.assumption is not None:
+        sides = [side.product(dfas[-1].automaton, _AND, budget.check) for side in sides]
+    tracks = dfas[0].tracks
+    letters = sides[0].least_word(sides[-1], question.fails, tracks.order, budget.check)
+    if letters is None or (question.max_length is not None and len(letters) > question.max_length):
+        return Finding("automaton", proved=True, notes=tuple(_trivial(question, dfas, budget)))
+    word, left_accepts = tracks.word(letters), sides[0].accepts(letters)
+    return Finding("automaton", len(word) - 1, word=word, left_accepts=left_accepts)
+
+
+def _trivial(question: Question, dfas: Sequence[Dfa], budget: Budget) -> Iterator[str]:
+    """Notes on the sides that make the claim hold whatever else is true."""
+    for side, (name, dfa) in enumerate(zip(("left", "right"), dfas, strict=False)):
+        if question.query == "empty" or dfa.states > 2:
+            continue
+        for verdict, words in ((False, "no"), (True, "every")):
+            constant = dfa.with_empty_word(verdict, budget).states == 1
+            if constant and (question.query == "equiv" or verdict == bool(side)):
+                yield f"the {name} side accepts {words} non-empty word"

@@ -1,0 +1,98 @@
+"""Bounded search: each length in turn, in one incremental solver.
+
+A length is asked for under assumptions. Once it is cleared, "the word is longer" becomes a fact.
+The first model is then lowered bit by bit to the least counterexample of its length.
+
+This proves nothing, unless the question is narrowed to the lengths that were searched.
+"""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+
+from starfree.budget import EXHAUSTED, Budget, why
+from starfree.engines.blasting import Blasting, Ending
+from starfree.engines.question import Finding, Question, Report
+from starfree.sat.gates import FALSE, Solver
+
+
+def search(
+    question: Question,
+    solver: str,
+    bound: int | None,
+    budget: Budget,
+    report: Report,
+    cleared: int = 0,
+) -> Finding:
+    """Search the lengths above `cleared`, up to `bound` or until the budget is spent."""
+    run = _Search(question, budget, report, cleared)
+    try:
+        with closing(_solver(solver)) as opened:
+            return run.up_to(bound, opened)
+    except EXHAUSTED as stop:
+        return replace(run.finding, reason=why(stop))
+
+
+def _solver(name: str) -> Solver:
+    if name == "z3":
+        from starfree.smt.solver import Z3Solver
+
+        return Z3Solver()
+    from starfree.sat.solver import SatSolver
+
+    return SatSolver(name)
+
+
+class _Search:
+    def __init__(self, question: Question, budget: Budget, report: Report, cleared: int) -> None:
+        self.question = question
+        self.budget = budget
+        self.report = report
+        self.finding = Finding("bounded", cleared)
+
+    def note(self, finding: Finding) -> None:
+        self.finding = finding
+        self.report(finding)
+
+    def up_to(self, bound: int | None, solver: Solver) -> Finding:
+        self.report(self.finding)
+        blasting = Blasting(self.question, self.budget)
+        length = 0
+        while length not in (bound, self.question.max_length):
+            self.budget.check()
+            length += 1
+            ending = blasting.grow()
+            solver.add(blasting.gates.take(), self.budget)
+            if length > self.finding.cleared:
+                if ending.fails != FALSE and solver.solve([ending.ends, ending.fails], self.budget):
+                    return self.least(blasting, ending, solver)
+                self.note(Finding("bounded", length))
+            blasting.gates.require(-ending.ends)
+        if length == self.question.max_length:
+            return replace(self.finding, proved=True)
+        return replace(self.finding, reason=f"the bound of {length} was reached")
+
+    def least(self, blasting: Blasting, ending: Ending, solver: Solver) -> Finding:
+        letters, gates = blasting.word.letters, blasting.gates
+        bits = [bit for letter in letters for bit in letter]
+
+        def read_model() -> dict[int, bool]:
+            *values, left_accepts = solver.values([*bits, ending.left_accepts])
+            model = dict(zip(bits, values, strict=True))
+            word = self.question.signature.word(
+                [model[bit] for bit in letter] for letter in letters
+            )
+            self.note(replace(self.finding, word=word, left_accepts=left_accepts, least=False))
+            return model
+
+        model = read_model()
+        gates.require(ending.ends)
+        gates.require(ending.fails)
+        for bit in bits:
+            if model[bit]:
+                solver.add(gates.take(), self.budget)
+                if solver.solve([-bit], self.budget):
+                    model = read_model()
+            gates.require(bit if model[bit] else -bit)
+        return replace(self.finding, least=True)

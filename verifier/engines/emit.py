@@ -1,0 +1,101 @@
+"""The question in another tool's format."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+
+from starfree.budget import Budget
+from starfree.circuit.aiger import write_aiger
+from starfree.circuit.from_dfa import from_dfa
+from starfree.circuit.graph import TRUE, Circuit
+from starfree.engines.blasting import Blasting, lower
+from starfree.engines.question import Question
+from starfree.errors import InputError
+from starfree.options import DEFAULT_BOUND
+from starfree.sat.gates import clauses
+from starfree.smt.text import Script
+from starfree.translate.fo_to_mona import MonaProgram
+from starfree.translate.routes import to_dfas, to_formula
+
+_FORMATS = (".cnf", ".smt2", ".aig", ".mona")
+_TRIVIAL = "The empty word is a counterexample, so this file says only that there is one."
+
+
+def emit(
+    question: Question, path: str, bound: int | None, fails_on_empty: bool, budget: Budget
+) -> bytes:
+    """None of the formats has an empty word, so the evaluators' verdict on it is written in."""
+    suffix = PurePath(path).suffix.lower()
+    comments = [f"starfree {question.query}", *[_TRIVIAL] * fails_on_empty]
+    if suffix not in _FORMATS:
+        raise InputError(f"a question is written as {', '.join(_FORMATS)}", path=path)
+    if suffix == ".aig":
+        return _aiger(question, fails_on_empty, comments, budget)
+    if suffix == ".mona":
+        return _mona(question, fails_on_empty, comments, budget).encode()
+    limits = [limit for limit in (bound, question.max_length) if limit is not None]
+    blasting = _blast(
+        question, min(limits, default=DEFAULT_BOUND), fails_on_empty, comments, budget
+    )
+    constraints = blasting.gates.take()
+    if suffix == ".cnf":
+        lines = [" ".join(map(str, clause)) + " 0\n" for clause in clauses(constraints, budget)]
+        text = "".join([f"p cnf {blasting.gates.variables} {len(lines)}\n", *lines])
+    else:
+        script = Script()
+        text = "(set-logic QF_UF)\n" + script.declare(blasting.gates.variables)
+        text += script.commands(constraints, budget) + "(check-sat)\n"
+    mark = "c" if suffix == ".cnf" else ";"
+    return ("".join(f"{mark} {line}\n" for line in comments) + text).encode()
+
+
+def _blast(
+    question: Question, bound: int, fails_on_empty: bool, comments: list[str], budget: Budget
+) -> Blasting:
+    blasting, cases = Blasting(question, budget), []
+    word = blasting.word
+    for position in range(bound):
+        budget.check()
+        ends, fails, _ = blasting.grow()
+        cases.append(blasting.gates.all([word.present[position], ends, fails]))
+    if not fails_on_empty:
+        blasting.gates.require(*cases)
+    comments.append(f"Satisfiable when there is a counterexample of length at most {bound}.")
+    comments += question.signature.legend()
+    comments.append("The variables of a position: it exists; its symbol's bits; its propositions.")
+    for position, letter in enumerate(word.letters):
+        variables = " ".join(map(str, [word.present[position], *letter]))
+        comments.append(f"position {position + 1}: {variables}")
+    return blasting
+
+
+def _aiger(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> bytes:
+    circuit, verdicts = Circuit(question.signature, budget), []
+    for spec in question.inputs:
+        verdict = lower(spec, circuit)
+        if verdict is None:
+            verdict = from_dfa(to_dfas([spec], question.signature, budget)[0], circuit)
+        verdicts.append(verdict)
+    count = len(question.sides)
+    conditions = [
+        circuit.apply(question.fails, verdicts[0], verdicts[count - 1]),
+        *verdicts[count:],
+    ]
+    if question.max_length is not None:
+        surplus = circuit.modulo(question.max_length + 1, 0)  # first true one position too far
+        conditions += [surplus ^ 1, circuit.nearest("before", surplus, TRUE) ^ 1]
+    comments.append("The output can be 1 in step n when there is a counterexample of length n + 1.")
+    return write_aiger(circuit, TRUE if fails_on_empty else circuit.all(conditions), comments)
+
+
+def _mona(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:
+    program = MonaProgram(question.signature, budget)
+    sentences = [program.sentence(to_formula(spec, budget)) for spec in question.inputs]
+    count = len(question.sides)
+    claim = {"equiv": "{} <=> {}", "subset": "{} => {}", "empty": "~{}"}[question.query]
+    premises = ["(ex1 x: true)", *sentences[count:]]
+    if question.max_length is not None:
+        premises.append(f"~(ex1 x, y: y = x + {question.max_length})")
+    claim = f"({' & '.join(premises)}) => ({claim.format(*sentences[:count])})"
+    comments.append("The formula is valid when the claim holds.")
+    return program.text("false" if fails_on_empty else claim, comments)

@@ -1,0 +1,53 @@
+"""What an engine is asked, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from starfree.languages.spec import Spec
+from starfree.words import Signature, Word
+
+# Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
+_FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
+
+
+@dataclass(frozen=True)
+class Question:
+    query: str
+    sides: tuple[Spec, ...]
+    signature: Signature
+    assumption: Spec | None = None
+    max_length: int | None = None
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        """The sides, and then the assumption if there is one."""
+        return self.sides if self.assumption is None else (*self.sides, self.assumption)
+
+    @property
+    def fails(self) -> tuple[int, ...]:
+        return _FAILS[self.query]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """With neither a proof nor a word, the engine is still at work, or has stopped for `reason`."""
+
+    engine: str
+    cleared: int = 0  # no non-empty word of at most this length is a counterexample
+    proved: bool = False
+    word: Word | None = None
+    left_accepts: bool = False
+    least: bool = True
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def decided(self) -> bool:
+        return self.proved or self.word is not None
+
+
+# Told what the answer would be if the engine were stopped now.
+Report: TypeAlias = Callable[[Finding], None]

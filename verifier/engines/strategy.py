@@ -1,0 +1,68 @@
+"""Which engines run, in what order, and with how much of the time."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from starfree.budget import Budget
+from starfree.engines import automaton, bounded
+from starfree.engines.question import Finding, Question, Report
+from starfree.errors import InternalError
+from starfree.options import DEFAULT_BOUND, Options
+
+# Most mistakes show on a short word, and a solver finds it however large the automata are.
+_GLANCE_LENGTH = 6
+_GLANCE_SECONDS = 1.0
+_AUTOMATON_SHARE = 0.75  # of the time left; bounded search has the rest
+
+
+def solve(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    if options.engine == "automaton":
+        return automaton.decide(question, budget, report)
+    if options.engine == "auto":
+        return _auto(question, options, budget, report)
+    open_ended = options.bound is None and question.max_length is None
+    bound = DEFAULT_BOUND if open_ended else options.bound
+    return bounded.search(question, options.solver, bound, budget, report)
+
+
+def _auto(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    if options.bound is None:
+        length, share = _GLANCE_LENGTH, budget.share(0.25, _GLANCE_SECONDS)
+    else:
+        length, share = options.bound, budget.share(0.5)
+    found = bounded.search(question, options.solver, length, share, report)
+    if found.decided and found.least:
+        return found
+    exact = automaton.decide(
+        question,
+        budget.share(1 if found.cleared == options.bound else _AUTOMATON_SHARE),
+        report if found.word is None else lambda _: None,
+        found.cleared,
+    )
+    if exact.decided:
+        _compare(found, exact)
+        return exact
+    if found.cleared == options.bound:
+        return exact
+    resumed = bounded.search(
+        question,
+        options.solver,
+        options.bound,
+        budget,
+        lambda now: report(now if now.decided or not found.decided else found),
+        found.cleared,
+    )
+    if found.decided and not resumed.decided:
+        return found
+    if resumed.decided or resumed.reason == exact.reason:
+        return resumed
+    return replace(resumed, reason=f"automaton: {exact.reason}; bounded search: {resumed.reason}")
+
+
+def _compare(searched: Finding, exact: Finding) -> None:
+    length = None if exact.word is None else len(exact.word)
+    if (length is not None and length <= searched.cleared) or (
+        searched.word is not None and length != len(searched.word)
+    ):
+        raise InternalError("the bounded engine and the automaton engine contradict each other")

@@ -1,0 +1,161 @@
+"""Reading inputs and writing outputs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from typing import BinaryIO, TypeAlias
+
+from starfree import limits
+from starfree.alphabets import signature_of
+from starfree.budget import Budget
+from starfree.errors import InputError, suggestion
+from starfree.languages.source import Source
+from starfree.languages.spec import Spec
+from starfree.options import READING, Options
+
+Path: TypeAlias = str | os.PathLike[str]
+
+KINDS = {"brasp": (".brasp",), "fo": (".fo",), "dfa": (".json",)}
+
+
+@dataclass(frozen=True)
+class Unread:
+    """The content of an input, not yet parsed."""
+
+    kind: str
+    name: str
+    content: str | bytes
+
+
+Input: TypeAlias = Spec | Unread | Path  # a string is a path, or KIND:TEXT
+
+
+def load(path: Path, **options: object) -> Spec:
+    """Read a file, whose extension gives its kind. The options are `alphabet`, `props` and `at`."""
+    return read_alone(_read_file(path), Options.of(options, READING), Budget())
+
+
+def parse(text: str, kind: str, **options: object) -> Spec:
+    """Read text of the given kind. The options are those of `load`."""
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(KINDS)}")
+    if not isinstance(text, str | bytes):
+        raise InputError(f"there is no text to parse in a {type(text).__name__}")
+    return read_alone(Unread(kind, f"<{kind}>", text), Options.of(options, READING), Budget())
+
+
+def save(value: Spec | str, path: Path) -> None:
+    """Write an input, or the text that `convert` returned. The file is whole or left as it was."""
+    if not isinstance(value, Spec | str):
+        raise InputError(f"a {type(value).__name__} cannot be saved")
+    if isinstance(value, Spec):
+        require_extension(_name(path), value.kind)
+    write_file(path, str(value).encode())
+
+
+def read(given: Input, options: Options, budget: Budget) -> Spec:
+    if not isinstance(given, Spec):
+        unread = fetch(given)
+        reader = import_module(f"starfree.languages.{unread.kind}.reader")
+        given = reader.read(Source.of(unread.name, unread.content), options, budget)
+        assert isinstance(given, Spec)
+    return given.read_with(options)
+
+
+def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
+    """An input that is compared with no other, so that `alphabet` becomes its own."""
+    spec = read(given, options, budget)
+    return spec.over(signature_of([spec], options).symbols) if options.alphabet else spec
+
+
+def fetch(given: Unread | Path) -> Unread:
+    if isinstance(given, Unread):
+        return given
+    if isinstance(given, str):
+        kind, colon, text = given.partition(":")
+        if colon and kind in KINDS:
+            return Unread(kind, f"<{kind}>", text)
+    return _read_file(given)
+
+
+def read_stream(stream: BinaryIO) -> bytes:
+    """Enough of a stream to read it, or to see that it is past the limit."""
+    return stream.read(limits.TEXT_BYTES + 1)
+
+
+def _name(path: object) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected an input or a path, not a {type(path).__name__}")
+    return os.fsdecode(path)
+
+
+def _kind_of(name: str) -> str | None:
+    return next((kind for kind, ends in KINDS.items() if name.lower().endswith(ends)), None)
+
+
+def _read_file(path: Path) -> Unread:
+    name = _name(path)
+    kind = _kind_of(name)
+    if kind is None:
+        extensions = ", ".join(end for ends in KINDS.values() for end in ends)
+        hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
+        raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
+    try:
+        with open(name, "rb") as file:
+            return Unread(kind, name, read_stream(file))
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot be read: {_cause(error)}", _similar(name), name) from None
+
+
+def _cause(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).lower()
+
+
+def _similar(name: str) -> str | None:
+    with suppress(OSError, ValueError):
+        if not os.path.exists(name):
+            return suggestion(os.path.basename(name), os.listdir(os.path.dirname(name) or "."))
+    return None
+
+
+def require_extension(name: str, kind: str) -> None:
+    """Refuse a file name under which the content would later be read as another kind."""
+    if (named := _kind_of(name)) not in (None, kind):
+        raise InputError(f"this name is for a {named} file, and the content is {kind}", path=name)
+
+
+def require_not_input(output: str, inputs: Iterable[object]) -> None:
+    for given in inputs:
+        path = given.name if isinstance(given, Spec) else given
+        with suppress(OSError, ValueError):
+            if isinstance(path, str | os.PathLike) and os.path.samefile(output, path):
+                raise InputError("this is an input, and will not be written over", path=output)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    name = _name(path)
+    try:
+        if os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device
+            with open(name, "wb") as file:
+                file.write(content)
+        else:
+            _replace(os.path.realpath(name), content)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot be written: {_cause(error)}", path=name) from None
+
+
+def _replace(target: str, content: bytes) -> None:
+    draft = os.path.join(os.path.dirname(target), f".starfree-{os.urandom(8).hex()}")
+    try:
+        with open(draft, "xb") as file:
+            file.write(content)
+        with suppress(FileNotFoundError):
+            os.chmod(draft, os.stat(target).st_mode)
+        os.replace(draft, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)

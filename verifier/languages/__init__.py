@@ -1,0 +1,1 @@
+"""The input languages. Each has terms, a reader, a printer and a plain evaluator."""

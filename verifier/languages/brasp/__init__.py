@@ -1,0 +1,1 @@
+"""B-RASP (Angluin, Chiang and Yang, arXiv 2310.13897)."""

@@ -1,0 +1,56 @@
+"""Reads B-RASP in function notation, which has a BOS, the mask j<i and the default false."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+from lark import Token
+
+from starfree.budget import Budget
+from starfree.languages.brasp.builder import ProgramBuilder
+from starfree.languages.brasp.program import Attention, Operation, Program
+from starfree.languages.grammar import Grammar
+from starfree.languages.headers import Headers
+from starfree.languages.scanner import SPACE, Lexicon
+from starfree.languages.source import Source
+from starfree.languages.terms import FALSE
+from starfree.names import NAME, QUOTED
+from starfree.options import Options
+
+_END = rf"(?={SPACE}*$|{SPACE}+#)"
+_LEXICON = Lexicon(
+    {"TIE": "leftmost rightmost", "_CONST": "const", "_EQUALS": "=", "_COMMA": ",", "_AT": "@"},
+    {"SYMBOL_TEST": rf"(?m:symbol{SPACE}+(?:{QUOTED}|{NAME}|[^\s\"#]){_END})"},
+    lines=True,
+)
+_GRAMMAR = Grammar(
+    Path(__file__).with_name("functions.lark"), _LEXICON, rf"(?m)^{SPACE}*+({NAME}) *=(?!>)"
+)
+
+
+def read_functions(source: Source, headers: Headers, options: Options, budget: Budget) -> Program:
+    builder = _Builder(source, headers, options)
+    builder.markers.add("BOS")
+    _GRAMMAR.parse(builder, headers.body, budget)
+    return builder.program()
+
+
+class _Builder(ProgramBuilder):
+    def hint(self, token: Token, expected: Collection[str]) -> str | None:
+        return "the first line, `name = ...` without (i), puts this program in function notation"
+
+    def define(self, name: Token, value: int) -> None:
+        self.add(Operation(str(name), value))
+
+    def look_back(self, name: Token, tie: Token, score: int, value: int) -> None:
+        self.add(Operation(str(name), value, Attention(str(tie), "j<i", score, FALSE)))
+
+    def name(self, name: Token, at: Token | None = None) -> int:
+        variable = "i" if at is None else self.variable(at, at)
+        if name == "bos" and name not in self.visible:
+            return self.symbol(name, "BOS", variable)
+        return self.lookup(name, str(name), variable)
+
+    def symbol_test(self, token: Token) -> int:
+        return self.symbol(token, self.unquoted(token, token.removeprefix("symbol").strip()), "i")

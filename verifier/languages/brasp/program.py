@@ -1,0 +1,134 @@
+"""A B-RASP program.
+
+Its atoms are `symbol`, `marker`, `prop`, `mod` (a modulus and a remainder) and `vector` (the index
+of an earlier operation), each at the variable `i` or `j`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from starfree.budget import Budget
+from starfree.languages.spec import Spec
+from starfree.languages.terms import Terms
+from starfree.options import Options
+from starfree.results import Run
+from starfree.words import Word
+
+
+class Mask(NamedTuple):
+    """Where j may be, seen from i."""
+
+    before: bool
+    here: bool
+    after: bool
+
+
+MASKS = {
+    "1": Mask(True, True, True),
+    "j<i": Mask(True, False, False),
+    "j<=i": Mask(True, True, False),
+    "i<j": Mask(False, False, True),
+    "i<=j": Mask(False, True, True),
+}
+
+
+class Attention(NamedTuple):
+    tie: str  # "leftmost" or "rightmost"
+    mask: str  # a key of MASKS
+    score: int
+    default: int | None  # None for the form that falls back on a zero score, then on EOS
+
+
+class Operation(NamedTuple):
+    name: str
+    value: int
+    attention: Attention | None = None  # None for a position-wise operation
+
+    @property
+    def roots(self) -> list[int]:
+        if self.attention is None:
+            return [self.value]
+        _, _, score, default = self.attention
+        return [score, self.value] if default is None else [score, self.value, default]
+
+    def map(self, change: Callable[[int], int]) -> Operation:
+        """This operation with each of its terms changed."""
+        if self.attention is None:
+            return Operation(self.name, change(self.value))
+        tie, mask, score, default = self.attention
+        attention = Attention(
+            tie, mask, change(score), None if default is None else change(default)
+        )
+        return Operation(self.name, change(self.value), attention)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Program(Spec):
+    kind = "brasp"
+    terms: Terms
+    operations: tuple[Operation, ...]
+    named_output: int | None = None
+    bos: bool = False
+    eos: bool = False
+    at: str | None = None  # "first" or "last"; left open, it is the last
+
+    @property
+    def output(self) -> int:
+        return len(self.operations) - 1 if self.named_output is None else self.named_output
+
+    @property
+    def vectors(self) -> dict[str, int]:
+        """Each name's last definition."""
+        return {operation.name: index for index, operation in enumerate(self.operations)}
+
+    @property
+    def judges_empty_word(self) -> bool:
+        return self.bos or self.eos
+
+    def read_with(self, options: Options) -> Self:
+        return replace(super().read_with(options), at=self.at or options.at)
+
+    def reads(self, index: int, budget: Budget) -> set[int]:
+        """The vectors that one operation reads."""
+        nodes = (
+            self.terms.nodes[k] for k in self.terms.below(self.operations[index].roots, budget)
+        )
+        return {node.label for node in nodes if node.op == "vector"}
+
+    def needed(self, budget: Budget) -> list[int]:
+        """The output and the operations that it depends on, in order."""
+        found = {self.output}
+        for index in range(self.output, -1, -1):
+            if index in found:
+                found |= self.reads(index, budget)
+        return sorted(found)
+
+    def notes(self, budget: Budget) -> list[str]:
+        unused = len(self.operations) - len(self.needed(budget))
+        if self.named_output is not None or not unused:
+            return []
+        others = "1 other vector goes" if unused == 1 else f"{unused} other vectors go"
+        return [
+            f"{self.name} has no `output`, so its last vector, {self.operations[-1].name}, decides"
+            f" and {others} unused; --vectors compares vectors by name"
+        ]
+
+    def measures(self, budget: Budget) -> dict[str, int]:
+        depths: dict[int, int] = {}
+        for index in self.needed(budget):
+            below = max((depths[k] for k in self.reads(index, budget)), default=0)
+            depths[index] = below + (self.operations[index].attention is not None)
+        return {"size": len(self.operations), "attention_depth": depths[self.output]}
+
+    def evaluate(self, word: Word, budget: Budget) -> Run:
+        from starfree.languages.brasp.evaluator import evaluate
+
+        return evaluate(self, word, budget)
+
+    def text(self, budget: Budget) -> str:
+        from starfree.languages.brasp.printer import write
+
+        return write(self, budget)

@@ -1,0 +1,1 @@
+"""Deterministic automata, as JSON with the field names of automata-lib."""

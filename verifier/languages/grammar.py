@@ -1,0 +1,191 @@
+"""A lark grammar joined to a builder, which makes terms as the parser reduces."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from lark import Lark, Token, UnexpectedToken
+
+from starfree import limits
+from starfree.budget import Budget
+from starfree.errors import InputError
+from starfree.languages.headers import Headers, Item, distinct
+from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, start
+from starfree.languages.source import Source
+from starfree.languages.spec import Vocabulary
+from starfree.languages.terms import Node, Terms
+from starfree.names import unquoted
+from starfree.options import Options
+
+# lark binds its callbacks when the tables are made, and the tables are shared by all threads.
+_builder: ContextVar[Builder] = ContextVar("builder")
+
+_DESCRIPTIONS = {
+    "$END": "the end of the input",
+    "_NEWLINE": "the end of the line",
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "ORDER": "a comparison",
+}
+
+
+class Builder:
+    """Makes the terms of one input. A grammar alias `-> name` calls the method of that name."""
+
+    def __init__(self, source: Source, headers: Headers, options: Options) -> None:
+        self.source = source
+        self.terms = Terms()
+        self.declared = list(headers.symbols())
+        self.props = dict.fromkeys(headers.props(options.props))
+        self.mentions: dict[str, int] = {}
+
+    def error(self, token: Token, message: str, hint: str | None = None) -> InputError:
+        return self.source.error(start(token), message, hint)
+
+    def hint(self, token: Token, expected: Collection[str]) -> str | None:
+        """The likely fix for a syntax error."""
+        return None
+
+    def vocabulary(self) -> Vocabulary:
+        alphabet = distinct(self.source, self.declared, limits.SYMBOLS, "symbols")
+        mentioned = (Item(*mention) for mention in self.mentions.items())
+        distinct(self.source, mentioned, limits.SYMBOLS, "symbols")
+        vocabulary = Vocabulary(self.source, alphabet or None, tuple(self.props), self.mentions)
+        if alphabet:
+            vocabulary.require_within(alphabet, "add it to the declared symbols")
+        return vocabulary
+
+    def unquoted(self, token: Token, spelling: str) -> str:
+        try:
+            return unquoted(spelling)
+        except InputError as error:
+            raise self.error(token, error.message, error.hint) from None
+
+    def number(self, token: Token, what: str) -> int:
+        digits = token.lstrip("0") or "0"
+        if len(digits) > len(str(limits.NUMBER)) or int(digits) > limits.NUMBER:
+            raise self.error(token, f"the limit for {what} is {limits.NUMBER:,}")
+        return int(digits)
+
+    def residue(self, modulus: Token, remainder: Token) -> tuple[int, int]:
+        m, r = self.number(modulus, "a modulus"), self.number(remainder, "a remainder")
+        if m == 0:
+            raise self.error(modulus, "a modulus must be at least 1")
+        if r >= m:
+            hint = f"did you mean {r % m}?"
+            raise self.error(remainder, f"a remainder must be less than the modulus {m}", hint)
+        return m, r
+
+    def constant(self, token: Token) -> int:
+        if token.lower() not in CONSTANTS:
+            raise self.error(token, f"{token} is not a truth value", "the constants are 0 and 1")
+        return CONSTANTS[token.lower()]
+
+    def negate(self, _: Token, operand: int) -> int:
+        return self.terms.add(Node("not", (operand,)))
+
+    def conjoin(self, left: int, right: int) -> int:
+        return self.terms.add(Node("and", (left, right)))
+
+    def differ(self, left: int, right: int) -> int:
+        return self.terms.add(Node("xor", (left, right)))
+
+    def disjoin(self, left: int, right: int) -> int:
+        return self.terms.add(Node("or", (left, right)))
+
+    def start_chain(self, left: int, arrow: Token, right: int) -> tuple[Token, list[int]]:
+        return arrow, [left, right]
+
+    def extend_chain(
+        self, chain: tuple[Token, list[int]], arrow: Token, right: int
+    ) -> tuple[Token, list[int]]:
+        if arrow.type != chain[0].type:
+            hint = "tools group them differently, so add brackets"
+            raise self.error(arrow, f"{chain[0]} and {arrow} are mixed without brackets", hint)
+        chain[1].append(right)
+        return chain
+
+    def arrows(self, chain: tuple[Token, list[int]]) -> int:
+        arrow, operands = chain
+        term = operands.pop()
+        while operands:
+            term = self.terms.add(Node(arrow.type.lower(), (operands.pop(), term)))
+        return term
+
+
+class Grammar:
+    """`definition` matches once for each definition, so that too many are refused at once."""
+
+    def __init__(self, path: Path, lexicon: Lexicon, definition: str) -> None:
+        self._path = path
+        self._lexicon = lexicon
+        self._definition = definition
+
+    @cached_property
+    def _parser(self) -> Lark:
+        files = (self._path, Path(__file__).with_name("boolean.lark"))
+        rules = re.sub("//.*", "", "\n".join(file.read_text("utf-8") for file in files))
+        tokens = sorted(set(re.findall(r"\b[A-Z_]{2,}\b", rules)))
+        callbacks = {name: _callback(name) for name in re.findall(r"-> (\w+)", rules)}
+        text = f"{rules}\n%declare {' '.join(tokens)}"
+        return Lark(text, parser="lalr", lexer="basic", transformer=SimpleNamespace(**callbacks))
+
+    def parse(self, builder: Builder, body: str, budget: Budget) -> Any:
+        if body.count("=") > limits.DEFINITIONS:
+            self._count_definitions(builder.source, body)
+        scanner = Scanner(self._lexicon, builder.source, body)
+        parser = self._parser.parse_interactive("")
+        last = Token("_NEWLINE", "", 0)
+        outer = _builder.set(builder)
+        try:
+            for last in scanner:
+                budget.tick()
+                parser.feed_token(last)
+            return parser.feed_token(Token("$END", "", start(last) + len(last)))
+        except UnexpectedToken as error:
+            raise self._explain(builder, scanner, error.token, parser.accepts()) from None
+        finally:
+            _builder.reset(outer)
+
+    def _count_definitions(self, source: Source, body: str) -> None:
+        definitions = (m for m in re.finditer(self._definition, body) if m.lastindex)
+        for extra in islice(definitions, limits.DEFINITIONS, None):
+            message = f"the limit is {limits.DEFINITIONS:,} operations or definitions"
+            raise source.error(extra.start(1), message)
+
+    def _explain(
+        self, builder: Builder, scanner: Scanner, token: Token, expected: Collection[str]
+    ) -> InputError:
+        if scanner.open and scanner.open[-1] is not token:
+            text, opened = builder.source.text, start(scanner.open[-1])
+            runs_on = self._lexicon.lines and "\n" in text[opened : start(token)]
+            starts_line = not text[text.rfind("\n", 0, start(token)) + 1 : start(token)].strip()
+            if token.type in ("$END", "_SEMICOLON") or (
+                runs_on and starts_line and "_AND" in expected
+            ):
+                return scanner.unclosed()
+        if "NOT" in expected:
+            wanted = ["a formula"]
+        else:
+            operators = {"_AND", "_XOR", "_OR", "IMPLIES", "IFF"}
+            wanted = ["an operator"] * ("_AND" in expected)
+            wanted += sorted({self._describe(kind) for kind in set(expected) - operators})
+        found = f"`{token[:40]}`" if token else self._describe(token.type)
+        message = f"expected {' or '.join(wanted)}, found {found}"
+        return builder.error(token, message, builder.hint(token, expected))
+
+    def _describe(self, kind: str) -> str:
+        if kind not in _DESCRIPTIONS and kind in self._lexicon.spellings:
+            return f"`{self._lexicon.spellings[kind].split()[0]}`"
+        return _DESCRIPTIONS.get(kind, "a name")
+
+
+def _callback(name: str) -> Callable[[list[object]], object]:
+    return lambda children: getattr(_builder.get(), name)(*children)

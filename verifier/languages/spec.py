@@ -1,0 +1,141 @@
+"""What the inputs of all languages have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Self
+
+from starfree.budget import Budget
+from starfree.errors import InputError, suggestion
+from starfree.languages.source import Source
+from starfree.names import MARKERS, checked, listed, spelled
+from starfree.options import Options
+from starfree.results import Run
+from starfree.words import NO_SYMBOL, Word, read_word
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The symbols and propositions that one input declares or uses."""
+
+    source: Source
+    alphabet: tuple[str, ...] | None = None  # None when the input declares none
+    props: tuple[str, ...] = ()
+    mentions: Mapping[str, int | None] = field(default_factory=dict)  # symbol -> first offset
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return tuple(self.mentions) if self.alphabet is None else self.alphabet
+
+    def require_within(self, alphabet: Sequence[str], hint: str | None = None) -> None:
+        known = set(alphabet)
+        for symbol, offset in self.mentions.items():
+            if symbol not in known:
+                message = f"the symbol {spelled(symbol)} is not in the alphabet {listed(known)}"
+                raise self.source.error(offset, message, suggestion(symbol, known) or hint)
+
+    def require_spellable(self, word: Word) -> None:
+        """Refuse foreign symbols and propositions. An undeclared alphabet is open to any symbol."""
+        known = set(self.symbols)
+        for position, symbol in enumerate(word.symbols, 1):
+            if symbol in known:
+                continue
+            where = f"position {position} of the word has"
+            if symbol == NO_SYMBOL and known:
+                raise InputError(f"{where} no symbol", f"the alphabet is {listed(known)}")
+            if symbol in MARKERS:
+                raise InputError(f"{where} the marker {symbol}", "markers are added for you")
+            if symbol != NO_SYMBOL and self.alphabet is not None:
+                message = f"{where} {spelled(symbol)}, which is not in the alphabet {listed(known)}"
+                raise InputError(message, suggestion(symbol, known))
+        if unknown := {p for props in word.props for p in props}.difference(self.props):
+            message = f"the word has propositions that {self.source.name} lacks: {listed(unknown)}"
+            raise InputError(message, "declare them with `props` or --props")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Spec(ABC):
+    """A program, formula or automaton, as `load`, `parse` and `convert` return it.
+
+    `kind`, `alphabet`, `props`, `accepts` and `str()` are public. The rest belongs to the engines.
+    """
+
+    kind: ClassVar[str]
+    vocabulary: Vocabulary
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        """The declared symbols or, if there is no declaration, the mentioned ones."""
+        return tuple(sorted(self.vocabulary.symbols))
+
+    @property
+    def props(self) -> tuple[str, ...]:
+        return tuple(sorted(self.vocabulary.props))
+
+    def accepts(self, word: str | Sequence[str] | Word) -> bool:
+        """Whether the word is accepted: text such as `"llrr"`, symbols, or a counterexample."""
+        return self.evaluate(self.word(word), Budget()).accepted
+
+    def __str__(self) -> str:
+        return self.text(Budget())
+
+    def __repr__(self) -> str:
+        return f"<starfree {self.kind} {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.vocabulary.source.name
+
+    @property
+    def judges_empty_word(self) -> bool:
+        return True
+
+    def notes(self, budget: Budget) -> list[str]:
+        """What a user should know about how this input was understood."""
+        return []
+
+    def read_with(self, options: Options) -> Self:
+        """This input, with the options filling in what its own headers leave open."""
+        if self.vocabulary.props or not options.props:
+            return self
+        return replace(self, vocabulary=replace(self.vocabulary, props=tuple(options.props)))
+
+    def over(self, alphabet: tuple[str, ...]) -> Self:
+        """This input with that alphabet declared. Symbols outside it hold nowhere."""
+        kept = set(alphabet)
+        mentions = {s: offset for s, offset in self.vocabulary.mentions.items() if s in kept}
+        return replace(
+            self, vocabulary=replace(self.vocabulary, alphabet=alphabet, mentions=mentions)
+        )
+
+    def word(self, given: str | Sequence[str] | Word) -> Word:
+        """A user's word, checked against this input."""
+        if isinstance(given, str):
+            word = read_word(given, self.vocabulary.symbols)
+        elif isinstance(given, Word):  # it may carry the other side's propositions
+            own = set(self.vocabulary.props)
+            word = Word(
+                given.symbols, tuple(tuple(p for p in at if p in own) for at in given.props)
+            )
+        else:
+            spelling = tuple(map(checked, given))
+            word = Word(spelling, ((),) * len(spelling))
+        self.vocabulary.require_spellable(word)
+        if not word and not self.judges_empty_word:
+            hint = "a program has one only if it declares Q_BOS(i) or Q_EOS(i)"
+            raise InputError(f"{self.name} has no verdict on the empty word", hint)
+        return word
+
+    @abstractmethod
+    def evaluate(self, word: Word, budget: Budget) -> Run:
+        """Follow the language's definition on one word. This shares nothing with the engines."""
+
+    @abstractmethod
+    def text(self, budget: Budget) -> str:
+        """The input in its own syntax."""
+
+    @abstractmethod
+    def measures(self, budget: Budget) -> dict[str, int]:
+        """`size`, and whichever depth the language has."""

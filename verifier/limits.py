@@ -1,0 +1,8 @@
+"""The largest inputs that starfree reads."""
+
+TEXT_BYTES = 32 * 2**20
+DEFINITIONS = 200_000
+NESTING = 20_000
+SYMBOLS = 4_096
+PROPOSITIONS = 4_096
+NUMBER = 100_000  # a modulus or an offset

@@ -1,0 +1,163 @@
+"""What the public calls return. `to_json` gives the command's `--json`, and `str` its text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from starfree.errors import Undecided
+from starfree.words import Word
+
+Verdict = Literal["proved", "refuted", "unknown"]
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One input on one word."""
+
+    accepted: bool
+    word: Word
+    _vectors: Mapping[str, int] = field(default_factory=dict, repr=False)  # bit 0 is the leftmost
+    _bos: bool = field(default=False, repr=False)
+    _eos: bool = field(default=False, repr=False)
+
+    @property
+    def trace(self) -> dict[str, list[bool]]:
+        """Each vector's value at each position, markers included."""
+        top = 1 << (self._bos + len(self.word) + self._eos)
+        return {
+            name: [digit == "1" for digit in f"{bits | top:b}"[:0:-1]]
+            for name, bits in self._vectors.items()
+        }
+
+    def _holds(self, vector: str, position: int) -> bool:
+        return bool(self._vectors[vector] >> (position - 1 + self._bos) & 1)
+
+    def _parting(self, vector: str, other: Run, theirs: str) -> int:
+        """The first position of the word where the two vectors differ, or 0."""
+        differ = self._vectors[vector] >> self._bos ^ other._vectors[theirs] >> other._bos
+        differ &= (1 << len(self.word)) - 1
+        return (differ & -differ).bit_length()
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def to_json(self) -> dict[str, Any]:
+        return {"accepted": self.accepted, "trace": self.trace}
+
+    def __str__(self) -> str:
+        from starfree.display import show_run
+
+        return show_run(self)
+
+
+@dataclass(frozen=True)
+class Counterexample(Word):
+    """A word on which the claim fails. With `vectors`, a vector and a position where it does."""
+
+    accepted_by: Side
+    shortest: bool = True  # False if a limit came before it was known to be the least
+    replayed: bool = True  # False if a limit came before the evaluators confirmed it
+    vector: str | None = None
+    position: int | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.symbols)
+
+    def __bool__(self) -> bool:
+        return True  # so that `if result.counterexample` does not miss the empty word
+
+    def to_json(self) -> dict[str, Any]:
+        place = {} if self.vector is None else {"vector": self.vector, "position": self.position}
+        return {
+            "length": self.length,
+            "symbols": list(self.symbols),
+            "props": [list(props) for props in self.props],
+            "accepted_by": self.accepted_by,
+            "shortest": self.shortest,
+            "replayed": self.replayed,
+            **place,
+        }
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the text of a result needs, beyond its JSON."""
+
+    query: str = "equiv"
+    names: tuple[str, ...] = ()
+    props: tuple[tuple[str, ...], ...] = ()  # of each side
+    runs: tuple[Run, ...] = ()  # each side on the counterexample
+    vectors: tuple[tuple[str, str], ...] = ()
+    assumed: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer to a check. It is true if proved and false if refuted, and raises if unknown."""
+
+    verdict: Verdict
+    counterexample: Counterexample | None = None
+    checked_up_to: int | None = None  # None when the verdict covers every length
+    alphabet: tuple[str, ...] = ()
+    props: tuple[str, ...] = ()
+    empty_word: bool = False
+    engine: str | None = None
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+    reason: str | None = None
+    max_length: int | None = None
+    _context: Context = field(default=Context(), repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        if self.verdict == "unknown":
+            raise Undecided(f"the verdict is unknown: {self.reason}")
+        return self.verdict == "proved"
+
+    def to_json(self) -> dict[str, Any]:
+        optional = {"reason": self.reason, "max_length": self.max_length}
+        return {
+            "verdict": self.verdict,
+            "counterexample": self.counterexample.to_json() if self.counterexample else None,
+            "checked_up_to": self.checked_up_to,
+            "alphabet": list(self.alphabet),
+            "props": list(self.props),
+            "empty_word": self.empty_word,
+            "engine": self.engine,
+            "seconds": round(self.seconds, 4),
+            "notes": list(self.notes),
+            **{key: value for key, value in optional.items() if value is not None},
+        }
+
+    def __str__(self) -> str:
+        from starfree.display import show_result
+
+        return show_result(self)
+
+
+@dataclass(frozen=True)
+class Info:
+    """Facts about one input. `states` is None, with a `reason`, if a limit came first."""
+
+    kind: str
+    alphabet: tuple[str, ...]
+    props: tuple[str, ...]
+    empty_word: bool  # whether the input has a verdict on it
+    size: int
+    attention_depth: int | None = None
+    quantifier_depth: int | None = None
+    states: int | None = None
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        found = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
+        return {key: value for key, value in found.items() if key != "reason" or value}
+
+    def __str__(self) -> str:
+        from starfree.display import show_info
+
+        return show_info(self)

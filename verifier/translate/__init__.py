@@ -1,0 +1,1 @@
+"""Translations, one file for each theorem. `routes` says how they are chained."""
