@@ -18,9 +18,12 @@ def write_aiger(circuit: Circuit, output: int, comments: Sequence[str]) -> bytes
     flat = Circuit(Signature((), ()), circuit.budget)  # of `prop` inputs, latches and `and` only
     bits = [flat.prop(f"symbol bit {bit}") for bit in range(signature.width)]
     props = {prop: flat.prop(f"proposition {json.dumps(prop)}") for prop in signature.props}
+    if not bits and not props:
+        flat.prop("unused")  # ABC fails on a circuit without inputs
     started, broken = flat.latch(), flat.latch()
     image = {0: FALSE}
-    mismatches, guesses = [], []
+    mismatches: list[int] = []
+    guesses: list[int] = []
 
     def carried(literal: int) -> int:
         return image[literal >> 1] ^ (literal & 1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -16,6 +17,7 @@ _COLOURS = {"proved": 32, "accepted": 32, "refuted": 31, "rejected": 31, "unknow
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
     try:
         try:
             outcome = supervise(Command(parse_arguments(argv)))

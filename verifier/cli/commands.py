@@ -54,7 +54,8 @@ class Command:
         if isinstance(draft, Info):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
         if self._name in ("equiv", "subset", "empty"):
-            draft = draft or Result("unknown", max_length=self.options.max_length)
+            if draft is None:
+                draft = Result("unknown", max_length=self.options.max_length)
             because = reason if draft.verdict == "unknown" else None
             return self._verdict(replace(draft, reason=because, seconds=seconds))
         if self._arguments.json:

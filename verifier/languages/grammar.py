@@ -150,7 +150,8 @@ class Grammar:
                 parser.feed_token(last)
             return parser.feed_token(Token("$END", "", start(last) + len(last)))
         except UnexpectedToken as error:
-            raise self._explain(builder, scanner, error.token, parser.accepts()) from None
+            expected = parser.accepts()  # type: ignore[no-untyped-call]
+            raise self._explain(builder, scanner, error.token, expected) from None
         finally:
             _builder.reset(outer)
 
