@@ -108,22 +108,26 @@ def _positions(run: Run) -> range:
 
 def _excerpt(run: Run, mark: _Mark | None) -> list[str]:
     """The part of a trace that is around the mark, or at the end."""
-    names, positions = list(run._vectors), _positions(run)
+    names, heads, positions = list(run._vectors), list(run.attention), _positions(run)
     row, column = (
         (names.index(mark[0]), positions.index(mark[1])) if mark else (len(names), len(positions))
     )
     top = max(0, min(row - _ROWS // 2, len(names) - _ROWS))
     left = max(0, min(column - _BLOCK // 2, len(positions) - _BLOCK))
-    lines = _table(run, names[top : top + _ROWS], positions[left : left + _BLOCK], mark)
-    if len(names) > _ROWS or len(positions) > _BLOCK:
-        lines.append(
-            f"  (part of {len(names)} vectors by {len(positions)} positions; `run` shows all)"
-        )
+    lines = _table(
+        run, names[top : top + _ROWS], positions[left : left + _BLOCK], mark, heads[-_ROWS:]
+    )
+    if max(len(names), len(heads)) > _ROWS or len(positions) > _BLOCK:
+        lines.append("  (this is part of the trace; `run` shows all of it)")
     return lines
 
 
 def _table(
-    run: Run, names: Sequence[str], positions: range, mark: _Mark | None = None
+    run: Run,
+    names: Sequence[str],
+    positions: range,
+    mark: _Mark | None = None,
+    heads: Sequence[str] = (),
 ) -> list[str]:
     def letter(position: int) -> str:
         if not 1 <= position <= len(run.word):
@@ -134,8 +138,13 @@ def _table(
         digit = int(run._holds(name, position))
         return f"[{digit}]" if (name, position) == mark else f" {digit} "
 
+    def target(head: str, position: int) -> str:
+        attended = run.attention[head][position - 1 + run._bos]
+        return " - " if attended is None else f" @{attended} "
+
     rows = [["", *(f" {k} " for k in positions)], ["", *(f" {letter(k)} " for k in positions)]]
-    rows += [[f"{name} ", *(cell(name, k) for k in positions)] for name in names]
+    rows += [[f"{head} ", *(target(head, k) for k in positions)] for head in heads]
+    rows += [[f"{printable(name)} ", *(cell(name, k) for k in positions)] for name in names]
     widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
     lines = []
     for name, *cells in rows:
@@ -147,7 +156,8 @@ def _table(
 def show_run(run: Run) -> str:
     lines, positions = ["accepted" if run.accepted else "rejected"], _positions(run)
     for start in range(0, len(positions) if run._vectors else 0, _BLOCK):
-        lines += ["", *_table(run, list(run._vectors), positions[start : start + _BLOCK])]
+        block = positions[start : start + _BLOCK]
+        lines += ["", *_table(run, list(run._vectors), block, heads=list(run.attention))]
     return _text(lines)
 
 

@@ -19,7 +19,8 @@ from starfree.options import READING, Options
 
 Path: TypeAlias = str | os.PathLike[str]
 
-KINDS = {"brasp": (".brasp",), "fo": (".fo",), "dfa": (".json",)}
+KINDS = {"brasp": (".brasp",), "fo": (".fo",), "dfa": (".json",), "transformer": (".safetensors",)}
+_PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ def load(path: Path, **options: object) -> Spec:
     return read_alone(_read_file(path), Options.of(options, READING), Budget())
 
 
-def parse(text: str, kind: str, **options: object) -> Spec:
-    """Read text of the given kind. The options are those of `load`."""
+def parse(text: str | bytes, kind: str, **options: object) -> Spec:
+    """Read text, or a transformer's bytes, of the given kind. The options are those of `load`."""
     if not isinstance(kind, str) or kind not in KINDS:
         raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(KINDS)}")
     if not isinstance(text, str | bytes):
@@ -54,16 +55,26 @@ def save(value: Spec | str, path: Path) -> None:
         raise InputError(f"a {type(value).__name__} cannot be saved")
     if isinstance(value, Spec):
         require_extension(_name(path), value.kind)
-    write_file(path, str(value).encode())
+        write_file(path, value.content(Budget()))
+    else:
+        write_file(path, value.encode(errors="backslashreplace"))
 
 
 def read(given: Input, options: Options, budget: Budget) -> Spec:
-    if not isinstance(given, Spec):
-        unread = fetch(given)
-        reader = import_module(f"starfree.languages.{unread.kind}.reader")
-        given = reader.read(Source.of(unread.name, unread.content), options, budget)
-        assert isinstance(given, Spec)
-    return given.read_with(options)
+    spec = given if isinstance(given, Spec) else _parse(fetch(given), options, budget)
+    return spec.read_with(options)
+
+
+def _parse(unread: Unread, options: Options, budget: Budget) -> Spec:
+    reader = import_module(f"starfree.languages.{unread.kind}.reader")
+    spec: Spec
+    if unread.kind != "transformer":
+        spec = reader.read(Source.of(unread.name, unread.content), options, budget)
+    elif isinstance(unread.content, bytes):
+        spec = reader.read(unread.name, unread.content, budget)
+    else:
+        raise InputError("a transformer is not text", "give the path of its .safetensors file")
+    return spec
 
 
 def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
@@ -82,9 +93,9 @@ def fetch(given: Unread | Path) -> Unread:
     return _read_file(given)
 
 
-def read_stream(stream: BinaryIO) -> bytes:
+def read_stream(stream: BinaryIO, kind: str) -> bytes:
     """Enough of a stream to read it, or to see that it is past the limit."""
-    return stream.read(limits.TEXT_BYTES + 1)
+    return stream.read(1 + (limits.WEIGHT_BYTES if kind == "transformer" else limits.TEXT_BYTES))
 
 
 def _name(path: object) -> str:
@@ -100,13 +111,16 @@ def _kind_of(name: str) -> str | None:
 def _read_file(path: Path) -> Unread:
     name = _name(path)
     kind = _kind_of(name)
+    if kind is None and name.lower().endswith(_PICKLES):
+        hint = "starfree.weights.build and starfree.torch write .safetensors files"
+        raise InputError("a file of this name is a pickle, and is never opened", hint, name)
     if kind is None:
         extensions = ", ".join(end for ends in KINDS.values() for end in ends)
         hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
         raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
     try:
         with open(name, "rb") as file:
-            return Unread(kind, name, read_stream(file))
+            return Unread(kind, name, read_stream(file, kind))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {_cause(error)}", _similar(name), name) from None
 

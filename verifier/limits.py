@@ -1,6 +1,7 @@
 """The largest inputs that starfree reads."""
 
 TEXT_BYTES = 32 * 2**20
+WEIGHT_BYTES = 512 * 2**20
 DEFINITIONS = 200_000
 NESTING = 20_000
 SYMBOLS = 4_096

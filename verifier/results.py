@@ -22,6 +22,8 @@ class Run:
     _vectors: Mapping[str, int] = field(default_factory=dict, repr=False)  # bit 0 is the leftmost
     _bos: bool = field(default=False, repr=False)
     _eos: bool = field(default=False, repr=False)
+    # For each head of a transformer, the position that each position attends to, or None.
+    attention: Mapping[str, list[int | None]] = field(default_factory=dict, repr=False)
 
     @property
     def trace(self) -> dict[str, list[bool]]:
@@ -45,7 +47,8 @@ class Run:
         return self.accepted
 
     def to_json(self) -> dict[str, Any]:
-        return {"accepted": self.accepted, "trace": self.trace}
+        heads = {"attention": dict(self.attention)} if self.attention else {}
+        return {"accepted": self.accepted, "trace": self.trace, **heads}
 
     def __str__(self) -> str:
         from starfree.display import show_run

@@ -67,6 +67,8 @@ class Command:
         if output is not None:
             require_not_input(output, self._inputs)
             require_extension(output, to)
+        elif to == "transformer":
+            raise InputError("a transformer is not text", "name a file: -o model.safetensors")
         converted = starfree.convert(self._inputs[0], to, **self._given)
         if output is None:
             return Outcome(YES, str(converted))
@@ -93,4 +95,8 @@ def _is_piped(text: object) -> bool:
 
 
 def _input(text: str) -> Input:
-    return Unread(text[:-2], "<stdin>", read_stream(sys.stdin.buffer)) if _is_piped(text) else text
+    if not _is_piped(text):
+        return text
+    if sys.stdin is None:
+        raise InputError("standard input is closed")
+    return Unread(text[:-2], "<stdin>", read_stream(sys.stdin.buffer, text[:-2]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
@@ -57,7 +57,7 @@ class Vocabulary:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Spec(ABC):
-    """A program, formula or automaton, as `load`, `parse` and `convert` return it.
+    """A program, formula, automaton or transformer, as `load`, `parse` and `convert` return it.
 
     `kind`, `alphabet`, `props`, `accepts` and `str()` are public. The rest belongs to the engines.
     """
@@ -92,6 +92,15 @@ class Spec(ABC):
     def judges_empty_word(self) -> bool:
         return True
 
+    @property
+    def longest(self) -> int | None:
+        """The greatest length of a word that this input has a verdict on, if there is one."""
+        return None
+
+    def content(self, budget: Budget) -> bytes:
+        """The input as a file."""
+        return self.text(budget).encode()
+
     def notes(self, budget: Budget) -> list[str]:
         """What a user should know about how this input was understood."""
         return []
@@ -119,12 +128,14 @@ class Spec(ABC):
             word = Word(
                 given.symbols, tuple(tuple(p for p in at if p in own) for at in given.props)
             )
+        elif not isinstance(given, Iterable):
+            raise InputError(f"a word is text or a list of symbols, not {type(given).__name__}")
         else:
             spelling = tuple(map(checked, given))
             word = Word(spelling, ((),) * len(spelling))
         self.vocabulary.require_spellable(word)
         if not word and not self.judges_empty_word:
-            hint = "a program has one only if it declares Q_BOS(i) or Q_EOS(i)"
+            hint = "a program or a transformer has one only if it has a marker, BOS or EOS"
             raise InputError(f"{self.name} has no verdict on the empty word", hint)
         return word
 

@@ -1,0 +1,1 @@
+"""Masked hard-attention transformers, from their weights, in exact arithmetic."""

@@ -1,0 +1,96 @@
+"""A transformer: its layout and its tensors."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from starfree.budget import Budget
+from starfree.errors import InputError
+from starfree.languages.spec import Spec
+from starfree.languages.transformer.layout import Layout
+from starfree.names import MARKERS
+from starfree.options import Options
+from starfree.results import Run
+from starfree.words import NO_SYMBOL, Word
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from starfree.languages.transformer.exact import Exact
+
+Array: TypeAlias = "NDArray[Any]"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Transformer(Spec):
+    """Made by `tensors.assemble`, which checks that the two parts fit."""
+
+    kind = "transformer"
+    layout: Layout
+    tensors: Mapping[str, Array]  # read-only, in float32 or float64
+    _exact: list[Exact] = field(default_factory=list)  # at most one, made when first needed
+
+    @property
+    def judges_empty_word(self) -> bool:
+        return self.layout.bos or self.layout.eos
+
+    @property
+    def longest(self) -> int | None:
+        ends = (
+            table.first + len(self.tensors[f"positions.{k}.weight"]) - 1 - self.layout.eos
+            for k, table in enumerate(self.layout.positions)
+            if table.kind == "absolute"
+        )
+        return min(ends, default=None)
+
+    def exact(self, budget: Budget) -> Exact:
+        from starfree.languages.transformer.exact import make_exact
+
+        if not self._exact:
+            self._exact.append(make_exact(self.layout, self.tensors, budget))
+        return self._exact[0]
+
+    def row(self, letter: str) -> int:
+        """The embedding row of a symbol or a marker. A model without symbols reads all alike."""
+        return self.layout.rows.index(
+            letter if self.layout.alphabet or letter in MARKERS else NO_SYMBOL
+        )
+
+    def read_with(self, options: Options) -> Self:
+        return replace(self, layout=replace(self.layout, at=self.layout.at or options.at))
+
+    def over(self, alphabet: tuple[str, ...]) -> Self:
+        rows = (*alphabet, *(marker for marker in MARKERS if marker in self.layout.rows))
+        embedding = self.tensors["embedding.weight"][[self.row(letter) for letter in rows]]
+        return replace(
+            super().over(alphabet),
+            layout=replace(self.layout, alphabet=alphabet, rows=rows),
+            tensors={**self.tensors, "embedding.weight": embedding},
+            _exact=[],
+        )
+
+    def measures(self, budget: Budget) -> dict[str, int]:
+        size = sum(tensor.size for tensor in self.tensors.values())
+        return {"size": size, "attention_depth": sum(bool(heads) for heads in self.layout.layers)}
+
+    def evaluate(self, word: Word, budget: Budget) -> Run:
+        from starfree.languages.transformer.evaluator import evaluate
+
+        if self.longest is not None and len(word) > self.longest:
+            message = (
+                f"the position table covers {self.longest} symbols, and the word has {len(word)}"
+            )
+            raise InputError(message, path=self.name)
+        return evaluate(self, word, budget)
+
+    def text(self, budget: Budget) -> str:
+        """The metadata only."""
+        return json.dumps(self.layout.to_json()) + "\n"
+
+    def content(self, budget: Budget) -> bytes:
+        from safetensors.numpy import save
+
+        return save(dict(self.tensors), {"starfree": self.text(budget).strip()})

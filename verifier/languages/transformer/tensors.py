@@ -1,0 +1,91 @@
+"""Checks tensors against a layout: each is there, finite and well shaped, and there is no other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from starfree import limits
+from starfree.errors import InputError, suggestion
+from starfree.languages.source import Source
+from starfree.languages.spec import Vocabulary
+from starfree.languages.transformer.layout import Layout
+from starfree.languages.transformer.model import Array, Transformer
+
+
+def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transformer:
+    """The model, with its own copy of each tensor. They are floats of any width."""
+    checker = _Checker(tensors)
+    width = checker.matrix("embedding", len(layout.rows), None)[1]
+    for k, (kind, first) in enumerate(layout.positions):
+        rows = checker.matrix(f"positions.{k}", None, width)[0]
+        if not 0 < rows <= limits.NUMBER:
+            raise InputError(
+                f"positions.{k}.weight needs a row, and the limit is {limits.NUMBER:,}"
+            )
+        start = 1 - layout.bos
+        end = max(start, int(layout.eos))  # of the shortest word that has a verdict
+        if kind == "absolute" and not first <= start <= end < first + rows:
+            message = f"positions.{k}.weight covers the positions {first} to {first + rows - 1}"
+            raise InputError(f"{message}, and the model starts with {start}", "BOS is position 0")
+    if layout.props:
+        checker.matrix("props", len(layout.props), width)
+    for number, heads in enumerate(layout.layers):
+        for head in (f"layers.{number}.heads.{k}" for k in range(len(heads))):
+            checker.linear(f"{head}.key", checker.linear(f"{head}.query", None, width), width)
+            checker.linear(f"{head}.out", width, checker.linear(f"{head}.value", None, width))
+        block = f"layers.{number}.ffn"
+        if any(f"{block}.{part}.weight" in tensors for part in ("up", "down")):
+            checker.linear(f"{block}.down", width, checker.linear(f"{block}.up", None, width))
+    checker.linear("output", len(layout.outputs), width)
+    for unknown in sorted(set(tensors) - set(checker.taken)):
+        hint = suggestion(unknown, set(checker.known) - set(tensors)) or (
+            "the format has embeddings, heads, ReLU blocks and an output, and no normalisation"
+        )
+        raise InputError(f"unknown tensor {unknown}: the metadata has no place for it", hint)
+    vocabulary = Vocabulary(Source(name), layout.alphabet or None, layout.props)
+    return Transformer(vocabulary, layout, checker.taken)
+
+
+class _Checker:
+    def __init__(self, tensors: Mapping[str, Array]) -> None:
+        self.tensors = tensors
+        self.taken: dict[str, Array] = {}
+        self.known: list[str] = []
+
+    def take(self, name: str, *shape: int | None) -> Array:
+        if name not in self.tensors:
+            near = suggestion(name, set(self.tensors) - set(self.taken))
+            raise InputError(
+                f"the tensor {name} is missing", near and f"the file has others: {near}"
+            )
+        tensor = self.tensors[name]
+        if tensor.dtype.kind != "f" or tensor.dtype.itemsize > 8:
+            raise InputError(f"the tensor {name} holds {tensor.dtype}, and not floats")
+        fits = (wanted in (None, found) for wanted, found in zip(shape, tensor.shape, strict=False))
+        if tensor.ndim != len(shape) or not all(fits):
+            wanted = ", ".join("any" if size is None else str(size) for size in shape)
+            message = f"the tensor {name} has the shape {list(tensor.shape)}, and needs [{wanted}]"
+            raise InputError(message, "a weight is out × in, as in torch.nn.Linear")
+        if tensor.ndim == 2 and max(tensor.shape) > max(tensor.size, limits.NUMBER):
+            raise InputError(f"the tensor {name} is empty, with the shape {list(tensor.shape)}")
+        if not np.isfinite(tensor).all():
+            place = np.argwhere(~np.isfinite(tensor))[0].tolist()
+            what = "NaN" if np.isnan(tensor[tuple(place)]) else "an infinity"
+            raise InputError(f"the tensor {name} has {what} at {place}")
+        own = np.array(tensor, np.float64 if tensor.dtype.itemsize == 8 else np.float32, order="C")
+        own.flags.writeable = False
+        self.taken[name] = own
+        return own
+
+    def matrix(self, name: str, rows: int | None, columns: int | None) -> tuple[int, ...]:
+        return self.take(f"{name}.weight", rows, columns).shape
+
+    def linear(self, name: str, rows: int | None, columns: int) -> int:
+        """Check a weight and its optional bias, and return the number of rows."""
+        rows = self.matrix(name, rows, columns)[0]
+        self.known.append(f"{name}.bias")
+        if f"{name}.bias" in self.tensors:
+            self.take(f"{name}.bias", rows)
+        return rows
