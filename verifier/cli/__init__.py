@@ -6,21 +6,22 @@ import gc
 import io
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
 from starfree.cli.arguments import parse_arguments
-from starfree.cli.commands import Command
+from starfree.cli.commands import Command, Draft
 from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, Outcome, failure
-from starfree.cli.supervisor import supervise
-
-_COLOURS = {"proved": 32, "accepted": 32, "refuted": 31, "rejected": 31, "unknown": 33}
+from starfree.cli.terminal import Progress, coloured
+from starfree.results import Result
+from starfree.supervisor import supervise
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
     try:
         try:
-            outcome = supervise(Command(parse_arguments(argv)))
+            outcome = _perform(parse_arguments(argv))
         except Exception as error:  # a crash must not look like a refutation
             outcome = failure(error)
         return _print(outcome)
@@ -28,17 +29,28 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
 
 
+def _perform(arguments: Namespace) -> Outcome:
+    if arguments.command == "gate":
+        from starfree.cli.gate import gate
+
+        return gate(arguments)
+    with Progress() as progress:
+        return supervise(
+            Command(arguments), lambda draft, seconds: progress.show(_state(draft), seconds)
+        )
+
+
+def _state(draft: Draft) -> str:
+    if not isinstance(draft, Result) or draft.engine is None:
+        return "working"
+    if draft.counterexample:
+        return f"found a counterexample of length {draft.counterexample.length}"
+    return f"{draft.engine} engine; no counterexample up to length {draft.checked_up_to}"
+
+
 def _print(outcome: Outcome) -> int:
-    text = outcome.stdout
     try:
-        if (
-            sys.stdout.isatty()
-            and not os.environ.get("NO_COLOR")
-            and os.environ.get("TERM") != "dumb"
-        ):
-            for word, colour in _COLOURS.items():
-                if text.startswith(word):
-                    text = f"\x1b[1;{colour}m{word}\x1b[0m{text.removeprefix(word)}"
+        text = coloured(outcome.stdout)
         if isinstance(sys.stdout, io.TextIOWrapper):  # what is redirected is a file, and so UTF-8
             encoding = None if sys.stdout.isatty() else "utf-8"
             sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")

@@ -32,6 +32,12 @@ _COMMANDS = {
     "run": _Usage("is the word accepted? shows the trace", "A", LIMITS, "dyck2.brasp llrr"),
     "info": _Usage("alphabet, size, depth and states of the minimal DFA", "A", LIMITS, "dyck2.fo"),
     "convert": _Usage("write A in another form", "A", LIMITS, "dyck2.brasp --to fo"),
+    "gate": _Usage(
+        "does every check in a manifest come out as expected?",
+        "",
+        EQUIVALENCE,
+        "starfree.toml --junit report.xml",
+    ),
 }
 _EXIT_CODES = "exit codes: 0 proved or accepted, 1 refuted or rejected, 2 bad input, 3 undecided"
 
@@ -60,6 +66,8 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             command.add_argument("inputs", metavar=side, action="append", help=text)
         if name == "run":
             command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
+        if name == "gate":
+            _add_gate_arguments(command)
         if name == "convert":
             command.add_argument("--to", required=True, choices=TARGETS)
             command.add_argument(
@@ -69,6 +77,27 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             command.add_argument("--json", action="store_true", help="print one JSON object")
         _add_options(command, usage.group)
     return parser.parse_args(argv)
+
+
+def _add_gate_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "manifest",
+        nargs="?",
+        default="starfree.toml",
+        metavar="MANIFEST",
+        help="starfree.toml by default; its options override those given here",
+    )
+    command.add_argument(
+        "--jobs", type=_positive, metavar="N", help="checks at a time (one for each core)"
+    )
+    command.add_argument("--junit", metavar="FILE", help="also write JUnit XML")
+    command.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler's workers")
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise argparse.ArgumentTypeError(f"takes a whole number, 1 or more, not {text!r}")
+    return int(text)
 
 
 def _add_options(command: argparse.ArgumentParser, group: int) -> None:

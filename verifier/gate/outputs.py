@@ -1,0 +1,33 @@
+"""The guard on the files that a run of the gate writes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from starfree.errors import InputError
+from starfree.files import Path
+from starfree.gate.entry import Entry
+
+
+def require_safe_outputs(manifest: str, entries: Sequence[Entry], junit: str | None) -> None:
+    """No output is an input of any check, even a missing one, and none is written twice."""
+    outputs = [entry.options.emit for entry in entries] + [junit]
+    inputs = {_identity(manifest), *(_identity(path) for entry in entries for path in entry.files)}
+    taken = set()
+    for output in (output for output in outputs if output is not None):
+        identity = _identity(output)
+        if identity in inputs:
+            raise InputError("this is an input, and will not be written over", path=output)
+        if identity in taken:
+            hint = "give each check its own emit, or put {stem} in it"
+            raise InputError("this would be written more than once", hint, output)
+        taken.add(identity)
+
+
+def _identity(path: Path) -> tuple[int, int] | str:
+    try:
+        facts = os.stat(path)
+    except OSError:
+        return os.path.realpath(path)
+    return facts.st_dev, facts.st_ino

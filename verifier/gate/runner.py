@@ -1,0 +1,61 @@
+"""Runs every check on a pool, whatever the others come to."""
+
+from __future__ import annotations
+
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+
+from starfree.errors import InputError
+from starfree.files import write_file
+from starfree.gate.entry import Entry
+from starfree.gate.pool import Pool
+from starfree.gate.report import Report, judge
+from starfree.gate.task import Answer, Task
+
+_POLL_SECONDS = 0.5
+
+
+def run_all(
+    entries: Sequence[Entry], pool: Pool, tick: Callable[[int, float], None]
+) -> list[Report]:
+    """A report for each entry, in order. `tick` is told how many are done, and the seconds so far.
+
+    Files are read when their check's turn comes, so that only those of running checks are held.
+    """
+    start, waiting = time.monotonic(), deque(range(len(entries)))
+    running: dict[Future[Answer], int] = {}
+    answers: dict[int, Answer] = {}
+    while waiting or running:
+        try:
+            width = pool.width()
+        except InputError as error:
+            answers |= dict.fromkeys([*waiting, *running.values()], Answer.of_error(error))
+            break
+        while waiting and len(running) < width:
+            index = waiting.popleft()
+            try:
+                task = pickle.dumps(Task.of(entries[index]))
+                running[pool.executor.submit(pool.perform, task)] = index
+            except Exception as error:
+                answers[index] = Answer.of_error(error)
+        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+            index = running.pop(future)
+            answers[index] = _receive(future, entries[index].options.emit)
+        tick(len(answers), time.monotonic() - start)
+    return [judge(entry, answers[index]) for index, entry in enumerate(entries)]
+
+
+def _receive(future: Future[Answer], emit: str | None) -> Answer:
+    if future.cancelled():
+        return Answer(error="the cluster dropped this check")
+    try:
+        answer = future.result()
+        if emit is not None and answer.emitted is not None:
+            write_file(emit, answer.emitted)
+    except Exception as error:
+        return Answer.of_error(error)
+    return replace(answer, emitted=None)

@@ -1,0 +1,96 @@
+"""One check as it is sent to another process or machine: contents, and no paths."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+
+import starfree
+from starfree.budget import Budget
+from starfree.errors import InputError
+from starfree.files import KINDS, Input, Unread, fetch, read
+from starfree.gate.entry import Entry
+from starfree.languages.spec import Spec
+from starfree.options import LIMITS, Options
+from starfree.results import Result
+from starfree.supervisor import portable
+from starfree.words import EMPTY_WORD
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A result, or else an error."""
+
+    result: Result | None = None
+    error: str | None = None
+    flaw: str | None = None  # in a compiled input; it fails the check whatever the verdict
+    emitted: bytes | None = None
+    seconds: float = 0.0
+
+    @staticmethod
+    def of_error(error: Exception) -> Answer:
+        if isinstance(error, InputError):
+            return Answer(error=str(error))
+        return Answer(error=f"internal error: {portable(error)}")
+
+
+@dataclass(frozen=True)
+class Task:
+    """A job for the supervisor. It writes to the working folder, which must be its own."""
+
+    query: str
+    inputs: tuple[Unread, ...]
+    compile: str | None
+    options: Options
+
+    @staticmethod
+    def of(entry: Entry) -> Task:
+        inputs, options = tuple(map(fetch, entry.inputs)), entry.options
+        if options.assume is not None and not isinstance(options.assume, Spec):
+            options = replace(options, assume=fetch(options.assume))
+        if options.emit is not None:
+            options = replace(options, emit=os.path.basename(options.emit))
+        return Task(entry.query, inputs, entry.compile, options)
+
+    def perform(self, watch: Callable[[Answer], None]) -> Answer:
+        from starfree.checking import Check
+
+        inputs: tuple[Input, ...] = self.inputs
+        flaw = None
+        if self.compile is not None:
+            budget = Budget(self.options.timeout, self.options.memory)
+            source = read(self.inputs[0], self.options, budget)
+            compiled = self._round_trip(source, self.compile)
+            inputs = (source, compiled)
+            flaw = None if self.options.nonempty else _empty_word_flaw(source, compiled, budget)
+        check = Check(self.query, self.options, lambda draft: watch(Answer(draft, flaw=flaw)))
+        return Answer(check.decide(inputs), flaw=flaw)
+
+    def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
+        draft = draft or Answer()
+        result = draft.result
+        if result is None:
+            result = Result("unknown", max_length=self.options.max_length)
+        because = reason if result.verdict == "unknown" else None
+        return replace(draft, result=replace(result, reason=because, seconds=seconds))
+
+    def _round_trip(self, source: Spec, kind: str) -> Spec:
+        """The conversion as its saved bytes give it, with no option to fill in what they lack."""
+        taken = (option.name for option in fields(Options) if option.metadata["group"] <= LIMITS)
+        options = {name: getattr(self.options, name) for name in taken}
+        path = f"compiled{KINDS[kind][0]}"
+        starfree.save(starfree.convert(source, kind, **options), path)
+        return starfree.load(path)
+
+
+def _empty_word_flaw(source: Spec, compiled: Spec, budget: Budget) -> str | None:
+    """A check leaves the empty word out when a side has no verdict on it, which would hide this."""
+    if not source.judges_empty_word:
+        return None
+    if not compiled.judges_empty_word:
+        return f"the conversion to {compiled.kind} loses the verdict on the empty word"
+    before, after = (spec.evaluate(EMPTY_WORD, budget).accepted for spec in (source, compiled))
+    if before != after:
+        return f"the conversion to {compiled.kind} changes the verdict on the empty word"
+    return None

@@ -1,0 +1,160 @@
+"""Makes `timeout` and `memory` hard limits, by doing the work in a child process.
+
+The child polls its budget, and nearly always stops by itself. Where it cannot (inside a solver,
+say), it is killed, and the last draft that it sent becomes the answer. Where there is no `fork`,
+the polling is all there is.
+
+The caller must have no threads: a forked child would inherit their locks, and not the threads.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import pickle
+import select
+import signal
+import threading
+import time
+from collections.abc import Callable
+from typing import Generic, NoReturn, Protocol, TypeVar
+
+from starfree.budget import EXHAUSTED, MEGABYTE, out_of_memory, out_of_time, resident_bytes, why
+from starfree.errors import InputError, InternalError
+from starfree.options import Options
+
+_GRACE_SECONDS = 0.4
+_GRACE_MEGABYTES = 24
+_POLL_SECONDS = 0.01
+
+_DRAFT, _ANSWER, _ERROR = range(3)  # the kinds of message from the child
+
+Draft = TypeVar("Draft")
+Answer = TypeVar("Answer", covariant=True)
+
+
+class Job(Protocol[Draft, Answer]):
+    """Work whose drafts and answer can be pickled."""
+
+    @property
+    def options(self) -> Options: ...
+
+    def perform(self, watch: Callable[[Draft], None]) -> Answer:
+        """Do the work, and tell `watch` each draft."""
+
+    def cut_short(self, draft: Draft | None, reason: str, seconds: float) -> Answer:
+        """The answer when a limit ends the work from outside."""
+
+
+def supervise(job: Job[Draft, Answer], tick: Callable[[Draft | None, float], None]) -> Answer:
+    """The job's answer, or its exception. However this ends, the child is gone.
+
+    `tick` is told the last draft and the seconds so far, many times a second. It may raise.
+    """
+    if not hasattr(os, "fork"):
+        return _perform(job, lambda _: None)
+    (inbox, outbox), (lifeline, held) = os.pipe(), os.pipe()
+    child = os.fork()
+    if not child:
+        os.close(held)
+        _work(job, outbox, lifeline)
+    os.close(outbox)
+    watch = _Watch(job, child, inbox)
+    try:
+        return watch.wait(tick)
+    except EOFError:
+        pass
+    finally:
+        os.kill(child, signal.SIGKILL)
+        _, status = os.waitpid(child, 0)
+        for descriptor in (inbox, lifeline, held):
+            os.close(descriptor)
+    if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGKILL:
+        return watch.cut_short("the system ended the check, perhaps for lack of memory")
+    raise InternalError(
+        f"the checking process died with status {os.waitstatus_to_exitcode(status)}"
+    )
+
+
+def portable(error: Exception) -> InputError | InternalError:
+    """The error in a form that survives pickling, which would drop where it came from."""
+    if isinstance(error, InputError | InternalError):
+        return error
+    frame = error.__traceback__
+    while frame is not None and frame.tb_next is not None:
+        frame = frame.tb_next
+    if frame is None:
+        return InternalError(repr(error))
+    module = frame.tb_frame.f_globals.get("__name__")
+    return InternalError(f"{error!r} in {module}, line {frame.tb_lineno}")
+
+
+def _perform(job: Job[Draft, Answer], watch: Callable[[Draft], None]) -> Answer:
+    try:
+        return job.perform(watch)
+    except EXHAUSTED as stop:
+        return job.cut_short(None, why(stop), 0.0)
+
+
+def _work(job: Job[Draft, Answer], outbox: int, lifeline: int) -> NoReturn:
+    def die_with_parent() -> None:
+        os.read(lifeline, 1)
+        os._exit(2)
+
+    def send(kind: int, content: object) -> None:
+        data = pickle.dumps((kind, content))
+        pipe.write(len(data).to_bytes(8) + data)
+        pipe.flush()
+
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if job.options.timeout < 10**8:  # for an orphan whose solver never gives up the GIL
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(math.ceil(job.options.timeout) + 5)
+        threading.Thread(target=die_with_parent, daemon=True).start()
+        with open(outbox, "wb", closefd=False) as pipe:
+            try:
+                send(_ANSWER, _perform(job, lambda draft: send(_DRAFT, draft)))
+            except Exception as error:
+                send(_ERROR, portable(error))
+    finally:
+        os._exit(2)
+
+
+class _Watch(Generic[Draft, Answer]):
+    def __init__(self, job: Job[Draft, Answer], child: int, inbox: int) -> None:
+        self._job = job
+        self._child = child
+        self._inbox = inbox
+        self._start = time.monotonic()
+        self._received = bytearray()
+        self._draft: Draft | None = None
+
+    def wait(self, tick: Callable[[Draft | None, float], None]) -> Answer:
+        """Raises `EOFError` if the child dies without an answer."""
+        options = self._job.options
+        ceiling = resident_bytes() + (options.memory + _GRACE_MEGABYTES) * MEGABYTE
+        while True:
+            if select.select([self._inbox], [], [], _POLL_SECONDS)[0]:
+                data = os.read(self._inbox, 2**20)
+                if not data:
+                    raise EOFError
+                self._received += data
+            while len(self._received) >= (end := 8 + int.from_bytes(self._received[:8])):
+                kind, content = pickle.loads(self._received[8:end])  # from our own child
+                del self._received[:end]
+                if kind == _ERROR:
+                    raise content
+                if kind == _ANSWER:
+                    answer: Answer = content
+                    return answer
+                self._draft = content
+            elapsed = time.monotonic() - self._start
+            if elapsed > options.timeout + _GRACE_SECONDS:
+                return self.cut_short(out_of_time(options.timeout))
+            if resident_bytes(self._child) > ceiling:
+                return self.cut_short(out_of_memory(options.memory))
+            tick(self._draft, elapsed)
+
+    def cut_short(self, reason: str) -> Answer:
+        return self._job.cut_short(self._draft, reason, time.monotonic() - self._start)
