@@ -57,6 +57,7 @@ if "starfree.gate.worker" in sys.orig_argv:
 def _in_a_project(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "project")
     monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a worker that is killed leaves its folder
     for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
         monkeypatch.delenv(name, raising=False)
 
