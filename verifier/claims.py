@@ -9,10 +9,12 @@ from starfree.engines.question import Question
 from starfree.errors import InputError, suggestion
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Spec
+from starfree.languages.transformer.model import Transformer
 from starfree.names import spelled
 from starfree.options import Options
 from starfree.results import Counterexample, Run
-from starfree.translate.brasp_miter import miter
+from starfree.translate.brasp_miter import Vectors, miter
+from starfree.translate.routes import to_program
 from starfree.words import EMPTY_WORD, Word
 
 
@@ -23,7 +25,7 @@ class Claim:
         self._posed = posed
 
     def question(self, budget: Budget) -> Question:
-        return self._posed
+        return self._posed.map(lambda spec: spec.up_to(self._posed.max_length))
 
     def notes(self, budget: Budget) -> tuple[str, ...]:
         return tuple(
@@ -60,11 +62,12 @@ class VectorClaim(Claim):
         self._pairs = pairs
 
     def question(self, budget: Budget) -> Question:
+        question = super().question(budget)
         left, right = (
-            _with_vectors(side, [pair[k] for pair in self._pairs])
-            for k, side in enumerate(self._posed.sides)
+            _vectors(side, [pair[k] for pair in self._pairs], budget)
+            for k, side in enumerate(question.sides)
         )
-        return replace(self._posed, query="empty", sides=(miter(left, right, self._pairs, budget),))
+        return replace(question, query="empty", sides=(miter(left, right, budget),))
 
     def notes(self, budget: Budget) -> tuple[str, ...]:
         return ()
@@ -87,13 +90,18 @@ class VectorClaim(Claim):
         )
 
 
-def _with_vectors(spec: Spec, names: list[str]) -> Program:
-    if not isinstance(spec, Program):
-        raise InputError(f"--vectors compares programs, and this is {spec.kind}", path=spec.name)
-    vectors = spec.vectors
+def _vectors(spec: Spec, names: list[str], budget: Budget) -> Vectors:
+    if isinstance(spec, Program):
+        places = spec.vectors
+    elif isinstance(spec, Transformer):
+        outputs = spec.layout.outputs  # its program ends with them
+        places = {name: k - len(outputs) for k, name in enumerate(outputs)}
+    else:
+        message = f"--vectors compares programs and transformers, and this is {spec.kind}"
+        raise InputError(message, path=spec.name)
     for name in names:
-        if name not in vectors:
+        if name not in places:
             raise InputError(
-                f"there is no vector {spelled(name)}", suggestion(name, vectors), spec.name
+                f"there is no vector {spelled(name)}", suggestion(name, places), spec.name
             )
-    return spec
+    return Vectors(to_program(spec, budget), [places[name] for name in names])

@@ -36,6 +36,8 @@ def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec 
             return routes.to_program(spec, budget)
         case "fo":
             return routes.to_formula(spec, budget)
+        case "transformer":
+            return routes.to_transformer(spec, budget)
         case "dfa":
             return routes.to_table(spec, signature, budget)
         case "dot":

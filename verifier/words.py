@@ -52,13 +52,7 @@ class Signature:
         return {symbol: k for k, symbol in enumerate(self.symbols)}
 
     def code(self, symbol: str) -> list[tuple[int, bool]]:
-        """The (bit, value) tests for a symbol. A bit that tells no two symbols apart is free."""
-        index, tests = self.index[symbol], []
-        for bit in range(self.width):
-            weight = 1 << (self.width - 1 - bit)
-            if index & -weight | weight < len(self.symbols):
-                tests.append((bit, bool(index & weight)))
-        return tests
+        return prefix_code(self.index[symbol], len(self.symbols))
 
     def legend(self) -> list[str]:
         """Lines of ASCII that say how letters are laid out, for the comments of a written file."""
@@ -83,6 +77,19 @@ class Signature:
                 tuple(p for p, on in zip(self.props, bits[self.width :], strict=True) if on)
             )
         return Word(tuple(symbols), tuple(props))
+
+
+def prefix_code(number: int, count: int) -> list[tuple[int, bool]]:
+    """The (bit, value) tests for one of `count` numbers, with bit 0 the most significant.
+
+    A bit that tells no two numbers apart is not tested, so every pattern spells just one.
+    """
+    width, tests = (count - 1).bit_length(), []
+    for bit in range(width):
+        weight = 1 << (width - 1 - bit)
+        if number & -weight | weight < count:
+            tests.append((bit, bool(number & weight)))
+    return tests
 
 
 def write_position(symbol: str, props: Sequence[str]) -> str:

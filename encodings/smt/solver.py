@@ -12,16 +12,20 @@ from starfree.errors import Undecided
 from starfree.sat.gates import TRUE, Constraint
 from starfree.smt.text import Script
 
-_SLICE = 1.0  # seconds between looks at the budget
+_SLICE = 1.0  # seconds until the first look at the budget; z3 loses work at each, so they double
 _BATCH = 20_000  # constraints parsed between looks at the budget
 
 
 class Z3Solver:
-    def __init__(self) -> None:
+    def __init__(self, logic: str = "QF_FD") -> None:
+        self._logic = logic
         self._context = z3.Context()  # a context must not be shared between threads
-        self._solver = z3.SolverFor("QF_FD", ctx=self._context)
-        self._solver.set(ctrl_c=False)
         self._script = Script()
+        self.start_over()
+
+    def start_over(self) -> None:
+        self._solver = z3.SolverFor(self._logic, ctx=self._context)
+        self._solver.set(ctrl_c=False)
 
     def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
         for start in range(0, len(constraints), _BATCH):
@@ -36,9 +40,11 @@ class Z3Solver:
 
     def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
         terms = [self._term(literal) for literal in assumptions]
+        seconds = _SLICE
         while True:
             budget.check()
-            self._solver.set(timeout=1 + int(1000 * min(_SLICE, budget.remaining())))
+            self._solver.set(timeout=1 + int(1000 * min(seconds, budget.remaining())))
+            seconds *= 2
             answer = self._solver.check(*terms)
             if answer != z3.unknown:
                 return bool(answer == z3.sat)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from decimal import Decimal
 
 from starfree.budget import Budget
 from starfree.sat.gates import FALSE, TRUE, Constraint
@@ -12,6 +13,11 @@ def term(literal: int) -> str:
     if abs(literal) == TRUE:
         return "true" if literal == TRUE else "false"
     return f"b{literal}" if literal > 0 else f"(not b{-literal})"
+
+
+def number(value: int) -> str:
+    """An integer as a real. `Decimal` prints any number of digits, which `int` refuses to."""
+    return f"{Decimal(value)}.0" if value >= 0 else f"(- {Decimal(-value)}.0)"
 
 
 class Script:

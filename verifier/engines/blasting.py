@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 from starfree.budget import Budget
 from starfree.circuit.from_brasp import TooManyCases, from_brasp
 from starfree.circuit.from_dfa import from_dfa
 from starfree.circuit.graph import Circuit
 from starfree.engines.question import Question
-from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
+from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec
+from starfree.languages.transformer.model import Transformer
 from starfree.sat.from_circuit import Unrolling
 from starfree.sat.from_shapes import Expansion
 from starfree.sat.gates import Gates, OpenWord
 from starfree.translate.fo_to_shapes import fo_to_shapes
-from starfree.translate.routes import to_dfas, to_formula
-from starfree.translate.shapes import Shapes
+from starfree.translate.routes import to_dfas, to_formula, to_program
+from starfree.translate.shapes import Ref, Shapes
 
 
 def lower(spec: Spec, circuit: Circuit) -> int | None:
     """The input's verdict at the last position, or None if it has no circuit of a sensible size."""
     if isinstance(spec, Table):
         return from_dfa(to_dfas([spec], circuit.signature, circuit.budget)[0], circuit)
+    if isinstance(spec, Formula):
+        return None
     try:
-        return from_brasp(spec, circuit) if isinstance(spec, Program) else None
+        return from_brasp(to_program(spec, circuit.budget), circuit)
     except TooManyCases:
         return None
 
@@ -38,29 +42,42 @@ class Ending(NamedTuple):
     left_accepts: int
 
 
+# Encodes a transformer's verdict on a word that ends at its newest position.
+Direct: TypeAlias = Callable[[Transformer, OpenWord], int]
+
+
 class Blasting:
-    def __init__(self, question: Question, budget: Budget) -> None:
+    def __init__(self, question: Question, budget: Budget, direct: Direct | None = None) -> None:
         self._question = question
+        self._direct = direct
         self.gates = Gates(budget)
         self.word = OpenWord(question.signature, self.gates)
         circuit, shapes = Circuit(question.signature, budget), Shapes(budget)
-        self._verdicts = [lower(spec, circuit) for spec in question.inputs]
-        self._unrolling = Unrolling(
-            circuit, [k for k in self._verdicts if k is not None], self.word
-        )
+        self._outputs: dict[Spec, int] = {}
+        self._sentences: dict[Spec, Ref] = {}
+        for spec in question.inputs:
+            if direct is not None and isinstance(spec, Transformer):
+                continue
+            if (output := lower(spec, circuit)) is not None:
+                self._outputs[spec] = output
+            else:
+                self._sentences[spec] = fo_to_shapes(
+                    to_formula(spec, budget), circuit.signature, shapes
+                )
+        self._unrolling = Unrolling(circuit, list(self._outputs.values()), self.word)
         self._expansion = Expansion(shapes, self.word)
-        self._sentences = [
-            fo_to_shapes(to_formula(spec, budget), question.signature, shapes)
-            for spec, verdict in zip(question.inputs, self._verdicts, strict=True)
-            if verdict is None
-        ]
 
     def grow(self) -> Ending:
         self.word.grow()
-        unrolled, expanded = self._unrolling.grow(), iter(self._expansion.grow(self._sentences))
-        verdicts = [next(expanded) if k is None else unrolled[k] for k in self._verdicts]
-        count = len(self._question.sides)
-        fails = self.gates.apply(self._question.fails, verdicts[0], verdicts[count - 1])
-        return Ending(
-            -self.word.present[-1], self.gates.all([fails, *verdicts[count:]]), verdicts[0]
-        )
+        unrolled = self._unrolling.grow()
+        expanded = self._expansion.grow(list(self._sentences.values()))
+        verdicts = dict(zip(self._sentences, expanded, strict=True))
+        verdicts |= {spec: unrolled[output] for spec, output in self._outputs.items()}
+        for spec in self._question.inputs:
+            if self._direct is not None and isinstance(spec, Transformer) and spec not in verdicts:
+                verdicts[spec] = self._direct(spec, self.word)
+        sides, assumption = self._question.sides, self._question.assumption
+        fails = self.gates.apply(self._question.fails, verdicts[sides[0]], verdicts[sides[-1]])
+        if assumption is not None:
+            fails = self.gates.conjoin(fails, verdicts[assumption])
+        return Ending(-self.word.present[-1], fails, verdicts[sides[0]])

@@ -12,7 +12,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from starfree.budget import EXHAUSTED, Budget, why
-from starfree.engines.blasting import Blasting, Ending
+from starfree.engines.blasting import Blasting, Direct, Ending
 from starfree.engines.question import Finding, Question, Report
 from starfree.sat.gates import FALSE, Solver
 
@@ -28,20 +28,26 @@ def search(
     """Search the lengths above `cleared`, up to `bound` or until the budget is spent."""
     run = _Search(question, budget, report, cleared)
     try:
-        with closing(_solver(solver)) as opened:
-            return run.up_to(bound, opened)
+        opened, direct = _solver(solver, question)
+        with closing(opened):
+            return run.up_to(bound, opened, direct)
     except EXHAUSTED as stop:
         return replace(run.finding, reason=why(stop))
 
 
-def _solver(name: str) -> Solver:
-    if name == "z3":
-        from starfree.smt.solver import Z3Solver
+def _solver(name: str, question: Question) -> tuple[Solver, Direct | None]:
+    if name != "z3":
+        from starfree.sat.solver import SatSolver
 
-        return Z3Solver()
-    from starfree.sat.solver import SatSolver
+        return SatSolver(name), None
+    if question.has_weights:
+        from starfree.smt.weights import WeightSolver
 
-    return SatSolver(name)
+        solver = WeightSolver()
+        return solver, solver.verdict
+    from starfree.smt.solver import Z3Solver
+
+    return Z3Solver(), None
 
 
 class _Search:
@@ -55,9 +61,9 @@ class _Search:
         self.finding = finding
         self.report(finding)
 
-    def up_to(self, bound: int | None, solver: Solver) -> Finding:
+    def up_to(self, bound: int | None, solver: Solver, direct: Direct | None) -> Finding:
         self.report(self.finding)
-        blasting = Blasting(self.question, self.budget)
+        blasting = Blasting(self.question, self.budget, direct)
         length = 0
         while length not in (bound, self.question.max_length):
             self.budget.check()

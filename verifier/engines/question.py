@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from starfree.languages.spec import Spec
@@ -25,6 +25,15 @@ class Question:
     def inputs(self) -> tuple[Spec, ...]:
         """The sides, and then the assumption if there is one."""
         return self.sides if self.assumption is None else (*self.sides, self.assumption)
+
+    def map(self, change: Callable[[Spec], Spec]) -> Question:
+        """The same question, of inputs with the same languages."""
+        assumption = None if self.assumption is None else change(self.assumption)
+        return replace(self, sides=tuple(map(change, self.sides)), assumption=assumption)
+
+    @property
+    def has_weights(self) -> bool:
+        return any(spec.kind == "transformer" for spec in self.inputs)
 
     @property
     def fails(self) -> tuple[int, ...]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
-from starfree.budget import Budget
+from starfree.budget import EXHAUSTED, Budget, why
 from starfree.engines import automaton, bounded
 from starfree.engines.question import Finding, Question, Report
 from starfree.errors import InternalError
 from starfree.options import DEFAULT_BOUND, Options
+from starfree.translate.routes import to_program
 
 # Most mistakes show on a short word, and a solver finds it however large the automata are.
 _GLANCE_LENGTH = 6
@@ -20,10 +22,30 @@ def solve(question: Question, options: Options, budget: Budget, report: Report) 
     if options.engine == "automaton":
         return automaton.decide(question, budget, report)
     if options.engine == "auto":
-        return _auto(question, options, budget, report)
+        return (_from_weights if question.has_weights else _auto)(question, options, budget, report)
     open_ended = options.bound is None and question.max_length is None
     bound = DEFAULT_BOUND if open_ended else options.bound
     return bounded.search(question, options.solver, bound, budget, report)
+
+
+def _from_weights(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    """Translate the transformers once, for all engines. If that is slow, z3 has a look first."""
+
+    def translated(share: Budget) -> Question:
+        return question.map(lambda s: to_program(s, share) if s.kind == "transformer" else s)
+
+    programs = None
+    with suppress(*EXHAUSTED):
+        programs = translated(budget.share(0.1))
+    if programs is None:
+        found = bounded.search(question, "z3", _GLANCE_LENGTH, budget.share(0.2), report)
+        if found.decided:
+            return found
+        try:
+            programs = translated(budget)
+        except EXHAUSTED as stop:
+            return replace(found, reason=f"{why(stop)} in translating the weights")
+    return _auto(programs, options, budget, report)
 
 
 def _auto(question: Question, options: Options, budget: Budget, report: Report) -> Finding:

@@ -97,6 +97,10 @@ class Spec(ABC):
         """The greatest length of a word that this input has a verdict on, if there is one."""
         return None
 
+    def up_to(self, length: int | None) -> Self:
+        """This input for a question about the words up to that length, or about all."""
+        return self
+
     def content(self, budget: Budget) -> bytes:
         """The input as a file."""
         return self.text(budget).encode()

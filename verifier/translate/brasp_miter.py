@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from starfree.budget import Budget
 from starfree.languages.brasp.program import Attention, Operation, Program
@@ -12,15 +13,17 @@ from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.translate.brasp_markers import remove_markers
 
 
-def miter(
-    left: Program, right: Program, pairs: Sequence[tuple[str, str]], budget: Budget
-) -> Program:
-    terms = Terms()
+class Vectors(NamedTuple):
+    program: Program
+    indices: Sequence[int]  # of its operations
+
+
+def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
+    terms, left, right = Terms(), ours.program, theirs.program
     operations: list[Operation] = []
-    ours, theirs = (_append(side, terms, operations, budget) for side in (left, right))
+    pairs = zip(*(_append(side, terms, operations, budget) for side in (ours, theirs)), strict=True)
     differs = terms.any(
-        terms.combine("xor", [terms.atom("vector", k, "j") for k in (ours[p], theirs[q])])
-        for p, q in pairs
+        terms.combine("xor", [terms.atom("vector", k, "j") for k in pair]) for pair in pairs
     )
     operations.append(Operation("Differ", TRUE, Attention("leftmost", "1", differs, FALSE)))
     mentions = dict.fromkeys(left.alphabet + right.alphabet)
@@ -29,11 +32,9 @@ def miter(
     return Program(vocabulary, terms, tuple(operations), len(operations) - 1)
 
 
-def _append(
-    program: Program, terms: Terms, operations: list[Operation], budget: Budget
-) -> dict[str, int]:
-    """Copy the program, and say where each named vector went."""
-    plain, images = remove_markers(program, budget)
+def _append(side: Vectors, terms: Terms, operations: list[Operation], budget: Budget) -> list[int]:
+    """Copy the program, and say where the vectors went."""
+    plain, images = remove_markers(side.program, budget)
     base = len(operations)
 
     def atom(node: Node) -> int:
@@ -43,4 +44,4 @@ def _append(
         operations.append(
             operation.map(lambda term: terms.rewrite(plain.terms, term, atom, budget))
         )
-    return {name: base + images[index] for name, index in program.vectors.items()}
+    return [base + images[index] for index in side.indices]

@@ -13,6 +13,7 @@ from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec, Vocabulary
+from starfree.languages.transformer.model import Transformer
 from starfree.names import listed
 from starfree.translate.brasp_to_fo import brasp_to_fo
 from starfree.translate.fo_to_shapes import fo_to_shapes
@@ -24,15 +25,25 @@ from starfree.words import EMPTY_WORD, Signature
 def to_program(spec: Spec, budget: Budget) -> Program:
     if isinstance(spec, Program):
         return spec
-    raise InputError(f"there is no translation from {spec.kind} to brasp", path=spec.name)
+    if isinstance(spec, Transformer):
+        from starfree.translate.transformer_to_brasp import transformer_to_brasp
+
+        return transformer_to_brasp(spec, budget)
+    raise InputError(f"there is no translation from {spec.kind} to a program", path=spec.name)
+
+
+def to_transformer(spec: Spec, budget: Budget) -> Transformer:
+    if isinstance(spec, Transformer):
+        return spec
+    from starfree.translate.brasp_to_transformer import brasp_to_transformer
+
+    return brasp_to_transformer(to_program(spec, budget), budget)
 
 
 def to_formula(spec: Spec, budget: Budget) -> Formula:
-    if isinstance(spec, Formula):
-        return spec
-    if isinstance(spec, Program):
-        return brasp_to_fo(spec, budget)
-    raise InputError(f"there is no translation from {spec.kind} to fo", path=spec.name)
+    if isinstance(spec, Table):
+        raise InputError("there is no translation from dfa to a formula", path=spec.name)
+    return spec if isinstance(spec, Formula) else brasp_to_fo(to_program(spec, budget), budget)
 
 
 def to_dfas(specs: Sequence[Spec], signature: Signature, budget: Budget) -> list[Dfa]:

@@ -6,7 +6,7 @@ of an earlier operation), each at the variable `i` or `j`.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -98,10 +98,10 @@ class Program(Spec):
         )
         return {node.label for node in nodes if node.op == "vector"}
 
-    def needed(self, budget: Budget) -> list[int]:
-        """The output and the operations that it depends on, in order."""
-        found = {self.output}
-        for index in range(self.output, -1, -1):
+    def needed(self, budget: Budget, outputs: Iterable[int] = ()) -> list[int]:
+        """These operations (by default the output) and those that they depend on, in order."""
+        found = set(outputs) or {self.output}
+        for index in range(max(found), -1, -1):
             if index in found:
                 found |= self.reads(index, budget)
         return sorted(found)

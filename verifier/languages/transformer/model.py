@@ -72,6 +72,24 @@ class Transformer(Spec):
             _exact=[],
         )
 
+    def up_to(self, length: int | None) -> Self:
+        if self.longest is None:
+            return self
+        if length is None or length > self.longest:
+            message = f"its absolute position table covers words of up to {self.longest} symbols"
+            raise InputError(message, f"give --max-length {self.longest} or less", self.name)
+        tensors = dict(self.tensors)
+        for k, (kind, first) in enumerate(self.layout.positions):
+            if kind == "absolute":  # the rest of it would only be more cases
+                name = f"positions.{k}.weight"
+                tensors[name] = tensors[name][: max(length, 1) + self.layout.eos + 1 - first]
+        return replace(self, tensors=tensors, _exact=[])
+
+    def notes(self, budget: Budget) -> list[str]:
+        if self.longest is None:
+            return []
+        return [f"{self.name} has no verdict on words of more than {self.longest} symbols"]
+
     def measures(self, budget: Budget) -> dict[str, int]:
         size = sum(tensor.size for tensor in self.tensors.values())
         return {"size": size, "attention_depth": sum(bool(heads) for heads in self.layout.layers)}

@@ -1,0 +1,219 @@
+"""A transformer's weights in z3's exact linear arithmetic, with no translation to a program.
+
+query · key is not linear, but a query takes finitely many values. For one value the scores are
+linear, and a running maximum along the word gives the head's answer at every position. The values
+are found lazily. A head's answer is left free at a query that has not been met, which can only add
+models, and a model counts only once every query in it has been met.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Decimal
+from typing import NamedTuple, TypeAlias
+
+import z3
+
+from starfree.budget import Budget
+from starfree.languages.brasp.program import MASKS
+from starfree.languages.transformer.exact import ExactHead, Linear, Vector
+from starfree.languages.transformer.model import Transformer
+from starfree.sat.gates import TRUE, Constraint, OpenWord
+from starfree.smt.solver import Z3Solver
+from starfree.smt.text import number, term
+
+_Point: TypeAlias = dict[int, str]  # the terms for one position; a missing coordinate is 0
+_Query: TypeAlias = tuple[int, ...]
+
+
+class _Head(NamedTuple):
+    """One head on the word: for each position, the terms for these vectors."""
+
+    head: ExactHead
+    queries: list[list[str]]
+    keys: list[list[str]]
+    values: list[list[str]]
+    answers: list[list[str]]
+    met: list[_Query]
+
+
+class WeightSolver(Z3Solver):
+    """Each length gets its own arithmetic, since a head may read the end of the word."""
+
+    def __init__(self) -> None:
+        super().__init__("QF_LRA")
+        self._booleans: list[str] = []
+        self._length = 0
+        self._encodings: list[_Encoding] = []
+        self._met: dict[tuple[Transformer, str], list[_Query]] = defaultdict(list)
+        self._names = 0
+
+    def verdict(self, model: Transformer, word: OpenWord) -> int:
+        """A literal for the model's verdict on the word, if that ends at its newest position."""
+        if len(word.letters) != self._length:
+            self._length, self._encodings = len(word.letters), []
+        encoding = _Encoding(word, self._fresh)
+        self._encodings.append(encoding)
+        return encoding.model(model, lambda head: self._met[model, head])
+
+    def _fresh(self) -> str:
+        self._names += 1
+        return f"x{self._names}"
+
+    def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
+        self._booleans.append(self._script.commands(constraints, budget))
+
+    def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
+        self._booleans.append(self._script.declare(self._encodings[-1].word.gates.variables))
+        facts = [f"(assert {term(literal)})" for literal in assumptions]
+        while True:  # z3 simplifies arithmetic far better when it is not asked incrementally
+            self.start_over()
+            arithmetic = (line for encoding in self._encodings for line in encoding.lines)
+            self._solver.from_string("\n".join([*self._booleans, *arithmetic, *facts]))
+            if not super().solve((), budget):
+                return False
+            model = self._solver.model()
+            if not [e for e in self._encodings if e.meet(lambda name: self._value(model, name))]:
+                return True
+
+    def _value(self, model: z3.ModelRef, name: str) -> int:
+        value = model.eval(z3.Real(name, self._context), model_completion=True)
+        return int(Decimal(value.numerator().as_string()))  # true activations are integers
+
+
+class _Encoding:
+    def __init__(self, word: OpenWord, fresh: Callable[[], str]) -> None:
+        self.word = word
+        self.budget = word.gates.budget
+        self.lines: list[str] = []
+        self._fresh = fresh
+        self._layers: list[list[_Head]] = []
+
+    def model(self, model: Transformer, met: Callable[[str], list[_Query]]) -> int:
+        exact, stream = model.exact(self.budget), self._embedding(model)
+        for layer in exact.layers:
+            self._layers.append([self._head(head, stream, met(head.name)) for head in layer.heads])
+            for index, point in enumerate(stream):
+                heads = (
+                    self._apply(h.head.out, dict(zip(h.head.value, h.answers[index], strict=True)))
+                    for h in self._layers[-1]
+                )
+                point = self._add(point, layer.attention_scale, list(heads))
+                units = self._apply(layer.up, point)
+                hidden = {k: self._define(f"(ite (> {x} 0.0) {x} 0.0)") for k, x in units.items()}
+                stream[index] = self._add(
+                    point, layer.block_scale, [self._apply(layer.down, hidden)]
+                )
+        output = self._apply(exact.output, stream[0 if model.layout.at == "first" else -1])
+        accepted, sign = self.word.gates.fresh(), ">" if exact.least_true else ">="
+        self.lines.append(f"(assert (= {term(accepted)} ({sign} {output.get(0, '0.0')} 0.0)))")
+        return accepted
+
+    def meet(self, value: Callable[[str], int]) -> bool:
+        """Add the new queries of the first layer that has any. Those above it may be made up."""
+        for heads in self._layers:
+            count = len(self.lines)
+            for head in heads:
+                for query in dict.fromkeys(tuple(map(value, names)) for names in head.queries):
+                    if query not in head.met:
+                        head.met.append(query)
+                        self._answer(head, query)
+            if len(self.lines) > count:
+                return True
+        return False
+
+    def _declare(self) -> str:
+        self.budget.tick()
+        name = self._fresh()
+        self.lines.append(f"(declare-const {name} Real)")
+        return name
+
+    def _define(self, value: str) -> str:
+        name = self._declare()
+        self.lines.append(f"(assert (= {name} {value}))")
+        return name
+
+    def _sum(self, terms: Iterable[str], constant: int = 0) -> str:
+        return self._define(f"(+ 0.0 {number(constant)} {' '.join(terms)})")
+
+    def _apply(self, linear: Linear, point: _Point) -> _Point:
+        return {
+            k: self._sum(
+                (f"(* {number(w)} {point[c]})" for c, w in weights.items() if c in point), bias
+            )
+            for k, (weights, bias) in linear.items()
+        }
+
+    def _add(self, point: _Point, scale: int, parts: Sequence[_Point]) -> _Point:
+        result = dict(point)
+        for k in set().union(*parts, point if scale != 1 else ()):
+            old = f"(* {number(scale)} {point.get(k, '0.0')})"
+            result[k] = self._sum([old, *(part[k] for part in parts if k in part)])
+        return result
+
+    def _embedding(self, model: Transformer) -> list[_Point]:
+        exact, layout, word = model.exact(self.budget), model.layout, self.word
+        length, stream = len(word.letters), []
+        for position in range(1 - layout.bos, length + 1 + layout.eos):
+            rows: list[tuple[int, Vector]] = [
+                (TRUE, table[(position - first) % len(table)])
+                for (_, first), table in zip(layout.positions, exact.positions, strict=True)
+            ]
+            if 1 <= position <= length:
+                for symbol in word.signature.symbols or [""]:
+                    holds = word.symbol(symbol, position - 1) if symbol else TRUE
+                    rows.append((holds, exact.embedding[model.row(symbol)]))
+                props = (word.prop(prop, position - 1) for prop in layout.props)
+                rows += zip(props, exact.props, strict=True)
+            else:
+                rows.append((TRUE, exact.embedding[model.row("EOS" if position else "BOS")]))
+            parts = [
+                {k: f"(ite {term(on)} {number(x)} 0.0)" for k, x in row.items()} for on, row in rows
+            ]
+            stream.append(self._add({}, 1, parts))
+        return stream
+
+    def _head(self, head: ExactHead, stream: Sequence[_Point], met: list[_Query]) -> _Head:
+        shared = head.query.keys() & head.key.keys()
+        maps = [{k: linear[k] for k in sorted(shared)} for linear in (head.query, head.key)]
+        queries, keys, values = (
+            [list(self._apply(linear, point).values()) for point in stream]
+            for linear in (*maps, head.value)
+        )
+        answers = [[self._declare() for _ in head.value] for _ in stream]
+        encoded = _Head(head, queries, keys, values, answers, met)
+        for query in met:
+            self._answer(encoded, query)
+        return encoded
+
+    def _answer(self, encoded: _Head, query: _Query) -> None:
+        """Tie the answer of every position that has this query."""
+        head, queries, keys, values, answers, _ = encoded
+        before, here, after = MASKS[head.mask]
+        scan = range(len(keys)) if before else range(len(keys) - 1, -1, -1)
+        beats = ">=" if (head.tie == "rightmost") == before else ">"
+        best: list[str] = []  # the score so far, and then the value
+        found = {}
+        for j in scan:
+            found[j] = best
+            new = [
+                self._sum(f"(* {number(q)} {k})" for q, k in zip(query, keys[j], strict=True)),
+                *values[j],
+            ]
+            if best:
+                wins = f"({beats} {new[0]} {best[0]})"
+                new = [
+                    self._define(f"(ite {wins} {a} {b})") for a, b in zip(new, best, strict=True)
+                ]
+            best = new
+            if here:
+                found[j] = best
+        for i in scan:
+            value = (best if before and after else found[i])[1:] or ["0.0"] * len(answers[i])
+            asked = _equal(queries[i], list(map(number, query)))
+            self.lines.append(f"(assert (=> {asked} {_equal(answers[i], value)}))")
+
+
+def _equal(left: Sequence[str], right: Sequence[str]) -> str:
+    return f"(and true true {' '.join(f'(= {a} {b})' for a, b in zip(left, right, strict=True))})"

@@ -1,0 +1,147 @@
+"""One head as B-RASP. Its score takes finitely many values, so the argmax is one attention for each
+level, and the highest level that is present wins.
+
+With few possible queries, each has levels of its own, which read only j. Otherwise the score is a
+sum of independent parts, such as agreeing bits, and its levels read both i and j.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeAlias
+
+from starfree.languages.brasp.program import MASKS
+from starfree.languages.terms import FALSE, TRUE
+from starfree.translate.cases import Form, TooMany, Variable, as_forms, split, weighted_sum
+from starfree.translate.draft import Draft
+
+_FEW = 8  # queries; or one more than the dimensions
+
+_Dimensions: TypeAlias = Sequence[tuple[Form, Form]]  # of the query and of the key
+_Scores: TypeAlias = dict[int, int]  # a score -> the term over i and j that says it is the score
+
+
+class _Level(NamedTuple):
+    score: int  # a term over i and j
+    implies: int = TRUE  # a term over i that holds at whichever position has the score
+
+
+class Argmax:
+    def __init__(self, draft: Draft, tie: str, mask: str, dimensions: _Dimensions) -> None:
+        self._draft = draft
+        self._tie = tie
+        self._mask = mask
+        self._known: dict[tuple[_Level, int], int] = {}
+        self._queries = self._levels([(q, k) for q, k in dimensions if k.tables])
+
+    def fetch(self, values: Sequence[Form]) -> list[Form]:
+        """The values at the attended position, and 0 where the mask is empty."""
+        draft, cases = self._draft, split(self._draft, values)
+        if not MASKS[self._mask].here:  # case 0 is what a lookup gives when it finds nothing
+            cases = {(0,) * len(values): FALSE} | cases
+        width = (len(cases) - 1).bit_length()
+        bits = [
+            self._fetch_bit(
+                draft.named(
+                    draft.terms.any(c for k, c in enumerate(cases.values()) if k >> bit & 1)
+                )
+            )
+            for bit in reversed(range(width))
+        ]
+        fetched = map(draft.named, draft.decoded(bits, len(cases)))
+        return as_forms(dict(zip(cases, fetched, strict=True)))
+
+    def _fetch_bit(self, bit: int) -> int:
+        draft, answers = self._draft, defaultdict(list)
+        for query, levels in self._queries:
+            # Where no higher level is present, every unmasked position is at the lowest.
+            answer = self._at(levels[-1]._replace(score=TRUE), bit)
+            for level in reversed(levels[:-1]):
+                found = draft.lookup(self._tie, self._mask, level.score, TRUE)
+                here = self._at(level, bit)
+                answer = draft.named(
+                    draft.terms.choose(found, TRUE if here == found else here, answer)
+                )
+            answers[answer].append(query)
+        if len(answers) == 1:
+            return next(iter(answers))
+        terms = draft.terms
+        return draft.named(terms.any(terms.all([terms.any(qs), a]) for a, qs in answers.items()))
+
+    def _at(self, level: _Level, bit: int) -> int:
+        if (level, bit) not in self._known:
+            draft = self._draft
+            truths = draft.possible(level.implies, [draft.terms.negate(bit), bit])
+            value = bit if len(truths) != 1 else (FALSE, TRUE)[truths[0]]
+            self._known[level, bit] = draft.lookup(self._tie, self._mask, level.score, value)
+        return self._known[level, bit]
+
+    def _levels(self, dimensions: _Dimensions) -> list[tuple[int, list[_Level]]]:
+        """For each query, its term and its levels, highest first."""
+        draft, parts = self._draft, _independent(dimensions)
+        few = max(_FEW, len(dimensions) + 1) if len(parts) > 1 else math.inf
+        with suppress(TooMany):
+            return [
+                (
+                    query,
+                    [
+                        _Level(draft.at_j(levels[s]), levels[s])
+                        for s in sorted(levels, reverse=True)
+                    ],
+                )
+                for query, levels in self._by_first(dimensions, few)
+            ]
+        try:
+            scores = self._scores([(key, query) for query, key in dimensions], few, swapped=True)
+        except TooMany:
+            sums = [self._scores(part, math.inf, swapped=False) for part in parts]
+            while len(sums) > 1:  # in a balanced tree, since a term is printed once for each use
+                sums.append(self._added(sums.pop(0), sums.pop(0)))
+            (scores,) = sums
+        return [(TRUE, [_Level(scores[score]) for score in sorted(scores, reverse=True)])]
+
+    def _by_first(self, dimensions: _Dimensions, most: float) -> list[tuple[int, dict[int, int]]]:
+        """For each case of the first factor: its term, and the second's cases by their score."""
+        found = []
+        for vector, term in split(
+            self._draft, [first for first, _ in dimensions], most=most
+        ).items():
+            score = weighted_sum(zip(vector, (second for _, second in dimensions), strict=True))
+            found.append((term, {s: case for (s,), case in split(self._draft, [score]).items()}))
+        return found
+
+    def _scores(self, dimensions: _Dimensions, most: float, swapped: bool) -> _Scores:
+        terms, scores = self._draft.terms, defaultdict[int, int](int)
+        for first, levels in self._by_first(dimensions, most):
+            for score, second in levels.items():
+                query, key = (second, first) if swapped else (first, second)
+                scores[score] = terms.any(
+                    [scores[score], terms.all([query, self._draft.at_j(key)])]
+                )
+        return scores
+
+    def _added(self, left: _Scores, right: _Scores) -> _Scores:
+        terms, scores = self._draft.terms, defaultdict[int, int](int)
+        for a, ours in left.items():
+            for b, theirs in right.items():
+                self._draft.budget.tick()
+                scores[a + b] = terms.any([scores[a + b], terms.all([ours, theirs])])
+        return scores
+
+
+def _independent(dimensions: _Dimensions) -> list[_Dimensions]:
+    """The dimensions, in groups whose queries share no variable."""
+    groups: list[tuple[set[Variable], list[tuple[Form, Form]]]] = []
+    for query, key in dimensions:
+        variables, members, apart = set(query.tables), [(query, key)], []
+        for group in groups:
+            if group[0].isdisjoint(query.tables):
+                apart.append(group)
+            else:
+                variables |= group[0]
+                members += group[1]
+        groups = [*apart, (variables, members)]
+    return [members for _, members in groups]

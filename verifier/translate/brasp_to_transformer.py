@@ -1,0 +1,143 @@
+"""B-RASP to a masked hard-attention transformer (Angluin, Chiang and Yang, arXiv 2310.13897).
+
+A score that is a sum of mutually exclusive products α(i)·β(j) is a dot product with the values 0
+and 1. The head copies each β, and the parts of the value that read j. A block then sees whether the
+score held, and chooses the value or the default. Such a sum is found, in this order, by
+
+1. splitting the score on its parts at i, or on those at j;
+2. doing so for each conjunct and adding up: the sum is greatest just where all conjuncts hold, so n
+   equalities between i and j take 2n dimensions and not 2^n;
+3. for any other short sum of products, a head for each product and for each two of them, which says
+   whose position comes first.
+
+A score that fits none of these is split all the same, at a cost that can be exponential.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from starfree.budget import Budget
+from starfree.languages.brasp.program import MASKS, Attention, Program
+from starfree.languages.terms import TRUE, Node
+from starfree.languages.transformer.model import Transformer
+from starfree.translate.network import ALWAYS, NEVER, Function, Network, Selection
+from starfree.translate.network_to_weights import network_to_weights
+from starfree.translate.outlines import Outlines
+from starfree.translate.products import Products, Sum
+
+_FEW_SPLITS = 8  # a score that needs no more is not taken conjunct by conjunct
+_MANY_SPLITS = 64  # beyond two for each symbol
+_INLINE_LITERALS = 8  # a vector with more is stored, and not written out where it is read
+
+
+def brasp_to_transformer(program: Program, budget: Budget) -> Transformer:
+    compiler = _Compiler(program, budget)
+    for index in program.needed(budget):
+        _, value, attention = program.operations[index]
+        term = compiler.outline(value)
+        made = compiler.value(term) if attention is None else compiler.operation(attention, term)
+        compiler.vectors[index] = made
+    output = compiler.network.store(compiler.vectors[program.output])
+    return network_to_weights(compiler.network, output, program)
+
+
+class _Compiler(Outlines[Function]):
+    def __init__(self, program: Program, budget: Budget) -> None:
+        super().__init__(program.terms, NEVER, ALWAYS, budget)
+        self.alphabet = set(program.alphabet)
+        self.network = Network(budget)
+        self.products = Products(self, self.network)
+        self.vectors: dict[int, Function] = {}
+        self.positive: set[Function] = set()
+
+    def atom(self, node: Node) -> Function:
+        if node.op != "vector":
+            narrowed_away = node.op == "symbol" and node.label not in self.alphabet
+            return NEVER if narrowed_away else self.network.input(node.op, node.label)
+        function = self.vectors[node.label]
+        sizes = (sum(map(len, cover)) for cover in function if cover is not None)
+        return function if min(sizes) <= _INLINE_LITERALS else self.network.stored(function)
+
+    def connect(self, op: str, operands: Sequence[Function]) -> Function:
+        if op == "not":
+            return ~operands[0]
+        left, right = operands
+        if op in ("xor", "iff"):
+            return self.network.choose(left, *((~right, right) if op == "xor" else (right, ~right)))
+        if op == "and":
+            return self.network.all(operands)
+        return self.network.any([~left if op == "implies" else left, right])
+
+    def is_negation(self, value: Function) -> bool:
+        if value.literal is not None:
+            return bool(value.literal & 1)
+        if ~value not in self.positive:
+            self.positive.add(value)
+        return value not in self.positive
+
+    def is_symbol(self, value: Function) -> bool:
+        return self.network.is_symbol(value)
+
+    def operation(self, attention: Attention, value: int) -> Function:
+        tie, mask, score, given = attention
+        if given is None:
+            at_eos = self.attend("rightmost", "1", TRUE, value, NEVER)
+            default = self.attend(tie, mask, TRUE, value, at_eos)
+        else:
+            default = self.value(self.outline(given))
+        return self.attend(tie, mask, self.outline(score), value, default)
+
+    def attend(self, tie: str, mask: str, score: int, value: int, default: Function) -> Function:
+        many = _MANY_SPLITS + 2 * len(self.alphabet)
+        for parts, most in (([score], _FEW_SPLITS), (self.products.conjuncts(score), many)):
+            sums = [
+                self.products.split_up(part, "i", most) or self.products.split_up(part, "j", most)
+                for part in parts
+            ]
+            if all(sums):
+                return self.by_sums(tie, mask, [s for s in sums if s], value, default)
+        if products := self.products.multiplied_out(score):
+            return self.by_contest(tie, mask, products, value, default)
+        sums = [
+            self.products.split_up(part, "i", math.inf) for part in self.products.conjuncts(score)
+        ]
+        return self.by_sums(tie, mask, [s for s in sums if s], value, default)
+
+    def head(self, tie: str, mask: str, products: Sum) -> Selection:
+        store = self.network.store
+        useful = ((store(a), store(b)) for a, b in products if b != ALWAYS and NEVER not in (a, b))
+        return Selection(tie, mask, tuple(useful))
+
+    def fetch(self, head: Selection, value: Function) -> Function:
+        return (
+            value if value == ALWAYS and MASKS[head.mask].here else self.network.fetch(head, value)
+        )
+
+    def by_sums(
+        self, tie: str, mask: str, sums: list[Sum], value: int, default: Function
+    ) -> Function:
+        """Attention whose score is the conjunction of these sums of exclusive products."""
+        network = self.network
+        fetch = partial(self.fetch, self.head(tie, mask, [pair for s in sums for pair in s]))
+        found = network.all(network.any(network.all([a, fetch(b)]) for a, b in s) for s in sums)
+        return network.choose(found, self.value(value, fetch), default)
+
+    def by_contest(
+        self, tie: str, mask: str, products: Sum, value: int, default: Function
+    ) -> Function:
+        """Attention whose score is the disjunction of these products."""
+        network, found, values = self.network, [], []
+        keys = [network.stored(b) for _, b in products]
+        for (a, _), key in zip(products, keys, strict=True):
+            fetch = partial(self.fetch, self.head(tie, mask, [(ALWAYS, key)]))
+            found.append(network.all([a, fetch(key)]))
+            wins = [found[-1], self.value(value, fetch)]
+            for (rival, _), other in zip(products, keys, strict=True):
+                either = network.any([key, other])
+                first = self.fetch(self.head(tie, mask, [(ALWAYS, either)]), key)
+                wins.append(network.any([~rival, first]))
+            values.append(network.all(wins))
+        return network.choose(network.any(found), network.any(values), default)

@@ -1,0 +1,175 @@
+"""Boolean signals in a transformer's residual stream, each scheduled as early as it can be.
+
+A signal is one coordinate that holds 0 or 1. A *literal* is twice a signal's number, plus one for
+"1 minus it". A *cube* is a conjunction of literals, which one ReLU computes: relu(sum - n + 1). A
+sum of disjoint cubes is therefore one feed-forward block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from starfree.budget import Budget
+
+Cube: TypeAlias = frozenset[int]
+Cover: TypeAlias = tuple[Cube, ...] | None  # disjoint cubes, or None where they would be too many
+
+_MOST_CUBES = 6
+
+
+class Function(NamedTuple):
+    """A Boolean function that has no coordinate yet: where it is true, and where it is false."""
+
+    on: Cover
+    off: Cover
+
+    @staticmethod
+    def of(literal: int) -> Function:
+        return Function((frozenset([literal]),), (frozenset([literal ^ 1]),))
+
+    def __invert__(self) -> Function:
+        return Function(self.off, self.on)
+
+    @property
+    def literal(self) -> int | None:
+        """The literal that this is, if it is one. 0 and 1 are the constants."""
+        for negated, cover in enumerate(self):
+            if cover == ():
+                return negated
+            if cover is not None and len(cover) == 1 and len(cover[0]) <= 1:
+                return max(cover[0], default=1) ^ negated
+        return None
+
+
+NEVER, ALWAYS = Function((), (frozenset(),)), Function((frozenset(),), ())
+
+
+class Selection(NamedTuple):
+    """What a head attends to. Its score is the sum of the products of these literals, at i and j."""
+
+    tie: str
+    mask: str
+    products: tuple[tuple[int, int], ...]
+
+
+class Signal(NamedTuple):
+    """An `input` (an atom's op and label), a `block` (its cubes), or a `head` (a selection)."""
+
+    source: str
+    detail: Any
+    reads: tuple[int, ...] = ()  # literals. A head's first is what it copies
+
+
+class Network:
+    """Layer L's heads write at time 2L + 1, and its block at time 2L + 2. Inputs are there at 0."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.signals = [Signal("false", None)]
+        self.ready = [0]
+        self._index: dict[Signal, int] = {}
+        self._symbols: set[int] = set()
+
+    def _add(self, signal: Signal) -> int:
+        self.budget.tick()
+        if signal not in self._index:
+            latest = max((self.ready[literal >> 1] for literal in signal.reads), default=0)
+            parity = {"input": None, "head": 1, "block": 0}[signal.source]
+            self.ready.append(0 if parity is None else latest + 1 + (latest % 2 == parity))
+            self._index[signal] = len(self.signals)
+            self.signals.append(signal)
+        return 2 * self._index[signal]
+
+    def input(self, op: str, label: object) -> Function:
+        literal = self._add(Signal("input", (op, label)))
+        if op in ("symbol", "marker"):
+            self._symbols.add(literal)
+        return Function.of(literal)
+
+    def is_symbol(self, function: Function) -> bool:
+        return function.literal in self._symbols
+
+    def store(self, function: Function) -> int:
+        """A literal for the function, from a block if need be."""
+        if (literal := function.literal) is not None:
+            return literal
+        on, off = function
+        negated = on is None or (off is not None and _cost(off) < _cost(on))
+        cubes = off if negated else on
+        assert cubes is not None
+        return self._add(Signal("block", cubes, tuple(sorted(frozenset().union(*cubes))))) ^ negated
+
+    def fetch(self, selection: Selection, value: Function) -> Function:
+        """The value at the attended position, and false where the mask is empty."""
+        if value.literal == 0:
+            return NEVER
+        reads = (self.store(value), *(literal for pair in selection.products for literal in pair))
+        return Function.of(self._add(Signal("head", selection, reads)))
+
+    def all(self, functions: Iterable[Function]) -> Function:
+        parts = list(functions)
+        result = ALWAYS
+        for part in parts:
+            both = self._product(result.on, part.on)
+            result = Function(both, _union(result.off, self._product(result.on, part.off)))
+        if result.on is None and result.off is None:
+            return self.all(p if p.on and len(p.on) == 1 else self.stored(p) for p in parts)
+        return _simplest(result)
+
+    def any(self, functions: Iterable[Function]) -> Function:
+        return ~self.all(~function for function in functions)
+
+    def choose(self, test: Function, then: Function, otherwise: Function) -> Function:
+        parts = [test, then, otherwise]
+        for too_large in sorted(range(3), key=lambda k: -_cost(parts[k].on) - _cost(parts[k].off)):
+            if any(cover is not None for cover in self._chosen(*parts)):
+                break
+            parts[too_large] = self.stored(parts[too_large])
+        return _simplest(self._chosen(*parts))
+
+    def _chosen(self, test: Function, then: Function, otherwise: Function) -> Function:
+        on, off = (
+            _union(self._product(test.on, a), self._product(test.off, b))
+            for a, b in zip(then, otherwise, strict=True)
+        )
+        return Function(on, off)
+
+    def stored(self, function: Function) -> Function:
+        return _simplest(Function.of(self.store(function)))
+
+    def _product(self, left: Cover, right: Cover) -> Cover:
+        if left == () or right == ():
+            return ()
+        if left is None or right is None:
+            return None
+        self.budget.tick()
+        cubes = (self._consistent(a | b) for a in left for b in right)
+        return _union((), [cube for cube in cubes if cube is not None])
+
+    def _consistent(self, cube: Cube) -> Cube | None:
+        symbols = cube & self._symbols
+        if len(symbols) > 1 or any(literal ^ 1 in cube for literal in cube):
+            return None
+        return frozenset(k for k in cube if k ^ 1 not in self._symbols) if symbols else cube
+
+
+def _union(left: Cover, right: Sequence[Cube] | None) -> Cover:
+    if left is None or right is None or len(left) + len(right) > _MOST_CUBES:
+        return None
+    return (*left, *right)
+
+
+def _cost(cover: Cover) -> float:
+    return float("inf") if cover is None else sum(1 + len(cube) for cube in cover)
+
+
+def _simplest(function: Function) -> Function:
+    literal = function.literal
+    return (
+        function
+        if literal is None
+        else Function.of(literal)
+        if literal > 1
+        else (NEVER, ALWAYS)[literal]
+    )

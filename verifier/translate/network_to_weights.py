@@ -1,0 +1,124 @@
+"""A network of Boolean signals as tensors. Every weight is a small integer, so float32 is exact."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from starfree import limits
+from starfree.errors import Undecided
+from starfree.languages.brasp.program import Program
+from starfree.languages.transformer.layout import Head, Layout, Positions, usual_rows
+from starfree.languages.transformer.model import Array, Transformer
+from starfree.languages.transformer.tensors import assemble
+from starfree.translate.network import Network, Selection
+
+
+def network_to_weights(network: Network, output: int, program: Program) -> Transformer:
+    """The model that accepts where the literal `output` is 1, over the program's letters."""
+    live = {output >> 1}
+    for signal in range(output >> 1, 0, -1):
+        if signal in live:
+            live.update(literal >> 1 for literal in network.signals[signal].reads)
+    signals = sorted(live - {0})
+    writer = _Writer(network, signals)
+    by_time: dict[int, list[int]] = defaultdict(list)
+    for signal in signals:
+        by_time[network.ready[signal]].append(signal)
+    rows = usual_rows(program.alphabet, program.bos, program.eos)
+    moduli = writer.inputs(by_time[0], rows, program.props)
+    layers = []
+    for layer in range((max(by_time) + 1) // 2):
+        layers.append(writer.heads(f"layers.{layer}.heads", by_time[2 * layer + 1]))
+        writer.block(f"layers.{layer}.ffn", by_time[2 * layer + 2])
+    writer.sums("output", [[output, output]], [-1])
+    layout = Layout(
+        program.alphabet,
+        ">0",
+        tuple(layers),
+        rows,
+        program.bos,
+        program.eos,
+        program.at,
+        program.props,
+        (Positions("periodic", 0),) * moduli,
+        (program.operations[program.output].name,),
+    )
+    return assemble(program.name, layout, writer.tensors)
+
+
+class _Writer:
+    def __init__(self, network: Network, signals: Sequence[int]) -> None:
+        self.network = network
+        self.coordinate = {signal: k for k, signal in enumerate(signals)}
+        self.width = max(len(signals), 1)
+        self.tensors: dict[str, Array] = {}
+        self.bytes = 0
+
+    def zeros(self, name: str, *shape: int) -> Array:
+        self.tensors[name] = np.zeros(shape, np.float32)
+        self.bytes += self.tensors[name].nbytes + 128  # with its entry in the header
+        if self.bytes > limits.WEIGHT_BYTES:
+            raise Undecided(f"the weights would pass the limit of {limits.WEIGHT_BYTES >> 20} MiB")
+        self.network.budget.check(self.bytes if self.bytes > 2**24 else 0)
+        return self.tensors[name]
+
+    def inputs(self, signals: Sequence[int], rows: Sequence[str], props: Sequence[str]) -> int:
+        """Write the embeddings, and return the number of position tables: one for each modulus."""
+        self.zeros("embedding.weight", len(rows), self.width)
+        if props:
+            self.zeros("props.weight", len(props), self.width)
+        tables: dict[int, str] = {}
+        for signal in signals:
+            op, label = self.network.signals[signal].detail
+            if op == "mod":
+                modulus, row = label
+                if modulus not in tables:
+                    tables[modulus] = f"positions.{len(tables)}.weight"
+                    self.zeros(tables[modulus], modulus, self.width)
+                name = tables[modulus]
+            elif op == "prop":
+                name, row = "props.weight", props.index(label)
+            else:
+                name, row = "embedding.weight", rows.index(label)
+            self.tensors[name][row, self.coordinate[signal]] = 1
+        return len(tables)
+
+    def sums(self, name: str, rows: Sequence[Sequence[int]], offsets: Sequence[int] = ()) -> None:
+        """A linear map, each of whose rows adds up some literals and an offset."""
+        weight = self.zeros(f"{name}.weight", len(rows), self.width)
+        bias = [sum(literal & 1 for literal in literals) for literals in rows]
+        for row, literals in enumerate(rows):
+            for literal in literals:
+                if literal > 1:
+                    weight[row, self.coordinate[literal >> 1]] += -1 if literal & 1 else 1
+        for row, offset in enumerate(offsets):
+            bias[row] += offset
+        if any(bias):
+            self.zeros(f"{name}.bias", len(rows))[:] = bias
+
+    def scatter(self, name: str, signals: Sequence[int]) -> None:
+        """A linear map that adds its k-th input to the k-th signal."""
+        weight = self.zeros(f"{name}.weight", self.width, len(signals))
+        weight[[self.coordinate[signal] for signal in signals], range(len(signals))] = 1
+
+    def heads(self, prefix: str, signals: Sequence[int]) -> tuple[Head, ...]:
+        fetched: dict[Selection, list[int]] = defaultdict(list)
+        for signal in signals:
+            fetched[self.network.signals[signal].detail].append(signal)
+        for k, (selection, targets) in enumerate(fetched.items()):
+            products = selection.products or ((0, 0),)
+            self.sums(f"{prefix}.{k}.query", [[query] for query, _ in products])
+            self.sums(f"{prefix}.{k}.key", [[key] for _, key in products])
+            self.sums(f"{prefix}.{k}.value", [self.network.signals[t].reads[:1] for t in targets])
+            self.scatter(f"{prefix}.{k}.out", targets)
+        return tuple(Head(selection.mask, selection.tie) for selection in fetched)
+
+    def block(self, prefix: str, signals: Sequence[int]) -> None:
+        units = [(k, cube) for k in signals for cube in self.network.signals[k].detail]
+        if units:
+            cubes = [sorted(cube) for _, cube in units]
+            self.sums(f"{prefix}.up", cubes, [1 - len(cube) for cube in cubes])
+            self.scatter(f"{prefix}.down", [signal for signal, _ in units])

@@ -1,0 +1,105 @@
+"""Ways to write a score as a sum of products α(i)·β(j)."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
+from typing import TypeAlias
+
+from starfree.languages.terms import FALSE, TRUE, TRUTH
+from starfree.translate.network import ALWAYS, Function, Network
+from starfree.translate.outlines import Outlines
+
+_MOST_PRODUCTS = 128
+
+Sum: TypeAlias = list[tuple[Function, Function]]
+
+
+class Products:
+    def __init__(self, outlines: Outlines[Function], network: Network) -> None:
+        self.outlines = outlines
+        self.network = network
+
+    def conjuncts(self, outline: int) -> list[int]:
+        found, stack = [], [outline]
+        while stack:
+            self.outlines.budget.tick()
+            node = self.outlines.terms.nodes[term := stack.pop()]
+            inner = self.outlines.terms.nodes[node.operands[0]] if node.op == "not" else node
+            if node.op == "and":
+                stack += node.operands
+            elif node.op == "not" and inner.op == "or":
+                stack += map(self.outlines.terms.negate, inner.operands)
+            else:
+                found.append(term)
+        return found
+
+    def split_up(self, outline: int, variable: str, most: float) -> Sum | None:
+        """The outline as exclusive products, if so many splits at this variable are enough."""
+        splits: dict[int, tuple[Function, int, int] | None] = {}
+        waiting: dict[int, int] = defaultdict(int)
+        stack = [outline]
+        while stack:
+            if (case := stack.pop()) not in splits:
+                if split := splits.setdefault(case, self.outlines.split(case, variable)):
+                    most -= 1
+                    stack += split[1:]
+                    for child in split[1:]:
+                        waiting[child] += 1
+            if most < 0:
+                return None
+        ways, products, stack = defaultdict(list, {outline: [ALWAYS]}), [], [outline]
+        while stack:
+            reached = self.network.any(ways[case := stack.pop()])
+            if (split := splits[case]) is None:
+                rest = self.outlines.value(case)
+                products.append((reached, rest) if variable == "i" else (rest, reached))
+                continue
+            for test, child in ((split[0], split[1]), (~split[0], split[2])):
+                ways[child].append(self.network.all([reached, test]))
+                stack += [child] * (len(ways[child]) == waiting[child])
+        return products
+
+    def multiplied_out(self, outline: int) -> Sum | None:
+        """The outline as a disjunction of products, if that is short."""
+        sums: dict[tuple[int, int], Sum | None] = {}  # (term, its truth) -> where it has that
+        for term in self.outlines.terms.below([outline], self.outlines.budget):
+            op, operands, part, variables = self.outlines.terms.nodes[term]
+            for truth in (FALSE, TRUE):
+                if op == "not":
+                    sums[term, truth] = sums[operands[0], 1 - truth]
+                elif operands:
+                    sums[term, truth] = self._multiply(TRUTH[op], truth, operands, sums)
+                else:
+                    signed = part if truth else ~part
+                    sums[term, truth] = [
+                        (signed, ALWAYS) if variables == ("i",) else (ALWAYS, signed)
+                    ]
+        return sums[outline, TRUE]
+
+    def _multiply(
+        self,
+        table: Sequence[int],
+        truth: int,
+        operands: Sequence[int],
+        sums: dict[tuple[int, int], Sum | None],
+    ) -> Sum | None:
+        rows = [(a, b) for a, b in product((0, 1), repeat=2) if table[2 * a + b] == truth]
+        one: Sum = [(ALWAYS, ALWAYS)]
+        if len(rows) == 3:  # a disjunction, of the operands that are not as in the missing row
+            ((a, b),) = set(product((0, 1), repeat=2)).difference(rows)
+            factors = [(sums[operands[0], 1 - a], one), (sums[operands[1], 1 - b], one)]
+        else:
+            factors = [(sums[operands[0], a], sums[operands[1], b]) for a, b in rows]
+        result: Sum = []
+        for left, right in factors:
+            if (
+                left is None
+                or right is None
+                or len(result) + len(left) * len(right) > _MOST_PRODUCTS
+            ):
+                return None
+            both = self.network.all
+            result += [(both([a, c]), both([b, d])) for (a, b), (c, d) in product(left, right)]
+        return result

@@ -1,0 +1,167 @@
+"""A masked hard-attention transformer to B-RASP, from its weights alone and with no rounding.
+
+Activations take finitely many values, so each coordinate is a case split over Boolean vectors
+(`cases.py`), and each head is a few attention operations (`argmax.py`). Hidden units that read the
+same variables are split together. In a sparse model these groups are small. In a dense one a layer
+is one group, with a case for each vector that it can reach: doubly exponential in the depth.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from typing import TypeAlias
+
+from starfree.budget import Budget
+from starfree.languages.brasp.program import Operation, Program
+from starfree.languages.terms import FALSE, TRUE, Node, Terms
+from starfree.languages.transformer.exact import ExactHead, Layer, Linear, Vector
+from starfree.languages.transformer.model import Transformer
+from starfree.names import MARKERS, Namer, is_plain
+from starfree.translate.argmax import Argmax
+from starfree.translate.cases import (
+    ZERO,
+    Form,
+    TooMany,
+    as_forms,
+    by_support,
+    split,
+    tabulated,
+    weighted_sum,
+)
+from starfree.translate.draft import Draft
+
+_Forms: TypeAlias = dict[int, Form]  # a missing coordinate is 0
+
+
+def transformer_to_brasp(model: Transformer, budget: Budget) -> Program:
+    """The program's last vectors are the model's outputs, in order.
+
+    It rejects the words that are too long for an absolute position table.
+    """
+    exact = model.exact(budget)
+    with closing(Draft(budget)) as draft:
+        stream = _embedding(model, draft)
+        for layer in exact.layers:
+            heads = [_head(head, stream, draft) for head in layer.heads]
+            stream = _block(layer, _add(stream, layer.attention_scale, heads), draft)
+        forms, outputs = _apply(exact.output, stream, budget), []
+        for row in range(len(model.layout.outputs)):
+            truths = split(draft, [forms.get(row, ZERO)], exact.least_true - 1, exact.least_true)
+            outputs.append(
+                draft.terms.all([truths.get((exact.least_true,), FALSE), _fits(model, draft)])
+            )
+    return _program(model, draft, outputs)
+
+
+def _embedding(model: Transformer, draft: Draft) -> _Forms:
+    exact, layout, terms = model.exact(draft.budget), model.layout, draft.terms
+    parts: list[_Forms] = []
+
+    def add(cases: Sequence[int], rows: Sequence[Vector]) -> None:
+        draft.budget.check()
+        used = sorted(set().union(*rows))
+        parts.append({k: tabulated(tuple(cases), (row.get(k, 0) for row in rows)) for k in used})
+
+    letters = [letter for letter in layout.rows if letter is not None]
+    atoms = {s: terms.atom("marker" if s in MARKERS else "symbol", s, "i") for s in letters}
+    draft.one_of(list(atoms.values()))
+    unnamed = terms.negate(terms.any(atoms[letter] for letter in letters if letter))
+    cases = [atoms[letter] if letter else draft.named(unnamed) for letter in letters]
+    add(cases, [exact.embedding[model.row(letter)] for letter in letters])
+    for prop, row in zip(layout.props, exact.props, strict=True):
+        atom = terms.atom("prop", prop, "i")
+        add([terms.negate(atom), atom], [{}, row])
+    for table, rows in zip(layout.positions, exact.positions, strict=True):
+        residues = [terms.atom("mod", (len(rows), r), "i") for r in range(len(rows))]
+        draft.one_of(residues)  # on the words that fit, an absolute table might as well repeat
+        add(residues, [rows[(r - table.first) % len(rows)] for r in range(len(rows))])
+    return _add({}, 1, parts)
+
+
+def _fits(model: Transformer, draft: Draft) -> int:
+    if model.longest is None:
+        return TRUE
+    terms = draft.terms
+    markers = [
+        terms.atom("marker", marker, "j") for marker in MARKERS if marker in model.layout.rows
+    ]
+    surplus = terms.all(
+        [terms.atom("mod", (model.longest + 1, 0), "j"), *map(terms.negate, markers)]
+    )
+    return terms.negate(draft.lookup("leftmost", "1", surplus, TRUE))
+
+
+def _apply(linear: Linear, forms: Mapping[int, Form], budget: Budget) -> _Forms:
+    result = {}
+    for k, (weights, bias) in linear.items():
+        budget.check()
+        result[k] = weighted_sum(((w, forms[c]) for c, w in weights.items() if c in forms), bias)
+    return result
+
+
+def _add(stream: _Forms, scale: int, parts: Sequence[_Forms]) -> _Forms:
+    added: dict[int, list[tuple[int, Form]]] = defaultdict(
+        list, {} if scale == 1 else {k: [] for k in stream}
+    )
+    for part in parts:
+        for k, form in part.items():
+            added[k].append((1, form))
+    return stream | {
+        k: weighted_sum([(scale, stream.get(k, ZERO)), *new]) for k, new in added.items()
+    }
+
+
+def _head(head: ExactHead, stream: _Forms, draft: Draft) -> _Forms:
+    queries, keys, values = (
+        _apply(m, stream, draft.budget) for m in (head.query, head.key, head.value)
+    )
+    dimensions = [(queries[k], keys[k]) for k in sorted(queries.keys() & keys.keys())]
+    argmax, fetched = Argmax(draft, head.tie, head.mask, dimensions), _Forms()
+    for group in by_support(values):
+        fetched.update(zip(group, argmax.fetch([values[k] for k in group]), strict=True))
+    return _apply(head.out, fetched, draft.budget)
+
+
+def _block(layer: Layer, stream: _Forms, draft: Draft) -> _Forms:
+    units = _apply(layer.up, stream, draft.budget)
+    hidden = {k: form for k, form in units.items() if form.least >= 0}
+    for group in by_support(
+        {k: form for k, form in units.items() if form.least < 0 < form.greatest}
+    ):
+        cases = split(draft, [units[k] for k in group], floor=0)
+        hidden.update(zip(group, as_forms(cases), strict=True))
+    stream = _add(stream, layer.block_scale, [_apply(layer.down, hidden, draft.budget)])
+    for k in layer.down:  # a Boolean that several units make up is better read as one vector
+        if len(stream[k].tables) > 1:
+            with suppress(TooMany):
+                if len(cases := split(draft, [stream[k]], most=4)) <= 2:
+                    (stream[k],) = as_forms(cases)
+    return stream
+
+
+def _program(model: Transformer, draft: Draft, outputs: Sequence[int]) -> Program:
+    """The operations that the outputs need, renumbered and named."""
+    layout, budget = model.layout, draft.budget
+    names = [name if is_plain(name) else "Y" for name in layout.outputs]
+    everything = (*draft.operations, *map(Operation, names, outputs))
+    last = range(len(draft.operations), len(everything))
+    needed = Program(model.vocabulary, draft.terms, everything).needed(budget, last)
+    terms, index = Terms(), {old: new for new, old in enumerate(needed)}
+    namer = Namer()
+    names = [namer.fresh(name) for name in names]
+    names[:0] = [namer.fresh(f"V{k + 1}") for k in range(len(needed) - len(names))]
+
+    def atom(node: Node) -> int:
+        return terms.add(node._replace(label=index[node.label]) if node.op == "vector" else node)
+
+    operations = tuple(
+        everything[old]
+        .map(lambda term: terms.rewrite(draft.terms, term, atom, budget))
+        ._replace(name=name)
+        for old, name in zip(needed, names, strict=True)
+    )
+    return Program(
+        model.vocabulary, terms, operations, index[last[0]], layout.bos, layout.eos, layout.at
+    )
