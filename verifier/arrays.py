@@ -1,0 +1,69 @@
+"""Turns a user's arrays, lists and tensors into numpy arrays of the very same numbers."""
+
+from __future__ import annotations
+
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from starfree.errors import InputError
+from starfree.languages.transformer.model import Array
+
+
+def floats(given: object, name: str) -> Array:
+    """An array of float32 or float64. A number that float64 does not hold is refused."""
+    return _converted(given, name, as_floats=True)
+
+
+def booleans(given: object, name: str) -> Array:
+    """An array of Booleans. A number is refused, since its threshold would be a guess."""
+    return _converted(given, name, as_floats=False)
+
+
+def _converted(given: object, name: str, *, as_floats: bool) -> Array:
+    try:
+        return _floats(given, name) if as_floats else _booleans(given, name)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(f"{name} cannot be read as an array: {error}") from None
+
+
+def _floats(given: object, name: str) -> Array:
+    # numpy would round a large integer that shares a list with a float.
+    if isinstance(given, list | tuple) and not all(type(item) is float for item in given):
+        return np.stack([_floats(item, name) for item in given])
+    array = _plain(given)
+    if array.dtype.kind == "f" and array.dtype.itemsize <= 8:
+        return array.astype(np.float64 if array.dtype.itemsize == 8 else np.float32)
+    if array.dtype.name == "bfloat16":  # as JAX gives it
+        return array.astype(np.float32)
+    if array.dtype.kind not in "biufO" or (
+        array.dtype.kind == "O" and not all(isinstance(item, Number) for item in array.flat)
+    ):
+        raise InputError(f"{name} must hold real numbers, and is {given!r:.60}")
+    wide = array.astype(np.float64)
+    # Python compares a float with an integer or a fraction exactly.
+    for number, stored in zip(array.ravel().tolist(), wide.ravel().tolist(), strict=True):
+        if number != stored and stored == stored:
+            message = f"{name} has the number {number}, which float64 cannot hold"
+            raise InputError(message, "round it yourself, in your model too")
+    return wide
+
+
+def _booleans(given: object, name: str) -> Array:
+    if isinstance(given, list | tuple) and given:
+        return np.stack([_booleans(item, name) for item in given])
+    array = _plain(given)
+    if array.dtype.kind != "b":
+        hint = "apply your model's own threshold, as in `logit > 0`"
+        raise InputError(f"{name} must be Boolean, and is {given!r:.60}", hint)
+    return array
+
+
+def _plain(given: Any) -> Array:
+    if hasattr(given, "detach"):  # a torch tensor, known without importing torch
+        given = given.detach().cpu().to_dense()
+        if given.is_floating_point() and given.element_size() < 4:
+            given = given.float()  # numpy has no bfloat16, and widening is exact
+        given = given.numpy()
+    return np.asarray(given)
