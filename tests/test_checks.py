@@ -129,6 +129,11 @@ def test_an_assumption_adds_nothing_and_must_accept_something():
     assert "accepts nothing" in str(refusal(starfree.empty, ALL_A, assume="fo:exists x. x < x"))
 
 
+def test_a_void_assumption_is_refused_even_if_the_empty_word_differs():
+    void = "brasp:Y(i) := 0"
+    assert "nothing" in str(refusal(starfree.equivalent, "fo:true", "fo:false", assume=void))
+
+
 def test_notes():
     assert starfree.subset("fo:exists x. x < x", ALL_A).notes == (
         "the left side accepts no non-empty word",

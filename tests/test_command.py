@@ -77,10 +77,12 @@ def test_a_trace_as_json_has_the_markers():
         ("fo:props p\nexists x. p(x) & Q_up(x)", "brasp:Y(i) := 0"),
         ('fo:exists x. Q_"\'\x1b"(x) & x % 2 = 0', 'fo:exists x. Q_"-"(x) & false'),
         ("fo:forall x. false", "fo:false"),
+        ("fo:exists x, y. x < y & Q_\u1100(x) & Q_\u1161(y)", "fo:false"),
+        ("fo:alphabet a b long\nexists x, y. x < y", "fo:exists x. Q_long(x)"),
     ],
 )
 def test_the_printed_commands_replay_a_refutation(left, right):
-    said = command("equiv", left, right).stdout
+    said = command("equiv", left, right, *["--alphabet", "a,b"] * ("alphabet" in left)).stdout
     assert "\x1b" not in said
     prefix = "replay: starfree"
     lines = [line.removeprefix(prefix) for line in said.splitlines() if line.startswith(prefix)]
@@ -150,5 +152,23 @@ def test_colour_on_a_terminal(no_color, start):
 
 
 def test_heavy_libraries_are_imported_only_when_used():
-    script = "import sys, starfree.cli; print({'lark', 'pysat', 'z3'} & set(sys.modules))"
+    script = "import sys, starfree.cli; print({'lark', 'pysat', 'z3', 'numpy'} & set(sys.modules))"
     assert tool(sys.executable, "-c", script).stdout == "set()\n"
+
+
+def test_the_library_survives_ctrl_c_inside_the_solver():
+    script = """
+import os, signal, subprocess, time
+from pysat.examples.genhard import PHP
+from pysat.solvers import Cadical195
+from starfree.interrupts import keyboard_safe
+signal.signal(signal.SIGINT, signal.default_int_handler)
+solver = Cadical195(bootstrap_with=PHP(14).clauses)
+for wait in (solver.solve, lambda: time.sleep(60)):
+    try:
+        with subprocess.Popen(["sh", "-c", f"sleep 0.5; kill -INT {os.getpid()}"]), keyboard_safe():
+            wait()
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    assert tool(sys.executable, "-c", script).stdout == "stopped\nstopped\n"

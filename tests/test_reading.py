@@ -22,6 +22,7 @@ SAME = [
     ("brasp:Q_a(i) := 0\nQ_a(i)\nQ_b(i)\nY(i) := Q_a(i)", "brasp:Y(i) := Q_a(i)"),
     ("brasp:नाम?'(i) := Q_a(i)\nY(i) := नाम?'(i)", "brasp:Y(i) := Q_a(i)"),
     ("brasp:s = bos\nx = symbol a\nat = rightmost(const true, x@j & !s@j)", "fo:∃x,y. y=x+1 & last(y) & Q_a(x)"),
+    ("brasp:Y(i) := 0 # a comment ends at\u2028Z(i) := 1", "fo:true"),
     ("fo:false -> false -> false", "fo:true"),
     ("fo:true | true ^ true", "fo:true"),
     ("fo:true ^ true & false", "fo:true"),
@@ -67,6 +68,23 @@ def test_odd_symbols_survive_printing():
 def test_files_as_editors_save_them(tmp_path, saved):
     (tmp_path / "my copy.BRASP").write_bytes(saved)
     assert str(starfree.load(tmp_path / "my copy.BRASP")) == str(starfree.parse(DYCK, "brasp"))
+
+
+def test_marks_are_part_of_a_symbol():
+    heart, keycap = "❤\ufe0f", "1\ufe0f\u20e3"
+    assert starfree.parse(f"exists x. Q_{heart}(x)", "fo").alphabet == (heart,)
+    assert starfree.parse(f"alphabet {keycap}\nY(i) := Q_{keycap}(i)", "brasp").alphabet == (
+        keycap,
+    )
+    assert "30 accents" in str(refusal(starfree.parse, "true # a" + "\u0301\u0316" * 16, "fo"))
+    for kind in ("fo", "dfa"):
+        printed = parsed(starfree.convert('fo:exists x. Q_"\\n\\u0303"(x)', kind))
+        assert printed.alphabet == ("\n\u0303",)
+
+
+def test_a_proposition_from_elsewhere_does_not_hide_first_or_last():
+    assert starfree.parse("exists x. first(x)", "fo", props="first").accepts("{}")
+    assert not starfree.empty("brasp:props last\nY(i) := !last(i)", assume="fo:forall x. last(x)")
 
 
 def test_accents_are_composed():
@@ -186,9 +204,22 @@ def test_limits_from_both_sides(kind, make, limit):
     assert f"{limit:,}" in str(refusal(starfree.parse, make(limit + 1), kind))
 
 
-def test_too_much_text_and_too_many_operations():
+def test_printing_does_not_double_the_nesting():
+    depth = limits.NESTING * 3 // 4
+    deep = starfree.parse(f"Y(i) := {'0 | 1 & (' * depth}Q_a(i){')' * depth}", "brasp")
+    assert parsed(deep).accepts("a")
+
+
+def test_too_much_text():
     assert "32 MiB" in str(refusal(starfree.parse, " " * limits.TEXT_BYTES + "1", "fo"))
-    error = refusal(starfree.parse, "Y(i) := 1\n" * (limits.DEFINITIONS + 1), "brasp")
+
+
+@pytest.mark.parametrize(
+    ("kind", "line"),
+    [("brasp", "Y(i) := 1"), ("brasp", "Y (i)\t≔ 1"), ("brasp", "y\t= 1"), ("fo", "def d ≔ 1;")],
+)
+def test_too_many_operations(kind, line):
+    error = refusal(starfree.parse, f"{line}\n" * (limits.DEFINITIONS + 1), kind)
     assert (error.line, "200,000" in error.message) == (limits.DEFINITIONS + 1, True)
 
 

@@ -1,7 +1,10 @@
 """An equivalence checker for what hard-attention transformers can compute.
 
-The names below are the public interface. The modules of this package are not.
+The public interface is the names below, and the modules `testing`, `torch` and `weights`.
 """
+
+from importlib import import_module
+from types import ModuleType
 
 from starfree.checks import empty, equivalent, subset
 from starfree.conversions import convert
@@ -35,3 +38,10 @@ __all__ = [
     "save",
     "subset",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """The public modules, imported when first used."""
+    if name not in ("testing", "torch", "weights"):
+        raise AttributeError(f"module 'starfree' has no attribute {name!r}")
+    return import_module(f"starfree.{name}")

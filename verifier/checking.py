@@ -46,6 +46,7 @@ class Check:
         compared = claim.compares_empty_word(options, budget)
         self._draft = replace(self._draft, empty_word=compared, notes=claim.notes(budget))
         self._watch(self._draft)
+        self._require_something_assumed(asked, compared)
         on_empty = claim.replay(EMPTY_WORD, budget) if compared else None
         if options.emit is not None:
             from starfree.engines.emit import emit
@@ -56,7 +57,6 @@ class Check:
             )
         if on_empty:
             return self._refuted(Finding("evaluator"), *on_empty)
-        self._require_something_assumed(asked, compared)
         finding = solve(asked, options, budget, self._report)
         self._report(finding)
         if finding.word is None:
@@ -82,7 +82,7 @@ class Check:
         context = Context(
             self._query,
             tuple(side.name for side in sides),
-            tuple(side.props for side in sides),
+            tuple((side.alphabet, side.props) for side in sides),
             vectors=options.vectors or (),
             assumed=assumption is not None,
         )

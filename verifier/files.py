@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
 from starfree import limits
 from starfree.alphabets import signature_of
@@ -67,14 +67,11 @@ def read(given: Input, options: Options, budget: Budget) -> Spec:
 
 def _parse(unread: Unread, options: Options, budget: Budget) -> Spec:
     reader = import_module(f"starfree.languages.{unread.kind}.reader")
-    spec: Spec
     if unread.kind != "transformer":
-        spec = reader.read(Source.of(unread.name, unread.content), options, budget)
-    elif isinstance(unread.content, bytes):
-        spec = reader.read(unread.name, unread.content, budget)
-    else:
+        return cast(Spec, reader.read(Source.of(unread.name, unread.content), options, budget))
+    if not isinstance(unread.content, bytes):
         raise InputError("a transformer is not text", "give the path of its .safetensors file")
-    return spec
+    return cast(Spec, reader.read(unread.name, unread.content, budget))
 
 
 def read_alone(given: Input, options: Options, budget: Budget) -> Spec:

@@ -23,8 +23,9 @@ def is_plain(name: str) -> bool:
 
 def quoted(name: str) -> str:
     """The name in quotes, with the escapes of JSON for whatever is not printable."""
-    inside = (c if c.isprintable() and c not in '"\\' else json.dumps(c)[1:-1] for c in name)
-    return '"' + "".join(inside).replace("\x7f", "\\u007f") + '"'
+    legible = json.dumps(name, ensure_ascii=False)
+    # After an escape, a raw accent would be composed with the escape's last letter.
+    return legible if name.isprintable() and "\\" not in legible else json.dumps(name)
 
 
 def spelled(name: str) -> str:

@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 DEFAULT_BOUND = 32
 ENGINES = ("auto", "bounded", "automaton")
-# Kissat is missing on purpose: it ignores assumptions, and then answers wrongly.
+# Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
+# 1.0.3 are missing because they cannot be stopped.
 SOLVERS = (
-    *("cadical", "z3", "cadical103", "cadical153", "cadical195", "glucose3", "glucose4"),
-    *("glucose42", "gluecard3", "gluecard4", "lingeling", "maplechrono", "maplecm", "maplesat"),
+    *("cadical", "z3", "cadical153", "cadical195", "glucose3", "glucose4"),
+    *("glucose42", "gluecard3", "gluecard4", "maplechrono", "maplecm", "maplesat"),
     *("mergesat3", "minicard", "minisat22"),
 )
 
@@ -170,8 +171,12 @@ class Options:
                 if value is not None:
                     values[name] = known[name].metadata["read"](value)
             except ValueError as wanted:
-                raise InputError(f"the option {name} takes {wanted}, not {value!r}") from None
+                raise InputError(f"the option {name} takes {wanted}{_shown(value)}") from None
         return Options(**values)
+
+
+def _shown(value: object) -> str:
+    return f", not {value!r:.60}" if isinstance(value, str | float) else ""
 
 
 def _hint(name: str, known: Collection[str]) -> str:

@@ -92,7 +92,9 @@ class Context:
 
     query: str = "equiv"
     names: tuple[str, ...] = ()
-    props: tuple[tuple[str, ...], ...] = ()  # of each side
+    letters: tuple[
+        tuple[tuple[str, ...], tuple[str, ...]], ...
+    ] = ()  # each side's symbols and props
     runs: tuple[Run, ...] = ()  # each side on the counterexample
     vectors: tuple[tuple[str, str], ...] = ()
     assumed: bool = False

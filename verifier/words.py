@@ -99,9 +99,10 @@ def write_position(symbol: str, props: Sequence[str]) -> str:
 
 def write_word(word: Word, alphabet: Iterable[str]) -> str:
     """The word as `read_word` takes it over this alphabet."""
-    tight = all(len(s) == 1 and is_plain(s) for s in {*alphabet, *word.symbols})
-    gap = "" if tight and not any(word.props) else " "
-    return gap.join(map(write_position, word.symbols, word.props))
+    joined = "".join(word.symbols)
+    short = all(len(s) == 1 and is_plain(s) for s in {*alphabet, *word.symbols})
+    tight = short and not any(word.props) and normalize("NFC", joined) == joined
+    return joined if tight else " ".join(map(write_position, word.symbols, word.props))
 
 
 def read_word(text: str, alphabet: Collection[str]) -> Word:

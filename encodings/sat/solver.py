@@ -6,19 +6,17 @@ import time
 from collections.abc import Sequence
 
 import pysat.solvers
-import pysolvers
 
 from starfree.budget import Budget
+from starfree.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
 _SLICE = 0.1  # seconds. CaDiCaL cannot be interrupted, so it is given so many conflicts at a time.
-_UNSLICED = ("cadical103", "lingeling")  # these take no conflict budget
 
 
 class SatSolver:
     def __init__(self, name: str) -> None:
         self._solver = pysat.solvers.Solver(name="cadical195" if name == "cadical" else name)
-        self._sliced = name not in _UNSLICED
         self._conflicts = 1000
 
     def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
@@ -35,17 +33,9 @@ class SatSolver:
             self._conflicts = self._conflicts * 2 if quick else max(100, self._conflicts * 2 // 3)
 
     def _slice(self, assumptions: list[int]) -> bool | None:
-        answer: bool | None
-        try:
-            if self._sliced:
-                self._solver.conf_budget(self._conflicts)
-                answer = self._solver.solve_limited(assumptions)
-            else:
-                answer = self._solver.solve(assumptions)
-        except pysolvers.error as error:  # PySAT catches Ctrl-C itself
-            if "interrupt" not in str(error):
-                raise
-            raise KeyboardInterrupt from None
+        self._solver.conf_budget(self._conflicts)
+        with keyboard_safe():
+            answer: bool | None = self._solver.solve_limited(assumptions)
         return answer
 
     def values(self, literals: Sequence[int]) -> list[bool]:

@@ -11,17 +11,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import z3
 
 from starfree.budget import Budget
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.exact import ExactHead, Linear, Vector
+from starfree.languages.transformer.exact import Exact, ExactHead, Linear, Vector
 from starfree.languages.transformer.model import Transformer
-from starfree.sat.gates import TRUE, Constraint, OpenWord
+from starfree.sat.gates import Constraint, OpenWord
+from starfree.smt.activations import embeddings, split_verdict
 from starfree.smt.solver import Z3Solver
 from starfree.smt.text import number, term
+
+_SHORT = 2**8  # a model with larger integer weights goes to `activations.py`
 
 _Point: TypeAlias = dict[int, str]  # the terms for one position; a missing coordinate is 0
 _Query: TypeAlias = tuple[int, ...]
@@ -36,6 +40,26 @@ class _Head(NamedTuple):
     values: list[list[str]]
     answers: list[list[str]]
     met: list[_Query]
+
+
+def weight_solver(
+    models: Iterable[Transformer], budget: Budget
+) -> tuple[Z3Solver, Callable[[Transformer, OpenWord], int]]:
+    """A solver, and how to encode a model's verdict for it."""
+    arithmetic = {model for model in models if _has_short_weights(model.exact(budget))}
+    if not arithmetic:
+        return Z3Solver(), split_verdict
+    solver = WeightSolver()
+    return solver, lambda model, word: (solver.verdict if model in arithmetic else split_verdict)(
+        model, word
+    )
+
+
+def _has_short_weights(exact: Exact) -> bool:
+    maps = [m for layer in exact.layers for m in (layer.up, layer.down)]
+    heads = (head for layer in exact.layers for head in layer.heads)
+    maps += [m for head in heads for m in (head.query, head.key, head.value, head.out)]
+    return all(abs(w) < _SHORT for m in maps for row in m.values() for w in row.weights.values())
 
 
 class WeightSolver(Z3Solver):
@@ -73,8 +97,8 @@ class WeightSolver(Z3Solver):
             self._solver.from_string("\n".join([*self._booleans, *arithmetic, *facts]))
             if not super().solve((), budget):
                 return False
-            model = self._solver.model()
-            if not [e for e in self._encodings if e.meet(lambda name: self._value(model, name))]:
+            value = partial(self._value, self._solver.model())
+            if not [encoding for encoding in self._encodings if encoding.meet(value)]:
                 return True
 
     def _value(self, model: z3.ModelRef, name: str) -> int:
@@ -91,7 +115,8 @@ class _Encoding:
         self._layers: list[list[_Head]] = []
 
     def model(self, model: Transformer, met: Callable[[str], list[_Query]]) -> int:
-        exact, stream = model.exact(self.budget), self._embedding(model)
+        exact = model.exact(self.budget)
+        stream = [self._embedding(summands) for summands in embeddings(model, self.word)]
         for layer in exact.layers:
             self._layers.append([self._head(head, stream, met(head.name)) for head in layer.heads])
             for index, point in enumerate(stream):
@@ -152,27 +177,13 @@ class _Encoding:
             result[k] = self._sum([old, *(part[k] for part in parts if k in part)])
         return result
 
-    def _embedding(self, model: Transformer) -> list[_Point]:
-        exact, layout, word = model.exact(self.budget), model.layout, self.word
-        length, stream = len(word.letters), []
-        for position in range(1 - layout.bos, length + 1 + layout.eos):
-            rows: list[tuple[int, Vector]] = [
-                (TRUE, table[(position - first) % len(table)])
-                for (_, first), table in zip(layout.positions, exact.positions, strict=True)
-            ]
-            if 1 <= position <= length:
-                for symbol in word.signature.symbols or [""]:
-                    holds = word.symbol(symbol, position - 1) if symbol else TRUE
-                    rows.append((holds, exact.embedding[model.row(symbol)]))
-                props = (word.prop(prop, position - 1) for prop in layout.props)
-                rows += zip(props, exact.props, strict=True)
-            else:
-                rows.append((TRUE, exact.embedding[model.row("EOS" if position else "BOS")]))
-            parts = [
-                {k: f"(ite {term(on)} {number(x)} 0.0)" for k, x in row.items()} for on, row in rows
-            ]
-            stream.append(self._add({}, 1, parts))
-        return stream
+    def _embedding(self, summands: Iterable[Iterable[tuple[int, Vector]]]) -> _Point:
+        parts = [
+            {k: f"(ite {term(holds)} {number(x)} 0.0)" for k, x in row.items()}
+            for choices in summands
+            for holds, row in choices
+        ]
+        return self._add({}, 1, parts)
 
     def _head(self, head: ExactHead, stream: Sequence[_Point], met: list[_Query]) -> _Head:
         shared = head.query.keys() & head.key.keys()

@@ -17,15 +17,17 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
     found = result.counterexample
     assert found is not None
     commands = []
-    for given, own in zip(inputs, result._context.props, strict=True):
-        if isinstance(given, Unread):
+    for given, (alphabet, own) in zip(inputs, result._context.letters, strict=True):
+        if isinstance(given, Unread) and given.kind == "transformer":
+            given = "transformer:-"
+        elif isinstance(given, Unread):
             given = f"{given.kind}:{Source.of(given.name, given.content).text}"
         word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))
         path = f"./{given}" if str(given).startswith("-") else str(given)
-        words = ["starfree", "run", path, write_word(word, result.alphabet)]
-        # Without the alphabet, a side that declares none could split a long symbol into letters.
-        if options.alphabet or any(len(symbol) > 1 for symbol in result.alphabet):
-            words += ["--alphabet", ",".join(map(spelled, result.alphabet))]
+        words = ["starfree", "run", path, write_word(word, alphabet)]
+        # A side that does not know of a long symbol would split it into letters.
+        if {symbol for symbol in word.symbols if len(symbol) > 1}.difference(alphabet):
+            words += ["--alphabet", ",".join(map(spelled, sorted({*alphabet, *word.symbols})))]
         if options.props:
             words += ["--props", ",".join(map(spelled, options.props))]
         if options.at:

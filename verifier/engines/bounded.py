@@ -28,23 +28,22 @@ def search(
     """Search the lengths above `cleared`, up to `bound` or until the budget is spent."""
     run = _Search(question, budget, report, cleared)
     try:
-        opened, direct = _solver(solver, question)
+        opened, direct = _solver(solver, question, budget)
         with closing(opened):
             return run.up_to(bound, opened, direct)
     except EXHAUSTED as stop:
         return replace(run.finding, reason=why(stop))
 
 
-def _solver(name: str, question: Question) -> tuple[Solver, Direct | None]:
+def _solver(name: str, question: Question, budget: Budget) -> tuple[Solver, Direct | None]:
     if name != "z3":
         from starfree.sat.solver import SatSolver
 
         return SatSolver(name), None
-    if question.has_weights:
-        from starfree.smt.weights import WeightSolver
+    if question.transformers:
+        from starfree.smt.weights import weight_solver
 
-        solver = WeightSolver()
-        return solver, solver.verdict
+        return weight_solver(question.transformers, budget)
     from starfree.smt.solver import Z3Solver
 
     return Z3Solver(), None

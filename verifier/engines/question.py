@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from starfree.languages.spec import Spec
+from starfree.languages.transformer.model import Transformer
 from starfree.words import Signature, Word
 
 # Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
@@ -32,8 +33,8 @@ class Question:
         return replace(self, sides=tuple(map(change, self.sides)), assumption=assumption)
 
     @property
-    def has_weights(self) -> bool:
-        return any(spec.kind == "transformer" for spec in self.inputs)
+    def transformers(self) -> list[Transformer]:
+        return [spec for spec in self.inputs if isinstance(spec, Transformer)]
 
     @property
     def fails(self) -> tuple[int, ...]:

@@ -22,7 +22,9 @@ def solve(question: Question, options: Options, budget: Budget, report: Report) 
     if options.engine == "automaton":
         return automaton.decide(question, budget, report)
     if options.engine == "auto":
-        return (_from_weights if question.has_weights else _auto)(question, options, budget, report)
+        return (_from_weights if question.transformers else _auto)(
+            question, options, budget, report
+        )
     open_ended = options.bound is None and question.max_length is None
     bound = DEFAULT_BOUND if open_ended else options.bound
     return bounded.search(question, options.solver, bound, budget, report)
@@ -32,7 +34,7 @@ def _from_weights(question: Question, options: Options, budget: Budget, report: 
     """Translate the transformers once, for all engines. If that is slow, z3 has a look first."""
 
     def translated(share: Budget) -> Question:
-        return question.map(lambda s: to_program(s, share) if s.kind == "transformer" else s)
+        return question.map(lambda s: to_program(s, share) if s in question.transformers else s)
 
     programs = None
     with suppress(*EXHAUSTED):
@@ -49,10 +51,10 @@ def _from_weights(question: Question, options: Options, budget: Budget, report: 
 
 
 def _auto(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
-    if options.bound is None:
-        length, share = _GLANCE_LENGTH, budget.share(0.25, _GLANCE_SECONDS)
-    else:
-        length, share = options.bound, budget.share(0.5)
+    length = _GLANCE_LENGTH if options.bound is None else options.bound
+    settles = question.max_length is not None and question.max_length <= length
+    brief = options.bound is None and not settles
+    share = budget.share(0.25, _GLANCE_SECONDS) if brief else budget.share(0.5)
     found = bounded.search(question, options.solver, length, share, report)
     if found.decided and found.least:
         return found

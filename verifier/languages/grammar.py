@@ -21,7 +21,7 @@ from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, start
 from starfree.languages.source import Source
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import Node, Terms
-from starfree.names import unquoted
+from starfree.names import MARKERS, unquoted
 from starfree.options import Options
 
 # lark binds its callbacks when the tables are made, and the tables are shared by all threads.
@@ -45,6 +45,7 @@ class Builder:
         self.declared = list(headers.symbols())
         self.props = dict.fromkeys(headers.props(options.props))
         self.mentions: dict[str, int] = {}
+        self._alphabet()  # one that is too large is refused before the long part
 
     def error(self, token: Token, message: str, hint: str | None = None) -> InputError:
         return self.source.error(start(token), message, hint)
@@ -53,8 +54,12 @@ class Builder:
         """The likely fix for a syntax error."""
         return None
 
+    def _alphabet(self) -> tuple[str, ...]:
+        symbols = (item for item in self.declared if item.name not in MARKERS)
+        return distinct(self.source, symbols, limits.SYMBOLS, "symbols")
+
     def vocabulary(self) -> Vocabulary:
-        alphabet = distinct(self.source, self.declared, limits.SYMBOLS, "symbols")
+        alphabet = self._alphabet()
         mentioned = (Item(*mention) for mention in self.mentions.items())
         distinct(self.source, mentioned, limits.SYMBOLS, "symbols")
         vocabulary = Vocabulary(self.source, alphabet or None, tuple(self.props), self.mentions)
@@ -138,7 +143,7 @@ class Grammar:
         return Lark(text, parser="lalr", lexer="basic", transformer=SimpleNamespace(**callbacks))
 
     def parse(self, builder: Builder, body: str, budget: Budget) -> Any:
-        if body.count("=") > limits.DEFINITIONS:
+        if body.count("=") + body.count("≔") > limits.DEFINITIONS:
             self._count_definitions(builder.source, body)
         scanner = Scanner(self._lexicon, builder.source, body)
         parser = self._parser.parse_interactive("")

@@ -30,7 +30,7 @@ class Headers:
         self._budget = budget
         self._items: dict[str, list[Item]] = {keyword: [] for keyword in keywords}
         # A keyword that is being defined, as in `at (i) := ...` or `at = ...`, starts no header.
-        defined = rf"(?:\({SPACE}*i{SPACE}*\){SPACE}*)?:?="
+        defined = rf"(?:\({SPACE}*i{SPACE}*\){SPACE}*)?(?::?=|≔)"
         line = rf"(?m)^{SPACE}*+({'|'.join(keywords)})(?:{SPACE}++(?!{defined}).*|$)"
         self.body = re.sub(line, self._take, lexable(source.text))
 

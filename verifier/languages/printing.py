@@ -10,6 +10,8 @@ from starfree.languages.terms import BINDERS, Node, Terms
 from starfree.names import is_plain, quoted
 
 _ARROWS = ("implies", "iff")  # these group to the right
+_BINDING = ("and", "xor", "or", "arrow")
+_DEEP = 20  # brackets that only help the eye stop here, or they could double the nesting
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Notation:
 def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> str:
     parts: list[str] = []
     stack: list[int | str] = [root]
+    depth = 0
 
     def push(term: int, bare: bool) -> None:
         stack.extend([term] if bare else [")", term, "("])
@@ -34,6 +37,7 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
         item = stack.pop()
         if isinstance(item, str):
             parts.append(item)
+            depth += (item == "(") - (item == ")")
             continue
         node = terms.nodes[item]
         if node.op in BINDERS:
@@ -50,7 +54,8 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
         elif node.operands:
             left, right = (terms.nodes[k] for k in node.operands)
             arrow = node.op in _ARROWS
-            tighter = ("and", "or", "xor") if arrow and notation.loose else ()
+            terse = notation.loose and (arrow or depth > _DEEP)
+            tighter = _BINDING[: _BINDING.index("arrow" if arrow else node.op)] if terse else ()
             chained = arrow and notation.loose and right.op == node.op
             push(node.operands[1], _is_tight(right) or right.op in tighter or chained)
             stack.append(f" {notation.signs[node.op]} ")

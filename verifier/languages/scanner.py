@@ -14,7 +14,8 @@ from starfree.languages.source import Source
 from starfree.names import NAME, QUOTED
 
 SPACE = r"[^\S\n]"
-SYMBOL = rf"""Q_(?:{QUOTED}|[^\w\s"?'])"""  # any other symbol is scanned as a name
+MARK = "ª"  # what `lexable` puts for a combining mark
+SYMBOL = rf"""Q_(?:{QUOTED}|[^\w\s"?']{MARK}*)"""  # any other symbol is scanned as a name
 CONSTANTS = {"0": 0, "1": 1, "false": 0, "true": 1, "⊥": 0, "⊤": 1}
 
 _BOOLEAN = {
@@ -36,7 +37,7 @@ def lexable(text: str) -> str:
     if text.isascii():
         return text
     marks = (ord(c) for c in set(text) if category(c).startswith("M"))
-    return text.translate({code: " " if 0xFE00 <= code <= 0xFE0F else "ª" for code in marks})
+    return text.translate(dict.fromkeys(marks, MARK))
 
 
 class Lexicon:

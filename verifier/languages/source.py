@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import codecs
+import re
 from dataclasses import dataclass
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 from starfree import limits
 from starfree.errors import InputError
+
+_MOST_MARKS = 30  # as in Unicode's stream-safe format; composing takes quadratic time in a pile
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,18 @@ class Source:
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = "utf-16" if wide else "utf-8"
         try:
-            return Source(name, _tidy(raw.decode(encoding)))
+            source = Source(name, _tidy(raw.decode(encoding)))
         except UnicodeDecodeError as error:
             offset = len(_tidy(raw[: error.start].decode(encoding, "replace")))
             legible = Source(name, _tidy(raw.decode(encoding, "replace")))
             message = f"this is not {encoding.upper()} text"
             raise legible.error(offset, message, "save the file as UTF-8") from None
+        if source.text.isascii():
+            return source
+        marks = "".join(c for c in set(source.text) if category(c).startswith("M"))
+        if pile := marks and re.search(f"[{marks}]{{{_MOST_MARKS + 1}}}", source.text):
+            raise source.error(pile.start(), f"the limit is {_MOST_MARKS} accents on one letter")
+        return Source(name, normalize("NFC", source.text))
 
     def line(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
@@ -45,4 +54,4 @@ class Source:
 
 
 def _tidy(text: str) -> str:
-    return normalize("NFC", text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    return re.sub(r"\r\n?|[\v\f\x85\u2028\u2029]", "\n", text.removeprefix("\ufeff"))

@@ -30,7 +30,6 @@ from starfree.translate.products import Products, Sum
 
 _FEW_SPLITS = 8  # a score that needs no more is not taken conjunct by conjunct
 _MANY_SPLITS = 64  # beyond two for each symbol
-_INLINE_LITERALS = 8  # a vector with more is stored, and not written out where it is read
 
 
 def brasp_to_transformer(program: Program, budget: Budget) -> Transformer:
@@ -57,9 +56,7 @@ class _Compiler(Outlines[Function]):
         if node.op != "vector":
             narrowed_away = node.op == "symbol" and node.label not in self.alphabet
             return NEVER if narrowed_away else self.network.input(node.op, node.label)
-        function = self.vectors[node.label]
-        sizes = (sum(map(len, cover)) for cover in function if cover is not None)
-        return function if min(sizes) <= _INLINE_LITERALS else self.network.stored(function)
+        return self.network.shared(self.vectors[node.label])
 
     def connect(self, op: str, operands: Sequence[Function]) -> Function:
         if op == "not":
@@ -99,7 +96,7 @@ class _Compiler(Outlines[Function]):
             ]
             if all(sums):
                 return self.by_sums(tie, mask, [s for s in sums if s], value, default)
-        if products := self.products.multiplied_out(score):
+        if score > TRUE and (products := self.products.multiplied_out(score)):
             return self.by_contest(tie, mask, products, value, default)
         sums = [
             self.products.split_up(part, "i", math.inf) for part in self.products.conjuncts(score)
@@ -122,7 +119,16 @@ class _Compiler(Outlines[Function]):
         """Attention whose score is the conjunction of these sums of exclusive products."""
         network = self.network
         fetch = partial(self.fetch, self.head(tie, mask, [pair for s in sums for pair in s]))
-        found = network.all(network.any(network.all([a, fetch(b)]) for a, b in s) for s in sums)
+        keys = {b for s in sums for _, b in s}
+
+        def held(key: Function) -> Function:
+            if (
+                key.literal not in (0, 1) and ~key in keys and self.is_negation(key)
+            ):  # one copy serves both
+                return network.all([fetch(ALWAYS), ~fetch(~key)])
+            return fetch(key)
+
+        found = network.all(network.any(network.all([a, held(b)]) for a, b in s) for s in sums)
         return network.choose(found, self.value(value, fetch), default)
 
     def by_contest(

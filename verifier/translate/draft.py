@@ -5,13 +5,17 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Container, Sequence
 
+from pysat.solvers import Glucose4
+
 from starfree.budget import Budget
+from starfree.interrupts import keyboard_safe
 from starfree.languages.brasp.program import MASKS, Attention, Operation
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.words import prefix_code
 
 _SAMPLES = 2048
 _CONFLICTS = 1000
+_SEARCHES = 16  # once so many cases are known to be possible, no more are ruled out by search
 
 
 class Draft:
@@ -20,8 +24,6 @@ class Draft:
     """
 
     def __init__(self, budget: Budget) -> None:
-        from pysat.solvers import Glucose4
-
         self.budget = budget
         self.terms = Terms()
         self.operations: list[Operation] = []
@@ -80,30 +82,44 @@ class Draft:
         self._meanings.update(zip(cases, self.decoded(bits, len(cases)), strict=True))
 
     def possible(self, given: int, cases: Sequence[int]) -> list[int]:
-        """The indices of the exclusive, exhaustive cases that may hold along with `given`."""
-        for term in (given, *cases):
-            self._visit(term, self._samples, self._sample)
-        found = [k for k, case in enumerate(cases) if self._samples[given] & self._samples[case]]
-        while len(found) < len(cases):
-            for term in (given, *cases):
-                self._visit(term, self._literals, self._encode)
+        """The indices of the exclusive, exhaustive cases that may hold along with `given`.
+
+        Random samples show most that can. Unit propagation, or else search, settles the rest.
+        """
+        self._visit((given, *cases), self._samples, self._sample)
+        sample = self._samples[given]
+        found = [k for k, case in enumerate(cases) if sample & self._samples[case]]
+        if given == TRUE or len(found) == len(cases):
+            return list(range(len(cases)))
+        self._visit((given, *cases), self._literals, self._encode)
+        literals = [self._literals[case] for case in cases]
+        with keyboard_safe():
+            implied = set(self._solver.propagate([self._literals[given]])[1])
+        open_ = [k for k, literal in enumerate(literals) if -literal not in implied]
+        if certain := [k for k in open_ if literals[k] in implied]:
+            return certain[:1]
+        while len(found) < len(open_) and len(found) < _SEARCHES:
             self.budget.check()
             self._solver.conf_budget(_CONFLICTS)
-            others = [self._literals[given], *(-self._literals[cases[k]] for k in found)]
-            answer = self._solver.solve_limited(others, expect_interrupt=True)
+            with keyboard_safe():
+                answer = self._solver.solve_limited(
+                    [self._literals[given], *(-literals[k] for k in found)]
+                )
             if answer is False:
                 return sorted(found)
-            if answer is None or len(found) + 1 == len(cases):
+            if answer is None or len(found) + 1 == len(open_):
                 break
-            model = set(self._solver.get_model())
-            found.append(next(k for k, case in enumerate(cases) if self._literals[case] in model))
-        return list(range(len(cases)))
+            model = self._solver.get_model()
+            found.append(next(k for k in open_ if model[abs(literals[k]) - 1] == literals[k]))
+        return open_
 
     def _parts(self, term: int) -> Sequence[int]:
         return [self._meanings[term]] if term in self._meanings else self.terms.nodes[term].operands
 
-    def _visit(self, root: int, done: Container[int], visit: Callable[[int], None]) -> None:
-        stack = [root]
+    def _visit(
+        self, roots: Sequence[int], done: Container[int], visit: Callable[[int], None]
+    ) -> None:
+        stack = [root for root in roots if root not in done]
         while stack:
             self.budget.tick()
             if stack[-1] in done:

@@ -16,6 +16,8 @@ Cube: TypeAlias = frozenset[int]
 Cover: TypeAlias = tuple[Cube, ...] | None  # disjoint cubes, or None where they would be too many
 
 _MOST_CUBES = 6
+_SMALL = 12  # the cost up to which a function is written out wherever it is read
+_WIDEST = 256  # conjuncts that are gathered into one cube
 
 
 class Function(NamedTuple):
@@ -46,7 +48,7 @@ NEVER, ALWAYS = Function((), (frozenset(),)), Function((frozenset(),), ())
 
 
 class Selection(NamedTuple):
-    """What a head attends to. Its score is the sum of the products of these literals, at i and j."""
+    """What a head attends to. Its score sums the products of these literals, at i and at j."""
 
     tie: str
     mask: str
@@ -70,6 +72,8 @@ class Network:
         self.ready = [0]
         self._index: dict[Signal, int] = {}
         self._symbols: set[int] = set()
+        self._conjuncts: dict[Function, list[Function]] = {}
+        self._stored: dict[Function, int] = {}
 
     def _add(self, signal: Signal) -> int:
         self.budget.tick()
@@ -98,7 +102,21 @@ class Network:
         negated = on is None or (off is not None and _cost(off) < _cost(on))
         cubes = off if negated else on
         assert cubes is not None
-        return self._add(Signal("block", cubes, tuple(sorted(frozenset().union(*cubes))))) ^ negated
+        reads = tuple(sorted(frozenset[int]().union(*cubes)))
+        literal = self._add(Signal("block", cubes, reads)) ^ negated
+        self._stored.update({function: literal, ~function: literal ^ 1})
+        return literal
+
+    def shared(self, function: Function) -> Function:
+        """The function, in a form that is cheap to read many times and adds little depth."""
+        if min(map(_cost, function)) <= _SMALL:
+            return function
+        if function not in self._stored:
+            if function in self._conjuncts:
+                return self._cube(self._conjuncts[function])
+            if ~function in self._conjuncts:
+                return ~self._cube(self._conjuncts[~function])
+        return self.stored(function)
 
     def fetch(self, selection: Selection, value: Function) -> Function:
         """The value at the attended position, and false where the mask is empty."""
@@ -108,14 +126,31 @@ class Network:
         return Function.of(self._add(Signal("head", selection, reads)))
 
     def all(self, functions: Iterable[Function]) -> Function:
-        parts = list(functions)
-        result = ALWAYS
+        parts, result = list(functions), ALWAYS
         for part in parts:
             both = self._product(result.on, part.on)
             result = Function(both, _union(result.off, self._product(result.on, part.off)))
+        flat = [conjunct for part in parts for conjunct in self._conjuncts.get(part, [part])]
+        if len(flat) > _WIDEST:
+            flat = [self.stored(part) for part in parts]
         if result.on is None and result.off is None:
-            return self.all(p if p.on and len(p.on) == 1 else self.stored(p) for p in parts)
-        return _simplest(result)
+            return self._cube(flat)
+        result = _simplest(result)
+        if result.literal is None and len(flat) <= _WIDEST:
+            self._conjuncts[result] = flat
+        return result
+
+    def _cube(self, parts: list[Function]) -> Function:
+        """A conjunction as one cube, so that a chain of them does not become a chain of blocks."""
+        on = ALWAYS.on
+        for part in parts:
+            on = self._product(
+                on, (part if part.on and len(part.on) == 1 else self.stored(part)).on
+            )
+        result = _simplest(Function(on, None))
+        if result.literal is None and len(parts) <= _WIDEST:
+            self._conjuncts[result] = parts
+        return result
 
     def any(self, functions: Iterable[Function]) -> Function:
         return ~self.all(~function for function in functions)

@@ -1,4 +1,4 @@
-"""Scores and values, seen as Boolean combinations of what they read at i and what they read at j."""
+"""Scores and values, as Boolean combinations of what they read at i and what they read at j."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ class Outlines(ABC, Generic[V]):
         self.source = source
         self.budget = budget
         self.terms = Terms()
+        self._splits: dict[tuple[int, str], tuple[V, int, int] | None] = {}
         self._constants = {FALSE: false, TRUE: true}
 
     @abstractmethod
@@ -79,6 +80,11 @@ class Outlines(ABC, Generic[V]):
 
     def split(self, outline: int, variable: str) -> tuple[V, int, int] | None:
         """A part at this variable, if there is one, and the outline where it is true and false."""
+        if (outline, variable) not in self._splits:
+            self._splits[outline, variable] = self._split(outline, variable)
+        return self._splits[outline, variable]
+
+    def _split(self, outline: int, variable: str) -> tuple[V, int, int] | None:
         nodes = (self.terms.nodes[k] for k in self.terms.below([outline], self.budget))
         test = next((node for node in nodes if node.variables == (variable,)), None)
         if test is None:

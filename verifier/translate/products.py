@@ -41,12 +41,13 @@ class Products:
         waiting: dict[int, int] = defaultdict(int)
         stack = [outline]
         while stack:
-            if (case := stack.pop()) not in splits:
-                if split := splits.setdefault(case, self.outlines.split(case, variable)):
-                    most -= 1
-                    stack += split[1:]
-                    for child in split[1:]:
-                        waiting[child] += 1
+            if (case := stack.pop()) in splits:
+                continue
+            if split := splits.setdefault(case, self.outlines.split(case, variable)):
+                most -= 1
+                stack += split[1:]
+                for child in split[1:]:
+                    waiting[child] += 1
             if most < 0:
                 return None
         ways, products, stack = defaultdict(list, {outline: [ALWAYS]}), [], [outline]
@@ -86,7 +87,7 @@ class Products:
         sums: dict[tuple[int, int], Sum | None],
     ) -> Sum | None:
         rows = [(a, b) for a, b in product((0, 1), repeat=2) if table[2 * a + b] == truth]
-        one: Sum = [(ALWAYS, ALWAYS)]
+        one: Sum | None = [(ALWAYS, ALWAYS)]
         if len(rows) == 3:  # a disjunction, of the operands that are not as in the missing row
             ((a, b),) = set(product((0, 1), repeat=2)).difference(rows)
             factors = [(sums[operands[0], 1 - a], one), (sums[operands[1], 1 - b], one)]

@@ -30,7 +30,6 @@ class ProgramBuilder(Builder):
             hint = "a program needs a line such as `Y(i) := Q_a(i)`"
             raise self.source.error(0, "the program defines no vector", hint)
         self.markers.update(item.name for item in self.declared if item.name in MARKERS)
-        self.declared = [item for item in self.declared if item.name not in MARKERS]
         at = self.headers.single("at", ("first", "last"))
         return Program(
             self.vocabulary(),

@@ -25,7 +25,7 @@ _LEXICON = Lexicon(
     lines=True,
 )
 _GRAMMAR = Grammar(
-    Path(__file__).with_name("functions.lark"), _LEXICON, rf"(?m)^{SPACE}*+({NAME}) *=(?!>)"
+    Path(__file__).with_name("functions.lark"), _LEXICON, rf"(?m)^{SPACE}*+({NAME}){SPACE}*=(?!>)"
 )
 
 

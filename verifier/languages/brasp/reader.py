@@ -13,16 +13,16 @@ from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
 from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
 from starfree.languages.grammar import Grammar
 from starfree.languages.headers import Headers, Item
-from starfree.languages.scanner import SPACE, SYMBOL, Lexicon, start
+from starfree.languages.scanner import MARK, SPACE, SYMBOL, Lexicon, start
 from starfree.languages.source import Source
 from starfree.languages.terms import TRUE
 from starfree.names import NAME, QUOTED
 from starfree.options import Options
 
-_TIES = {"leftmost": "leftmost", "◀": "leftmost", "rightmost": "rightmost", "▶": "rightmost"}
+_TIES = {"l": "leftmost", "◀": "leftmost", "r": "rightmost", "▶": "rightmost"}
 _LEXICON = Lexicon(
     {
-        "TIE": " ".join(tie + suffix for tie in _TIES for suffix in ("", "_j")),
+        "TIE": "leftmost rightmost leftmost_j rightmost_j",
         "ORDER": "< <= ≤ > >= ≥",
         "_DEFINE": ":= ≔",
         "_EQUALS": "=",
@@ -32,12 +32,17 @@ _LEXICON = Lexicon(
         "_COLON": ":",
         "_PERCENT": "%",
     },
-    # One token, so that `and(i)` and `1(i)` are names, as they are in the simulator.
-    {"ATOM": rf"(?:{SYMBOL}|{QUOTED}|{NAME}){SPACE}*\({SPACE}*[ij]{SPACE}*\)"},
+    {
+        # One token, so that `and(i)` and `1(i)` are names, as they are in the simulator.
+        "ATOM": rf"(?:{SYMBOL}|{QUOTED}|{NAME}){SPACE}*\({SPACE}*[ij]{SPACE}*\)",
+        "TIE": f"[◀▶]{MARK}?(?:_j)?",  # a copied triangle often has a variation selector
+    },
     lines=True,
 )
 _GRAMMAR = Grammar(
-    Path(__file__).with_name("brasp.lark"), _LEXICON, rf"(?m)^{SPACE}*+({NAME}) *\( *i *\) *:?="
+    Path(__file__).with_name("brasp.lark"),
+    _LEXICON,
+    rf"(?m)^{SPACE}*+({NAME}){SPACE}*\({SPACE}*i{SPACE}*\){SPACE}*(?::?=|≔)",
 )
 _FIRST_LINE = re.compile(rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)")
 
@@ -100,7 +105,7 @@ class _Builder(ProgramBuilder):
     ) -> None:
         if default is None and self.without_default is None:
             self.without_default = tie
-        attention = Attention(_TIES[tie.removesuffix("_j")], mask, score, default)
+        attention = Attention(_TIES[tie[0]], mask, score, default)
         self.positionwise(head, value, attention)
 
     def no_mask(self, token: Token) -> str:

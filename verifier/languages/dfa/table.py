@@ -54,4 +54,4 @@ class Table(Spec):
 
 def _json(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False)
-    return text if text.isprintable() else json.dumps(value)
+    return text if text.isprintable() and "\\" not in text else json.dumps(value)

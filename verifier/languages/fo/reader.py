@@ -37,7 +37,7 @@ _LEXICON = Lexicon(
     {"PREDICATE": rf"(?:{SYMBOL}|{QUOTED})(?=\s*\()"},
     lines=False,
 )
-_GRAMMAR = Grammar(Path(__file__).with_name("fo.lark"), _LEXICON, rf"{QUOTED}|(?<!\S)#.*|(:=)")
+_GRAMMAR = Grammar(Path(__file__).with_name("fo.lark"), _LEXICON, rf"{QUOTED}|(?<!\S)#.*|(:=|≔)")
 
 
 def read(source: Source, options: Options, budget: Budget) -> Formula:
@@ -56,6 +56,7 @@ class _Builder(Builder):
         self._defined: dict[str, int] = {}
         self._bound: dict[str, int] = {}  # variable -> how many open binders have it
         self._depth = 0
+        self._own_props = headers.props(None)  # one from elsewhere must not hide first or last
 
     def hint(self, token: Token, expected: Collection[str]) -> str | None:
         if "_DOT" in expected:
@@ -130,10 +131,10 @@ class _Builder(Builder):
             self.refuse_marker(symbol, start(name))
             self.mentions.setdefault(symbol, start(name))
             return "symbol", symbol
+        if name in ("first", "last") and name not in self._own_props:
+            return str(name), None
         if (prop := self.unquoted(name, str(name))) in self.props:
             return "prop", prop
-        if name in ("first", "last"):
-            return str(name), None
         if self._bound.get(name):
             raise self.error(name, f"{name} is a position, not a formula", f"as in Q_a({name})")
         hint = suggestion(name, ["first", "last", *self.props, *reversed(self._defined)]) or (
