@@ -199,6 +199,18 @@ def test_a_bad_file_names_its_fault(tmp_path, content, said):
     assert error.path.endswith("m.safetensors")
 
 
+def test_a_conversion_says_what_it_adds_and_stays_readable(tmp_path, monkeypatch):
+    table = {"positions": [{"kind": "absolute", "first": 1}]}
+    model = loaded(previous_is_a(table, positions_0_weight=[[0, 0]] * 3))
+    starfree.save(model, tmp_path / "m.safetensors")
+    assert (
+        "more than 3 symbols" in command("convert", tmp_path / "m.safetensors", "--to", "fo").stderr
+    )
+    monkeypatch.setattr(limits, "DEFINITIONS", 1)
+    with pytest.raises(starfree.Undecided, match="definitions"):
+        starfree.convert(model, "brasp")
+
+
 def test_the_limit_on_weights(monkeypatch):
     monkeypatch.setattr(limits, "WEIGHT_BYTES", len(WHOLE))
     assert starfree.parse(WHOLE, "transformer").accepts("ab")

@@ -336,4 +336,4 @@ except ImportError as error:
     print(isinstance(error, starfree.Error), error)
 """
     said = tool(sys.executable, "-c", code).stdout
-    assert said == 'True starfree.torch needs PyTorch: pip install "starfree[torch]"\n'
+    assert said == "True starfree.torch needs PyTorch: install the extra starfree[torch]\n"

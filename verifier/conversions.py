@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from starfree import limits
 from starfree.alphabets import signature_of
 from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.errors import InputError, Undecided
 from starfree.files import KINDS, Input, read_alone
 from starfree.languages.spec import Spec
 from starfree.options import LIMITS, Options
@@ -23,7 +24,13 @@ def convert(spec: Input, to: str, **options: object) -> Spec | str:
         raise InputError(f"cannot convert to {to!r}", f"the targets are {', '.join(TARGETS)}")
     with Budget(given.timeout, given.memory) as budget:
         source = read_alone(spec, given, budget)
-        return _convert(source, to, signature_of([source], given), budget)
+        converted = _convert(source, to, signature_of([source], given), budget)
+    if (
+        max(len(getattr(converted, part, ())) for part in ("operations", "definitions"))
+        > limits.DEFINITIONS
+    ):
+        raise Undecided(f"the result would pass the limit of {limits.DEFINITIONS:,} definitions")
+    return converted
 
 
 def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec | str:

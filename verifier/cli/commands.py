@@ -9,10 +9,19 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 
 import starfree
+from starfree.budget import Budget
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.replay import replay_commands
 from starfree.errors import InputError
-from starfree.files import KINDS, Input, Unread, read_stream, require_extension, require_not_input
+from starfree.files import (
+    KINDS,
+    Input,
+    Unread,
+    read,
+    read_stream,
+    require_extension,
+    require_not_input,
+)
 from starfree.inspection import describe
 from starfree.options import Options
 from starfree.results import Info, Result, Run
@@ -69,11 +78,14 @@ class Command:
             require_extension(output, to)
         elif to == "transformer":
             raise InputError("a transformer is not text", "name a file: -o model.safetensors")
-        converted = starfree.convert(self._inputs[0], to, **self._given)
+        source = read(self._inputs[0], self.options, Budget(self.options.timeout))
+        converted, note = starfree.convert(source, to, **self._given), ""
+        if source.longest is not None and to != source.kind:
+            note = f"note: the output rejects every word of more than {source.longest} symbols\n"
         if output is None:
-            return Outcome(YES, str(converted))
+            return Outcome(YES, str(converted), note)
         starfree.save(converted, output)
-        return Outcome(YES)
+        return Outcome(YES, stderr=note)
 
     def _verdict(self, result: Result) -> Outcome:
         outcome = self._shown(result, _CODES[result.verdict])

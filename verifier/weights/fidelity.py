@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.arrays import booleans
 from starfree.budget import Budget
 from starfree.errors import InputError
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.transformer.layout import Layout
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
-from starfree.samples import Sampler
+from starfree.weights.arrays import booleans
+from starfree.weights.samples import Sampler
 from starfree.words import Word, write_word
 
 _CAUSES = (

@@ -10,7 +10,6 @@ from fractions import Fraction
 from typing import Self, TypeAlias
 
 from starfree import files, limits
-from starfree.arrays import floats
 from starfree.budget import Budget
 from starfree.errors import Error, InputError
 from starfree.languages.spec import Spec
@@ -18,6 +17,7 @@ from starfree.languages.transformer import model
 from starfree.languages.transformer.layout import FORMAT, Layout, read_layout
 from starfree.languages.transformer.tensors import assemble
 from starfree.options import Options
+from starfree.weights.arrays import floats
 from starfree.words import Word
 
 
@@ -30,12 +30,12 @@ try:
     import torch
     from torch import Tensor, nn
 
-    from starfree.torch_layers import Head, Layer, Linear, Mode, Table
+    from starfree.torch.layers import Head, Layer, Linear, Mode, Table
 except ModuleNotFoundError as error:
     if error.name != "torch":
         raise
     raise _TorchMissing(
-        'starfree.torch needs PyTorch: pip install "starfree[torch]"', name="torch"
+        "starfree.torch needs PyTorch: install the extra starfree[torch]", name="torch"
     ) from None
 
 __all__ = ["Batch", "Transformer", "sinusoids"]
