@@ -91,6 +91,12 @@ def test_a_score_with_too_many_cases_for_a_circuit():
     assert str(result.counterexample) == "b{p0} a{p0}"
 
 
+def test_a_score_over_very_many_symbols():
+    same = " | ".join(f"Q_{k}(i) & Q_{k}(j)" for k in range(1000))
+    result = starfree.empty(f"brasp:Y(i) := rightmost [j<i, {same}] 1 : 0", engine="bounded")
+    assert result.counterexample.symbols == ("0", "0")
+
+
 def test_many_propositions_stay_symbolic():
     props = [f"{side}{k}" for side in "pq" for k in range(40)]
     same = " & ".join(f"(p{k}(x) <-> q{k}(x))" for k in range(40))

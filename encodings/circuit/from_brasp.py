@@ -18,6 +18,7 @@ from starfree.translate.brasp_markers import remove_markers
 from starfree.translate.outlines import Outlines
 
 _CASES = 1024  # for one score, beyond two for each symbol
+_WORK = 100_000  # parts at i, times terms: each split goes through the whole score
 
 
 class TooManyCases(Exception):
@@ -93,4 +94,8 @@ class _Lowering(Outlines[int]):
                 known[score] = circuit.choose(fetch(TRUE), self.value(value, fetch), default)
             return known[score]
 
-        return finish(case(self.outline(whole)), self.budget)
+        outline = self.outline(whole)
+        nodes = [self.terms.nodes[term] for term in self.terms.below([outline], self.budget)]
+        if len(nodes) * sum(node.variables == ("i",) for node in nodes) > _WORK:
+            raise TooManyCases
+        return finish(case(outline), self.budget)

@@ -16,6 +16,7 @@ from starfree.trampoline import Steps
 from starfree.translate.shapes import FALSE, TRUE, Ref, Shapes, is_mixed, negated, squeeze
 
 _SPLITS = 48  # for one quantifier, beyond two for each symbol
+_WORK = 100_000  # parts without y, times connectives: each split goes through the whole body
 
 _Direction = tuple[bool, bool]  # leftward, strict
 
@@ -89,8 +90,11 @@ class Quantifiers:
             case = stack.pop()
             if (case, y) in found or (case, y) in self._splits:
                 continue
-            parts = (part for _, operands in self._skeleton(case, y) for part in operands)
-            test = next((_positive(part) for part in parts if not part[1] & y), None)
+            skeleton = self._skeleton(case, y)
+            parts = [part for _, operands in skeleton for part in operands if not part[1] & y]
+            if len(set(parts)) * len(skeleton) > _WORK:
+                return None
+            test = _positive(parts[0]) if parts else None
             found[case, y] = None
             if test is not None:
                 cases = self._assuming(case, [test], y), self._assuming(case, [negated(test)], y)
