@@ -1,6 +1,6 @@
 """Seeded random inputs, rewrites that keep their meaning, and single mutations."""
 
-from oracle import CONNECTIVES, MASKS, ORDERS, Formula, Operation, Program
+from oracle import CONNECTIVES, MASKS, ORDERS, Formula, Operation, Program, short_words
 
 SIGNATURES = [
     ("ab", ""),
@@ -194,6 +194,8 @@ def mutated(rng, spec):
 def random_pair(rng):
     """Two inputs, and whether they are known to be equivalent."""
     left, roll = random_input(rng), rng.random()
+    while len({left.accepts(word) for word in short_words(left, 40)[1:]}) < 2:  # most are constant
+        left = random_input(rng)
     if roll < 0.15:
         return left, random_input(rng, (left.symbols, left.props)), False
     if roll < 0.45:

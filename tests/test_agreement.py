@@ -121,7 +121,7 @@ def test_assumptions_and_length_limits(rng):
     least = next((word for word in words if ours[word] != theirs[word]), None)
     for options in ENGINES.values():
         options = {"assume": parsed(assumption), "max_length": longest, **options}
-        if least is None and not any(map(admitted.get, words)):
+        if not any(map(admitted.get, words)):
             with pytest.raises(starfree.InputError, match="accepts nothing"):
                 starfree.equivalent(parsed(left), parsed(right), **options)
             continue

@@ -141,6 +141,7 @@ def test_a_void_assumption_is_refused_even_if_the_empty_word_differs():
 
 
 def test_notes():
+    assert "no word at all" in starfree.empty(PROGRAM, max_length=0).notes[0]
     assert starfree.subset("fo:exists x. x < x", ALL_A).notes == (
         "the left side accepts no non-empty word",
         "the right side accepts every non-empty word",

@@ -141,6 +141,10 @@ def test_outputs_as_vectors_and_models_as_assumptions(engine):
     )
 
 
+def test_a_model_ignores_propositions_that_it_has_no_row_for():
+    assert starfree.run(loaded(previous_is_a()), "a{p} b", props="p")
+
+
 def test_a_narrowed_model_is_saved_as_one(tmp_path):
     starfree.save(
         starfree.convert(loaded(previous_is_a()), "transformer", alphabet="b"),
@@ -177,6 +181,13 @@ HEAD = {"mask": "j<i", "tie": "rightmost"}
         (previous_is_a(embedding_bias=[1, 1]), "unknown tensor embedding.bias"),
         (previous_is_a(layers_0_ffn_up_weight=[[1, 1]]), "layers.0.ffn.down.weight is missing"),
         (previous_is_a({"format": 2, "novel": 1}), "has format 2"),
+        (
+            previous_is_a(
+                {"positions": [{"kind": "absolute", "first": 1}]},
+                positions_0_weight=np.zeros((limits.NUMBER, 2)),
+            ),
+            "limit of 100,000 positions",
+        ),
         (previous_is_a({"format": True}), "format must be"),
         (previous_is_a({"softmax": True}), "unknown key softmax"),
         (previous_is_a({"bos": 1}), "bos must be"),
@@ -205,6 +216,9 @@ def test_a_conversion_says_what_it_adds_and_stays_readable(tmp_path, monkeypatch
     starfree.save(model, tmp_path / "m.safetensors")
     assert (
         "more than 3 symbols" in command("convert", tmp_path / "m.safetensors", "--to", "fo").stderr
+    )
+    assert str(starfree.convert(model, "fo")).startswith(
+        "# The model has no verdict on more than 3"
     )
     monkeypatch.setattr(limits, "DEFINITIONS", 1)
     with pytest.raises(starfree.Undecided, match="definitions"):

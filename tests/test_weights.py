@@ -163,6 +163,14 @@ def test_a_slip_is_refused_with_a_shortest_word(changes, word, repair):
     assert all(c in error.hint for c in ("tie", "mask", "read-out", "softmax", "layer norm"))
 
 
+def test_arrays_in_odd_places_are_refused():
+    boxed = np.array([[0, np.int64(2**53 + 1)]], object)
+    assert "cannot hold" in refusal(lookback().build, output=boxed).message
+    square = np.eye(2)
+    head = Bilinear(score=square, value=square, mask=np.array(["1", "1"]), tie="leftmost")
+    assert "mask" in refusal(lookback().build, layers=[Layer([head])]).message
+
+
 def test_a_shifted_position_table_is_refused():
     table = Positions(np.array([[0, 0], [0, -1], [0, 0]]), kind="periodic", first=1)
     error = refusal(lookback(positions=[table]).build, positions=[replace(table, first=0)])

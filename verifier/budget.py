@@ -51,7 +51,7 @@ class Budget:
     def __enter__(self) -> Budget:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         """In a `with` block, a failed allocation is `Undecided` too."""
         if isinstance(error, MemoryError):
             raise Undecided(why(error)) from None

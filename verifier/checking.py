@@ -44,7 +44,10 @@ class Check:
         claim = self._claim(inputs)
         asked = claim.question(budget)
         compared = claim.compares_empty_word(options, budget)
-        self._draft = replace(self._draft, empty_word=compared, notes=claim.notes(budget))
+        notes = claim.notes(budget)
+        if options.max_length == 0 and not compared:
+            notes += ("no word at all is compared, so the claim is vacuous",)
+        self._draft = replace(self._draft, empty_word=compared, notes=notes)
         self._watch(self._draft)
         self._require_something_assumed(asked, compared)
         on_empty = claim.replay(EMPTY_WORD, budget) if compared else None

@@ -24,6 +24,7 @@ class Vocabulary:
     alphabet: tuple[str, ...] | None = None  # None when the input declares none
     props: tuple[str, ...] = ()
     mentions: Mapping[str, int | None] = field(default_factory=dict)  # symbol -> first offset
+    caveat: str | None = None  # left by a translation, and printed as a comment
 
     @property
     def symbols(self) -> tuple[str, ...]:

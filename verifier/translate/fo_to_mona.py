@@ -31,7 +31,6 @@ _SIGNS = {
 
 class MonaProgram:
     def __init__(self, signature: Signature, budget: Budget) -> None:
-        self._signature = signature
         self._budget = budget
         self._lines = ["m2l-str;"]
         self._predicates: dict[object, str] = {}

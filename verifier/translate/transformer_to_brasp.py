@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import TypeAlias
 
 from starfree.budget import Budget
@@ -162,6 +163,8 @@ def _program(model: Transformer, draft: Draft, outputs: Sequence[int]) -> Progra
         ._replace(name=name)
         for old, name in zip(needed, names, strict=True)
     )
-    return Program(
-        model.vocabulary, terms, operations, index[last[0]], layout.bos, layout.eos, layout.at
+    caveat = (
+        f"The model has no verdict on more than {model.longest} symbols, and this rejects them."
     )
+    vocabulary = replace(model.vocabulary, caveat=None if model.longest is None else caveat)
+    return Program(vocabulary, terms, operations, index[last[0]], layout.bos, layout.eos, layout.at)

@@ -290,10 +290,10 @@ def _split(fused: Fused, name: str) -> Iterator[_Head]:
 
 def _settle_empty(heads: list[_Head], empty: str | None, name: str) -> list[_Head]:
     """Make heads that share the first one's bias give what `empty` says on an empty mask."""
-    if empty not in (None, "bias", "zero"):
+    if empty is not None and not (isinstance(empty, str) and empty in ("bias", "zero")):
         raise InputError(f'{name}.empty must be "bias" or "zero"; it is {empty!r:.60}')
     first, bias = heads[0], heads[0].out.bias
-    strict = any(head.mask in _STRICT_MASKS for head in heads)
+    strict = any(isinstance(head.mask, str) and head.mask in _STRICT_MASKS for head in heads)
     if bias is None or not bias.any() or not strict or empty == "bias":
         return heads
     if empty is None:
@@ -301,7 +301,7 @@ def _settle_empty(heads: list[_Head], empty: str | None, name: str) -> list[_Hea
             f"{name} can attend to no position, and its output has a bias",
             'pass empty="bias" if your model adds the bias there, or empty="zero" if it does not',
         )
-    if any(head.mask != first.mask for head in heads):
+    if any(repr(head.mask) != repr(first.mask) for head in heads):
         raise InputError(f'{name}: empty="zero" needs the same mask for all the heads')
     # The bias becomes the weight of one more value, which is 1 wherever a position is found.
     weight, shift = first.value

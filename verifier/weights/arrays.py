@@ -44,6 +44,7 @@ def _floats(given: object, name: str) -> Array:
     wide = array.astype(np.float64)
     # Python compares a float with an integer or a fraction exactly.
     for number, stored in zip(array.ravel().tolist(), wide.ravel().tolist(), strict=True):
+        number = number.item() if isinstance(number, np.generic) else number
         if number != stored and stored == stored:
             message = f"{name} has the number {number}, which float64 cannot hold"
             raise InputError(message, "round it yourself, in your model too")

@@ -60,7 +60,8 @@ class Transformer(Spec):
         )
 
     def read_with(self, options: Options) -> Self:
-        return replace(self, layout=replace(self.layout, at=self.layout.at or options.at))
+        layout = replace(self.layout, at=self.layout.at or options.at)
+        return replace(super().read_with(options), layout=layout)
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
         rows = (*alphabet, *(marker for marker in MARKERS if marker in self.layout.rows))

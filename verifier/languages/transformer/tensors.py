@@ -24,6 +24,10 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
             raise InputError(
                 f"positions.{k}.weight needs a row, and the limit is {limits.NUMBER:,}"
             )
+        if kind == "absolute" and first + rows > limits.NUMBER:
+            raise InputError(
+                f"positions.{k}.weight passes the limit of {limits.NUMBER:,} positions"
+            )
         start = 1 - layout.bos
         end = max(start, int(layout.eos))  # of the shortest word that has a verdict
         if kind == "absolute" and not first <= start <= end < first + rows:
