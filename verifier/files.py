@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -92,7 +93,11 @@ def fetch(given: Unread | Path) -> Unread:
 
 def read_stream(stream: BinaryIO, kind: str) -> bytes:
     """Enough of a stream to read it, or to see that it is past the limit."""
-    return stream.read(1 + (limits.WEIGHT_BYTES if kind == "transformer" else limits.TEXT_BYTES))
+    limit = limits.WEIGHT_BYTES if kind == "transformer" else limits.TEXT_BYTES
+    content = io.BytesIO()
+    while content.tell() <= limit and (block := stream.read(2**20)):  # `read` allocates all it may
+        content.write(block)
+    return content.getvalue()
 
 
 def _name(path: object) -> str:
