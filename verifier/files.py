@@ -20,7 +20,14 @@ from starfree.options import READING, Options
 
 Path: TypeAlias = str | os.PathLike[str]
 
-KINDS = {"brasp": (".brasp",), "fo": (".fo",), "dfa": (".json",), "transformer": (".safetensors",)}
+KINDS = {
+    "brasp": (".brasp",),
+    "fo": (".fo",),
+    "ltl": (".ltl", ".ltlf", ".pltl"),
+    "re": (".re",),
+    "dfa": (".json",),
+    "transformer": (".safetensors",),
+}
 _PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
 
 

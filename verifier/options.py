@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
     from starfree.files import Input
 
 DEFAULT_BOUND = 32
-ENGINES = ("auto", "bounded", "automaton")
+ENGINES = ("auto", "bounded", "automaton", "induction")
+DIALECTS = ("spot", "ltlf2dfa", "black", "paper")
 # Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
 # 1.0.3 are missing because they cannot be stopped.
 SOLVERS = (
@@ -44,6 +46,13 @@ def _count(value: object) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or value < 0:
         raise ValueError("a whole number, 0 or more")
     return value
+
+
+def _positive(value: object) -> int:
+    with suppress(ValueError):
+        if count := _count(value):
+            return count
+    raise ValueError("a whole number, 1 or more")
 
 
 def _amount(value: object) -> float:
@@ -122,7 +131,17 @@ class Options:
         "the propositions of an input that declares none",
     )
     at: str | None = _option(
-        READING, None, _one_of("first", "last"), "first|last", "where a program's output is read"
+        READING,
+        None,
+        _one_of("first", "last"),
+        "first|last",
+        "where a program or an LTL formula is read",
+    )
+    next: str | None = _option(
+        READING, None, _one_of("weak", "strong"), "weak|strong", "what a plain X means in LTL"
+    )
+    dialect: str | None = _option(
+        READING, None, _one_of(*DIALECTS), "|".join(DIALECTS), "read LTL as this source does"
     )
     timeout: float = _option(LIMITS, 60.0, _amount, "SECONDS", "give up after this long (60)")
     memory: float = _option(LIMITS, 4096.0, _amount, "MB", "give up at this much memory (4096)")
@@ -131,8 +150,15 @@ class Options:
         "auto",
         _one_of(*ENGINES),
         "|".join(ENGINES),
-        "auto, the default, is a bounded search and then a proof",
+        "auto, the default, lets the other three share the time",
     )
+    cross_check: bool = _option(
+        CHECKS, False, _switch, None, "prove only what two engines each prove alone"
+    )
+    jobs: int | None = _option(
+        CHECKS, None, _positive, "N", "processes at a time (by default, as the cores allow)"
+    )
+    verbose: bool = _option(CHECKS, False, _switch, None, "say in the notes what each engine did")
     bound: int | None = _option(
         CHECKS, None, _count, "N", "how far bounded search goes; this does not narrow the question"
     )

@@ -87,17 +87,8 @@ def _add_gate_arguments(command: argparse.ArgumentParser) -> None:
         metavar="MANIFEST",
         help="starfree.toml by default; its options override those given here",
     )
-    command.add_argument(
-        "--jobs", type=_positive, metavar="N", help="checks at a time (one for each core)"
-    )
     command.add_argument("--junit", metavar="FILE", help="also write JUnit XML")
     command.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler's workers")
-
-
-def _positive(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
-        raise argparse.ArgumentTypeError(f"takes a whole number, 1 or more, not {text!r}")
-    return int(text)
 
 
 def _add_options(command: argparse.ArgumentParser, group: int) -> None:

@@ -53,6 +53,7 @@ def gate(arguments: Namespace) -> Outcome:
 def _entries(arguments: Namespace) -> list[Entry]:
     defaults = {option.name: getattr(arguments, option.name) for option in fields(Options)}
     Options.of(defaults, EQUIVALENCE)  # a wrong flag is an error even if the manifest overrides it
+    defaults["jobs"] = 1  # the flag counts checks at a time, and the checks fill the cores
     if arguments.assume is not None:
         assume = input_at("", arguments.assume)
         if isinstance(assume, Unread) and assume.content == "-":
@@ -71,7 +72,7 @@ def _run(entries: Sequence[Entry], arguments: Namespace) -> list[Report]:
     def tick(done: int, seconds: float) -> None:
         progress.show(f"{done} of {len(entries)} checks done", seconds)
 
-    address, jobs = arguments.dask, arguments.jobs
+    address, jobs = arguments.dask, Options.of({"jobs": arguments.jobs}, EQUIVALENCE).jobs
     with (
         local_pool(jobs) if address is None else dask_pool(address, jobs) as pool,
         Progress() as progress,

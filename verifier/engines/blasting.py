@@ -10,7 +10,6 @@ from starfree.circuit.from_brasp import TooManyCases, from_brasp
 from starfree.circuit.from_dfa import from_dfa
 from starfree.circuit.graph import Circuit
 from starfree.engines.question import Question
-from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
@@ -24,7 +23,7 @@ from starfree.translate.shapes import Ref, Shapes
 
 def lower(spec: Spec, circuit: Circuit) -> int | None:
     """The input's verdict at the last position, or None if it has no circuit of a sensible size."""
-    if isinstance(spec, Table):
+    if spec.kind in ("dfa", "re"):
         return from_dfa(to_dfas([spec], circuit.signature, circuit.budget)[0], circuit)
     if isinstance(spec, Formula):
         return None

@@ -29,6 +29,10 @@ def to_program(spec: Spec, budget: Budget) -> Program:
         from starfree.translate.transformer_to_brasp import transformer_to_brasp
 
         return transformer_to_brasp(spec, budget)
+    if spec.kind == "ltl":
+        from starfree.translate.ltl_to_brasp import ltl_to_brasp
+
+        return ltl_to_brasp(spec, budget)
     raise InputError(f"there is no translation from {spec.kind} to a program", path=spec.name)
 
 
@@ -49,13 +53,17 @@ def to_formula(spec: Spec, budget: Budget) -> Formula:
 def to_dfas(specs: Sequence[Spec], signature: Signature, budget: Budget) -> list[Dfa]:
     """DFAs over the same tracks. They are right on non-empty words; common parts are built once."""
     shapes = Shapes(budget)
-    logical = [spec for spec in specs if not isinstance(spec, Table)]
+    logical = [spec for spec in specs if spec.kind not in ("dfa", "re")]
     roots = [fo_to_shapes(to_formula(spec, budget), signature, shapes) for spec in logical]
     tracks = Tracks(signature, (shape.label for shape in shapes.shapes if shape.op == "prop"))
     built = dict(zip(logical, shapes_to_automata(shapes, roots, tracks), strict=True))
     for spec in specs:
         if isinstance(spec, Table):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
+        elif spec.kind == "re":
+            from starfree.translate.re_to_dfa import re_to_dfa
+
+            built[spec] = re_to_dfa(spec, tracks, budget)
     return [Dfa(built[spec], tracks) for spec in specs]
 
 

@@ -1,0 +1,1 @@
+"""LTL on finite words."""
