@@ -7,12 +7,17 @@ import math
 import mmap
 import sys
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 
 from starfree.errors import Undecided
 
 MEGABYTE = 2**20
 _TICKS_PER_CHECK = 256
 _SECONDS_PER_READING = 0.005  # of the memory in use
+
+# Called whenever this thread polls any budget. It may pause the thread, or raise.
+on_poll: ContextVar[Callable[[], None] | None] = ContextVar("on_poll", default=None)
 
 
 def resident_bytes(process: int | None = None) -> int:
@@ -62,6 +67,9 @@ class Budget:
     def remaining(self) -> float:
         return max(0.0, self._deadline - time.monotonic())
 
+    def spare_megabytes(self) -> float:
+        return (self._ceiling - resident_bytes()) / MEGABYTE
+
     def share(self, fraction: float, at_most: float = math.inf) -> Budget:
         """A budget with the same memory and a part of the time that is left."""
         part = copy.copy(self)
@@ -76,6 +84,8 @@ class Budget:
 
     def check(self, extra: int = 0) -> None:
         """Stop here if a limit is passed, or would be by allocating `extra` bytes."""
+        if (polled := on_poll.get()) is not None:
+            polled()
         now = time.monotonic()
         if now >= self._deadline:
             raise Undecided(out_of_time(self._seconds))

@@ -1,0 +1,82 @@
+"""Lets several computations share one core, each going on from where it paused.
+
+Each has a thread for its stack, but only one runs at a time. It pauses only where it polls a
+budget, so it needs no locks, and no engine has to be written as a state machine.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+from starfree.budget import on_poll
+
+T = TypeVar("T")
+
+
+class _Closed(BaseException):
+    """Unwinds a computation that is no longer wanted, past every handler for errors."""
+
+
+class Turn(Generic[T]):
+    def __init__(self, work: Callable[[], T]) -> None:
+        self.seconds = 0.0  # that it has had
+        self._work = work
+        self._thread: threading.Thread | None = None
+        self._resumed, self._paused = threading.Semaphore(0), threading.Semaphore(0)
+        self._until = 0.0
+        self._closed = False
+        self._outcome: list[T | BaseException] = []
+
+    def advance(self, seconds: float) -> T | None:
+        """Work for about so long. Gives the result or raises the error, once there is one."""
+        if not self._outcome:
+            began = time.monotonic()
+            self._until = began + seconds
+            if self._thread is None:
+                self._start()
+            self._resumed.release()
+            self._paused.acquire()
+            self.seconds += time.monotonic() - began
+        if not self._outcome:
+            return None
+        if isinstance(self._outcome[0], BaseException):
+            raise self._outcome.pop()
+        return self._outcome[0]
+
+    def close(self) -> None:
+        """Stop the work at its next poll, and wait until it has let go of what it holds."""
+        self._closed, self._until = True, 0.0
+        if self._thread is not None:
+            self._resumed.release()
+            self._thread.join()
+
+    def _start(self) -> None:
+        thread = threading.Thread(target=self._run, name="starfree", daemon=True)
+        try:
+            thread.start()
+        except RuntimeError as error:  # there is no room for its stack
+            raise MemoryError from error
+        self._thread = thread
+
+    def _run(self) -> None:
+        on_poll.set(self._poll)
+        self._resumed.acquire()
+        try:
+            self._outcome.append(self._work())
+        except _Closed:
+            pass
+        except BaseException as error:
+            self._outcome.append(error)
+        finally:
+            self._paused.release()
+
+    def _poll(self) -> None:
+        if time.monotonic() >= self._until:
+            if not self._closed:
+                self._paused.release()
+                self._resumed.acquire()
+            if self._closed:
+                raise _Closed
