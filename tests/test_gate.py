@@ -286,6 +286,22 @@ def test_checks_run_at_the_same_time(sabotage, tmp_path):
     assert outcomes(checks, "--jobs", 2)[0] == 0
 
 
+def test_a_check_has_one_process_unless_the_manifest_says_otherwise(sabotage):
+    checks = [
+        sabotage("assert self._options.jobs == 1"),
+        sabotage("assert self._options.jobs == 3", jobs=3),
+    ]
+    assert outcomes(checks, "--jobs", 2)[0] == 0
+
+
+@pytest.mark.parametrize("ending", ["pass", "os.kill(os.getppid(), 9); sum(range(10**10))"])
+def test_what_a_check_starts_ends_with_it(ending, sabotage, tmp_path):
+    """The sum stands for a solver: it lets no other thread run."""
+    start = "os.spawnlp(os.P_NOWAIT, 'sleep', 'sleep', '100')"
+    outcomes([sabotage(f"print({start}, file=open('{tmp_path}/pid', 'w'), flush=True); {ending}")])
+    eventually(lambda: not is_running(int((tmp_path / "pid").read_text())))
+
+
 def test_a_module_in_the_project_is_not_imported_by_a_check():
     Path("lark.py").write_text("raise SystemExit(0)")
     write_manifest([PASSING])

@@ -43,7 +43,7 @@ def touch(*names):
         ("[check]\nleft = 'a.fo'", (1, 1), "double brackets"),
         ("check = [1]", (1, 1), "array of tables"),
         ("left = 'a.fo'", (1, 1), "under a [[check]]"),
-        ("jobs = 2\n" + CHECK, (1, 1), "--jobs"),
+        ('junit = "out.xml"\n' + CHECK, (1, 1), "--junit"),
         (CHECK + CHECK + '  "rigth" = 1', (7, 3), "did you mean right?"),
         (CHECK + "max-length = 1", (4, 1), "did you mean max_length?"),
         (CHECK + "[check.extra]\nleft = 1", (1, 1), "unknown key extra"),

@@ -14,13 +14,13 @@ import os
 import pickle
 import select
 import signal
-import threading
 import time
 from collections.abc import Callable
 from typing import Generic, NoReturn, Protocol, TypeVar
 
 from starfree.budget import EXHAUSTED, MEGABYTE, out_of_memory, out_of_time, resident_bytes, why
 from starfree.errors import InputError, InternalError
+from starfree.lifeline import die_with, kill_group
 from starfree.options import Options
 
 _GRACE_SECONDS = 0.4
@@ -47,7 +47,7 @@ class Job(Protocol[Draft, Answer]):
 
 
 def supervise(job: Job[Draft, Answer], tick: Callable[[Draft | None, float], None]) -> Answer:
-    """The job's answer, or its exception. However this ends, the child is gone.
+    """The job's answer, or its exception. However this ends, the child's process group is gone.
 
     `tick` is told the last draft and the seconds so far, many times a second. It may raise.
     """
@@ -65,7 +65,7 @@ def supervise(job: Job[Draft, Answer], tick: Callable[[Draft | None, float], Non
     except EOFError:
         pass
     finally:
-        os.kill(child, signal.SIGKILL)
+        kill_group(child)
         _, status = os.waitpid(child, 0)
         for descriptor in (inbox, lifeline, held):
             os.close(descriptor)
@@ -97,10 +97,6 @@ def _perform(job: Job[Draft, Answer], watch: Callable[[Draft], None]) -> Answer:
 
 
 def _work(job: Job[Draft, Answer], outbox: int, lifeline: int) -> NoReturn:
-    def die_with_parent() -> None:
-        os.read(lifeline, 1)
-        os._exit(2)
-
     def send(kind: int, content: object) -> None:
         data = pickle.dumps((kind, content))
         pipe.write(len(data).to_bytes(8) + data)
@@ -108,10 +104,12 @@ def _work(job: Job[Draft, Answer], outbox: int, lifeline: int) -> NoReturn:
 
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # its group is in a terminal's background
+        os.setpgid(0, 0)
+        die_with(lifeline)
         if job.options.timeout < 10**8:  # for an orphan whose solver never gives up the GIL
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(math.ceil(job.options.timeout) + 5)
-        threading.Thread(target=die_with_parent, daemon=True).start()
         with open(outbox, "wb", closefd=False) as pipe:
             try:
                 send(_ANSWER, _perform(job, lambda draft: send(_DRAFT, draft)))

@@ -53,7 +53,7 @@ def gate(arguments: Namespace) -> Outcome:
 def _entries(arguments: Namespace) -> list[Entry]:
     defaults = {option.name: getattr(arguments, option.name) for option in fields(Options)}
     Options.of(defaults, EQUIVALENCE)  # a wrong flag is an error even if the manifest overrides it
-    defaults["jobs"] = 1  # the flag counts checks at a time, and the checks fill the cores
+    defaults["jobs"] = 1  # the flag counts checks at a time; only the manifest gives one more
     if arguments.assume is not None:
         assume = input_at("", arguments.assume)
         if isinstance(assume, Unread) and assume.content == "-":
