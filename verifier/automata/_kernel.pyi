@@ -32,3 +32,7 @@ class Automaton:
     def least_word(
         self, other: Automaton, table: Sequence[int], order: Sequence[int], poll: _Poll
     ) -> list[list[int]] | None: ...
+
+def chain(
+    parts: Sequence[Automaton], least: int, loops: bool, most: int, poll: _Poll
+) -> Automaton | None: ...

@@ -5,6 +5,7 @@ The representation is that of Henriksen et al., "Mona: Monadic second-order logi
 
     product.pxi   the product of two automata, whole or up to the first accepted word
     subsets.pxi   projection, and "the nearest position such that", as subset constructions
+    chain.pxi     concatenation, repeats and star
     minimise.pxi  partition refinement that revisits only what changed
     shortest.pxi  the least accepted word
     tables.pxi    the arrays and the hash table under all of these
@@ -171,3 +172,4 @@ include "product.pxi"
 include "minimise.pxi"
 include "subsets.pxi"
 include "shortest.pxi"
+include "chain.pxi"

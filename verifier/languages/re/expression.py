@@ -1,0 +1,90 @@
+"""A regular expression with complement and intersection.
+
+FALSE is the empty language and TRUE is every word. The other atoms are `epsilon` and `class` (a
+`SymbolClass`). `cat`, `and` and `or` have two operands or more; `not` has one, and so has `repeat`
+(the least count, and the greatest or None).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from starfree.budget import Budget
+from starfree.languages.spec import Spec
+from starfree.languages.terms import Node, Terms
+from starfree.results import Run
+from starfree.words import Word
+
+HEADERS = ("alphabet", "props")
+EPSILON = Node("epsilon")
+STAR = (0, None)
+
+
+class SymbolClass(NamedTuple):
+    """The symbols that are named or lie in a range of characters or, if `negated`, all others."""
+
+    names: frozenset[str] = frozenset()
+    negated: bool = False
+    ranges: tuple[tuple[str, str], ...] = ()
+
+    def has(self, symbol: str) -> bool:
+        within = len(symbol) == 1 and any(low <= symbol <= high for low, high in self.ranges)
+        return (within or symbol in self.names) != self.negated
+
+    def listed(self, alphabet: Mapping[str, object]) -> list[str]:
+        """Those of the alphabet that the class lists, whether or not it is negated."""
+        if self.ranges:
+            return sorted(symbol for symbol in alphabet if self.has(symbol) != self.negated)
+        return sorted(symbol for symbol in self.names if symbol in alphabet)
+
+
+ANY = SymbolClass(negated=True)
+
+
+def is_nullable(node: Node, operands: Sequence[bool]) -> bool:
+    """Whether a term has the empty word, given which of its operands have it."""
+    match node.op:
+        case "cat" | "and":
+            return all(operands)
+        case "or":
+            return any(operands)
+        case "not":
+            return not operands[0]
+        case "repeat":
+            return operands[0] or node.label[0] == 0
+    return node.op in ("true", "epsilon")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Expression(Spec):
+    kind = "re"
+    terms: Terms
+    root: int
+    names: Mapping[int, str] = field(default_factory=dict)  # the terms that a `def` names
+    remarks: tuple[str, ...] = ()
+
+    def nodes(self, budget: Budget) -> dict[int, Node]:
+        """The terms that are used, operands first."""
+        return {term: self.terms.nodes[term] for term in self.terms.below([self.root], budget)}
+
+    def has_star(self, budget: Budget) -> bool:
+        nodes = self.nodes(budget).values()
+        return any(node.op == "repeat" and node.label[1] is None for node in nodes)
+
+    def notes(self, budget: Budget) -> list[str]:
+        return list(self.remarks)
+
+    def measures(self, budget: Budget) -> dict[str, int]:
+        return {"size": sum(max(len(node.operands) - 1, 1) for node in self.nodes(budget).values())}
+
+    def evaluate(self, word: Word, budget: Budget) -> Run:
+        from starfree.languages.re.evaluator import accepts
+
+        return Run(accepts(self, word.symbols, budget), word)
+
+    def text(self, budget: Budget) -> str:
+        from starfree.languages.re.printer import write
+
+        return write(self, budget)

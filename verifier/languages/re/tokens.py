@@ -1,0 +1,89 @@
+"""The tokens of expressions, and what to tell someone who wrote another."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from starfree.languages.scanner import SPACE, Lexicon
+from starfree.names import NAME, QUOTED, quoted
+
+_PATTERNS = {
+    "_NEWLINE": r"\n",
+    "comment": r"(?<!\S)#.*",
+    "HEAD": rf"def\s++{NAME}\s*+(?::=|≔)",
+    "_EPSILON": "ε",
+    "SYMBOL": rf"[^\W_]|{QUOTED}",
+    "REFERENCE": rf"<\s*+{NAME}\s*+>",
+    "REPEAT": r"[*+?]|\{\s*+[0-9]++\s*+(?:,\s*+[0-9]*+\s*+)?\}",
+    "NOT": "[!~]",
+    "_AND": "&",
+    "_OR": r"\|",
+    "_OPEN": r"\(",
+    "_CLOSE": r"\)",
+    "_LEFT": r"\[",
+    "_RIGHT": r"\]",
+    "_DOT": r"\.",
+    "_EMPTY": "∅",
+    "_SEMICOLON": ";",
+    "_DASH": "-",
+    "CARET": r"\^",
+    "stray": "[\0“”„]",
+    "OTHER": r"\\.?|.",
+    "end": r"\Z",
+}
+
+_ESCAPES = {"d": "write [0-9]", "D": "write [^0-9]"}
+_ANCHOR = "an expression always matches the whole word, so leave {} out; .* is any prefix or suffix"
+_DEFINITION = "a definition is `def name := expression;`, and is used as <name>"
+_COUNT = "a count is {m}, {m,} or {m,n}"
+_HINTS = {
+    "^": _ANCHOR.format("^"),
+    "$": _ANCHOR.format("$"),
+    "{": _COUNT,
+    "}": _COUNT,
+    "#": "a comment needs a space before its #",
+    '"': "a quoted symbol closes on its own line",
+    **dict.fromkeys("<>:=≔", _DEFINITION),
+}
+
+
+class ExpressionLexicon(Lexicon):
+    """None of the Boolean operators' spellings, since here every letter is a symbol."""
+
+    def __init__(self) -> None:
+        super().__init__({}, {}, lines=False)
+        choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items())
+        self.pattern = re.compile(f"{SPACE}*+(?:{choices})")
+
+
+def is_bare(symbol: str) -> bool:
+    """Whether the symbol needs no quotes."""
+    return len(symbol) == 1 and symbol.isalnum() and symbol != "ε"
+
+
+def likely_fix(kind: str, text: str, expected: Collection[str]) -> str | None:
+    """The hint for a token that came where one of the `expected` kinds should have."""
+    if text.startswith("\\"):
+        if text[1:].isalnum():
+            fix = _ESCAPES.get(text[1:], "list the symbols in a class, as in [a-z]")
+            return f"there are no backslash classes: {fix}"
+        return f"there are no backslash escapes: the symbol is written {quoted(text[-1])}"
+    if kind == "HEAD":
+        return "a definition ends with ; and the expression comes last"
+    if kind == "$END" and "HEAD" in expected:
+        return "the definitions are followed by one expression; () is the empty word"
+    if kind == "$END" and "_SEMICOLON" in expected:
+        return "a definition ends with ;"
+    if expected == {"$END"}:
+        return _DEFINITION
+    literal = f"the symbol is written {quoted(text)}"
+    if "_RIGHT" in expected or "_OPEN" not in expected:
+        return f"a class lists symbols and ranges, as in [ab] or [^a-d]; {literal}"
+    if text in _HINTS:
+        return _HINTS[text]
+    if kind in ("_OR", "_AND", "_SEMICOLON", "$END") or (
+        kind == "_CLOSE" and "_OR" not in expected
+    ):
+        return "the empty word is written (), and | and & are written once"
+    return literal
