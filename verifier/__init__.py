@@ -7,17 +7,19 @@ from importlib import import_module
 from types import ModuleType
 
 from starfree.checks import empty, equivalent, subset
+from starfree.classification import classify
 from starfree.conversions import convert
 from starfree.errors import Error, InputError, InternalError, Undecided
 from starfree.files import load, parse, save
 from starfree.inspection import info, run
 from starfree.languages.spec import Spec
-from starfree.results import Counterexample, Info, Result, Run
+from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
 from starfree.words import Word
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Classification",
     "Counterexample",
     "Error",
     "Info",
@@ -27,7 +29,9 @@ __all__ = [
     "Run",
     "Spec",
     "Undecided",
+    "Witness",
     "Word",
+    "classify",
     "convert",
     "empty",
     "equivalent",

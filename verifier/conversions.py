@@ -2,35 +2,50 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from starfree import limits
 from starfree.alphabets import signature_of
-from starfree.budget import Budget
-from starfree.errors import InputError, Undecided
-from starfree.files import KINDS, Input, read_alone
+from starfree.budget import Budget, out_of_time
+from starfree.errors import InputError, InternalError, Undecided
+from starfree.files import KINDS, Input, Unread, read, read_alone
 from starfree.languages.spec import Spec
+from starfree.names import listed
 from starfree.options import LIMITS, Options
 from starfree.words import Signature
 
-TARGETS = (*KINDS, "dot", "mona")
+TARGETS = (*KINDS, "dot", "svg", "hoa", "mona")
 
 
-def convert(spec: Input, to: str, **options: object) -> Spec | str:
-    """The same language as another kind, or as text for `dot` and `mona`.
+class Conversion(NamedTuple):
+    output: Spec | str
+    notes: tuple[str, ...]  # how the input was read, what was lost, and what was proved
 
-    Raises `Undecided` at a limit.
+
+def convert(spec: Input, to: str, *, verify: bool = False, **options: object) -> Spec | str:
+    """The same language as another kind, or as text for `dot`, `svg`, `hoa` and `mona`.
+
+    With `verify`, the output is written out, read again, and proved equivalent to the input.
+    Raises `InputError` if that kind cannot hold the language, and `Undecided` at a limit.
     """
-    given = Options.of(options, LIMITS)
+    return conversion(spec, to, Options.of(options, LIMITS), verify).output
+
+
+def conversion(given: Input, to: str, options: Options, verify: bool = False) -> Conversion:
     if to not in TARGETS:
         raise InputError(f"cannot convert to {to!r}", f"the targets are {', '.join(TARGETS)}")
-    with Budget(given.timeout, given.memory) as budget:
-        source = read_alone(spec, given, budget)
-        converted = _convert(source, to, signature_of([source], given), budget)
-    if (
-        max(len(getattr(converted, part, ())) for part in ("operations", "definitions"))
-        > limits.DEFINITIONS
-    ):
-        raise Undecided(f"the result would pass the limit of {limits.DEFINITIONS:,} definitions")
-    return converted
+    if verify and to not in KINDS:
+        message = f"{to} cannot be read back, and so cannot be verified"
+        raise InputError(message, f"--verify is for {', '.join(KINDS)}")
+    with Budget(options.timeout, options.memory) as budget:
+        source = read_alone(given, options, budget)
+        output = _convert(source, to, signature_of([source], options), budget)
+        notes = [*source.notes(budget), *_losses(source, output)]
+        if isinstance(output, Spec):
+            _require_readable(output)
+            notes += [_verified(source, output, options, budget)] if verify else []
+    return Conversion(output, tuple(notes))
 
 
 def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec | str:
@@ -55,3 +70,49 @@ def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec 
             return program.text(
                 sentence, ["The models are the accepted words, but for the empty one."]
             )
+
+
+def _losses(source: Spec, output: Spec | str) -> Iterator[str]:
+    if source.longest is not None and getattr(output, "longest", None) is None:
+        yield f"the output rejects every word of more than {source.longest} symbols"
+    if not isinstance(output, Spec):
+        return
+    if source.judges_empty_word and not output.judges_empty_word:
+        yield f"the verdict on the empty word is lost, since {output.kind} has none"
+    if source.vocabulary.alphabet is None and output.vocabulary.alphabet:
+        yield (
+            f"the input declares no alphabet, and the output is for {listed(output.alphabet)} only;"
+            " --alphabet names more"
+        )
+
+
+def _require_readable(output: Spec) -> None:
+    if any(len(getattr(output, s, ())) > limits.DEFINITIONS for s in ("operations", "definitions")):
+        raise Undecided(f"the result would pass the limit of {limits.DEFINITIONS:,} definitions")
+
+
+def _verified(source: Spec, output: Spec, options: Options, budget: Budget) -> str:
+    """Prove what the output's file says, with no option to fill in what it lacks."""
+    from starfree.checking import Check
+
+    def fault(what: str) -> InternalError:
+        return InternalError(f"the conversion to {output.kind} {what}")
+
+    try:
+        written = read(Unread(output.kind, "the output", output.content(budget)), Options(), budget)
+    except InputError as error:
+        raise fault(f"cannot be read back: {error.message}") from None
+    if (written.alphabet, written.props) != (source.alphabet, source.props):
+        raise fault("changes the symbols or the propositions")
+    if source.judges_empty_word and not written.judges_empty_word and output.kind != "ltl":
+        raise fault("loses the verdict on the empty word")
+    budget.check()
+    rest = Options(timeout=budget.remaining(), memory=options.memory, max_length=source.longest)
+    result = Check("equiv", rest).decide([source, written])
+    if result.counterexample:
+        raise fault(f'changes the verdict on the word "{result.counterexample}"')
+    if result.verdict != "proved":
+        reason = result.reason if budget.remaining() else out_of_time(options.timeout)
+        raise Undecided(f"the output was made, and not proved equivalent: {reason}")
+    reach = "every length" if source.longest is None else f"lengths up to {source.longest}"
+    return f"the output is proved equivalent to the input, for {reach}"

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from starfree.errors import columns, printable
 from starfree.names import listed
-from starfree.results import Counterexample, Info, Result, Run
-from starfree.words import write_position, write_word
+from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
+from starfree.words import Word, write_position, write_word
 
 _BLOCK = 24  # positions side by side in a table
 _ROWS = 40  # vectors in a refutation's table; `run` shows them all
@@ -174,6 +174,62 @@ def show_info(info: Info) -> str:
     }
     lines = [f"{name:18}{value}" for name, value in rows.items() if value is not None]
     return _text([*lines, *(f"note: {note}" for note in info.notes)])
+
+
+def show_classification(found: Classification) -> str:
+    answers = {
+        "star_free": ("star-free", found.star_free),
+        "stutter_invariant": ("stutter-invariant", found.stutter_invariant),
+        "ac0": ("in AC0", found.ac0),
+    }
+    lines = []
+    for key, (name, answer) in answers.items():
+        said = f"unknown: {found.reason}" if answer is None else "yes" if answer else "no"
+        lines.append(f"{name:19}{said}")
+        if key in found.witnesses:
+            lines += [f"  {line}" for line in explain(found.witnesses[key], found.alphabet)]
+    if need := _need(found):
+        lines.append(need)
+    scope = f"alphabet {listed(found.alphabet)}"
+    lines.append(scope + f"; propositions {listed(found.props)}" * bool(found.props))
+    return _text([*lines, *(f"note: {note}" for note in found.notes)])
+
+
+def _need(found: Classification) -> str | None:
+    if not found.ac0:
+        return None if found.ac0 is None else "no masked hard-attention transformer recognises it"
+    needs = {
+        True: "no positions and no strict mask",
+        False: "a strict mask, and no positions",
+        None: "no positions",
+    }[found.stutter_invariant]
+    if not found.star_free:
+        needs = f"positions, and a period of {found.modulus} is enough"
+    return f"a masked hard-attention transformer for it needs {needs}"
+
+
+def explain(witness: Witness, alphabet: Sequence[str]) -> list[str]:
+    """Two lines: the pattern, and the two words."""
+
+    def show(word: Word) -> str:
+        spelling = write_word(word, alphabet)
+        return spelling if '"' in spelling else f'"{spelling}"'
+
+    def phrase(word: Word) -> str:
+        return show(word) if word else "the empty word"
+
+    around = [f"after {show(witness.prefix)}"] * bool(witness.prefix)
+    around += [f"before {show(witness.suffix)}"] * bool(witness.suffix)
+    loop = show(witness.loop)
+    if witness.period is None:
+        pattern = f"doubling {loop} changes the verdict"
+    else:
+        among = f" among copies of {show(witness.filler)}" if witness.filler else ""
+        pattern = f"the verdict counts copies of {loop}{among}, modulo {witness.period}"
+    return [
+        f"{' and '.join(around)}, {pattern}" if around else pattern,
+        f"{phrase(witness.accepted)} is accepted, and {phrase(witness.rejected)} is rejected",
+    ]
 
 
 def _text(lines: Sequence[str]) -> str:

@@ -76,9 +76,7 @@ class Counterexample(Word):
     def to_json(self) -> dict[str, Any]:
         place = {} if self.vector is None else {"vector": self.vector, "position": self.position}
         return {
-            "length": self.length,
-            "symbols": list(self.symbols),
-            "props": [list(props) for props in self.props],
+            **_word_json(self),
             "accepted_by": self.accepted_by,
             "shortest": self.shortest,
             "replayed": self.replayed,
@@ -159,10 +157,67 @@ class Info:
     notes: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
-        found = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items()}
-        return {key: value for key, value in found.items() if key != "reason" or value}
+        return _fields_json(self)
 
     def __str__(self) -> str:
         from starfree.display import show_info
 
         return show_info(self)
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Two words that `prefix`, some copies of `loop`, and `suffix` make, with different verdicts.
+
+    With a `period`, the verdict depends on the number of copies modulo that. A `filler` is as long
+    as the loop, and putting it between the copies changes no verdict.
+    """
+
+    accepted: Word
+    rejected: Word
+    prefix: Word
+    loop: Word
+    suffix: Word
+    period: int | None = None
+    filler: Word | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            key: _word_json(value) if isinstance(value, Word) else value
+            for key, value in vars(self).items()
+            if value is not None
+        }
+
+
+@dataclass(frozen=True)
+class Classification:
+    """What a language is. An answer is None, with a `reason`, if a limit came first."""
+
+    alphabet: tuple[str, ...]
+    props: tuple[str, ...]
+    star_free: bool | None = None
+    stutter_invariant: bool | None = None
+    ac0: bool | None = None
+    modulus: int | None = None  # in AC⁰: the least period of positions that is enough
+    witnesses: Mapping[str, Witness] = field(default_factory=dict)  # for each answer that is False
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        witnesses = {name: witness.to_json() for name, witness in self.witnesses.items()}
+        return {**_fields_json(self), "witnesses": witnesses}
+
+    def __str__(self) -> str:
+        from starfree.display import show_classification
+
+        return show_classification(self)
+
+
+def _word_json(word: Word) -> dict[str, Any]:
+    props = [list(props) for props in word.props]
+    return {"length": len(word), "symbols": list(word.symbols), "props": props}
+
+
+def _fields_json(facts: Info | Classification) -> dict[str, Any]:
+    found = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(facts).items()}
+    return {key: value for key, value in found.items() if key != "reason" or value}

@@ -31,6 +31,7 @@ _COMMANDS = {
     "empty": _Usage("does A accept nothing?", "A", CHECKS, "dyck2.brasp --max-length 1"),
     "run": _Usage("is the word accepted? shows the trace", "A", LIMITS, "dyck2.brasp llrr"),
     "info": _Usage("alphabet, size, depth and states of the minimal DFA", "A", LIMITS, "dyck2.fo"),
+    "classify": _Usage("what kind of transformer does A need?", "A", LIMITS, "'re:(aa)*'"),
     "convert": _Usage("write A in another form", "A", LIMITS, "dyck2.brasp --to fo"),
     "gate": _Usage(
         "does every check in a manifest come out as expected?",
@@ -72,6 +73,9 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
             command.add_argument("--to", required=True, choices=TARGETS)
             command.add_argument(
                 "-o", "--output", metavar="FILE", help="instead of standard output"
+            )
+            command.add_argument(
+                "--verify", action="store_true", help="prove the output equivalent to A first"
             )
         else:
             command.add_argument("--json", action="store_true", help="print one JSON object")

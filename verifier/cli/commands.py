@@ -9,24 +9,24 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 
 import starfree
-from starfree.budget import Budget
+from starfree.classification import examine
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.replay import replay_commands
-from starfree.errors import InputError
+from starfree.conversions import conversion
+from starfree.errors import InputError, printable
 from starfree.files import (
     KINDS,
     Input,
     Unread,
-    read,
     read_stream,
     require_extension,
     require_not_input,
 )
 from starfree.inspection import describe
 from starfree.options import Options
-from starfree.results import Info, Result, Run
+from starfree.results import Classification, Info, Result, Run
 
-Draft = Result | Info | None  # the answer so far
+Draft = Result | Info | Classification | None  # the answer so far
 
 _CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
 
@@ -52,6 +52,9 @@ class Command:
         if self._name == "info":
             facts = describe(self._inputs[0], self.options, watch)
             return self._shown(facts, UNDECIDED if facts.states is None else YES)
+        if self._name == "classify":
+            found = examine(self._inputs[0], self.options, watch)
+            return self._shown(found, UNDECIDED if found.reason else YES)
         if self._name == "convert":
             return self._convert(self._arguments.to, self._arguments.output)
         from starfree.checking import Check
@@ -60,7 +63,7 @@ class Command:
 
     def cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
         """The outcome when a limit ends the command from outside."""
-        if isinstance(draft, Info):
+        if isinstance(draft, Info | Classification):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
         if self._name in ("equiv", "subset", "empty"):
             if draft is None:
@@ -68,7 +71,7 @@ class Command:
             because = reason if draft.verdict == "unknown" else None
             return self._verdict(replace(draft, reason=because, seconds=seconds))
         if self._arguments.json:
-            answer = "accepted" if self._name == "run" else "states"
+            answer = {"run": "accepted", "info": "states", "classify": "star_free"}[self._name]
             return Outcome(UNDECIDED, json.dumps({answer: None, "reason": reason}) + "\n")
         return Outcome(UNDECIDED, stderr=f"unknown: {reason}\n")
 
@@ -78,10 +81,8 @@ class Command:
             require_extension(output, to)
         elif to == "transformer":
             raise InputError("a transformer is not text", "name a file: -o model.safetensors")
-        source = read(self._inputs[0], self.options, Budget(self.options.timeout))
-        converted, note = starfree.convert(source, to, **self._given), ""
-        if source.longest is not None and to != source.kind:
-            note = f"note: the output rejects every word of more than {source.longest} symbols\n"
+        converted, notes = conversion(self._inputs[0], to, self.options, self._arguments.verify)
+        note = "".join(f"note: {printable(note)}\n" for note in notes)
         if output is None:
             return Outcome(YES, str(converted), note)
         starfree.save(converted, output)
@@ -96,7 +97,7 @@ class Command:
             )
         return outcome
 
-    def _shown(self, answer: Result | Run | Info, code: int) -> Outcome:
+    def _shown(self, answer: Result | Run | Info | Classification, code: int) -> Outcome:
         return Outcome(
             code, f"{json.dumps(answer.to_json()) if self._arguments.json else answer}\n"
         )

@@ -22,6 +22,15 @@ from starfree.translate.shapes_to_dfa import shapes_to_automata
 from starfree.words import EMPTY_WORD, Signature
 
 
+def may_count(spec: Spec) -> bool:
+    """Whether the input has a means to count by a modulus. Without one it is star-free."""
+    if isinstance(spec, Program | Formula):
+        return any(node.op == "mod" for node in spec.terms.nodes)
+    if isinstance(spec, Transformer):
+        return bool(spec.layout.positions)
+    return spec.kind != "ltl"
+
+
 def to_program(spec: Spec, budget: Budget) -> Program:
     if isinstance(spec, Program):
         return spec
