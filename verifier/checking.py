@@ -11,7 +11,7 @@ from starfree.claims import Claim, VectorClaim
 from starfree.engines.question import Finding, Question
 from starfree.engines.strategy import solve
 from starfree.errors import InputError, InternalError
-from starfree.files import Input, read, require_not_input, write_file
+from starfree.files import Input, read_together, require_not_input, write_file
 from starfree.options import Options
 from starfree.results import Context, Counterexample, Result, Run, Side
 from starfree.words import EMPTY_WORD
@@ -76,11 +76,12 @@ class Check:
 
     def _claim(self, inputs: Sequence[Input]) -> Claim:
         options, budget = self._options, self._budget
-        sides = tuple(read(given, options, budget) for given in inputs)
+        sides = read_together(inputs, options, budget)
         signature = signature_of(sides, options)
         assumption = None
         if options.assume is not None:
-            assumption = read(options.assume, replace(options, props=signature.props), budget)
+            over_props = replace(options, props=signature.props)
+            (assumption,) = read_together([options.assume], over_props, budget, sides)
             require_assumable(assumption, sides, signature, options)
         context = Context(
             self._query,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import BinaryIO, TypeAlias, cast
+from typing import TYPE_CHECKING, BinaryIO, TypeAlias, cast
 
 from starfree import limits
 from starfree.alphabets import signature_of
@@ -17,6 +17,10 @@ from starfree.errors import InputError, suggestion
 from starfree.languages.source import Source
 from starfree.languages.spec import Spec
 from starfree.options import READING, Options
+
+if TYPE_CHECKING:
+    from starfree.languages.ltl.draft import Draft
+    from starfree.languages.ltl.formula import Temporal
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -44,8 +48,11 @@ Input: TypeAlias = Spec | Unread | Path  # a string is a path, or KIND:TEXT
 
 
 def load(path: Path, **options: object) -> Spec:
-    """Read a file, whose extension gives its kind. The options are `alphabet`, `props` and `at`."""
-    return read_alone(_read_file(path), Options.of(options, READING), Budget())
+    """Read a file, whose extension gives its kind.
+
+    The options are `alphabet`, `props`, `at`, `next` and `dialect`.
+    """
+    return _load(_read_file(path), options)
 
 
 def parse(text: str | bytes, kind: str, **options: object) -> Spec:
@@ -54,7 +61,7 @@ def parse(text: str | bytes, kind: str, **options: object) -> Spec:
         raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(KINDS)}")
     if not isinstance(text, str | bytes):
         raise InputError(f"there is no text to parse in a {type(text).__name__}")
-    return read_alone(Unread(kind, f"<{kind}>", text), Options.of(options, READING), Budget())
+    return _load(Unread(kind, f"<{kind}>", text), options)
 
 
 def save(value: Spec | str, path: Path) -> None:
@@ -69,23 +76,58 @@ def save(value: Spec | str, path: Path) -> None:
 
 
 def read(given: Input, options: Options, budget: Budget) -> Spec:
-    spec = given if isinstance(given, Spec) else _parse(fetch(given), options, budget)
-    return spec.read_with(options)
+    return read_together([given], options, budget)[0]
 
 
-def _parse(unread: Unread, options: Options, budget: Budget) -> Spec:
-    reader = import_module(f"starfree.languages.{unread.kind}.reader")
-    if unread.kind != "transformer":
-        return cast(Spec, reader.read(Source.of(unread.name, unread.content), options, budget))
-    if not isinstance(unread.content, bytes):
-        raise InputError("a transformer is not text", "give the path of its .safetensors file")
-    return cast(Spec, reader.read(unread.name, unread.content, budget))
+def read_together(
+    inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
+) -> tuple[Spec, ...]:
+    """The sides of one check. An LTL formula takes part of its meaning from the other inputs."""
+    return _bound([_parse(given, options, budget) for given in inputs], beside, options, budget)
 
 
 def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
     """An input that is compared with no other, so that `alphabet` becomes its own."""
-    spec = read(given, options, budget)
+    return _narrowed(read(given, options, budget), options)
+
+
+def _load(unread: Unread, given: Mapping[str, object]) -> Spec:
+    """As `read_alone`, but an LTL formula keeps its draft for the checks that it will be in."""
+    options, budget = Options.of(given, READING), Budget()
+    parsed = _parse(unread, options, budget)
+    (spec,) = _bound([parsed], (), options, budget)
+    if not isinstance(parsed, Spec):
+        spec = replace(cast("Temporal", spec), draft=parsed)
+    return _narrowed(spec, options)
+
+
+def _narrowed(spec: Spec, options: Options) -> Spec:
     return spec.over(signature_of([spec], options).symbols) if options.alphabet else spec
+
+
+def _parse(given: Input, options: Options, budget: Budget) -> Spec | Draft:
+    if isinstance(given, Spec):
+        return given.reopened(options, budget)
+    unread = fetch(given)
+    reader = import_module(f"starfree.languages.{unread.kind}.reader")
+    if unread.kind != "transformer":
+        parsed = reader.read(Source.of(unread.name, unread.content), options, budget)
+    elif isinstance(unread.content, bytes):
+        parsed = reader.read(unread.name, unread.content, budget)
+    else:
+        raise InputError("a transformer is not text", "give the path of its .safetensors file")
+    return parsed.read_with(options) if isinstance(parsed, Spec) else cast("Draft", parsed)
+
+
+def _bound(
+    parsed: Sequence[Spec | Draft], beside: Sequence[Spec], options: Options, budget: Budget
+) -> tuple[Spec, ...]:
+    specs = tuple(side for side in parsed if isinstance(side, Spec))
+    if len(specs) == len(parsed):
+        return specs
+    from starfree.languages.ltl.binding import bind_together
+
+    return bind_together(parsed, beside, options, budget)
 
 
 def fetch(given: Unread | Path) -> Unread:

@@ -126,26 +126,32 @@ class Builder:
 
 
 class Grammar:
-    """`definition` matches once for each definition, so that too many are refused at once."""
+    """`definition` matches once for each definition, so that too many are refused at once.
 
-    def __init__(self, path: Path, lexicon: Lexicon, definition: str) -> None:
-        self._path = path
+    With `boolean`, the rules of the Boolean operators are added to those of the file.
+    """
+
+    def __init__(
+        self, path: Path, lexicon: Lexicon, definition: str, *, boolean: bool = True
+    ) -> None:
+        self._files = [path, *[Path(__file__).with_name("boolean.lark")] * boolean]
         self._lexicon = lexicon
         self._definition = definition
 
     @cached_property
     def _parser(self) -> Lark:
-        files = (self._path, Path(__file__).with_name("boolean.lark"))
-        rules = re.sub("//.*", "", "\n".join(file.read_text("utf-8") for file in files))
+        rules = re.sub("//.*", "", "\n".join(file.read_text("utf-8") for file in self._files))
         tokens = sorted(set(re.findall(r"\b[A-Z_]{2,}\b", rules)))
         callbacks = {name: _callback(name) for name in re.findall(r"-> (\w+)", rules)}
         text = f"{rules}\n%declare {' '.join(tokens)}"
         return Lark(text, parser="lalr", lexer="basic", transformer=SimpleNamespace(**callbacks))
 
-    def parse(self, builder: Builder, body: str, budget: Budget) -> Any:
+    def parse(
+        self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None = None
+    ) -> Any:
         if body.count("=") + body.count("≔") > limits.DEFINITIONS:
             self._count_definitions(builder.source, body)
-        scanner = Scanner(self._lexicon, builder.source, body)
+        scanner = scanner or Scanner(self._lexicon, builder.source, body)
         parser = self._parser.parse_interactive("")
         last = Token("_NEWLINE", "", 0)
         outer = _builder.set(builder)
@@ -177,11 +183,11 @@ class Grammar:
                 runs_on and starts_line and "_AND" in expected
             ):
                 return scanner.unclosed()
-        if "NOT" in expected:
+        if "NOT" in expected or "UNARY" in expected:
             wanted = ["a formula"]
         else:
-            operators = {"_AND", "_XOR", "_OR", "IMPLIES", "IFF"}
-            wanted = ["an operator"] * ("_AND" in expected)
+            operators = {"_AND", "_XOR", "_OR", "IMPLIES", "IFF", "BINARY", "SUFFIX"}
+            wanted = ["an operator"] * (not operators.isdisjoint(expected))
             wanted += sorted({self._describe(kind) for kind in set(expected) - operators})
         found = f"`{token[:40]}`" if token else self._describe(token.type)
         message = f"expected {' or '.join(wanted)}, found {found}"

@@ -23,15 +23,20 @@ class Item(NamedTuple):
 
 
 class Headers:
-    """The headers of an input. `body` is the rest, ready for the scanner, with offsets kept."""
+    """The headers of an input. `body` is the rest, ready for the scanner, with offsets kept.
 
-    def __init__(self, source: Source, keywords: Sequence[str], budget: Budget) -> None:
+    A line that starts with the pattern `unless` is no header.
+    """
+
+    def __init__(
+        self, source: Source, keywords: Sequence[str], budget: Budget, unless: str = "(?!)"
+    ) -> None:
         self._source = source
         self._budget = budget
         self._items: dict[str, list[Item]] = {keyword: [] for keyword in keywords}
         # A keyword that is being defined, as in `at (i) := ...` or `at = ...`, starts no header.
         defined = rf"(?:\({SPACE}*i{SPACE}*\){SPACE}*)?(?::?=|≔)"
-        line = rf"(?m)^{SPACE}*+({'|'.join(keywords)})(?:{SPACE}++(?!{defined}).*|$)"
+        line = rf"(?m)^{SPACE}*+(?!{unless})({'|'.join(keywords)})(?:{SPACE}++(?!{defined}).*|$)"
         self.body = re.sub(line, self._take, lexable(source.text))
 
     def _take(self, line: re.Match[str]) -> str:

@@ -47,10 +47,11 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
                 node = terms.nodes[item := node.operands[0]]
             parts.append(notation.signs[op].format(", ".join(variables)))
             stack.append(item)
-        elif node.op == "not":
-            inner = terms.nodes[node.operands[0]]
-            parts.append(notation.signs["not"])
-            push(node.operands[0], _is_tight(inner) and inner.op not in notation.infix_atoms)
+        elif len(node.operands) == 1:
+            inner, sign = terms.nodes[node.operands[0]], notation.signs[node.op]
+            bare = _is_tight(inner) and inner.op not in notation.infix_atoms
+            parts.append(sign if bare else sign.rstrip())
+            push(node.operands[0], bare)
         elif node.operands:
             left, right = (terms.nodes[k] for k in node.operands)
             arrow = node.op in _ARROWS
@@ -59,7 +60,7 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
             chained = arrow and notation.loose and right.op == node.op
             push(node.operands[1], _is_tight(right) or right.op in tighter or chained)
             stack.append(f" {notation.signs[node.op]} ")
-            chained = not arrow and left.op == node.op
+            chained = node.op in _BINDING and left.op == node.op
             push(node.operands[0], _is_tight(left) or left.op in tighter or chained)
         else:
             parts.append(notation.signs.get(node.op) or notation.atom(node))
@@ -67,7 +68,7 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
 
 
 def _is_tight(node: Node) -> bool:
-    return not node.operands or node.op == "not"
+    return len(node.operands) < 2 and node.op not in BINDERS
 
 
 SIGNS = {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
@@ -14,6 +14,9 @@ from starfree.names import MARKERS, checked, listed, spelled
 from starfree.options import Options
 from starfree.results import Run
 from starfree.words import NO_SYMBOL, Word, read_word
+
+if TYPE_CHECKING:
+    from starfree.languages.ltl.draft import Draft
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,10 @@ class Spec(ABC):
         if self.vocabulary.props or not options.props:
             return self
         return replace(self, vocabulary=replace(self.vocabulary, props=tuple(options.props)))
+
+    def reopened(self, options: Options, budget: Budget) -> Self | Draft:
+        """As `read_with`, or the draft of a formula whose meaning still depends on the check."""
+        return self.read_with(options)
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
         """This input with that alphabet declared. Symbols outside it hold nowhere."""

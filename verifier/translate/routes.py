@@ -12,6 +12,7 @@ from starfree.errors import InputError
 from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
+from starfree.languages.ltl.formula import Temporal
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.transformer.model import Transformer
 from starfree.names import listed
@@ -38,7 +39,7 @@ def to_program(spec: Spec, budget: Budget) -> Program:
         from starfree.translate.transformer_to_brasp import transformer_to_brasp
 
         return transformer_to_brasp(spec, budget)
-    if spec.kind == "ltl":
+    if isinstance(spec, Temporal):
         from starfree.translate.ltl_to_brasp import ltl_to_brasp
 
         return ltl_to_brasp(spec, budget)

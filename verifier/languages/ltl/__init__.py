@@ -1,1 +1,1 @@
-"""LTL on finite words."""
+"""Linear temporal logic on finite words: future, past and mixed."""

@@ -1,0 +1,83 @@
+"""A formula of LTL on finite words.
+
+The atoms are `symbol` and `prop`. There are four temporal operators: the strong steps `next` and
+`previous`, and the non-strict `until` and `since`, whose operands are what holds and the goal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from starfree.budget import Budget
+from starfree.errors import InputError
+from starfree.languages.spec import Spec
+from starfree.languages.terms import Terms
+from starfree.options import Options
+from starfree.results import Run
+from starfree.words import Word, read_word
+
+if TYPE_CHECKING:
+    from starfree.languages.ltl.draft import Draft
+
+HEADERS = ("alphabet", "props", "at", "next", "dialect")
+STEPS = ("next", "previous")
+SPANS = ("until", "since")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Temporal(Spec):
+    kind = "ltl"
+    terms: Terms
+    root: int
+    at: str  # "first" or "last"
+    definitions: tuple[tuple[str, int], ...] = ()  # the subformulas that have names
+    remarks: tuple[str, ...] = ()  # on how the text was read
+    undeclared: frozenset[str] = frozenset()  # atoms that are propositions for want of symbols
+    strong_next: bool = False  # whether the text has `X[!]`
+    draft: Draft | None = None  # if there is one, a check reads it again beside its other side
+
+    @property
+    def judges_empty_word(self) -> bool:
+        return False
+
+    def notes(self, budget: Budget) -> list[str]:
+        return list(self.remarks) or [f"{self.name} is read at the {self.at} position"]
+
+    def reopened(self, options: Options, budget: Budget) -> Self | Draft:
+        from starfree.languages.ltl.reader import read
+
+        if (draft := self.draft) is None:
+            return self.read_with(options)
+        names = ("props", "at", "next", "dialect")
+        filled = {name: getattr(draft.options, name) or getattr(options, name) for name in names}
+        if (merged := replace(draft.options, **filled)) == draft.options:
+            return draft
+        return replace(read(self.vocabulary.source, merged, budget), narrowed=draft.narrowed)
+
+    def over(self, alphabet: tuple[str, ...]) -> Self:
+        draft = self.draft and replace(self.draft, narrowed=alphabet)
+        return replace(super().over(alphabet), draft=draft)
+
+    def word(self, given: str | Sequence[str] | Word) -> Word:
+        """The word may have the undeclared atoms as its symbols, as another side could."""
+        if isinstance(given, str):
+            given = read_word(given, [*self.alphabet, *self.undeclared])
+            self.vocabulary.require_spellable(given)
+        if isinstance(given, Word | Sequence) and not len(given):
+            raise InputError(f"{self.name} has no verdict on the empty word", "no LTL formula has")
+        return super().word(given)
+
+    def measures(self, budget: Budget) -> dict[str, int]:
+        return {"size": len(self.terms.below([self.root], budget))}
+
+    def evaluate(self, word: Word, budget: Budget) -> Run:
+        from starfree.languages.ltl.evaluator import evaluate
+
+        return evaluate(self, word, budget)
+
+    def text(self, budget: Budget) -> str:
+        from starfree.languages.ltl.printer import write
+
+        return write(self, budget)

@@ -1,0 +1,92 @@
+"""Text to tokens, in any dialect."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from lark import Token
+
+from starfree import limits
+from starfree.errors import InputError
+from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
+from starfree.languages.ltl.operators import UNARY, plain
+from starfree.languages.scanner import Lexicon, Scanner, too_deep
+from starfree.languages.source import Source
+from starfree.names import NAME
+
+PUNCTUATION = Lexicon({"_DEF": "def", "_DEFINE": ":= ≔", "_SEMICOLON": ";"}, {}, lines=False)
+
+_ENDS_OPERAND = ("NAME", "QUOTED", "SYMBOL", "CONSTANT", "SUFFIX", "_CLOSE")
+
+
+def _pattern(dialect: Dialect, operator_due: bool) -> re.Pattern[str]:
+    signs = sorted((t for t in dialect.operators if not t[0].isalpha()), key=len, reverse=True)
+    glued = "xor|[UWRMV]|" if operator_due and dialect is SPOT else ""
+    groups = {
+        "comment": r"(?<!\S)#.*",
+        "_DEF": rf"def(?=\s+{NAME}\s*(?::=|≔))",
+        "BINARY" if operator_due else "UNARY": "|".join(map(re.escape, signs)),
+        **dialect.patterns,
+        "word": glued + dialect.words,
+        "_OPEN": r"\(",
+        "_CLOSE": r"\)",
+        "_DEFINE": ":=|≔",
+        "_SEMICOLON": ";",
+        "stray": ".",
+        "end": r"\Z",
+    }
+    choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in groups.items())
+    return re.compile(rf"\s*+(?:{choices})")
+
+
+class Tokens(Scanner):
+    def __init__(self, dialect: Dialect, source: Source, body: str) -> None:
+        super().__init__(PUNCTUATION, source, body)
+        self._dialect = dialect
+        self.previous = Token("_SEMICOLON", "", 0)
+
+    def __iter__(self) -> Iterator[Token]:
+        dialect = self._dialect
+        patterns = [_pattern(dialect, due) for due in (False, True)]
+        is_constant = re.compile(dialect.constants).fullmatch
+        end = prefixes = 0
+        while match := patterns[self.previous.type in _ENDS_OPERAND].match(self._body, end):
+            kind, end = match.lastgroup, match.end()
+            if kind is None or kind == "end":
+                return
+            if kind in ("comment", "remark"):
+                continue
+            offset = match.start(kind)
+            value = self._source.text[offset:end]
+            if kind == "stray":
+                raise self._stray(offset, value)
+            if value in dialect.operators:
+                kind = "UNARY" if plain(dialect.operators[value]) in UNARY else "BINARY"
+            elif kind in ("word", "REPEAT"):
+                kind = "UNARY" if kind == "REPEAT" else "CONSTANT" if is_constant(value) else "NAME"
+            token = Token(kind, value, offset)
+            prefixes = prefixes + 1 if kind == "UNARY" else 0
+            if kind == "_OPEN":
+                self.open.append(token)
+            if max(prefixes, len(self.open)) > limits.NESTING:
+                raise too_deep(self._source, offset)
+            yield token
+            self.previous = token
+            if kind == "_CLOSE":  # the parser took it, so it matches
+                self.open.pop()
+
+    def _stray(self, offset: int, character: str) -> InputError:
+        hint = None
+        if character == '"' and "QUOTED" in self._dialect.patterns:
+            braces = self._dialect.greedy
+            hint = "BLACK quotes with { }" if braces else "a quoted atom closes on its own line"
+        elif character == "{" and self._dialect is SPOT:
+            hint = "the regular expressions of PSL are not part of LTL; a .re file can hold one"
+        elif character.isupper() and self._dialect is LTLF2DFA:
+            hint = "in LTLf2DFA atoms are in lower case, and a space parts one from an operator"
+        elif character == "=":
+            hint = "a definition is `def name := formula;`, and `<->` compares truth values"
+        if hint is None:
+            return super()._stray(offset, character)
+        return self._source.error(offset, f"unexpected character {character}", hint)
