@@ -11,9 +11,11 @@ from starfree.circuit.from_dfa import from_dfa
 from starfree.circuit.graph import Circuit
 from starfree.engines.question import Question
 from starfree.languages.fo.formula import Formula
+from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
 from starfree.sat.from_circuit import Unrolling
+from starfree.sat.from_re import Stretches
 from starfree.sat.from_shapes import Expansion
 from starfree.sat.gates import Gates, OpenWord
 from starfree.translate.fo_to_shapes import fo_to_shapes
@@ -23,7 +25,11 @@ from starfree.translate.shapes import Ref, Shapes
 
 def lower(spec: Spec, circuit: Circuit) -> int | None:
     """The input's verdict at the last position, or None if it has no circuit of a sensible size."""
-    if spec.kind in ("dfa", "re"):
+    if isinstance(spec, Expression):
+        from starfree.circuit.from_re import from_re
+
+        return from_re(spec, circuit)
+    if spec.kind == "dfa":
         return from_dfa(to_dfas([spec], circuit.signature, circuit.budget)[0], circuit)
     if isinstance(spec, Formula):
         return None
@@ -54,11 +60,14 @@ class Blasting:
         circuit, shapes = Circuit(question.signature, budget), Shapes(budget)
         self._outputs: dict[Spec, int] = {}
         self._sentences: dict[Spec, Ref] = {}
+        self._stretches: dict[Spec, Stretches] = {}
         for spec in question.inputs:
             if direct is not None and isinstance(spec, Transformer):
                 continue
             if (output := lower(spec, circuit)) is not None:
                 self._outputs[spec] = output
+            elif isinstance(spec, Expression):
+                self._stretches[spec] = Stretches(spec, self.word)
             else:
                 self._sentences[spec] = fo_to_shapes(
                     to_formula(spec, budget), circuit.signature, shapes
@@ -72,6 +81,7 @@ class Blasting:
         expanded = self._expansion.grow(list(self._sentences.values()))
         verdicts = dict(zip(self._sentences, expanded, strict=True))
         verdicts |= {spec: unrolled[output] for spec, output in self._outputs.items()}
+        verdicts |= {spec: stretches.verdict() for spec, stretches in self._stretches.items()}
         for spec in self._question.inputs:
             if self._direct is not None and isinstance(spec, Transformer) and spec not in verdicts:
                 verdicts[spec] = self._direct(spec, self.word)
