@@ -43,6 +43,17 @@ class SymbolClass(NamedTuple):
 ANY = SymbolClass(negated=True)
 
 
+def as_class(term: int, nodes: Sequence[Node]) -> SymbolClass | None:
+    """The class that a term is, or that it spells out as in `a|b`."""
+    node = nodes[term]
+    parts = [nodes[k] for k in node.operands] if node.op == "or" else [node]
+    if any(part.op != "class" or (part.label.negated and part is not node) for part in parts):
+        return None
+    names = frozenset(name for part in parts for name in part.label.names)
+    ranges = sorted({range_ for part in parts for range_ in part.label.ranges})
+    return SymbolClass(names, parts[0].label.negated, tuple(ranges))
+
+
 def is_nullable(node: Node, operands: Sequence[bool]) -> bool:
     """Whether a term has the empty word, given which of its operands have it."""
     match node.op:

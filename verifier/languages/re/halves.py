@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from starfree.budget import Budget
-from starfree.languages.re.expression import ANY, EPSILON, STAR, Expression, is_nullable
+from starfree.languages.re.expression import ANY, EPSILON, STAR, Expression, as_class, is_nullable
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 
 _FAR = 2**40  # no word is as long
@@ -32,6 +32,8 @@ class Halves:
                 image[term] = self._balanced(operands)
             elif node.op == "repeat":
                 image[term] = self._repeat(operands[0], *node.label)
+            elif (label := as_class(term, expression.terms.nodes)) is not None:
+                image[term] = self._add(Node("class", (), label))
             else:
                 image[term] = self._add(node._replace(operands=tuple(operands)))
         self.root = image[expression.root]

@@ -1,0 +1,76 @@
+"""A DFA to a regular expression, which has no star if the DFA is counter-free.
+
+A language, its complement and its mirror image can differ exponentially in what they cost, so each
+is tried, within a limit on the work that grows until one succeeds. The shortest result is kept.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from starfree.automata.dfa import Dfa
+from starfree.budget import Budget
+from starfree.languages.re.builder import ExpressionBuilder
+from starfree.languages.re.expression import Expression
+from starfree.languages.spec import Vocabulary
+from starfree.translate.dfa_to_re_components import star_free_terms
+from starfree.translate.dfa_to_re_elimination import eliminate_states
+from starfree.translate.dfa_to_re_monoid import HasCounter
+from starfree.translate.dfa_to_re_rows import Allowance, Rows, TooMuchWork
+from starfree.translate.re_pruning import shortest
+
+_FIRST_ALLOWANCE = 100_000
+_GROWTH = 4
+
+
+def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
+    """The DFA is minimal and reads no propositions."""
+    rows = _rows(dfa, budget)
+    builder = ExpressionBuilder([symbol for letter in rows.letters for symbol in letter], budget)
+    try:
+        candidates = _without_stars(rows, builder)
+    except HasCounter:
+        candidates = _with_stars(rows, builder)
+    root = shortest(candidates, builder, dfa)
+    alphabet = dfa.tracks.signature.symbols or None
+    return Expression(replace(vocabulary, alphabet=alphabet, mentions={}), builder.terms, root)
+
+
+def _rows(dfa: Dfa, budget: Budget) -> Rows:
+    columns: dict[str, list[int]] = defaultdict(list)
+    for state in range(dfa.states):
+        budget.tick()
+        for symbol, leaf in dfa.successors(state).items():
+            columns[symbol].append(~leaf)
+    letters: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for symbol, column in columns.items():
+        letters[tuple(column)].append(symbol)
+    return Rows(list(letters.values()), list(zip(*letters, strict=True)), frozenset(dfa.accepting))
+
+
+def _without_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
+    candidates, steps = list[int](), _FIRST_ALLOWANCE
+    while not candidates:
+        with suppress(TooMuchWork):
+            candidates += star_free_terms(rows, builder, Allowance(steps, builder.budget))
+        with suppress(TooMuchWork):
+            allowance = Allowance(steps, builder.budget)
+            mirrored = star_free_terms(rows.mirror(allowance), builder, allowance)
+            candidates += map(builder.mirror, mirrored)
+        steps *= _GROWTH
+    return candidates
+
+
+def _with_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
+    try:
+        mirrored = rows.mirror(Allowance(_FIRST_ALLOWANCE + len(rows.next) ** 2, builder.budget))
+    except TooMuchWork:
+        return [eliminate_states(rows, builder)]
+    candidates = []
+    if len(rows.next) <= 2 * len(mirrored.next):
+        candidates.append(eliminate_states(rows, builder))
+    if len(mirrored.next) <= 2 * len(rows.next):
+        candidates.append(builder.mirror(eliminate_states(mirrored, builder)))
+    return candidates
