@@ -7,16 +7,18 @@ The representation is that of Henriksen et al., "Mona: Monadic second-order logi
     subsets.pxi   projection, and "the nearest position such that", as subset constructions
     chain.pxi     concatenation, repeats and star
     minimise.pxi  partition refinement that revisits only what changed
+    quotient.pxi  the automaton of a partition's blocks
     shortest.pxi  the least accepted word
     tables.pxi    the arrays and the hash table under all of these
+    meter.pxi     memory, polling and the GIL
 
 A *ref* is the index of a node or, when negative, the leaf `~state`. A node tests one *track*.
 Tracks grow along every path, and a node's children come before it in the array. Tracks below
 LETTER are first-order variables: a variable stands at the first position where its track is 1.
 What an automaton says of a word that lacks some variable has no meaning, and nothing reads it.
 
-Every construction runs without the GIL, and calls `poll(bytes about to be allocated)` now and
-then; whatever that raises ends the construction. The C stack grows with the number of tracks only.
+A construction that is not over at once gives up the GIL, and calls `poll(bytes about to be
+allocated)` now and then; whatever that raises ends it. The C stack grows with the number of tracks only.
 """
 
 cimport cython
@@ -36,6 +38,7 @@ cdef struct Node:
     int low
     int high
 
+include "meter.pxi"
 include "tables.pxi"
 
 
@@ -95,7 +98,7 @@ cdef class Automaton:
                 raise ValueError("a root must exist, and an output is 0 or 1")
             made.root.push(ref, meter)
             made.output.push(output, meter)
-        return minimal(made, meter)
+        return made.product(made, (0, 0, 0, 1), poll)  # which keeps what can be reached
 
     @property
     def states(self):
@@ -142,12 +145,14 @@ cdef class Automaton:
         `tracks[v]` is where this automaton's variable v goes; the order must be kept.
         """
         cdef Meter meter = Meter(poll)
-        return minimal(Product(self, other, table, tracks, other_tracks, meter).run(False), meter)
+        cdef Automaton made = Product(self, other, table, tracks, other_tracks, meter).run(False)
+        return minimal(made, meter)
 
     def exists(self, poll):
         """The minimal automaton for "variable 0 can be placed". The others move up by one."""
         cdef Meter meter = Meter(poll)
-        return minimal(Subsets(self, ANYWHERE, False, meter).run(), meter)
+        cdef Automaton made = Subsets(self, ANYWHERE, False, meter).run()
+        return minimal(made, meter)
 
     def nearest(self, bint leftward, bint strict, poll):
         """The minimal automaton for "the nearest output that is not 0 is 1", seen from x.
@@ -155,7 +160,8 @@ cdef class Automaton:
         This automaton and the result each have one variable.
         """
         cdef Meter meter = Meter(poll)
-        return minimal(Subsets(self, LEFT if leftward else RIGHT, strict, meter).run(), meter)
+        cdef Automaton made = Subsets(self, LEFT if leftward else RIGHT, strict, meter).run()
+        return minimal(made, meter)
 
     def least_word(self, Automaton other not None, table, order, poll):
         """The least non-empty word on which `table` gives 1, or None.
@@ -170,6 +176,7 @@ cdef class Automaton:
 
 include "product.pxi"
 include "minimise.pxi"
+include "quotient.pxi"
 include "subsets.pxi"
 include "shortest.pxi"
 include "chain.pxi"

@@ -1,19 +1,20 @@
 # Moore's refinement with Hopcroft's rule: when a block splits, the smaller part gets a new number.
 #
-# A state's *signature* is its transition diagram over block numbers, hash-consed. Only diagrams
-# above a renumbered state go stale, and a state is renumbered at most log n times. A stale diagram
-# holds a number made in the last round, so it equals no diagram that is not stale: each round can
-# start with an empty table.
+# A state's *signature* is a 64-bit fingerprint of its transition diagram over block numbers. Equal
+# diagrams have equal fingerprints, so every split is right; the quotient checks that none is
+# missing. Only diagrams above a renumbered state go stale, and a state is renumbered at most log n
+# times. A stale diagram holds a number made in the last round, so it equals no diagram that is not
+# stale: each round need compare only the states that it signs.
+
+cdef enum:
+    STALE = 0  # fingerprints are odd
+    AHEAD = 16  # how far a loop looks ahead, to fetch what it will need
 
 
-cdef Automaton minimal(Automaton automaton, Meter meter):
-    cdef Partition partition = Partition(automaton, meter)
-    with nogil:
-        partition.refine(automaton.output.at)
-    cdef Ints block = partition.block
-    cdef int blocks = partition.start.size
-    del partition
-    return Quotient(automaton, block, blocks, meter).run()
+cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:
+    bits = (bits ^ (bits >> 31)) * 0xD6E8FEB86659FD93ULL
+    bits = (bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL
+    return (bits ^ (bits >> 29)) | 1
 
 
 @cython.final
@@ -23,8 +24,7 @@ cdef class Partition:
     cdef Ints block, place  # state -> its block; its index in `members`
     cdef Ints members  # the states, block by block
     cdef Ints start, end  # block -> its range in `members`
-    cdef Ints shape  # node -> its number up to equality, or NONE when stale
-    cdef int shapes
+    cdef uint64_t* prints  # node -> its fingerprint, or STALE
     cdef Table table
     cdef Parents parents
     cdef Ints suspects  # the states to sign in this round
@@ -35,12 +35,17 @@ cdef class Partition:
     def __cinit__(self, Automaton automaton, Meter meter):
         self.automaton, self.meter, self.table, self.parents = automaton, meter, Table(), Parents()
         self.block, self.place, self.members = Ints(), Ints(), Ints()
-        self.start, self.end, self.shape, self.link = Ints(), Ints(), Ints(), Ints()
+        self.start, self.end, self.link = Ints(), Ints(), Ints()
         self.suspects, self.groups, self.renumbered = Ints(), Ints(), Ints()
+        self.prints = <uint64_t*>meter.resize(NULL, 0, automaton.node_count() + 1, sizeof(uint64_t))
+
+    def __dealloc__(self):
+        free(self.prints)
 
     cdef int refine(self, int* colour) except -1 nogil:
         """Find the coarsest partition that respects the colours and the transitions."""
         cdef int k, state, states = self.automaton.root.size
+        cdef uint64_t ahead
         self.block.fill(states, 0, self.meter)
         self.link.fill(states, NONE, self.meter)
         self.start.push(0, self.meter)
@@ -53,13 +58,17 @@ cdef class Partition:
         self.split_groups()
         self.suspect_all()
         while self.suspects.size:
-            self.table.reset(min(2 * self.table.count, 4 * <size_t>self.suspects.size), self.meter)
+            self.table.reset(min(4 * self.table.count, <size_t>self.suspects.size), self.meter)
             for k in range(self.suspects.size):
+                if k + AHEAD < self.suspects.size:
+                    state = self.suspects.at[k + AHEAD]
+                    ahead = self.sign(self.automaton.root.at[state])
+                    self.table.expect(self.block.at[state], <int>ahead, <int>(ahead >> 32))
                 state = self.suspects.at[k]
                 self.enlist(state, self.sign(self.automaton.root.at[state]))
             self.suspects.size = 0
             self.split_groups()
-            if self.renumbered.size > states // 8 + 8 or self.shapes > MOST_ITEMS:
+            if self.renumbered.size > states // 8 + 8:
                 self.suspect_all()
             elif self.renumbered.size:
                 self.suspect_ancestors()
@@ -75,11 +84,12 @@ cdef class Partition:
 
     cdef int suspect_all(self) except -1 nogil:
         cdef int state
-        self.shape.fill(self.automaton.node_count(), NONE, self.meter)
-        self.shapes = 0
         self.renumbered.size = 0
         for state in range(self.automaton.root.size):
             self.suspect(state)
+        if self.suspects.size > self.automaton.root.size // 4:
+            return self.sign_all()
+        memset(self.prints, STALE, self.automaton.node_count() * sizeof(uint64_t))
         return 0
 
     cdef int suspect_ancestors(self) except -1 nogil:
@@ -94,42 +104,47 @@ cdef class Partition:
                 parent = self.parents.items.at[k]
                 if parent < 0:
                     self.suspect(~parent)
-                elif self.shape.at[parent] != NONE:
-                    self.shape.at[parent] = NONE
+                elif self.prints[parent] != STALE:
+                    self.prints[parent] = STALE
                     self.renumbered.push(parent, self.meter)
         return 0
 
-    cdef inline int sign(self, int ref) except NONE nogil:
+    cdef inline uint64_t known(self, int ref) noexcept nogil:
         if ref < 0:
-            return ~self.block.at[~ref]
-        if self.shape.at[ref] == NONE:
-            self.reshape(ref)
-        return self.shape.at[ref]
+            return (2 * <uint64_t>self.block.at[~ref] + 1) * 0xA24BAED4963EE407ULL
+        return self.prints[ref]
 
-    cdef int reshape(self, int ref) except -1 nogil:
-        cdef Node node = self.automaton.nodes()[ref]
-        cdef int low = self.sign(node.low), high = self.sign(node.high)
-        if low == high:
-            self.shape.at[ref] = low
-            return 0
-        cdef Slot* slot = self.table.find(low, high, node.track)
-        if slot.value != VACANT:
-            self.shape.at[ref] = slot.value
-            return 0
-        self.shape.at[ref] = self.shapes
-        self.shapes += 1
-        return self.table.store(slot, Slot(low, high, node.track, self.shapes - 1), self.meter)
+    cdef inline void renew(self, int ref, uint64_t low, uint64_t high) noexcept nogil:
+        cdef uint64_t track = self.automaton.nodes()[ref].track
+        cdef uint64_t joint = (low + 2 * track) * 0xC2B2AE3D27D4EB4FULL + (high << 23 | high >> 41)
+        self.prints[ref] = low if low == high else scramble(joint)
 
-    cdef inline int enlist(self, int state, int signature) except -1 nogil:
+    cdef uint64_t sign(self, int ref) noexcept nogil:
+        cdef Node* node = self.automaton.nodes()
+        if ref >= 0 and self.prints[ref] == STALE:
+            self.meter.fuel -= 1
+            self.renew(ref, self.sign(node[ref].low), self.sign(node[ref].high))
+        return self.known(ref)
+
+    cdef int sign_all(self) except -1 nogil:
+        cdef Node* node = self.automaton.nodes()
+        cdef int k
+        for k in range(self.automaton.node_count()):
+            self.renew(k, self.known(node[k].low), self.known(node[k].high))
+            if k % 1024 == 1023:
+                self.meter.spend(256)
+        return 0
+
+    cdef inline int enlist(self, int state, uint64_t signature) except -1 nogil:
         """Add the state to the group of its block that has this signature."""
-        cdef int block = self.block.at[state]
-        cdef Slot* slot = self.table.find(block, signature, -1)
+        cdef Slot key = Slot(self.block.at[state], <int>signature, <int>(signature >> 32), 0)
+        cdef Slot* slot = self.table.find(key.a, key.b, key.c)
         cdef int group = slot.value
         if group == VACANT:
-            group = self.groups.size
+            group = key.value = self.groups.size
             self.groups.push(-1, self.meter)
             self.groups.push(0, self.meter)
-            self.table.store(slot, Slot(block, signature, -1, group), self.meter)
+            self.table.store(slot, key, self.meter)
         self.link.at[state] = self.groups.at[group]
         self.groups.at[group] = state
         self.groups.at[group + 1] = self.groups.at[group + 1] + 1
@@ -168,56 +183,3 @@ cdef class Partition:
         self.start.push(start, self.meter)
         self.end.push(end, self.meter)
         return self.meter.tick()
-
-
-@cython.final
-cdef class Quotient:
-    """One state for each reachable block. Equal languages come out numbered alike."""
-
-    cdef Automaton automaton, made
-    cdef Meter meter
-    cdef Ints block
-    cdef Ints leaf  # block -> leaf of `made`
-    cdef Ints image  # node -> ref of `made`
-    cdef Ints origin  # state of `made` -> a state of its block
-    cdef Table unique
-
-    def __cinit__(self, Automaton automaton, Ints block, int blocks, Meter meter):
-        self.automaton, self.block, self.meter, self.made = automaton, block, meter, Automaton()
-        self.leaf, self.image, self.origin, self.unique = Ints(), Ints(), Ints(), Table()
-        self.leaf.fill(blocks, NONE, meter)
-        self.image.fill(automaton.node_count(), NONE, meter)
-        self.unique.reset(2 * <size_t>blocks, meter)
-
-    cdef Automaton run(self):
-        cdef int state
-        with nogil:
-            self.carry(~0)
-            while self.made.root.size < self.origin.size:
-                state = self.origin.at[self.made.root.size]
-                self.made.output.push(self.automaton.output.at[state], self.meter)
-                self.made.root.push(self.carry(self.automaton.root.at[state]), self.meter)
-        return self.made
-
-    cdef int carry(self, int ref) except NONE nogil:
-        cdef int block, low, high, result
-        if ref < 0:
-            block = self.block.at[~ref]
-            if self.leaf.at[block] == NONE:
-                self.leaf.at[block] = ~self.origin.size
-                self.origin.push(~ref, self.meter)
-            return self.leaf.at[block]
-        if self.image.at[ref] != NONE:
-            return self.image.at[ref]
-        cdef Node node = self.automaton.nodes()[ref]
-        cdef Slot* slot
-        result = low = self.carry(node.low)
-        high = self.carry(node.high)
-        if low != high:
-            slot = self.unique.find(low, high, node.track)
-            result = slot.value
-            if result == VACANT:
-                result = self.made.add_node(node.track, low, high, self.meter)
-                self.unique.store(slot, Slot(low, high, node.track, result), self.meter)
-        self.image.at[ref] = result
-        return result

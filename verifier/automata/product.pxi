@@ -61,28 +61,31 @@ cdef class Product:
 
     cdef Automaton run(self, bint until_accepted):
         """With `until_accepted`, reject the empty word, and stop at the first accepting depth."""
-        cdef int state = 0, next_depth = 0, a, b, root
-        with nogil:
-            if until_accepted:
-                self.add_state(~0, ~0, 0)
-            else:
-                self.join(~0, ~0)
-            while state < self.made.output.size:
-                if state == next_depth:
-                    if until_accepted and self.accepting:
-                        break
-                    next_depth = self.made.output.size
-                a, b = self.pairs.at[2 * state], self.pairs.at[2 * state + 1]
-                root = ~state
-                if a != NONE:
-                    root = self.join(
-                        self.left.automaton.root.at[~a], self.right.automaton.root.at[~b]
-                    )
-                self.made.root.push(root, self.meter)
-                state += 1
-            for state in range(state, self.made.output.size):
-                self.made.root.push(~state, self.meter)
+        self.meter.enter()
+        self.explore(until_accepted)
+        self.meter.leave()
         return self.made
+
+    cdef int explore(self, bint until_accepted) except -1 nogil:
+        cdef int state = 0, next_depth = 0, a, b, root
+        if until_accepted:
+            self.add_state(~0, ~0, 0)
+        else:
+            self.join(~0, ~0)
+        while state < self.made.output.size:
+            if state == next_depth:
+                if until_accepted and self.accepting:
+                    break
+                next_depth = self.made.output.size
+            a, b = self.pairs.at[2 * state], self.pairs.at[2 * state + 1]
+            root = ~state
+            if a != NONE:
+                root = self.join(self.left.automaton.root.at[~a], self.right.automaton.root.at[~b])
+            self.made.root.push(root, self.meter)
+            state += 1
+        for state in range(state, self.made.output.size):
+            self.made.root.push(~state, self.meter)
+        return 0
 
     cdef int add_state(self, int a, int b, int output) except NONE nogil:
         self.pairs.push(a, self.meter)
@@ -111,8 +114,13 @@ cdef class Product:
         else:
             x, y = self.left.top(a), self.right.top(b)
             track = min(x.track, y.track)
-            low = self.join(x.low if x.track == track else a, y.low if y.track == track else b)
-            high = self.join(x.high if x.track == track else a, y.high if y.track == track else b)
+            if x.track != track:
+                x.low = x.high = a
+            if y.track != track:
+                y.low = y.high = b
+            self.known.expect(x.high, y.high, 0)
+            low = self.join(x.low, y.low)
+            high = self.join(x.high, y.high)
             result = self.made.add_node(track, low, high, self.meter)
             slot = self.known.find(a, b, 0)
         self.known.store(slot, Slot(a, b, 0, result), self.meter)

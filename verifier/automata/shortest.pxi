@@ -26,7 +26,11 @@ cdef class Descent:
 
     cdef object run(self):
         cdef int track, state = 0, root, goal
-        self.measure(Parents(), Ints(), Ints())
+        cdef Parents parents = Parents()
+        cdef Ints queue = Ints(), stack = Ints()
+        self.meter.enter()
+        self.measure(parents, queue, stack)
+        self.meter.leave()
         if self.distance[~0] < 0:
             return None
         self.failed.fill(self.automaton.node_count(), 0, self.meter)
@@ -42,36 +46,35 @@ cdef class Descent:
             word.append([track + LETTER for track in self.order if self.fixed.at[track]])
         return word
 
-    cdef int measure(self, Parents parents, Ints queue, Ints stack) except -1:
+    cdef int measure(self, Parents parents, Ints queue, Ints stack) except -1 nogil:
         cdef int k, state, ref, parent, done = 0
-        with nogil:
-            self.distances.fill(
-                <size_t>self.automaton.root.size + self.automaton.node_count(), -1, self.meter
-            )
-            self.distance = self.distances.at + self.automaton.root.size
-            for state in range(self.automaton.root.size):
-                if self.automaton.output.at[state] == 1:
-                    self.distance[~state] = 0
-                    queue.push(~state, self.meter)
-            if queue.size:
-                parents.build(self.automaton, self.meter)
-            while done < queue.size:
-                stack.push(queue.at[done], self.meter)
-                done += 1
-                while stack.size:
-                    self.meter.tick()
-                    stack.size -= 1
-                    ref = stack.at[stack.size]
-                    for k in range(parents.first[ref], parents.first[ref + 1]):
-                        parent = parents.items.at[k]
-                        if self.distance[parent] >= 0:
-                            continue
-                        if parent < 0:
-                            self.distance[parent] = self.distance[ref] + 1
-                            queue.push(parent, self.meter)
-                        else:
-                            self.distance[parent] = self.distance[ref]
-                            stack.push(parent, self.meter)
+        self.distances.fill(
+            <size_t>self.automaton.root.size + self.automaton.node_count(), -1, self.meter
+        )
+        self.distance = self.distances.at + self.automaton.root.size
+        for state in range(self.automaton.root.size):
+            if self.automaton.output.at[state] == 1:
+                self.distance[~state] = 0
+                queue.push(~state, self.meter)
+        if queue.size:
+            parents.build(self.automaton, self.meter)
+        while done < queue.size:
+            stack.push(queue.at[done], self.meter)
+            done += 1
+            while stack.size:
+                self.meter.tick()
+                stack.size -= 1
+                ref = stack.at[stack.size]
+                for k in range(parents.first[ref], parents.first[ref + 1]):
+                    parent = parents.items.at[k]
+                    if self.distance[parent] >= 0:
+                        continue
+                    if parent < 0:
+                        self.distance[parent] = self.distance[ref] + 1
+                        queue.push(parent, self.meter)
+                    else:
+                        self.distance[parent] = self.distance[ref]
+                        stack.push(parent, self.meter)
         return 0
 
     cdef int search(self, int root, int goal) except NONE:

@@ -81,8 +81,9 @@ cdef class Subsets:
             self.kind.push(k, self.meter)
         if self.ordered:
             partition = Partition(self.body, self.meter)
-            with nogil:
-                partition.refine(hits.at)
+            self.meter.enter()
+            partition.refine(hits.at)
+            self.meter.leave()
             self.kind = partition.block
         for k in range(self.body.node_count()):  # the one class under each node, or -1
             node = self.body.nodes()[k]
@@ -97,21 +98,26 @@ cdef class Subsets:
         return 0
 
     cdef Automaton run(self):
-        cdef int entry, root, marked
-        with nogil:
-            self.vector.push(self.side == ANYWHERE, self.meter)
-            self.vector.push(~0, self.meter)
-            self.resolve()
-            while self.made.root.size < self.entry.size:
-                entry = self.entry.at[self.made.root.size]
-                if self.pool.at[entry + 2 + PASSED]:
-                    root = self.advance(entry, True, self.side != LEFT)
-                else:
-                    root = self.advance(entry, False, self.side == LEFT)
-                    marked = self.advance(entry, True, not self.strict)
-                    root = self.made.add_node(0, root, marked, self.meter)
-                self.made.root.push(root, self.meter)
+        self.meter.enter()
+        self.explore()
+        self.meter.leave()
         return self.made
+
+    cdef int explore(self) except -1 nogil:
+        cdef int entry, root, marked
+        self.vector.push(self.side == ANYWHERE, self.meter)
+        self.vector.push(~0, self.meter)
+        self.resolve()
+        while self.made.root.size < self.entry.size:
+            entry = self.entry.at[self.made.root.size]
+            if self.pool.at[entry + 2 + PASSED]:
+                root = self.advance(entry, True, self.side != LEFT)
+            else:
+                root = self.advance(entry, False, self.side == LEFT)
+                marked = self.advance(entry, True, not self.strict)
+                root = self.made.add_node(0, root, marked, self.meter)
+            self.made.root.push(root, self.meter)
+        return 0
 
     cdef inline int step(self, int leaf, bint placed) noexcept nogil:
         return self.body.branch(self.body.root.at[~leaf], 0, placed)
@@ -165,13 +171,13 @@ cdef class Subsets:
         """The ref in `made` that the vector stands for."""
         self.tidy()
         cdef int k, entry, size = self.vector.size, attempt = 0
-        cdef uint64_t digest = size
+        cdef uint64_t code = size
         cdef Slot* slot
         for k in range(size):
-            digest = mix(digest, self.vector.at[k])
+            code = mix(code, self.vector.at[k])
             self.meter.tick()
         while True:
-            slot = self.known.find(<int>digest, <int>(digest >> 32), attempt)
+            slot = self.known.find(<int>code, <int>(code >> 32), attempt)
             entry = slot.value
             if entry == VACANT:
                 break
@@ -184,7 +190,7 @@ cdef class Subsets:
         self.pool.size += 2 + size
         self.pool.at[entry] = size
         memcpy(self.pool.at + entry + 2, self.vector.at, size * sizeof(int))
-        self.known.store(slot, Slot(<int>digest, <int>(digest >> 32), attempt, entry), self.meter)
+        self.known.store(slot, Slot(<int>code, <int>(code >> 32), attempt, entry), self.meter)
         cdef int result = self.unfold(entry)
         self.pool.at[entry + 1] = result
         return result

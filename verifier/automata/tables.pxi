@@ -1,42 +1,5 @@
 # Growable arrays and an open-addressing hash table. All memory is taken through a Meter.
 
-cdef enum:
-    TICKS_PER_POLL = 1 << 16
-    LARGE_BLOCK = 1 << 20  # bytes; smaller blocks are taken without asking
-    MOST_ITEMS = 1 << 30  # keeps every index, and the sum of two, inside an int
-
-
-@cython.final
-cdef class Meter:
-    """Gives the caller regular chances to stop a construction."""
-
-    cdef object poll
-    cdef unsigned int ticks
-
-    def __cinit__(self, poll):
-        self.poll = poll
-
-    cdef int ask(self, size_t extra) except -1 with gil:
-        self.poll(extra)
-        return 0
-
-    cdef inline int tick(self) except -1 nogil:
-        self.ticks += 1
-        if self.ticks % TICKS_PER_POLL == 0:
-            self.ask(0)
-        return 0
-
-    cdef void* resize(self, void* block, size_t held, size_t items, size_t each) except NULL nogil:
-        """Grow a block of `held` items to `items`. On failure the old block stays valid."""
-        if items <= MOST_ITEMS:
-            if items * each >= LARGE_BLOCK:
-                self.ask((items - held) * each)
-            block = realloc(block, items * each)
-            if block != NULL:
-                return block
-        with gil:
-            raise MemoryError
-
 
 @cython.final
 cdef class Ints:
@@ -53,6 +16,12 @@ cdef class Ints:
             self.at = <int*>meter.resize(self.at, self.room, wanted, sizeof(int))
             self.room = wanted
         return 0
+
+    cdef void shrink(self, int size) noexcept nogil:
+        cdef void* smaller = realloc(self.at, (size + 1) * sizeof(int))
+        self.size = size
+        if smaller != NULL:
+            self.at, self.room = <int*>smaller, size + 1
 
     cdef inline int push(self, int value, Meter meter) except -1 nogil:
         self.reserve(<size_t>self.size + 1, meter)
@@ -93,6 +62,10 @@ cdef inline uint64_t mix(uint64_t state, int item) noexcept nogil:
     return state ^ (state >> 32)
 
 
+cdef inline uint64_t place_of(int a, int b, int c) noexcept nogil:
+    return mix(mix(<uint64_t><uint32_t>c << 32, a), b)
+
+
 @cython.final
 cdef class Table:
     """A map from three ints to an int, with linear probing."""
@@ -118,9 +91,13 @@ cdef class Table:
         self.count = 0
         return 0
 
+    cdef inline void expect(self, int a, int b, int c) noexcept nogil:
+        """Start fetching the key's slot."""
+        prefetch(self.slots + (place_of(a, b, c) & self.mask))
+
     cdef inline Slot* find(self, int a, int b, int c) noexcept nogil:
         """The key's slot, or the vacant one where it belongs. Valid until the next `store`."""
-        cdef size_t index = mix(mix(<uint64_t><uint32_t>c << 32, a), b)
+        cdef size_t index = place_of(a, b, c)
         cdef Slot* slot
         while True:
             slot = self.slots + (index & self.mask)
