@@ -62,12 +62,12 @@ def _answers(
         return
     components = Components(guards)
     for counter in (counter for component in components for counter in component.counters()):
-        if known.star_free is None:
-            witnesses = shown("star_free", counting_witness(spec, guards, counter))
-            yield (known := replace(known, star_free=False, witnesses=witnesses))
+        if known.star_free is False and not counter.filler:
+            continue
+        witness = counting_witness(spec, guards, counter, spec.judges_empty_word)
         if counter.filler:
-            witnesses = shown("ac0", counting_witness(spec, guards, counter))
-            yield replace(known, ac0=False, witnesses=witnesses)
+            yield replace(known, ac0=False, witnesses=shown("ac0", witness))
             return
+        yield (known := replace(known, star_free=False, witnesses=shown("star_free", witness)))
     modulus = math.lcm(*(component.modulus for component in components))
     yield replace(known, star_free=modulus == 1, ac0=True, modulus=modulus)

@@ -49,27 +49,38 @@ def conversion(given: Input, to: str, options: Options, verify: bool = False) ->
 
 
 def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec | str:
-    from starfree.automata.dot import write_dot
     from starfree.translate import routes
-    from starfree.translate.fo_to_mona import MonaProgram
 
     match to:
         case "brasp":
             return routes.to_program(spec, budget)
         case "fo":
             return routes.to_formula(spec, budget)
-        case "transformer":
-            return routes.to_transformer(spec, budget)
+        case "ltl":
+            return routes.to_temporal(spec, budget)
+        case "re":
+            return routes.to_expression(spec, signature, budget)
         case "dfa":
             return routes.to_table(spec, signature, budget)
-        case "dot":
-            return write_dot(routes.to_dfa(spec, signature, budget), budget)
-        case _:
-            program = MonaProgram(signature, budget)
-            sentence = program.sentence(routes.to_formula(spec, budget))
-            return program.text(
-                sentence, ["The models are the accepted words, but for the empty one."]
-            )
+        case "transformer":
+            return routes.to_transformer(spec, budget)
+    return _export(spec, to, signature, budget)
+
+
+def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
+    from starfree.automata.dot import write_dot
+    from starfree.automata.hoa import write_hoa
+    from starfree.automata.svg import draw_svg, find_graphviz
+    from starfree.translate.fo_to_mona import MonaProgram
+    from starfree.translate.routes import to_dfa, to_formula
+
+    if to == "mona":
+        program = MonaProgram(signature, budget)
+        sentence = program.sentence(to_formula(spec, budget))
+        return program.text(sentence, ["The models are the accepted words, but for the empty one."])
+    graphviz = find_graphviz() if to == "svg" else None
+    text = (write_hoa if to == "hoa" else write_dot)(to_dfa(spec, signature, budget), budget)
+    return draw_svg(graphviz, text, budget) if graphviz else text
 
 
 def _losses(source: Spec, output: Spec | str) -> Iterator[str]:

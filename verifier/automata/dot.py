@@ -2,40 +2,46 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from starfree.automata.dfa import Dfa
+from starfree.automata.guards import ANY_LETTER, Guards
+from starfree.automata.labels import Labels
 from starfree.budget import Budget
 from starfree.names import spelled
 
 # Graphviz reads both backslash escapes and HTML entities in a label.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"})
+_PIECE = 2_000  # characters; Graphviz limits the length of one quoted string
 
 
 def write_dot(dfa: Dfa, budget: Budget) -> str:
+    guards = Guards(dfa, budget)
+    labels = Labels(guards)
     lines = ["rankdir=LR", "node [shape=circle]", 'start [shape=none, label=""]', "start -> 0"]
     lines += [f"{state} [shape=doublecircle]" for state in dfa.accepting]
+    written: dict[int, str] = {}
     for state in range(dfa.states):
-        for target, label in _edges(dfa, state, budget).items():
-            lines.append(f'{state} -> {target} [label="{label.translate(_ESCAPES)}"]')
+        for target, guard in guards.edges(state).items():
+            budget.tick()
+            if guard not in written:
+                written[guard] = _quoted(_label(guard, guards, labels))
+            lines.append(f"{state} -> {target} [label={written[guard]}]")
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _edges(dfa: Dfa, state: int, budget: Budget) -> dict[int, str]:
-    """Each successor's label: lines of symbols, with the propositions that they need in braces."""
-    symbols: dict[tuple[int, str], list[str]] = defaultdict(list)
-    for symbol, root in dfa.successors(state).items():
-        stack: list[tuple[int, tuple[str, ...]]] = [(root, ())]
-        while stack:
-            budget.tick()
-            ref, tests = stack.pop()
-            if ref < 0:
-                symbols[~ref, ", ".join(tests)] += [spelled(symbol)] if symbol else []
-                continue
-            track, low, high = dfa.nodes[ref]
-            prop = spelled(dfa.tracks.props[track - dfa.tracks.first_prop])
-            stack += [(low, (*tests, f"!{prop}")), (high, (*tests, prop))]
-    labels: dict[int, list[str]] = defaultdict(list)
-    for (target, guard), names in symbols.items():
-        labels[target].append(f"{', '.join(names)} {guard and '{' + guard + '}'}".strip() or "true")
-    return {target: "\n".join(lines) for target, lines in labels.items()}
+def _label(guard: int, guards: Guards, labels: Labels) -> str:
+    """Lines of symbols, each with what it needs of the propositions in braces."""
+    lines = []
+    for condition, symbols in guards.by_symbol(guard).items():
+        names = ", ".join(spelled(symbol) for symbol in symbols if symbol)
+        if condition == ANY_LETTER:
+            lines.append(names or "true")
+            continue
+        labels.add(condition)
+        formula = labels.text(condition, spelled, {})
+        lines.append(f"{names} {{{formula}}}" if names else f"{{{formula}}}")
+    return "\n".join(lines)
+
+
+def _quoted(label: str) -> str:
+    pieces = (label[k : k + _PIECE].translate(_ESCAPES) for k in range(0, len(label), _PIECE))
+    return " + ".join(f'"{piece}"' for piece in pieces)

@@ -1,8 +1,17 @@
-"""How an input of any kind reaches a formula, a program or a DFA."""
+"""How an input of any kind reaches each other kind.
+
+    LTL ⇄ B-RASP ⇄ transformer        B-RASP → FO → DFA → B-RASP
+    DFA ⇄ expression → FO
+
+A direct translation is taken where there is one. All else passes through the minimal DFA, which
+is also where a language is found to be beyond the target.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
@@ -13,6 +22,7 @@ from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
 from starfree.languages.ltl.formula import Temporal
+from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.transformer.model import Transformer
 from starfree.names import listed
@@ -29,7 +39,7 @@ def may_count(spec: Spec) -> bool:
         return any(node.op == "mod" for node in spec.terms.nodes)
     if isinstance(spec, Transformer):
         return bool(spec.layout.positions)
-    return spec.kind != "ltl"
+    return not isinstance(spec, Temporal)
 
 
 def to_program(spec: Spec, budget: Budget) -> Program:
@@ -43,7 +53,61 @@ def to_program(spec: Spec, budget: Budget) -> Program:
         from starfree.translate.ltl_to_brasp import ltl_to_brasp
 
         return ltl_to_brasp(spec, budget)
-    raise InputError(f"there is no translation from {spec.kind} to a program", path=spec.name)
+    return _by_cascade(spec, budget, positions=True)
+
+
+def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
+    """A program by way of the DFA. The one without `positions` is for LTL, and has no marker."""
+    from starfree.automata.counters import Components
+    from starfree.automata.guards import Guards
+    from starfree.translate.dfa_to_brasp import dfa_to_brasp
+    from starfree.translate.witnesses import counting_witness, refusal
+
+    signature = Signature(spec.alphabet, spec.props)
+    dfa, eos = to_dfa(spec, signature, budget), positions and spec.judges_empty_word
+    if not eos:  # either verdict on the empty word will do
+        both = (dfa.with_empty_word(verdict, budget) for verdict in (False, True))
+        dfa = min(both, key=lambda each: each.states)
+    components = Components(guards := Guards(dfa, budget))
+    for component in components if may_count(spec) else ():
+        for counter in component.counters():
+            if counter.filler or not positions:
+                raise refusal(spec, counting_witness(spec, guards, counter, eos))
+    return dfa_to_brasp(components, _closed(spec, signature), eos)
+
+
+def _closed(spec: Spec, signature: Signature) -> Vocabulary:
+    """What is made from a DFA holds for the DFA's alphabet only, and so declares it."""
+    alphabet = signature.symbols or None
+    return replace(spec.vocabulary, alphabet=alphabet, props=signature.props, mentions={})
+
+
+def to_temporal(spec: Spec, budget: Budget) -> Temporal:
+    if isinstance(spec, Temporal):
+        return spec
+    from starfree.translate.brasp_to_ltl import NeedsPositions, brasp_to_ltl
+
+    if isinstance(spec, Program | Transformer):
+        with suppress(NeedsPositions):
+            return brasp_to_ltl(to_program(spec, budget), budget)
+    return brasp_to_ltl(_by_cascade(spec, budget, positions=False), budget)
+
+
+def to_expression(spec: Spec, signature: Signature, budget: Budget) -> Expression:
+    """It has a star only if the language is not star-free."""
+    from starfree.translate.dfa_to_re import dfa_to_re
+
+    _require_no_props(spec, signature, "an expression")
+    if isinstance(spec, Expression) and not spec.has_star(budget):
+        return spec
+    return dfa_to_re(to_dfa(spec, signature, budget), _closed(spec, signature), budget)
+
+
+def _require_no_props(spec: Spec, signature: Signature, target: str) -> None:
+    if signature.props:
+        problem = f"this input has the propositions {listed(signature.props)}"
+        hint = "--alphabet makes the atoms of an LTL formula symbols; `--to hoa` keeps propositions"
+        raise InputError(f"{target} reads symbols only, and {problem}", hint, spec.name)
 
 
 def to_transformer(spec: Spec, budget: Budget) -> Transformer:
@@ -55,8 +119,11 @@ def to_transformer(spec: Spec, budget: Budget) -> Transformer:
 
 
 def to_formula(spec: Spec, budget: Budget) -> Formula:
-    if isinstance(spec, Table):
-        raise InputError("there is no translation from dfa to a formula", path=spec.name)
+    if isinstance(spec, Expression):
+        from starfree.translate.re_to_fo import re_to_fo
+
+        if formula := re_to_fo(spec, budget):
+            return formula
     return spec if isinstance(spec, Formula) else brasp_to_fo(to_program(spec, budget), budget)
 
 
@@ -85,16 +152,10 @@ def to_dfa(spec: Spec, signature: Signature, budget: Budget) -> Dfa:
 
 
 def to_table(spec: Spec, signature: Signature, budget: Budget) -> Table:
-    if signature.props or not signature.symbols:
-        problem = (
-            f"has the propositions {listed(signature.props)}"
-            if signature.props
-            else "has no symbols"
-        )
-        hint = "--alphabet supplies symbols, and `--to dot` can show propositions"
-        raise InputError(
-            f"a DFA file reads symbols only, and this input {problem}", hint, spec.name
-        )
+    _require_no_props(spec, signature, "a DFA file")
+    if not signature.symbols:
+        message = "a DFA file reads symbols, and this input has no symbols"
+        raise InputError(message, "--alphabet supplies some; `--to hoa` needs none", spec.name)
     dfa, rows = to_dfa(spec, signature, budget), []
     for state in range(dfa.states):
         budget.tick()

@@ -7,13 +7,17 @@ from collections.abc import Sequence
 from starfree.automata.counters import Counter
 from starfree.automata.graphs import shortest_path
 from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards, Letter
-from starfree.errors import InternalError
+from starfree.display import explain
+from starfree.errors import InputError, InternalError
 from starfree.languages.spec import Spec
 from starfree.results import Witness
 
 
-def counting_witness(spec: Spec, guards: Guards, counter: Counter) -> Witness:
-    """The verdict on prefix, n loops and suffix depends on n by a modulus, and on no filler."""
+def counting_witness(spec: Spec, guards: Guards, counter: Counter, empty_word: bool) -> Witness:
+    """The verdict on prefix, n loops and suffix depends on n by a modulus, and on no filler.
+
+    `empty_word` says whether the DFA has the input's verdict on that word.
+    """
     cycle, loop, filler = counter
     prefix, suffix = _reaching(guards, cycle[0]), _parting(guards, cycle[0], cycle[1])
     verdicts = [guards.accepts[guards.follow(state, suffix)] for state in cycle]
@@ -23,7 +27,7 @@ def counting_witness(spec: Spec, guards: Guards, counter: Counter) -> Witness:
     pad = filler or []
     middles = [(pad, loop), (loop * period + pad, loop * period + pad + loop)]
     pairs = [(prefix + even + suffix, prefix + odd + suffix) for even, odd in middles]
-    if not (pairs[0][0] or spec.judges_empty_word):
+    if not (pairs[0][0] or empty_word):
         del pairs[0]
     for pair in pairs:
         _confirm(spec, guards, pair, verdicts[0])
@@ -31,6 +35,18 @@ def counting_witness(spec: Spec, guards: Guards, counter: Counter) -> Witness:
     accepted, rejected = map(word, pairs[0] if verdicts[0] else pairs[0][::-1])
     padding = word(filler) if filler else None
     return Witness(accepted, rejected, word(prefix), word(loop), word(suffix), period, padding)
+
+
+def refusal(spec: Spec, witness: Witness) -> InputError:
+    """Why a conversion cannot exist."""
+    if witness.filler:
+        problem = "is not star-free, nor in AC0, so no program, formula or transformer defines it"
+        hint = "`--to dfa` and `--to re` hold any regular language, and `--to hoa` shows it"
+    else:
+        problem = "is not star-free, so no LTL formula defines it"
+        hint = "`starfree classify` says whether a program with positions does"
+    evidence = "; ".join(explain(witness, spec.alphabet))
+    return InputError(f"the language {problem}: {evidence}", hint, spec.name)
 
 
 def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
