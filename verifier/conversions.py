@@ -118,7 +118,12 @@ def _verified(source: Spec, output: Spec, options: Options, budget: Budget) -> s
     if source.judges_empty_word and not written.judges_empty_word and output.kind != "ltl":
         raise fault("loses the verdict on the empty word")
     budget.check()
-    rest = Options(timeout=budget.remaining(), memory=options.memory, max_length=source.longest)
+    rest = Options(
+        timeout=budget.remaining(),
+        memory=options.memory,
+        jobs=options.jobs,
+        max_length=source.longest,
+    )
     result = Check("equiv", rest).decide([source, written])
     if result.counterexample:
         raise fault(f'changes the verdict on the word "{result.counterexample}"')

@@ -116,7 +116,7 @@ class Levels:
 
     def _refine(self, level: Level, bits: Sequence[_Fact], count: int) -> None:
         origins: list[list[int]] = [[] for _ in range(count)]
-        known = []
+        known: list[list[_Fact]] = []
         for (number, tile), new in level.refined.items():
             self._budget.check()
             code = _code(tile, level.tiles.get(number, 1)).items()

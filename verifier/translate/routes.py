@@ -96,10 +96,11 @@ def to_temporal(spec: Spec, budget: Budget) -> Temporal:
 def to_expression(spec: Spec, signature: Signature, budget: Budget) -> Expression:
     """It has a star only if the language is not star-free."""
     from starfree.translate.dfa_to_re import dfa_to_re
+    from starfree.translate.re_to_star_free import re_to_star_free
 
     _require_no_props(spec, signature, "an expression")
-    if isinstance(spec, Expression) and not spec.has_star(budget):
-        return spec
+    if isinstance(spec, Expression) and (plain := re_to_star_free(spec, budget)):
+        return plain
     return dfa_to_re(to_dfa(spec, signature, budget), _closed(spec, signature), budget)
 
 
@@ -137,7 +138,7 @@ def to_dfas(specs: Sequence[Spec], signature: Signature, budget: Budget) -> list
     for spec in specs:
         if isinstance(spec, Table):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
-        elif spec.kind == "re":
+        elif isinstance(spec, Expression):
             from starfree.translate.re_to_dfa import re_to_dfa
 
             built[spec] = re_to_dfa(spec, tracks, budget)

@@ -73,8 +73,9 @@ def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
 
 
 def _reaching(guards: Guards, state: int) -> list[Letter]:
+    start: tuple[int, ...] = (0,)
     word = shortest_path(
-        (0,), lambda at: guards.moves(at).items(), lambda at: at[0] == state, guards.budget
+        start, lambda at: guards.moves(at).items(), lambda at: at[0] == state, guards.budget
     )
     assert word is not None
     return word
