@@ -69,7 +69,7 @@ class _Lowering:
             case "repeat":
                 made = yield self.repeat(node.operands[0], start, *node.label)
             case "not" | "and" if start != self.first:
-                made = self.runs(Dfa((yield self.automaton(term)), self.tracks), start)
+                made = self.runs(self.dfa(term), start)
             case "not":
                 made = (yield self.ends(node.operands[0], start)) ^ 1
             case _:  # without operands, this is the empty language or the empty word
@@ -103,7 +103,7 @@ class _Lowering:
 
     def repeat(self, body: int, start: int, least: int, most: int | None) -> Steps[int]:
         if most is not None:
-            return int((yield self.sequence((body,) * most, least, start)))
+            return (yield self.sequence((body,) * most, least, start))
         if least > 1 and not self.nullable[body]:
             start = self.previous((yield self.sequence((body,) * (least - 1), least - 1, start)))
         if self.nodes[body].op == "class":
@@ -112,6 +112,9 @@ class _Lowering:
         self.circuit.next[again] = FALSE  # the circuit stays whole if the body is given up
         self.circuit.next[again] = yield self.ends(body, self.circuit.disjoin(start, again))
         return self.circuit.next[again]
+
+    def dfa(self, term: int) -> Dfa:
+        return Dfa(finish(self.automaton(term), self.circuit.budget), self.tracks)
 
     def automaton(self, term: int) -> Steps[Automaton]:
         if term not in self.automata:

@@ -8,6 +8,7 @@ from typing import Any
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
+from starfree.languages.dfa.places import Path, offset_of, repeated_key
 from starfree.languages.dfa.table import Table
 from starfree.languages.source import Source
 from starfree.languages.spec import Vocabulary
@@ -27,23 +28,17 @@ class _Reader:
         self.source = source
         self.budget = budget
         self.states: dict[str, int] = {}
+        self.repeats = False  # some object has a key twice
 
-    def error(self, field: str, value: object, message: str, hint: str | None = None) -> InputError:
-        """An error at the value's first place in the field. `json` keeps no positions."""
-        text = self.source.text
-        start = max(text.find(f'"{field}"'), 0)
-        spelling = json.dumps(value, ensure_ascii=False) if isinstance(value, str | int) else ""
-        return self.source.error(max(text.find(spelling, start), start), message, hint)
+    def error(
+        self, path: Path, message: str, hint: str | None = None, *, key: bool = False
+    ) -> InputError:
+        return self.source.error(offset_of(path, key, self.source.text, self.budget), message, hint)
 
     def members(self, pairs: list[tuple[str, object]]) -> dict[str, object]:
         self.budget.tick()
-        found: dict[str, object] = {}
-        for key, value in pairs:
-            if key in found:
-                raise self.source.error(
-                    None, f"the key {spelled(key)} is given twice in one object"
-                )
-            found[key] = value
+        found = dict(pairs)
+        self.repeats |= len(found) < len(pairs)
         return found
 
     def document(self) -> dict[str, Any]:
@@ -53,71 +48,82 @@ class _Reader:
             raise self.source.error(error.pos, f"this is not JSON: {error.msg}") from None
         except (RecursionError, ValueError):
             raise self.source.error(0, "a value is too deep or too long for a DFA") from None
+        if self.repeats and (offset := repeated_key(self.source.text, self.budget)):
+            raise self.source.error(offset, "this key is given twice in one object")
         hint = f"a DFA is an object with the fields {', '.join(_FIELDS)}"
         if not isinstance(document, dict):
-            raise self.source.error(0, "this is not a DFA", hint)
-        for key in document:
-            if key not in _FIELDS + _IGNORED:
-                message = f"unknown field {spelled(key)}"
-                raise self.error(key, None, message, suggestion(key, _FIELDS) or hint)
-        for key in _FIELDS:
-            if key not in document:
-                raise self.source.error(0, f"the field {key} is missing", hint)
-            if key != "initial_state":
-                self.require(key, document[key], dict if key == "transitions" else list)
+            raise self.error((), "this is not a DFA", hint)
+        for field in document:
+            if field not in _FIELDS + _IGNORED:
+                message = f"unknown field {spelled(field)}"
+                raise self.error((field,), message, suggestion(field, _FIELDS) or hint, key=True)
+        for field in _FIELDS:
+            if field not in document:
+                raise self.error((), f"the field {field} is missing", hint)
+            if field != "initial_state":
+                self.require((field,), document[field], dict if field == "transitions" else list)
         return document
 
-    def require(self, field: str, value: object, shape: type) -> None:
+    def require(self, path: Path, value: object, shape: type) -> None:
         if not isinstance(value, shape):
             wanted = "a list" if shape is list else "an object, with an object for each state"
-            raise self.error(field, value, f"{field} must be {wanted}")
+            raise self.error(path, f"{path[0]} must be {wanted}")
 
-    def name(self, field: str, value: object) -> str:
+    def name(self, path: Path, value: object) -> str:
+        self.budget.tick()
         if isinstance(value, bool) or not isinstance(value, str | int):
-            raise self.error(field, None, f"a name in {field} must be a string or an integer")
+            several = isinstance(value, list) and path[0] in ("transitions", "initial_state")
+            hint = "a DFA has one state here; a list belongs to an NFA" if several else None
+            raise self.error(path, f"a name in {path[0]} must be a string or an integer", hint)
         return str(value)
 
-    def state(self, field: str, value: object) -> int:
-        name = self.name(field, value)
+    def state(self, path: Path, value: object, *, key: bool = False) -> int:
+        name = self.name(path, value)
         if name not in self.states:
             message = f"the state {spelled(name)} is not in `states`"
-            raise self.error(field, value, message, suggestion(name, self.states))
+            raise self.error(path, message, suggestion(name, self.states), key=key)
         return self.states[name]
 
-    def symbol(self, field: str, value: object) -> str:
-        name = self.name(field, value)
+    def symbol(self, path: Path, value: object, *, key: bool = False) -> str:
+        name = self.name(path, value)
         if name in MARKERS:
-            raise self.error(field, value, f"{name} is not a symbol")
+            raise self.error(path, f"{name} is not a symbol", key=key)
         try:
             return checked(name)
         except InputError as error:
-            raise self.error(field, value, error.message) from None
+            raise self.error(path, error.message, key=key) from None
+
+    def row(self, path: Path, given: dict[str, object], symbols: dict[str, None]) -> dict[str, int]:
+        self.require(path, given, dict)
+        targets: dict[str, int] = {}
+        for key, target in given.items():
+            symbol = self.symbol((*path, key), key, key=True)
+            if symbol not in symbols or symbol in targets:
+                fault = "given twice" if symbol in targets else f"not in {listed(symbols)}"
+                raise self.error((*path, key), f"the symbol {spelled(symbol)} is {fault}", key=True)
+            targets[symbol] = self.state((*path, key), target)
+        return targets
 
     def table(self) -> Table:
         document = self.document()
-        for value in document["states"]:
-            if (name := self.name("states", value)) in self.states:
-                raise self.error("states", value, f"the state {spelled(name)} is listed twice")
-            self.states[name] = len(self.states)
-        symbols = dict.fromkeys(self.symbol("input_symbols", s) for s in document["input_symbols"])
+        for k, value in enumerate(document["states"]):
+            if (name := self.name(("states", k), value)) in self.states:
+                raise self.error(("states", k), f"the state {spelled(name)} is listed twice")
+            self.states[name] = k
+        given = enumerate(document["input_symbols"])
+        symbols = dict.fromkeys(self.symbol(("input_symbols", k), value) for k, value in given)
         if not 0 < len(symbols) <= limits.SYMBOLS:
             message = f"a DFA needs a symbol, and the limit is {limits.SYMBOLS:,} symbols"
-            raise self.error("input_symbols", None, message)
+            raise self.error(("input_symbols",), message)
         transitions: list[dict[str, int]] = [{} for _ in self.states]
-        for state, row in document["transitions"].items():
-            self.require("transitions", row, dict)
-            targets = transitions[self.state("transitions", state)]
-            for key, target in row.items():
-                self.budget.tick()
-                symbol = self.symbol("transitions", key)
-                if symbol not in symbols or symbol in targets:
-                    fault = "given twice" if symbol in targets else f"not in {listed(symbols)}"
-                    raise self.error("transitions", key, f"the symbol {spelled(symbol)} is {fault}")
-                targets[symbol] = self.state("transitions", target)
+        for name, row in document["transitions"].items():
+            state = self.state(("transitions", name), name, key=True)
+            transitions[state] = self.row(("transitions", name), row, symbols)
+        final = enumerate(document["final_states"])
         return Table(
             Vocabulary(self.source, tuple(symbols)),
             tuple(self.states),
             tuple(transitions),
-            self.state("initial_state", document["initial_state"]),
-            frozenset(self.state("final_states", state) for state in document["final_states"]),
+            self.state(("initial_state",), document["initial_state"]),
+            frozenset(self.state(("final_states", k), value) for k, value in final),
         )

@@ -85,7 +85,9 @@ class ExpressionBuilder:
 
     def _counted(self, term: int) -> tuple[int, int, int | None]:
         node = self.nodes[term]
-        return (node.operands[0], *node.label) if node.op == "repeat" else (term, 1, 1)
+        if node.op != "repeat":
+            return term, 1, 1
+        return node.operands[0], node.label[0], node.label[1]
 
     def cat(self, *terms: int) -> int:
         if FALSE in terms:

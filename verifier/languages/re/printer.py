@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
+from starfree import limits
 from starfree.budget import Budget
+from starfree.errors import Undecided
 from starfree.languages.headers import write_headers
 from starfree.languages.re.expression import HEADERS, STAR, Expression, SymbolClass
 from starfree.languages.re.tokens import is_bare
@@ -53,6 +55,8 @@ def write(expression: Expression, budget: Budget) -> str:
             lines.append(f"def {name} := {made.text};")
             made = _Text(f"<{name}>")
         texts[term] = made
+    if len(lines) > limits.DEFINITIONS:
+        raise Undecided(f"the text would pass the limit of {limits.DEFINITIONS:,} definitions")
     last = texts[expression.root].text
     blocks = [
         write_headers(expression.vocabulary, printed),
@@ -84,7 +88,7 @@ def _compound(node: Node, texts: Mapping[int, _Text]) -> _Text:
 
 def _run_together(factors: Iterable[str]) -> str:
     """A space sets off complements and references, and keeps letters from composing."""
-    pieces, spaced = [], False
+    pieces, spaced = list[str](), False
     for factor in factors:
         apart = factor[0] in "!<" or not (factor[0].isascii() and factor[-1].isascii())
         pieces.append(" " + factor if pieces and (spaced or apart) else factor)

@@ -54,7 +54,10 @@ class _Grammar(Grammar):
 
 
 _GRAMMAR = _Grammar(
-    Path(__file__).with_name("re.lark"), ExpressionLexicon(), rf"{QUOTED}|(?<!\S)#.*|(:=|≔)"
+    Path(__file__).with_name("re.lark"),
+    ExpressionLexicon(),
+    rf"{QUOTED}|(?<!\S)#.*|(:=|≔)",
+    boolean=False,
 )
 
 
