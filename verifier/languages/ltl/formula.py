@@ -50,7 +50,8 @@ class Temporal(Spec):
 
         if (draft := self.draft) is None:
             return self.read_with(options)
-        names = ("props", "at", "next", "dialect")
+        settled = {"props": draft.vocabulary.props, "at": draft.at, "next": draft.next}
+        names = (name for name in (*settled, "dialect") if not settled.get(name))
         filled = {name: getattr(draft.options, name) or getattr(options, name) for name in names}
         if (merged := replace(draft.options, **filled)) == draft.options:
             return draft

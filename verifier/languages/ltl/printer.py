@@ -97,7 +97,7 @@ def _written(formula: Temporal, budget: Budget) -> tuple[Terms, int, dict[int, s
         else:
             form, dual = _FORMS[op][:2] if op in (*STEPS, *SPANS) else (op, "")
         true[term] = terms.add(node._replace(op=form, operands=tuple(true[k] for k in operands)))
-        has_dual = dual and not any(is_negation(false[k]) for k in operands)
+        has_dual = dual and sum(is_negation(false[k]) - is_negation(true[k]) for k in operands) <= 0
         false[term] = (
             make(dual, *(false[k] for k in operands)) if has_dual else make("not", true[term])
         )
@@ -125,7 +125,7 @@ def _shared(
         if op in ("and", "or") and source.nodes[operands[0]].op == op:  # this needs no brackets
             depths[term] = max(depths[operands[0]], depths[operands[1]] + 1)
         unwieldy = (uses[term] > 1 and sizes[term] > _SMALL) or depths[term] >= _DEEP
-        if term != root and (unwieldy or (term in wanted and sizes[term] > 2)):
+        if term != root and (unwieldy or (term in wanted and sizes[term] > 2 * _SMALL)):
             name = wanted.get(term, "")
             name = namer.fresh(name if _is_free(name) else f"f{len(definitions) + 1}")
             definitions.append((name, image[term]))

@@ -110,7 +110,7 @@ class _Builder(Builder):
 
     def hint(self, token: Token, expected: Collection[str]) -> str | None:
         before = self._tokens.previous
-        if before == "def":
+        if before.type == "NAME" and before == "def":
             return "a definition is `def name := formula;`"
         if before.type == "_DEF":
             return f"{token} has a meaning already, so give this definition another name"
