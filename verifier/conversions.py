@@ -10,6 +10,7 @@ from starfree.alphabets import signature_of
 from starfree.budget import Budget, out_of_time
 from starfree.errors import InputError, InternalError, Undecided
 from starfree.files import KINDS, Input, Unread, read, read_alone
+from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
 from starfree.names import listed
 from starfree.options import LIMITS, Options
@@ -41,7 +42,7 @@ def conversion(given: Input, to: str, options: Options, verify: bool = False) ->
     with Budget(options.timeout, options.memory) as budget:
         source = read_alone(given, options, budget)
         output = _convert(source, to, signature_of([source], options), budget)
-        notes = [*source.notes(budget), *_losses(source, output)]
+        notes = [*source.notes(budget), *_losses(source, output, budget)]
         if isinstance(output, Spec):
             _require_readable(output)
             notes += [_verified(source, output, options, budget)] if verify else []
@@ -72,24 +73,26 @@ def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
     from starfree.automata.hoa import write_hoa
     from starfree.automata.svg import draw_svg, find_graphviz
     from starfree.translate.fo_to_mona import MonaProgram
-    from starfree.translate.routes import to_dfa, to_formula
+    from starfree.translate.routes import to_dfa, to_mona
 
     if to == "mona":
         program = MonaProgram(signature, budget)
-        sentence = program.sentence(to_formula(spec, budget))
+        sentence = to_mona(spec, program, signature, budget)
         return program.text(sentence, ["The models are the accepted words, but for the empty one."])
     graphviz = find_graphviz() if to == "svg" else None
     text = (write_hoa if to == "hoa" else write_dot)(to_dfa(spec, signature, budget), budget)
     return draw_svg(graphviz, text, budget) if graphviz else text
 
 
-def _losses(source: Spec, output: Spec | str) -> Iterator[str]:
+def _losses(source: Spec, output: Spec | str, budget: Budget) -> Iterator[str]:
     if source.longest is not None and getattr(output, "longest", None) is None:
         yield f"the output rejects every word of more than {source.longest} symbols"
     if not isinstance(output, Spec):
         return
     if source.judges_empty_word and not output.judges_empty_word:
         yield f"the verdict on the empty word is lost, since {output.kind} has none"
+    if isinstance(output, Expression) and output.has_star(budget):
+        yield "the language is not star-free, so the expression has a star"
     if source.vocabulary.alphabet is None and output.vocabulary.alphabet:
         yield (
             f"the input declares no alphabet, and the output is for {listed(output.alphabet)} only;"

@@ -15,7 +15,7 @@ from starfree.options import DEFAULT_BOUND
 from starfree.sat.gates import clauses
 from starfree.smt.text import Script
 from starfree.translate.fo_to_mona import MonaProgram
-from starfree.translate.routes import to_dfas, to_formula
+from starfree.translate.routes import to_dfas, to_mona
 
 _FORMATS = (".cnf", ".smt2", ".aig", ".mona")
 _TRIVIAL = "The empty word is a counterexample, so this file says only that there is one."
@@ -90,7 +90,7 @@ def _aiger(question: Question, fails_on_empty: bool, comments: list[str], budget
 
 def _mona(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:
     program = MonaProgram(question.signature, budget)
-    sentences = [program.sentence(to_formula(spec, budget)) for spec in question.inputs]
+    sentences = [to_mona(spec, program, question.signature, budget) for spec in question.inputs]
     count = len(question.sides)
     claim = {"equiv": "{} <=> {}", "subset": "{} => {}", "empty": "~{}"}[question.query]
     premises = ["(ex1 x: true)", *sentences[count:]]

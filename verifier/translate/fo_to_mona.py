@@ -1,4 +1,4 @@
-"""FO[<] to a MONA program in `m2l-str` mode, with one predicate for each definition.
+"""FO[<] or a DFA to a MONA program in `m2l-str` mode, with one predicate for each definition.
 
 MONA counts positions from 0 and has no empty word. The sets S0, S1, ... hold the bits of each
 position's symbol, and P0, P1, ... the propositions. Every name is made up here; users' names appear
@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 
+from starfree.automata.dfa import Dfa
 from starfree.budget import Budget
 from starfree.languages.fo.formula import Formula
 from starfree.languages.printing import Notation, write_term
@@ -65,6 +66,30 @@ class MonaProgram:
             text = write_term(terms, image[body], notation, self._budget)
             self._define(("call", k), f"def{self._sentences}_{k}", renamed(parameters), text, name)
         return f"({write_term(terms, image[formula.sentence], notation, self._budget)})"
+
+    def run(self, dfa: Dfa) -> str:
+        """A sentence for a DFA that tests no proposition. Sets hold each position's state."""
+        sets = [f"R{bit}" for bit in range(max(1, (dfa.states - 1).bit_length()))]
+
+        def at(position: str, state: int) -> str:
+            return _all(_member(position, s, bool(state >> k & 1)) for k, s in enumerate(sets))
+
+        def step(state: int) -> str:
+            self._budget.check()
+            return _all(
+                f"({self._predicates['symbol', symbol]}(z) => ({at('z', ~leaf)}))"
+                if symbol
+                else at("z", ~leaf)
+                for symbol, leaf in dfa.successors(state).items()
+            )
+
+        steps = "\n  & ".join(f"(({at('y', q)}) => ({step(q)}))" for q in range(dfa.states))
+        accepted = " | ".join(f"({at('z', state)})" for state in dfa.accepting) or "false"
+        return (
+            f"(ex2 {', '.join(sets)}: (all1 z: is_first(z) => ({step(0)}))\n"
+            f"& (all1 y, z: z = y + 1 => (\n  {steps}))\n"
+            f"& (all1 z: is_last(z) => ({accepted})))"
+        )
 
     def text(self, claim: str, comments: Sequence[str]) -> str:
         return "\n".join([*(f"# {line}" for line in comments), *self._lines, f"{claim};"]) + "\n"

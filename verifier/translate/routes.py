@@ -27,6 +27,7 @@ from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.transformer.model import Transformer
 from starfree.names import listed
 from starfree.translate.brasp_to_fo import brasp_to_fo
+from starfree.translate.fo_to_mona import MonaProgram
 from starfree.translate.fo_to_shapes import fo_to_shapes
 from starfree.translate.shapes import Shapes
 from starfree.translate.shapes_to_dfa import shapes_to_automata
@@ -43,6 +44,7 @@ def may_count(spec: Spec) -> bool:
 
 
 def to_program(spec: Spec, budget: Budget) -> Program:
+    """What comes by way of a DFA holds over the input's own alphabet, and not over a check's."""
     if isinstance(spec, Program):
         return spec
     if isinstance(spec, Transformer):
@@ -126,6 +128,13 @@ def to_formula(spec: Spec, budget: Budget) -> Formula:
         if formula := re_to_fo(spec, budget):
             return formula
     return spec if isinstance(spec, Formula) else brasp_to_fo(to_program(spec, budget), budget)
+
+
+def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budget) -> str:
+    """A sentence of that program. MONA can say what is not first-order."""
+    if isinstance(spec, Table | Expression):
+        return program.run(to_dfa(spec, signature, budget))
+    return program.sentence(to_formula(spec, budget))
 
 
 def to_dfas(specs: Sequence[Spec], signature: Signature, budget: Budget) -> list[Dfa]:
