@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias, final
 
 _Poll: TypeAlias = Callable[[int], object]
@@ -26,13 +26,32 @@ class Automaton:
         poll: _Poll,
         tracks: Sequence[int] = (),
         other_tracks: Sequence[int] = (),
+        empty: bool | None = None,
     ) -> Automaton: ...
     def exists(self, poll: _Poll) -> Automaton: ...
     def nearest(self, leftward: bool, strict: bool, poll: _Poll) -> Automaton: ...
     def least_word(
-        self, other: Automaton, table: Sequence[int], order: Sequence[int], poll: _Poll
+        self,
+        other: Automaton,
+        table: Sequence[int],
+        order: Sequence[int],
+        poll: _Poll,
+        backward: bool = False,
     ) -> list[list[int]] | None: ...
 
 def chain(
     parts: Sequence[Automaton], least: int, loops: bool, most: int, poll: _Poll
 ) -> Automaton | None: ...
+
+@final
+class Diagrams:
+    def __init__(self, poll: _Poll) -> None: ...
+    def variable(self, track: int) -> int: ...
+    def choose(self, test: int, then: int, otherwise: int) -> int: ...
+
+def progression(
+    diagrams: Diagrams, start: int, goes_on: int, expansions: Mapping[int, int]
+) -> Automaton: ...
+def substitution(
+    body: Automaton, track: int, diagrams: Diagrams, definition: int, source: int
+) -> Automaton: ...

@@ -68,6 +68,10 @@ cdef class Automaton:
             return ref
         return self.nodes()[ref].high if high else self.nodes()[ref].low
 
+    cdef inline Node split(self, int ref, int track) noexcept nogil:
+        """Both branches at once."""
+        return self.nodes()[ref] if self.track(ref) == track else Node(track, ref, ref)
+
     cdef inline int add_node(self, int track, int low, int high, Meter meter) except NONE nogil:
         if low == high:
             return low
@@ -139,13 +143,17 @@ cdef class Automaton:
             made.output.at[state] = not made.output.at[state]
         return made
 
-    def product(self, Automaton other not None, table, poll, tracks=(), other_tracks=()):
+    def product(self, Automaton other not None, table, poll, tracks=(), other_tracks=(),
+                empty=None):
         """The minimal automaton whose output is `table[2 * ours + theirs]`.
 
-        `tracks[v]` is where this automaton's variable v goes; the order must be kept.
+        `tracks[v]` is where this automaton's variable v goes; the order must be kept. `empty`, if
+        given, is the output on the empty word.
         """
         cdef Meter meter = Meter(poll)
-        cdef Automaton made = Product(self, other, table, tracks, other_tracks, meter).run(False)
+        cdef Product product = Product(self, other, table, tracks, other_tracks, meter)
+        cdef Automaton made = product.run(-1 if empty is None else bool(empty), False)
+        del product
         return minimal(made, meter)
 
     def exists(self, poll):
@@ -163,15 +171,15 @@ cdef class Automaton:
         cdef Automaton made = Subsets(self, LEFT if leftward else RIGHT, strict, meter).run()
         return minimal(made, meter)
 
-    def least_word(self, Automaton other not None, table, order, poll):
+    def least_word(self, Automaton other not None, table, order, poll, backward=False):
         """The least non-empty word on which `table` gives 1, or None.
 
         A word lists the true tracks of each position. Shorter is less, and letters are compared
-        by the tracks in `order`, 0 before 1.
+        by the tracks in `order`, 0 before 1. With `backward`, the automata read words from the end.
         """
         cdef Meter meter = Meter(poll)
-        cdef Automaton explored = Product(self, other, table, (), (), meter).run(True)
-        return Descent(explored, order, meter).run()
+        cdef Automaton explored = Product(self, other, table, (), (), meter).run(0, True)
+        return Descent(explored, order, meter).run(backward)
 
 
 include "product.pxi"
@@ -179,4 +187,7 @@ include "minimise.pxi"
 include "quotient.pxi"
 include "subsets.pxi"
 include "shortest.pxi"
+include "diagrams.pxi"
+include "progression.pxi"
+include "substitution.pxi"
 include "chain.pxi"

@@ -42,6 +42,12 @@ def nonempty(budget: Budget) -> Automaton:
     return sketch.done(budget)
 
 
+def somewhere(track: int, budget: Budget) -> Automaton:
+    sketch = _Sketch()
+    sketch.roots[0] = sketch.test(track, ~0, _ACCEPT)
+    return sketch.done(budget)
+
+
 def letter(tests: Sequence[tuple[int, bool]], budget: Budget) -> Automaton:
     """At x, each of these tracks has its value."""
     sketch, ref = _Sketch(), _ACCEPT

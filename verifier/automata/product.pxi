@@ -59,17 +59,17 @@ cdef class Product:
         self.made, self.meter, self.known, self.pairs = Automaton(), meter, Table(), Ints()
         self.known.reset(max(left.size, right.size), meter)
 
-    cdef Automaton run(self, bint until_accepted):
-        """With `until_accepted`, reject the empty word, and stop at the first accepting depth."""
+    cdef Automaton run(self, int empty, bint until_accepted):
+        """`empty` is the initial output, or -1. `until_accepted` stops at the first such depth."""
         self.meter.enter()
-        self.explore(until_accepted)
+        self.explore(empty, until_accepted)
         self.meter.leave()
         return self.made
 
-    cdef int explore(self, bint until_accepted) except -1 nogil:
+    cdef int explore(self, int empty, bint until_accepted) except -1 nogil:
         cdef int state = 0, next_depth = 0, a, b, root
-        if until_accepted:
-            self.add_state(~0, ~0, 0)
+        if empty >= 0:
+            self.add_state(~0, ~0, empty)
         else:
             self.join(~0, ~0)
         while state < self.made.output.size:

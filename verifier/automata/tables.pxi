@@ -38,6 +38,11 @@ cdef class Ints:
         self.size = size
         return 0
 
+    cdef inline int pad(self, int size, int value, Meter meter) except -1 nogil:
+        while self.size < size:
+            self.push(value, meter)
+        return 0
+
     cdef int copy(self, Ints other, Meter meter) except -1 nogil:
         self.reserve(<size_t>other.size + 1, meter)
         if other.size:

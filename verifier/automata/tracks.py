@@ -28,6 +28,10 @@ class Tracks:
     def of_symbol(self, symbol: str) -> list[tuple[int, bool]]:
         return [(FIRST_LETTER_TRACK + bit, value) for bit, value in self.signature.code(symbol)]
 
+    def of_atom(self, kind: str, name: str) -> list[tuple[int, bool]]:
+        """The tracks that a `symbol` or a `prop` fixes, and their values."""
+        return self.of_symbol(name) if kind == "symbol" else [(self.of_prop[name], True)]
+
     def word(self, letters: Iterable[Sequence[int]]) -> Word:
         """The word whose positions have these tracks true."""
         return self.signature.word([t in true for t in self.order] for true in map(set, letters))

@@ -25,16 +25,27 @@ def decide(question: Question, budget: Budget, report: Report, cleared: int = 0)
         return Finding("automaton", cleared, reason=why(stop))
 
 
-def _decide(question: Question, budget: Budget) -> Finding:
-    dfas = to_dfas(question.inputs, question.signature, budget)
+def decide_mirrored(question: Question, budget: Budget, report: Report) -> Finding:
+    """The same answer, from DFAs that read words from the end. They can be far smaller."""
+    try:
+        return _decide(question, budget, backward=True)
+    except EXHAUSTED as stop:
+        return Finding("automaton", reason=why(stop))
+
+
+def _decide(question: Question, budget: Budget, backward: bool = False) -> Finding:
+    dfas = to_dfas(question.inputs, question.signature, budget, backward=backward)
     sides = [dfa.automaton for dfa in dfas[: len(question.sides)]]
     if question.assumption is not None:
         sides = [side.product(dfas[-1].automaton, _AND, budget.check) for side in sides]
     tracks = dfas[0].tracks
-    letters = sides[0].least_word(sides[-1], question.fails, tracks.order, budget.check)
+    letters = sides[0].least_word(sides[-1], question.fails, tracks.order, budget.check, backward)
     if letters is None or (question.max_length is not None and len(letters) > question.max_length):
         return Finding("automaton", proved=True, notes=tuple(_trivial(question, dfas, budget)))
-    word, left_accepts = tracks.word(letters), sides[0].accepts(letters)
+    word, left_accepts = (
+        tracks.word(letters),
+        sides[0].accepts(letters[::-1] if backward else letters),
+    )
     return Finding("automaton", len(word) - 1, word=word, left_accepts=left_accepts)
 
 

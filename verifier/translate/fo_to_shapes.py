@@ -31,7 +31,7 @@ class _Lowering:
         node = self.formula.terms.nodes[term]
         if node.op in TRUTH:
             left = yield self.term(node.operands[0], levels)
-            result = self.connect(node.op, left, (yield self.term(node.operands[1], levels)))
+            result = self.shapes.connect(node.op, left, (yield self.term(node.operands[1], levels)))
         elif node.op == "not":
             result = negated((yield self.term(node.operands[0], levels)))
         elif node.op in BINDERS:
@@ -49,15 +49,6 @@ class _Lowering:
             result = self.atom(node, [levels[variable] for variable in node.variables])
         self.known[key] = result
         return result
-
-    def connect(self, op: str, left: Ref, right: Ref) -> Ref:
-        match op:
-            case "and":
-                return self.shapes.conjoin(left, right)
-            case "or" | "implies":
-                return self.shapes.disjoin(negated(left, op == "implies"), right)
-            case _:
-                return negated(self.shapes.differ(left, right), op == "iff")
 
     def atom(self, node: Node, levels: list[int]) -> Ref:
         if node.op in ("true", "false"):

@@ -43,7 +43,7 @@ class Quantifiers:
         elif body[0] & 1 and shapes[body].op == "and" and is_mixed(body, y):
             left, right = (self.exists(negated(part), y) for part in shapes.operands(body))
             result = shapes.disjoin((yield left), (yield right))
-        elif split := self._split(body, y):
+        elif split := self.split(body, y):
             test, then, otherwise = split
             result = shapes.choose(
                 test, (yield self.exists(then, y)), (yield self.exists(otherwise, y))
@@ -82,7 +82,7 @@ class Quantifiers:
             image[ref] = connect(carried(left), carried(right))
         return carried(body)
 
-    def _split(self, body: Ref, y: int) -> tuple[Ref, Ref, Ref] | None:
+    def split(self, body: Ref, y: int) -> tuple[Ref, Ref, Ref] | None:
         """A part without y and the body's two cases, unless the cases would be too many."""
         found: dict[tuple[Ref, int], tuple[Ref, Ref, Ref] | None] = {}
         stack, count = [body], 0
@@ -120,7 +120,8 @@ class Quantifiers:
             blocker, bounds, rest = self._sorted(shapes.conjuncts(inside, z), z)
             if rest or bounds != {(x, direction), (y, (not direction[0], True))}:
                 return None
-        return FALSE if value == FALSE else shapes.make("nearest", direction, x, (value, blocker))
+        literal, mask = shapes.nearest(*direction, value, blocker)
+        return literal, mask * x
 
     def _sorted(
         self, parts: list[Ref], y: int

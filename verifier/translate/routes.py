@@ -17,7 +17,7 @@ from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.errors import InputError, Undecided
 from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
@@ -27,9 +27,12 @@ from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.transformer.model import Transformer
 from starfree.names import listed
 from starfree.translate.brasp_to_fo import brasp_to_fo
+from starfree.translate.brasp_to_shapes import brasp_to_shapes
 from starfree.translate.fo_to_mona import MonaProgram
 from starfree.translate.fo_to_shapes import fo_to_shapes
-from starfree.translate.shapes import Shapes
+from starfree.translate.ltl_to_shapes import ltl_to_shapes
+from starfree.translate.mirror import mirrored
+from starfree.translate.shapes import Ref, Shapes
 from starfree.translate.shapes_to_dfa import shapes_to_automata
 from starfree.words import EMPTY_WORD, Signature
 
@@ -137,13 +140,36 @@ def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budg
     return program.sentence(to_formula(spec, budget))
 
 
-def to_dfas(specs: Sequence[Spec], signature: Signature, budget: Budget) -> list[Dfa]:
-    """DFAs over the same tracks. They are right on non-empty words; common parts are built once."""
+def _to_shapes(spec: Spec, signature: Signature, shapes: Shapes) -> Ref:
+    if isinstance(spec, Temporal):
+        return ltl_to_shapes(spec, signature, shapes)
+    if isinstance(spec, Formula):
+        return fo_to_shapes(spec, signature, shapes)
+    return brasp_to_shapes(to_program(spec, shapes.budget), signature, shapes)
+
+
+def to_dfas(
+    specs: Sequence[Spec],
+    signature: Signature,
+    budget: Budget,
+    *,
+    backward: bool = False,
+    empty: bool | None = None,
+) -> list[Dfa]:
+    """DFAs over the same tracks. They are right on non-empty words; common parts are built once.
+
+    With `backward` they read words from the end, or `Undecided` is raised. `empty` is the verdict
+    on the empty word that the caller would like.
+    """
     shapes = Shapes(budget)
     logical = [spec for spec in specs if spec.kind not in ("dfa", "re")]
-    roots = [fo_to_shapes(to_formula(spec, budget), signature, shapes) for spec in logical]
+    if backward and len(logical) < len(specs):
+        raise Undecided("a DFA or an expression is read from the left only")
+    roots = [_to_shapes(spec, signature, shapes) for spec in logical]
+    if backward:
+        shapes, roots = mirrored(shapes, roots)
     tracks = Tracks(signature, (shape.label for shape in shapes.shapes if shape.op == "prop"))
-    built = dict(zip(logical, shapes_to_automata(shapes, roots, tracks), strict=True))
+    built = dict(zip(logical, shapes_to_automata(shapes, roots, tracks, empty), strict=True))
     for spec in specs:
         if isinstance(spec, Table):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
@@ -156,8 +182,8 @@ def to_dfas(specs: Sequence[Spec], signature: Signature, budget: Budget) -> list
 
 def to_dfa(spec: Spec, signature: Signature, budget: Budget) -> Dfa:
     """The minimal DFA. It rejects the empty word if the input has no verdict on it."""
-    (dfa,) = to_dfas([spec], signature, budget)
     accepted = spec.judges_empty_word and spec.evaluate(EMPTY_WORD, budget).accepted
+    (dfa,) = to_dfas([spec], signature, budget, empty=accepted)
     return dfa.with_empty_word(accepted, budget)
 
 

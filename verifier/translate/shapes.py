@@ -18,6 +18,7 @@ Everything here is about non-empty words.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -96,6 +97,15 @@ class Shapes:
         a, b = sorted((negated(a, a[0] & 1), negated(b, b[0] & 1)))
         return negated(FALSE if a == b else b if a == FALSE else self._binary("xor", a, b), flip)
 
+    def connect(self, op: str, left: Ref, right: Ref) -> Ref:
+        match op:
+            case "and":
+                return self.conjoin(left, right)
+            case "or" | "implies":
+                return self.disjoin(negated(left, op == "implies"), right)
+            case _:
+                return negated(self.differ(left, right), op == "iff")
+
     def all(self, refs: Iterable[Ref]) -> Ref:
         result = TRUE
         for ref in refs:
@@ -106,6 +116,44 @@ class Shapes:
         if then == otherwise:
             return then
         return self.disjoin(self.conjoin(test, then), self.conjoin(negated(test), otherwise))
+
+    def nearest(self, leftward: bool, strict: bool, value: Ref, blocker: Ref) -> Ref:
+        """Here and in the next two methods, no ref has any variable but 0."""
+        if value == FALSE or (not strict and TRUE in (value, blocker)):
+            return value
+        if value == TRUE:
+            return negated(self.make("first" if leftward else "last", None, 1))
+        blocker = FALSE if blocker == value else blocker
+        return self.make("nearest", (leftward, strict), 1, (value, blocker))
+
+    def somewhere(self, body: Ref) -> Ref:
+        return self.make("exists", None, 0, (body,)) if body[1] else body
+
+    def at(self, end: str, ref: Ref) -> Ref:
+        """The sentence that says `ref` of the first or the last position."""
+        shape, flip = self[ref], ref[0] & 1
+        if not ref[1]:
+            return ref
+        if shape[:2] == ("nearest", (end == "last", False)) and shape.operands[1] == FALSE:
+            return negated(self.somewhere(shape.operands[0]), flip)
+        there = self.conjoin(self.make(end, None, 1), negated(ref, flip))
+        return negated(self.somewhere(there), flip)
+
+    def uses(self, roots: Iterable[Ref]) -> Counter[int]:
+        """How often each shape is a root, or an operand of a shape under the roots."""
+        uses = Counter(literal >> 1 for literal, _ in roots)
+        stack = list(uses)
+        while stack:
+            self.budget.tick()
+            for literal, _ in self.shapes[stack.pop()].operands:
+                if literal >> 1 not in uses:
+                    stack.append(literal >> 1)
+                uses[literal >> 1] += 1
+        return uses
+
+    def below(self, roots: Iterable[Ref]) -> list[int]:
+        """The indices of the roots and all the shapes under them, operands first."""
+        return sorted(self.uses(roots))
 
     def conjuncts(self, ref: Ref, variable: int) -> list[Ref]:
         """Open the conjunctions that join `variable`, a one-bit mask, with other variables."""
