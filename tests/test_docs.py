@@ -54,7 +54,7 @@ def test_python_sessions(language, text):
     assert (failed, attempted > 0) == (0, True)
 
 
-@pytest.mark.parametrize(("language", "text"), blocks("brasp", "fo"))
+@pytest.mark.parametrize(("language", "text"), blocks("brasp", "fo", "ltl", "re"))
 def test_listings_load(language, text):
     assert starfree.info(starfree.parse(text, language)).states > 1
 

@@ -1,7 +1,9 @@
 """What LTL text means in each dialect and beside another side, and how faults are reported."""
 
+import shlex
+
 import pytest
-from helpers import parsed, refusal
+from helpers import command, parsed, refusal
 
 import starfree
 from starfree import limits
@@ -78,6 +80,7 @@ def test_meanings(dialect, text, meaning):
         ("X a", "plain X, taken to be strong"),
         ("Grant", "Grant, taken whole, where Spot would split it"),
         ("Ya", "Ya, split into operators and an atom"),
+        ("Q_1 U b", "b, not declared, and so like the atoms with Q_ a symbol"),
         ("F last", "last, taken to hold at the last position"),
         ("F(a & LAST)", "LAST, an atom here but not in LTLf2DFA"),
         ("a -> b -> c", "LTLf2DFA and BLACK would group differently"),
@@ -164,10 +167,11 @@ def test_errors_are_located(text, place, said):
         ("F" * (limits.NESTING + 1) + "a", "nesting"),
         ("(" * (limits.NESTING + 1) + "a", "nesting"),
         ("&".join(f"p{k}" for k in range(limits.PROPOSITIONS + 1)), "propositions"),
+        ("|".join(f"p{k}" for k in range(200_000)) + " (", "propositions"),
         ("Q_a&" + "&".join(f"p{k}" for k in range(limits.SYMBOLS)), "symbols"),
         ("def f := a;" * (limits.DEFINITIONS + 1), "definitions"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_limits_are_named(text, limit):
     message = refusal(starfree.parse, text, "ltl").message
@@ -240,7 +244,6 @@ def test_a_word_may_have_undeclared_atoms_as_its_symbols():
     spec = starfree.parse("def asked := O req;\nH(ack -> asked)", "ltl")
     words = ["req ack", "ack req", "{req,ack}", "{ack}"]
     assert [spec.accepts(word) for word in words] == [True, False, True, False]
-    assert starfree.run(spec, "ack req").trace == {"asked": [False, True], "formula": [False] * 2}
     assert "no verdict on the empty word" in refusal(spec.accepts, "").message
 
 
@@ -253,3 +256,34 @@ def test_awkward_names_survive_printing_and_translation(header):
     spec = starfree.parse(text, "ltl")
     assert starfree.equivalent(spec, parsed(spec), next="strong")
     assert starfree.equivalent(spec, parsed(starfree.convert(spec, "brasp")))
+
+
+def test_a_converted_formula_keeps_its_propositions_beside_symbols():
+    result = starfree.equivalent(starfree.convert("ltl:F a", "ltl"), "re:.*a.*")
+    assert (result.counterexample.symbols, result.counterexample.props) == (("a",), ((),))
+
+
+def test_a_trace_shows_subformulas_and_definitions():
+    run = starfree.run("ltl:def asked := O req;\nH(ack -> asked) | !Y WY ack", "ack req req")
+    assert run.trace == {
+        "O req": [False, True, True],
+        "H(ack -> O req)": [False, False, False],
+        "WY ack": [True, True, False],
+        "Y WY ack": [False, True, True],
+        "asked": [False, True, True],
+        "formula": [True, False, False],
+    }
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        ["ltl:X a", "ltl:X[!] a", "--dialect", "spot"],
+        ["ltl:F(p & X start)", "fo:alphabet start stop\nprops p\nfalse"],
+        ["ltl:X a", "ltl:false", "--next", "weak"],
+    ],
+)
+def test_the_replay_command_reads_a_formula_as_the_check_did(check):
+    said = command("equiv", *check).stdout
+    replay = next(line for line in said.splitlines() if line.startswith("replay: "))
+    assert command(*shlex.split(replay)[2:]).stdout.startswith("accepted")

@@ -155,13 +155,13 @@ def _name(path: object) -> str:
     return os.fsdecode(path)
 
 
-def _kind_of(name: str) -> str | None:
+def kind_of(name: str) -> str | None:
     return next((kind for kind, ends in KINDS.items() if name.lower().endswith(ends)), None)
 
 
 def _read_file(path: Path) -> Unread:
     name = _name(path)
-    kind = _kind_of(name)
+    kind = kind_of(name)
     if kind is None and name.lower().endswith(_PICKLES):
         hint = "starfree.weights.build and starfree.torch write .safetensors files"
         raise InputError("a file of this name is a pickle, and is never opened", hint, name)
@@ -189,7 +189,7 @@ def _similar(name: str) -> str | None:
 
 def require_extension(name: str, kind: str) -> None:
     """Refuse a file name under which the content would later be read as another kind."""
-    if (named := _kind_of(name)) not in (None, kind):
+    if (named := kind_of(name)) not in (None, kind):
         raise InputError(f"this name is for a {named} file, and the content is {kind}", path=name)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from starfree.files import Input, Unread
+from starfree.files import Input, Unread, kind_of
 from starfree.languages.source import Source
 from starfree.names import spelled
 from starfree.options import Options
@@ -25,13 +25,18 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
         word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))
         path = f"./{given}" if str(given).startswith("-") else str(given)
         words = ["starfree", "run", path, write_word(word, alphabet)]
+        symbols, props, settings = set[str](), options.props, ["at"]
+        if path.startswith("ltl:") or kind_of(path) == "ltl":  # its atoms depend on the check
+            symbols, props, settings = set(result.alphabet), own, ["at", "next", "dialect"]
         # A side that does not know of a long symbol would split it into letters.
-        if {symbol for symbol in word.symbols if len(symbol) > 1}.difference(alphabet):
-            words += ["--alphabet", ",".join(map(spelled, sorted({*alphabet, *word.symbols})))]
-        if options.props:
-            words += ["--props", ",".join(map(spelled, options.props))]
-        if options.at:
-            words += ["--at", options.at]
+        if symbols or {symbol for symbol in word.symbols if len(symbol) > 1}.difference(alphabet):
+            symbols.update(alphabet, word.symbols)
+            words += ["--alphabet", ",".join(map(spelled, sorted(symbols)))]
+        if props:
+            words += ["--props", ",".join(map(spelled, props))]
+        for name in settings:
+            if value := getattr(options, name):
+                words += [f"--{name}", value]
         commands.append(" ".join(map(_quoted, words)))
     return commands
 

@@ -251,6 +251,8 @@ class _Binding:
             remark((n for n in atoms if n.lower() in CONSTANTS), "which BLACK takes for an atom")
         if self.draft.chosen:
             return
+        if self.draft.vocabulary.mentions and not self.own_symbols:
+            remark(atoms, "not declared, and so like the atoms with Q_ a symbol")
         split = (self.names[term] for term in self.splits)
         remark(split, "split into operators and an atom; a name that is declared or quoted is not")
         remark(filter(_SPOT_SPLITS.fullmatch, atoms), "taken whole, where Spot would split it")

@@ -6,22 +6,19 @@ from starfree.budget import Budget
 from starfree.languages.bitsets import Positions, connect
 from starfree.languages.ltl.formula import SPANS, STEPS, Temporal
 from starfree.languages.terms import FALSE, TRUE
-from starfree.names import Namer
 from starfree.results import Run
 from starfree.words import Word
 
 
 def evaluate(formula: Temporal, word: Word, budget: Budget) -> Run:
     positions = Positions(word)
-    named = dict(formula.definitions)
-    named[Namer(named).fresh("formula")] = formula.root
 
     def seen(bits: int, op: str, distance: int) -> int:
         """The positions that have one of `bits` that far away, in the operator's direction."""
         return bits >> distance if op in ("next", "until") else bits << distance & positions.all
 
     holds = {FALSE: 0, TRUE: positions.all}
-    for term in formula.terms.below(named.values(), budget):
+    for term in formula.terms.below((term for term, _ in formula.rows.values()), budget):
         budget.tick()
         op, operands, label, _ = formula.terms.nodes[term]
         if op in STEPS:
@@ -42,4 +39,8 @@ def evaluate(formula: Temporal, word: Word, budget: Budget) -> Run:
             as_symbol = positions.where("symbol", label) if label in formula.undeclared else 0
             holds[term] = positions.where(op, label) | as_symbol
     accepted = holds[formula.root] >> (0 if formula.at == "first" else len(word) - 1) & 1
-    return Run(bool(accepted), word, {name: holds[term] for name, term in named.items()})
+    rows = {
+        heading: holds[term] if value else holds[term] ^ positions.all
+        for heading, (term, value) in formula.rows.items()
+    }
+    return Run(bool(accepted), word, rows)

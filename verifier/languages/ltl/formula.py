@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from starfree.budget import Budget
 from starfree.errors import InputError
 from starfree.languages.spec import Spec
 from starfree.languages.terms import Terms
+from starfree.names import Namer
 from starfree.options import Options
 from starfree.results import Run
 from starfree.words import Word, read_word
@@ -42,6 +44,14 @@ class Temporal(Spec):
     def judges_empty_word(self) -> bool:
         return False
 
+    @cached_property
+    def rows(self) -> dict[str, tuple[int, bool]]:
+        """What a trace shows: for each heading, a term and the value that counts as true."""
+        from starfree.languages.ltl.printer import headings
+
+        rows = headings(self) | {name: (term, True) for name, term in self.definitions}
+        return rows | {Namer(rows).fresh("formula"): (self.root, True)}
+
     def notes(self, budget: Budget) -> list[str]:
         return list(self.remarks) or [f"{self.name} is read at the {self.at} position"]
 
@@ -49,7 +59,7 @@ class Temporal(Spec):
         from starfree.languages.ltl.reader import read
 
         if (draft := self.draft) is None:
-            return self.read_with(options)
+            return replace(self.read_with(options), undeclared=frozenset())
         settled = {"props": draft.vocabulary.props, "at": draft.at, "next": draft.next}
         names = (name for name in (*settled, "dialect") if not settled.get(name))
         filled = {name: getattr(draft.options, name) or getattr(options, name) for name in names}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from starfree.budget import Budget
@@ -12,13 +13,15 @@ from starfree.languages.ltl.dialects import OWN
 from starfree.languages.ltl.formula import HEADERS, SPANS, STEPS, Temporal
 from starfree.languages.printing import SIGNS, Notation, symbol_atom, write_term
 from starfree.languages.scanner import CONSTANTS
-from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.names import Namer, quoted
+from starfree.languages.terms import FALSE, TRUE, TRUTH, Node, Terms
+from starfree.names import Namer, quoted, spelled
 
 _SMALL = 5  # operators and atoms of a subformula that is repeated rather than named
 _DEEP = 100  # a subformula that nests this deep is named, which keeps within the limit
 _RESERVED = {*OWN.operators, *HEADERS, "def", "first", "start", "last"}
-_SIGNS = {**SIGNS, **{op: op for op in ("U", "W", "R", "M", "S", "T")}}
+_TRACED = 200  # terms of a formula whose trace shows its subformulas
+_HEADING = 9  # operators and atoms of a subformula that is shown
+_SIGNS = SIGNS | {op: op for op in ("true", "false", "U", "W", "R", "M", "S", "T")}
 _SIGNS |= {op: f"{op} " for op in ("X[!]", "WX", "F", "G", "Y", "WY", "O", "H")}
 
 # For each operator: itself, its dual, and the same two where nothing need hold on the way.
@@ -33,11 +36,13 @@ _FORMS = {
 def write(formula: Temporal, budget: Budget) -> str:
     vocabulary = formula.vocabulary
     alphabet, props, symbols = set(formula.alphabet), set(formula.props), set()
-    written, root, wanted = _written(formula, budget)
-    terms, root, definitions = _shared(written, root, wanted, alphabet | props, budget)
-    signs = _SIGNS | {"true": "true", "false": "false"}
-    if not alphabet.isdisjoint(("true", "false")):
-        signs |= {"true": "⊤", "false": "⊥"}
+    written, true, _ = _written(formula, budget)
+    wanted = {true[term]: name for name, term in reversed(formula.definitions) if term in true}
+    terms, root, definitions = _shared(
+        written, true[formula.root], wanted, alphabet | props, budget
+    )
+    clash = not alphabet.isdisjoint(("true", "false"))
+    signs = _SIGNS | {"true": "⊤", "false": "⊥"} if clash else _SIGNS
     bare = set()
 
     def atom(node: Node) -> str:
@@ -64,23 +69,42 @@ def write(formula: Temporal, budget: Budget) -> str:
     return "\n\n".join("\n".join(block) for block in (headers, lines, [body]) if block) + "\n"
 
 
+def headings(formula: Temporal) -> dict[str, tuple[int, bool]]:
+    """The text of each short temporal subformula, with its term and whether it is not negated."""
+    if len(formula.terms.nodes) > _TRACED:
+        return {}
+    budget, notation = Budget(), Notation(_SIGNS, lambda node: spelled(node.label), loose=False)
+    terms, true, false = _written(formula, budget)
+    meanings = {made[k]: (k, made is true) for made in (false, true) for k in made}
+    sizes: dict[int, int] = {}
+    found = {}
+    for term in terms.below([true[formula.root]], budget)[:-1]:
+        op, operands, _, _ = terms.nodes[term]
+        sizes[term] = 1 + sum(sizes[k] for k in operands)
+        if operands and op not in SIGNS and sizes[term] <= _HEADING:
+            found[write_term(terms, term, notation, budget)] = meanings[term]
+    return found
+
+
 def _is_free(name: str) -> bool:
     """Whether a name that is declared or defined can be written without quotes."""
     special = name in _RESERVED or name.lower() in CONSTANTS or name.startswith("Q_")
     return not special and re.fullmatch(r"[^\W\d]\w*", name) is not None
 
 
-def _written(formula: Temporal, budget: Budget) -> tuple[Terms, int, dict[int, str]]:
-    """The formula with derived operators, its root, and the names of its subformulas."""
+def _written(formula: Temporal, budget: Budget) -> tuple[Terms, dict[int, int], dict[int, int]]:
+    """Terms with derived operators: how each of the formula's is written, and its negation."""
     nodes, terms = formula.terms.nodes, Terms()
-    # How each term is written, and how its negation is.
     true, false = {FALSE: FALSE, TRUE: TRUE}, {FALSE: TRUE, TRUE: FALSE}
 
-    def make(op: str, *operands: int) -> int:
-        return terms.add(Node(op, operands))
+    negations = Counter[int]()  # of a written term, down to its binary Boolean operators
 
-    def is_negation(term: int) -> bool:
-        return terms.nodes[term].op == "not"
+    def make(op: str, operands: Iterable[int]) -> int:
+        made = terms.add(Node(op, tuple(operands)))
+        if op not in TRUTH:
+            below = sum(negations[k] for k in terms.nodes[made].operands)
+            negations[made] = min(_DEEP, below + (op == "not"))
+        return made
 
     for term in formula.terms.below([formula.root], budget):
         op, operands, _, _ = node = nodes[term]
@@ -96,13 +120,10 @@ def _written(formula: Temporal, budget: Budget) -> tuple[Terms, int, dict[int, s
             form, dual, operands = "M", "W", goal.operands
         else:
             form, dual = _FORMS[op][:2] if op in (*STEPS, *SPANS) else (op, "")
-        true[term] = terms.add(node._replace(op=form, operands=tuple(true[k] for k in operands)))
-        has_dual = dual and sum(is_negation(false[k]) - is_negation(true[k]) for k in operands) <= 0
-        false[term] = (
-            make(dual, *(false[k] for k in operands)) if has_dual else make("not", true[term])
-        )
-    names = {true[term]: name for name, term in reversed(formula.definitions) if term in true}
-    return terms, true[formula.root], names
+        true[term] = make(form, (true[k] for k in operands)) if operands else terms.add(node)
+        duals = [make(dual, (false[k] for k in operands))] if dual else []
+        false[term] = min([make("not", [true[term]]), *duals], key=negations.__getitem__)
+    return terms, true, false
 
 
 def _shared(

@@ -28,12 +28,18 @@ from starfree.names import MARKERS, QUOTED, checked, quoted
 from starfree.options import Options
 
 # A line that starts with an atom of the same name as a header.
-_NO_HEADER = r"\w+\s+(?:[&|^)∧∨→↔]|[-=]>|<[-=])|(?:at|next|dialect)\s+(?:[A-Z]+|until|since|xor)\b"
+_NO_HEADER = (
+    r"\w+\s+(?:[&|^)∧∨→↔]|[-=]>|<[-=])"
+    r"|(?:at|next|dialect)\s+(?:[UWRMSTVP]|until|since|and|x?or|AND|OR|THEN|IFF)\b"
+)
 _GRAMMAR = Grammar(
     Path(__file__).with_name("ltl.lark"), PUNCTUATION, rf"{QUOTED}|(?<!\S)#.*|(:=|≔)", boolean=False
 )
 _REPEAT = re.compile(r"\[\s*([0-9]*)\s*(?:(:|\.\.|,|to)\s*(?:([0-9]+)|\$|inf)?\s*)?(!?)\]")
 _RETRIED = 100_000  # characters of a faulty text that are worth trying in the other dialects
+# `binding` counts the atoms exactly. This many that cannot be split stop the parse early.
+_MOST_LABELS = 2 * (limits.SYMBOLS + limits.PROPOSITIONS)
+_PREFIXES = "XWwFGYZOHP"
 
 _Chain = tuple[list[int], list[Token]]
 
@@ -104,6 +110,7 @@ class _Builder(Builder):
         self._tokens = tokens
         self._budget = budget
         self._atoms = {item.name for item in self.declared}.union(headers.props(None))
+        self._labels: set[str] = set()
         self._repeated = 0
         for symbol, offset in self.declared:
             refuse_marker(source, symbol, offset)
@@ -132,6 +139,11 @@ class _Builder(Builder):
     def _add(self, token: Token, op: str, *operands: int, label: str | None = None) -> int:
         term = self.terms.add(Node(op, operands, label))
         self.offsets.setdefault(term, start(token))
+        if label is not None and (op != "name" or label[0] not in _PREFIXES):
+            self._labels.add(label)
+            if len(self._labels) > _MOST_LABELS:
+                message = f"the limit is {limits.SYMBOLS:,} symbols, and as many propositions"
+                raise self.error(token, message)
         return term
 
     def whole(self, *parts: object) -> object:
