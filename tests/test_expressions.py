@@ -10,6 +10,7 @@ import starfree
 from starfree import limits
 from starfree.budget import Budget
 from starfree.circuit import from_re
+from starfree.translate import re_to_dfa
 from starfree.translate.re_to_fo import re_to_fo
 
 LONGEST = {"a": 9, "ab": 5, "abc": 4}
@@ -222,6 +223,28 @@ def test_long_words(text, accepted, rejected):
 def test_bounded_search_builds_no_huge_dfa(left, right, word):
     result = starfree.equivalent(f"re:{left}", f"re:{right}", engine="bounded", bound=50)
     assert str(result.counterexample) == word
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        (".*a.{40}.*", "b*a.{40,}"),
+        (".*a.{30,}b.*", "b*a.{30}a*b.*"),
+        ("(a*b*){1000}", "!((.*ba){1000}.*)"),
+        ("(a{0,200}b?){0,100} & a*", "a{0,20000}"),
+        ("(a|aa|aaa){2000,} | b", "a{2000,} | b"),
+    ],
+)
+def test_runs_that_add_nothing_do_not_multiply_the_subsets(left, right):
+    assert starfree.equivalent(f"re:{left}", f"re:{right}", engine="automaton", memory=300)
+
+
+@seeded(40)
+def test_dropping_included_runs_keeps_the_language(rng, monkeypatch):
+    spec = expression(random_expression(rng, "ab", depth=5))
+    plain = starfree.convert(spec, "dfa")
+    monkeypatch.setattr(re_to_dfa, "_modest", lambda _: 1)
+    assert starfree.equivalent(spec, plain, engine="automaton")
 
 
 def test_a_huge_dfa_ends_in_unknown():

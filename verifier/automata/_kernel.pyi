@@ -40,7 +40,12 @@ class Automaton:
     ) -> list[list[int]] | None: ...
 
 def chain(
-    parts: Sequence[Automaton], least: int, loops: bool, most: int, poll: _Poll
+    parts: Sequence[Automaton],
+    least: int,
+    loops: bool,
+    most: int,
+    poll: _Poll,
+    inclusions: Sequence[bytes] = (),
 ) -> Automaton | None: ...
 
 @final

@@ -5,16 +5,17 @@
 # holding nodes in place of states, memoise the walk through the diagrams.
 
 
-def chain(parts, int least, bint loops, int most, poll):
+def chain(parts, int least, bint loops, int most, poll, inclusions=()):
     """The minimal automaton for a word of each of the first k parts in turn, for any k >= `least`.
 
     With `loops`, the last part may come any number of times more. The result is None if the
-    construction passes `most` states.
+    construction passes `most` states. `inclusions` may have n * n bytes for a part with n states:
+    byte n * p + q is 1 if p is not q, and q accepts every word that p accepts.
     """
     cdef Meter meter = Meter(poll)
     if not 0 < least <= len(parts):
         raise ValueError("a chain takes at least one of its parts, and at most all")
-    cdef Automaton made = Chain(parts, least, loops, meter).run(most)
+    cdef Automaton made = Chain(parts, least, loops, inclusions, meter).run(most)
     return None if made is None else minimal(made, meter)
 
 
@@ -23,8 +24,11 @@ cdef class Chain:
     cdef Automaton laid, made
     cdef Meter meter
     cdef int least
+    cdef bint loops, copies  # the latter: all parts are the same
+    cdef Ints included  # the inclusions, end to end
+    cdef Ints matrix  # part -> where its inclusions start, or -1
     cdef Ints part  # state -> the index of its part
-    cdef Ints start  # part -> its initial state
+    cdef Ints start  # part -> its initial state; and last, the number of states
     cdef Ints then  # part -> the state where a run begins when one of this part accepts, or -1
     cdef Ints seen  # state count + ref -> the stamp of the last set that had it
     cdef int stamp
@@ -33,8 +37,10 @@ cdef class Chain:
     cdef Table known  # (hash, hash, attempt) -> index in `pool`
     cdef Ints entry  # state of `made` -> index in `pool`
 
-    def __cinit__(self, parts, int least, bint loops, Meter meter):
-        self.least, self.meter = least, meter
+    def __cinit__(self, parts, int least, bint loops, inclusions, Meter meter):
+        self.least, self.loops, self.meter = least, loops, meter
+        self.copies = parts.count(parts[0]) == len(parts) > 1
+        self.included, self.matrix = Ints(), Ints()
         self.laid, self.made, self.known = Automaton(), Automaton(), Table()
         self.part, self.start, self.then = Ints(), Ints(), Ints()
         self.seen, self.refs, self.pool, self.entry = Ints(), Ints(), Ints(), Ints()
@@ -43,6 +49,13 @@ cdef class Chain:
                 raise TypeError("the parts of a chain are automata")
             self.lay(part)
         self.then.at[self.then.size - 1] = self.start.at[self.start.size - 1] if loops else -1
+        self.start.push(self.laid.root.size, meter)
+        self.matrix.fill(len(parts), -1, meter)
+        for index, (part, inclusion) in enumerate(zip(parts, inclusions)):
+            if len(inclusion) == part.states**2:
+                self.matrix.at[index] = self.included.size
+                for byte in inclusion:
+                    self.included.push(byte, meter)
         self.seen.fill(self.laid.size, 0, meter)
         self.known.reset(self.laid.root.size, meter)
 
@@ -119,7 +132,51 @@ cdef class Chain:
             self.refs.at[size] = ~settled
             size += 1
         self.refs.size = size
+        if leaves and self.copies:
+            self.drop_other_copies()
+        if leaves and self.included.size:
+            self.drop_included()
         return 0
+
+    cdef void drop_other_copies(self) noexcept nogil:
+        """Of the runs in one state of different copies, keep the one that allows the most."""
+        cdef int k, place, state, size = self.refs.size
+        self.stamp += 1
+        for k in range(size):
+            place = k if self.loops else size - 1 - k
+            state = ~self.refs.at[place]
+            if self.loops or self.part.at[state] + 1 >= self.least:
+                state -= self.start.at[self.part.at[state]]
+                if self.seen.at[state] == self.stamp:
+                    self.refs.at[place] = NONE
+                self.seen.at[state] = self.stamp
+        self.close_gaps()
+
+    cdef int drop_included(self) except -1 nogil:
+        cdef int k, other, first = 0, states = 0, group = 0, part = -1
+        cdef int* row
+        for k in range(self.refs.size):
+            if part != self.part.at[~self.refs.at[k]]:  # the runs of one part are neighbours
+                group, part = k, self.part.at[~self.refs.at[k]]
+                first, states = self.start.at[part], self.start.at[part + 1] - self.start.at[part]
+            if self.matrix.at[part] < 0:
+                continue
+            row = self.included.at + self.matrix.at[part] + (~self.refs.at[k] - first) * states
+            for other in range(group, min(group + states, self.refs.size)):
+                if first <= ~self.refs.at[other] < first + states:
+                    if row[~self.refs.at[other] - first]:
+                        self.refs.at[k] = NONE
+                        break
+            self.meter.tick()
+        self.close_gaps()
+        return 0
+
+    cdef void close_gaps(self) noexcept nogil:
+        cdef int k, size = 0
+        for k in range(self.refs.size):
+            self.refs.at[size] = self.refs.at[k]
+            size += self.refs.at[k] != NONE
+        self.refs.size = size
 
     cdef int resolve(self) except NONE nogil:
         """The ref in `made` that the set stands for."""

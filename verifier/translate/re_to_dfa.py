@@ -7,9 +7,12 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from starfree.automata import atoms
 from starfree.automata._kernel import Automaton, chain
+from starfree.automata.dfa import Dfa
+from starfree.automata.inclusion import inclusions
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
 from starfree.languages.re.expression import Expression, SymbolClass
@@ -18,6 +21,8 @@ from starfree.languages.terms import Node
 _TABLES = {"and": (0, 0, 0, 1), "or": (0, 1, 1, 1)}
 _ONLY_LEFT = (0, 0, 1, 0)
 _ANY_SIZE = 2**31 - 1
+_FEW = 400  # states; comparing them all costs the square
+_MOST_PAIRS = 4_000_000
 
 
 class TooManyStates(Exception):
@@ -27,6 +32,11 @@ class TooManyStates(Exception):
 def re_to_dfa(expression: Expression, tracks: Tracks, budget: Budget) -> Automaton:
     """The minimal automaton, which is right on the empty word too."""
     return Compiler(tracks, budget).whole(expression)
+
+
+def _modest(parts: Sequence[Automaton]) -> int:
+    """A number of subsets that is no sign of an explosion."""
+    return 2_000 + 4 * sum(part.states for part in parts)
 
 
 class Compiler:
@@ -92,9 +102,19 @@ class Compiler:
             raise TooManyStates
         return made
 
-    def _chain(self, parts: Sequence[Automaton], least: int, loops: bool = False) -> Automaton:
+    def _chain(
+        self, parts: Sequence[Automaton], least: int, loops: bool = False, most: int = _ANY_SIZE
+    ) -> Automaton:
+        """When the subsets multiply, start again and keep only the runs that no other includes."""
         self._budget.check()
-        made = chain(parts, least, loops, self._most, self._budget.check)
+        most, poll = min(most, self._most), self._budget.check
+        modest = _modest(parts)
+        made = chain(parts, least, loops, min(most, modest), poll)
+        if made is None and most > modest:
+            few = sum(part.states**2 for part in parts if part.states <= _FEW) <= _MOST_PAIRS
+            small = {part for part in parts if few and part.states <= _FEW}
+            found = {part: inclusions(Dfa(part, self._tracks), self._budget) for part in small}
+            made = chain(parts, least, loops, most, poll, [found.get(part, b"") for part in parts])
         if made is None:
             raise TooManyStates
         return made
@@ -109,14 +129,21 @@ class Compiler:
         return heap[0][2]
 
     def _concatenate(self, factors: Sequence[Automaton]) -> Automaton:
-        """From the left, minimising whenever the new factors are as large as what went before."""
-        parts, waiting = [factors[0]], 0
-        for factor in factors[1:]:
+        """A prefix, as in `.*a.{40}.*`, can need exponentially more states than any suffix."""
+        for way in (1, -1) if len(factors) > 2 else ():
+            with suppress(TooManyStates):
+                return self._fold(factors, way, 8 * _modest(factors))
+        return self._fold(factors, 1, _ANY_SIZE)
+
+    def _fold(self, factors: Sequence[Automaton], way: int, most: int) -> Automaton:
+        """From one end, minimising whenever the new factors are as large as what went before."""
+        parts, waiting = list[Automaton](), 0
+        for factor in factors[::way]:
+            waiting += factor.states if parts else 0
             parts.append(factor)
-            waiting += factor.states
             if waiting >= parts[0].states:
-                parts, waiting = [self._chain(parts, len(parts))], 0
-        return self._chain(parts, len(parts)) if len(parts) > 1 else parts[0]
+                parts, waiting = [self._chain(parts[::way], len(parts), most=most)], 0
+        return self._chain(parts[::way], len(parts), most=most) if len(parts) > 1 else parts[0]
 
     def _repeat(self, body: Automaton, least: int, most: int | None) -> Automaton:
         if most == 0:
