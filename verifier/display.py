@@ -11,6 +11,7 @@ from starfree.words import Word, write_position, write_word
 
 _BLOCK = 24  # positions side by side in a table
 _ROWS = 40  # vectors in a refutation's table; `run` shows them all
+_SHOWN = 60  # positions of a witness; its JSON has them all
 
 _Mark = tuple[str, int]  # a vector and a position
 
@@ -212,8 +213,9 @@ def explain(witness: Witness, alphabet: Sequence[str]) -> list[str]:
     """Two lines: the pattern, and the two words."""
 
     def show(word: Word) -> str:
-        spelling = write_word(word, alphabet)
-        return spelling if '"' in spelling else f'"{spelling}"'
+        spelling = write_word(Word(word.symbols[:_SHOWN], word.props[:_SHOWN]), alphabet)
+        rest = f"... (length {len(word)})" if len(word) > _SHOWN else ""
+        return (spelling if '"' in spelling else f'"{spelling}"') + rest
 
     def phrase(word: Word) -> str:
         return show(word) if word else "the empty word"

@@ -130,13 +130,16 @@ class Component:
         ) -> Iterator[tuple[tuple[tuple[int, ...], int], int]]:
             for letter, row in enumerate(self.maps):
                 moved = tuple(row.get(state, OUTSIDE) for state in at[0])
-                if OUTSIDE not in moved and len(set(moved)) == prime:
+                if OUTSIDE not in moved and len(set(moved)) == len(moved):
                     yield (moved, (at[1] + 1) % needed), letter
 
-        fixing = shortest_path(
-            (cycle, 0), onward, lambda at: at[0] == cycle and at[1] > 0, self._guards.budget
-        )
-        if fixing is None:
+        def fixes(states: tuple[int, ...]) -> list[int] | None:
+            return shortest_path(
+                (states, 0), onward, lambda at: at[0] == states and at[1] > 0, self._guards.budget
+            )
+
+        fixing = fixes(cycle[:1]) and fixes(cycle)  # one state is quicker, and often settles it
+        if not fixing:
             self.modulus = math.lcm(self.modulus, needed)
             return None
         length = math.lcm(len(loop), len(fixing))
