@@ -89,6 +89,11 @@ def test_programs_are_small():
     assert attentions("re:" + ".*a.*b" * 10 + ".*") <= 21  # its only cycles are loops
 
 
+def test_a_long_cycle_gives_a_program_that_is_easy_to_prove():
+    program = starfree.convert("re:(a{40}b)*", "brasp")
+    assert starfree.equivalent(program, "re:(a{40}b)*", engine="automaton", timeout=20)
+
+
 def test_propositions_stay_symbolic():
     pairs = [(f"p{k}", f"q{k}") for k in range(20)]
     guard = " & ".join(f"({p}(x) | {q}(x))" for p, q in pairs)

@@ -3,13 +3,17 @@
 Each set of a level has some *facts*, the terms that hold whenever a position carries that set. Any
 two sets have a contrary fact. The bits of its tile add to a set's facts. A tile of several sets
 keeps what they share, with one new fact if that is too little. A reset and its values are then
-short terms over these facts that fit the steps; what is no step does not matter.
+short terms over these facts that fit the steps.
+
+A latch is cleared where it has nothing to hold. Any value would be right there, but stray ones pile
+up from level to level, and would give the program's vectors exponentially large automata.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 
 from starfree.automata.cascade import OUTSIDE, Cascade, Level, Step
 from starfree.languages.terms import TRUE
@@ -75,7 +79,8 @@ class Levels:
         sources, letters, targets, entered = (defaultdict[int, int](int) for _ in range(4))
         for k, (source, letter, target) in enumerate(steps):
             self._budget.tick()
-            targets[target] |= 1 << k
+            if target != OUTSIDE:
+                targets[target] |= 1 << k
             if source == OUTSIDE:
                 entered[letter] |= 1 << k
             else:
@@ -93,19 +98,24 @@ class Levels:
 
     def _bits(self, level: Level) -> list[_Fact]:
         """The latches of a level, least significant first."""
-        steps = [step for step in level.steps if level.tiles.get(step.target, 0) > 1]
-        initial: dict[int, bool] = {}
-        if not self._entries and steps and steps[0].source == OUTSIDE:
-            initial = _code(level.writes[steps[0]], level.tiles[steps.pop(0).target])
-        width = (max(level.tiles.values()) - 1).bit_length()
+        if not (width := (max(level.tiles.values()) - 1).bit_length()):
+            return []
+        steps, initial = list(level.steps), {}
+        if not self._entries:
+            start = steps.pop(0)
+            initial = _code(level, start.target, level.writes.get(start, 0), width)
+        taken = {(source, letter) for source, letter, _ in steps}
+        for pair in product(range(len(self._facts)), range(len(self._letters))):
+            self._budget.tick()
+            steps += [] if pair in taken else [Step(*pair, OUTSIDE)]
         keeps, writes, values = 0, 0, [[0, 0] for _ in range(width)]
         for k, step in enumerate(steps):
             self._budget.tick()
-            if step not in level.writes:
+            if step not in level.writes and level.tiles.get(step.target, 1) > 1:
                 keeps |= 1 << k
                 continue
             writes |= 1 << k
-            for bit, value in _code(level.writes[step], level.tiles[step.target]).items():
+            for bit, value in _code(level, step.target, level.writes.get(step, 0), width).items():
                 values[bit][value] |= 1 << k
         cases = self._step_cases(steps)
         reset = cases.telling(writes, keeps) if keeps else TRUE
@@ -119,7 +129,7 @@ class Levels:
         known: list[list[_Fact]] = []
         for (number, tile), new in level.refined.items():
             self._budget.check()
-            code = _code(tile, level.tiles.get(number, 1)).items()
+            code = _code(level, number, tile, len(bits)).items()
             origins[new].append(len(known))
             known.append(self._facts[number] + [self._signed(bits[b], on) for b, on in code])
         self._facts = []
@@ -155,7 +165,10 @@ class Levels:
                 settled |= 1 << number
 
 
-def _code(tile: int, tiles: int) -> dict[int, bool]:
-    """The bits that tell a tile from the others, counted from the least significant."""
-    width = (tiles - 1).bit_length()
-    return {width - 1 - bit: value for bit, value in prefix_code(tile, tiles)}
+def _code(level: Level, number: int, tile: int, width: int) -> dict[int, bool]:
+    """The bits that tell a tile from the others of its set, counted from the least significant."""
+    tiles = level.tiles.get(number, 1)
+    if tiles == 1:
+        return dict.fromkeys(range(width), False)
+    top = (tiles - 1).bit_length() - 1
+    return {top - bit: value for bit, value in prefix_code(tile, tiles)}
