@@ -4,14 +4,24 @@ import re
 
 import pytest
 from helpers import command, each_engine, parsed, refusal, seeded
-from re_generators import random_expression, random_tree, short_words, tree_language, tree_text
+from re_generators import (
+    random_expression,
+    random_table,
+    random_tree,
+    short_words,
+    tree_language,
+    tree_text,
+)
 
 import starfree
 from starfree import limits
 from starfree.budget import Budget
 from starfree.circuit import from_re
+from starfree.engines import automaton
+from starfree.engines.question import Question
 from starfree.translate import re_to_dfa
 from starfree.translate.re_to_fo import re_to_fo
+from starfree.words import Signature
 
 LONGEST = {"a": 9, "ab": 5, "abc": 4}
 
@@ -247,8 +257,26 @@ def test_dropping_included_runs_keeps_the_language(rng, monkeypatch):
     assert starfree.equivalent(spec, plain, engine="automaton")
 
 
+@seeded(30)
+def test_expressions_and_dfa_files_can_be_read_from_the_end(rng):
+    sides = (
+        expression(random_expression(rng, "abc")),
+        starfree.parse(random_table(rng, "abc"), "dfa"),
+    )
+    question = Question(rng.choice(["equiv", "subset"]), sides, Signature(tuple("abc"), ("p",)))
+    forward = automaton.decide(question, Budget(), lambda _: None)
+    assert forward.decided
+    assert automaton.decide_mirrored(question, Budget(), lambda _: None) == forward
+
+
+def test_a_window_at_the_end_is_small_when_read_from_the_end():
+    sides = expression("(a|b)*a(a|b){40}"), expression("!(.*b.{40} | .{0,40})")
+    question = Question("equiv", sides, Signature(("a", "b"), ()))
+    assert automaton.decide_mirrored(question, Budget(30, 200), lambda _: None).proved
+
+
 def test_a_huge_dfa_ends_in_unknown():
-    huge = "re:(a|b)*a(a|b){40}"
+    huge = "re:.*a.{40} & .{40}b.*"
     assert starfree.empty(huge, engine="automaton", timeout=0.3).verdict == "unknown"
 
 

@@ -6,11 +6,11 @@ is tried, within a limit on the work that grows until one succeeds. The shortest
 
 from __future__ import annotations
 
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
 from starfree.automata.dfa import Dfa
+from starfree.automata.rows import Allowance, Rows, TooMuchWork
 from starfree.budget import Budget
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.re.expression import Expression
@@ -18,7 +18,6 @@ from starfree.languages.spec import Vocabulary
 from starfree.translate.dfa_to_re_components import star_free_terms
 from starfree.translate.dfa_to_re_elimination import eliminate_states
 from starfree.translate.dfa_to_re_monoid import HasCounter
-from starfree.translate.dfa_to_re_rows import Allowance, Rows, TooMuchWork
 from starfree.translate.re_pruning import shortest
 
 _FIRST_ALLOWANCE = 100_000
@@ -27,7 +26,7 @@ _GROWTH = 4
 
 def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
     """The DFA is minimal and reads no propositions."""
-    rows = _rows(dfa, budget)
+    rows = Rows.of(dfa, budget)
     builder = ExpressionBuilder([symbol for letter in rows.letters for symbol in letter], budget)
     try:
         candidates = _without_stars(rows, builder)
@@ -36,18 +35,6 @@ def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
     root = shortest(candidates, builder, dfa)
     alphabet = dfa.tracks.signature.symbols or None
     return Expression(replace(vocabulary, alphabet=alphabet, mentions={}), builder.terms, root)
-
-
-def _rows(dfa: Dfa, budget: Budget) -> Rows:
-    columns: dict[str, list[int]] = defaultdict(list)
-    for state in range(dfa.states):
-        budget.tick()
-        for symbol, leaf in dfa.successors(state).items():
-            columns[symbol].append(~leaf)
-    letters: dict[tuple[int, ...], list[str]] = defaultdict(list)
-    for symbol, column in columns.items():
-        letters[tuple(column)].append(symbol)
-    return Rows(list(letters.values()), list(zip(*letters, strict=True)), frozenset(dfa.accepting))
 
 
 def _without_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:

@@ -8,10 +8,10 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 
+from starfree.automata.rows import Rows
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.re.expression import STAR
 from starfree.languages.terms import FALSE
-from starfree.translate.dfa_to_re_rows import Rows
 
 _START, _END = -1, -2
 _HEAVY = 2**60  # where lengths stop being counted

@@ -18,11 +18,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from operator import itemgetter
 
 from starfree.automata.graphs import strong_components
+from starfree.automata.rows import Allowance
 from starfree.languages.bitsets import lowest
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import TRUE
 from starfree.trampoline import Steps, finish
-from starfree.translate.dfa_to_re_rows import Allowance
 
 
 class HasCounter(Exception):

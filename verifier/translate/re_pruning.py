@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from starfree.automata._kernel import Automaton
 from starfree.automata.dfa import Dfa
+from starfree.automata.rows import Allowance, TooMuchWork
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import FALSE, TRUE
-from starfree.translate.dfa_to_re_rows import Allowance, TooMuchWork
 from starfree.translate.re_to_dfa import Compiler, TooManyStates
 
 _MOST_SIZE = 2_000  # nobody reads more

@@ -29,9 +29,11 @@ class TooManyStates(Exception):
     """Some step of the construction passed the size that the caller allowed."""
 
 
-def re_to_dfa(expression: Expression, tracks: Tracks, budget: Budget) -> Automaton:
-    """The minimal automaton, which is right on the empty word too."""
-    return Compiler(tracks, budget).whole(expression)
+def re_to_dfa(
+    expression: Expression, tracks: Tracks, budget: Budget, backward: bool = False
+) -> Automaton:
+    """The minimal automaton, right on the empty word too. `backward` reads words from the end."""
+    return Compiler(tracks, budget).whole(expression, backward)
 
 
 def _modest(parts: Sequence[Automaton]) -> int:
@@ -49,11 +51,12 @@ class Compiler:
         self._nonempty = atoms.nonempty(budget)
         self._epsilon = self._nonempty.complement(budget.check)
 
-    def whole(self, expression: Expression) -> Automaton:
+    def whole(self, expression: Expression, backward: bool) -> Automaton:
         nodes, built = expression.nodes(self._budget), dict[int, Automaton]()
         uses = Counter(operand for node in nodes.values() for operand in node.operands)
         for term, node in nodes.items():
-            built[term] = self.build(node, [built[operand] for operand in node.operands])
+            operands = [built[operand] for operand in node.operands]
+            built[term] = self.build(node, operands[::-1] if backward else operands)
             for operand in node.operands:
                 uses[operand] -= 1
                 if not uses[operand]:

@@ -15,9 +15,10 @@ from dataclasses import replace
 
 from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
+from starfree.automata.rows import mirror_image
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
-from starfree.errors import InputError, Undecided
+from starfree.errors import InputError
 from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
@@ -163,8 +164,6 @@ def to_dfas(
     """
     shapes = Shapes(budget)
     logical = [spec for spec in specs if spec.kind not in ("dfa", "re")]
-    if backward and len(logical) < len(specs):
-        raise Undecided("a DFA or an expression is read from the left only")
     roots = [_to_shapes(spec, signature, shapes) for spec in logical]
     if backward:
         shapes, roots = mirrored(shapes, roots)
@@ -173,10 +172,12 @@ def to_dfas(
     for spec in specs:
         if isinstance(spec, Table):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
+            if backward:
+                built[spec] = mirror_image(Dfa(built[spec], tracks), budget)
         elif isinstance(spec, Expression):
             from starfree.translate.re_to_dfa import re_to_dfa
 
-            built[spec] = re_to_dfa(spec, tracks, budget)
+            built[spec] = re_to_dfa(spec, tracks, budget, backward)
     return [Dfa(built[spec], tracks) for spec in specs]
 
 

@@ -1,11 +1,15 @@
-"""A DFA as plain rows, which is what the ways to an expression start from."""
+"""A DFA without propositions as plain rows, and its mirror image."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from starfree.automata import atoms
+from starfree.automata._kernel import Automaton
+from starfree.automata.dfa import Dfa
 from starfree.budget import Budget
 
 
@@ -16,7 +20,7 @@ class TooMuchWork(Exception):
 class Allowance:
     """A number of steps. Unlike a time limit, it gives the same result on every machine."""
 
-    def __init__(self, steps: int, budget: Budget) -> None:
+    def __init__(self, steps: float, budget: Budget) -> None:
         self.steps = steps
         self.budget = budget
 
@@ -33,6 +37,19 @@ class Rows(NamedTuple):
     letters: Sequence[Sequence[str]]
     next: Sequence[Sequence[int]]  # by state, then by letter
     final: frozenset[int]
+
+    @staticmethod
+    def of(dfa: Dfa, budget: Budget) -> Rows:
+        columns: dict[str, list[int]] = defaultdict(list)
+        for state in range(dfa.states):
+            budget.tick()
+            for symbol, leaf in dfa.successors(state).items():
+                columns[symbol].append(~leaf)
+        letters: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        for symbol, column in columns.items():
+            letters[tuple(column)].append(symbol)
+        rows = list(zip(*letters, strict=True))
+        return Rows(list(letters.values()), rows, frozenset(dfa.accepting))
 
     def mirror(self, allowance: Allowance) -> Rows:
         """The DFA of the mirror image. By Brzozowski's theorem it is minimal."""
@@ -53,3 +70,13 @@ class Rows(NamedTuple):
             rows.append(row)
         final = frozenset(state for state, subset in enumerate(subsets) if 0 in subset)
         return Rows(self.letters, rows, final)
+
+
+def mirror_image(dfa: Dfa, budget: Budget) -> Automaton:
+    """The automaton for the same words, read backwards. The DFA reads symbols and nothing else."""
+    letters, rows, final = Rows.of(dfa, budget).mirror(Allowance(math.inf, budget))
+    transitions = []
+    for row in rows:
+        budget.tick()
+        transitions.append({s: row[k] for k, letter in enumerate(letters) for s in letter})
+    return atoms.table(transitions, 0, final, dfa.tracks, budget)
