@@ -9,10 +9,11 @@ from types import ModuleType
 from starfree.checks import empty, equivalent, subset
 from starfree.classification import classify
 from starfree.conversions import convert
-from starfree.errors import Error, InputError, InternalError, Undecided
+from starfree.errors import Error, InputError, InternalError, RemoteError, Undecided
 from starfree.files import load, parse, save
 from starfree.inspection import info, run
 from starfree.languages.spec import Spec
+from starfree.remote import connect
 from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
 from starfree.words import Word
 
@@ -25,6 +26,7 @@ __all__ = [
     "Info",
     "InputError",
     "InternalError",
+    "RemoteError",
     "Result",
     "Run",
     "Spec",
@@ -32,6 +34,7 @@ __all__ = [
     "Witness",
     "Word",
     "classify",
+    "connect",
     "convert",
     "empty",
     "equivalent",

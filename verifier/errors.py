@@ -54,6 +54,18 @@ class InternalError(Error):
     """Two parts of starfree contradict each other. This is a bug, and no verdict is given."""
 
 
+class RemoteError(Error):
+    """A server gave no answer. `code` is the name of the gRPC status, such as "UNAVAILABLE"."""
+
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message, code)
+        self.message = message
+        self.code = code
+
+    def __str__(self) -> str:
+        return self.message
+
+
 def printable(text: str) -> str:
     """The text with control characters spelled out, so that a terminal does not act on them."""
     if text.isprintable():

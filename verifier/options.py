@@ -200,6 +200,11 @@ class Options:
                 raise InputError(f"the option {name} takes {wanted}{_shown(value)}") from None
         return Options(**values)
 
+    def keywords(self, group: int) -> dict[str, Any]:
+        """Those of these options that the calls of a group take."""
+        taken = (option.name for option in fields(Options) if option.metadata["group"] <= group)
+        return {name: getattr(self, name) for name in taken}
+
 
 def _shown(value: object) -> str:
     return f", not {value!r:.60}" if isinstance(value, str | float) else ""

@@ -16,12 +16,14 @@ import select
 import signal
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Generic, NoReturn, Protocol, TypeVar
 
 from starfree.budget import EXHAUSTED, MEGABYTE, out_of_memory, out_of_time, resident_bytes, why
 from starfree.errors import InputError, InternalError
 from starfree.lifeline import die_with, kill_group
 from starfree.options import Options
+from starfree.results import Result
 
 _GRACE_SECONDS = 0.4
 _GRACE_MEGABYTES = 24
@@ -52,7 +54,7 @@ def supervise(job: Job[Draft, Answer], tick: Callable[[Draft | None, float], Non
     `tick` is told the last draft and the seconds so far, many times a second. It may raise.
     """
     if not hasattr(os, "fork"):
-        return _perform(job, lambda _: None)
+        return attempt(job, lambda _: None)
     (inbox, outbox), (lifeline, held) = os.pipe(), os.pipe()
     child = os.fork()
     if not child:
@@ -89,11 +91,28 @@ def portable(error: Exception) -> InputError | InternalError:
     return InternalError(f"{error!r} in {module}, line {frame.tb_lineno}")
 
 
-def _perform(job: Job[Draft, Answer], watch: Callable[[Draft], None]) -> Answer:
+def attempt(job: Job[Draft, Answer], watch: Callable[[Draft], None]) -> Answer:
+    """The job's answer in this process, where only its own polling keeps the limits."""
     try:
         return job.perform(watch)
     except EXHAUSTED as stop:
         return job.cut_short(None, why(stop), 0.0)
+
+
+def overrun(options: Options, seconds: float, process: int, bytes_before: int) -> str | None:
+    """The limit that a process has passed by so much that it will not stop by itself, if any."""
+    if seconds > options.timeout + _GRACE_SECONDS:
+        return out_of_time(options.timeout)
+    if resident_bytes(process) - bytes_before > (options.memory + _GRACE_MEGABYTES) * MEGABYTE:
+        return out_of_memory(options.memory)
+    return None
+
+
+def cut_result(draft: Result | None, options: Options, reason: str, seconds: float) -> Result:
+    """What a check comes to when it is ended from outside."""
+    if draft is None:
+        draft = Result("unknown", max_length=options.max_length)
+    return replace(draft, reason=reason if draft.verdict == "unknown" else None, seconds=seconds)
 
 
 def _work(job: Job[Draft, Answer], outbox: int, lifeline: int) -> NoReturn:
@@ -112,7 +131,7 @@ def _work(job: Job[Draft, Answer], outbox: int, lifeline: int) -> NoReturn:
             signal.alarm(math.ceil(job.options.timeout) + 5)
         with open(outbox, "wb", closefd=False) as pipe:
             try:
-                send(_ANSWER, _perform(job, lambda draft: send(_DRAFT, draft)))
+                send(_ANSWER, attempt(job, lambda draft: send(_DRAFT, draft)))
             except Exception as error:
                 send(_ERROR, portable(error))
     finally:
@@ -130,8 +149,7 @@ class _Watch(Generic[Draft, Answer]):
 
     def wait(self, tick: Callable[[Draft | None, float], None]) -> Answer:
         """Raises `EOFError` if the child dies without an answer."""
-        options = self._job.options
-        ceiling = resident_bytes() + (options.memory + _GRACE_MEGABYTES) * MEGABYTE
+        bytes_before = resident_bytes()
         while True:
             if select.select([self._inbox], [], [], _POLL_SECONDS)[0]:
                 data = os.read(self._inbox, 2**20)
@@ -148,10 +166,8 @@ class _Watch(Generic[Draft, Answer]):
                     return answer
                 self._draft = content
             elapsed = time.monotonic() - self._start
-            if elapsed > options.timeout + _GRACE_SECONDS:
-                return self.cut_short(out_of_time(options.timeout))
-            if resident_bytes(self._child) > ceiling:
-                return self.cut_short(out_of_memory(options.memory))
+            if reason := overrun(self._job.options, elapsed, self._child, bytes_before):
+                return self.cut_short(reason)
             tick(self._draft, elapsed)
 
     def cut_short(self, reason: str) -> Answer:

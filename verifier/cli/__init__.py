@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from starfree.cli.arguments import parse_arguments
 from starfree.cli.commands import Command, Draft
 from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, Outcome, failure
+from starfree.cli.remote import client_of, is_remote
 from starfree.cli.terminal import Progress, coloured
 from starfree.results import Result
 from starfree.supervisor import supervise
@@ -34,17 +35,26 @@ def _perform(arguments: Namespace) -> Outcome:
         from starfree.cli.gate import gate
 
         return gate(arguments)
+    if arguments.command == "serve":
+        from starfree.cli.serve import serve
+
+        return serve(arguments)
     with Progress() as progress:
-        return supervise(
-            Command(arguments), lambda draft, seconds: progress.show(_state(draft), seconds)
-        )
+
+        def tick(draft: Draft, seconds: float) -> None:
+            progress.show(_state(draft), seconds)
+
+        if not is_remote(arguments):
+            return supervise(Command(arguments), tick)
+        with client_of(arguments) as client:
+            return Command(arguments).ask(client, tick)
 
 
 def _state(draft: Draft) -> str:
     if not isinstance(draft, Result) or draft.engine is None:
         return "working"
-    if draft.counterexample:
-        return f"found a counterexample of length {draft.counterexample.length}"
+    if draft.verdict == "refuted":
+        return f"found a counterexample of length {draft.checked_up_to}"
     return f"{draft.engine} engine; no counterexample up to length {draft.checked_up_to}"
 
 

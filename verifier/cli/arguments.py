@@ -8,6 +8,7 @@ from dataclasses import fields
 from typing import NamedTuple
 
 import starfree
+from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments
 from starfree.conversions import TARGETS
 from starfree.files import KINDS
 from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
@@ -80,6 +81,12 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         else:
             command.add_argument("--json", action="store_true", help="print one JSON object")
         _add_options(command, usage.group)
+        if usage.group >= CHECKS:
+            add_remote_arguments(command)
+    summary = "answer these questions over gRPC"
+    add_serve_arguments(
+        commands.add_parser("serve", help=summary, description=summary, allow_abbrev=False)
+    )
     return parser.parse_args(argv)
 
 

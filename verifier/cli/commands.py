@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import fields, replace
+from typing import TYPE_CHECKING
 
 import starfree
 from starfree.classification import examine
@@ -25,6 +26,10 @@ from starfree.files import (
 from starfree.inspection import describe
 from starfree.options import Options
 from starfree.results import Classification, Info, Result, Run
+from starfree.supervisor import cut_result
+
+if TYPE_CHECKING:
+    from starfree.service.client import Client
 
 Draft = Result | Info | Classification | None  # the answer so far
 
@@ -61,15 +66,16 @@ class Command:
 
         return self._verdict(Check(self._name, self.options, watch).decide(self._inputs))
 
+    def ask(self, client: Client, tick: Callable[[Draft, float], None]) -> Outcome:
+        """The outcome of a check, from a server."""
+        return self._verdict(client._decide(self._name, self._inputs, self.options, tick))
+
     def cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
         """The outcome when a limit ends the command from outside."""
         if isinstance(draft, Info | Classification):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
         if self._name in ("equiv", "subset", "empty"):
-            if draft is None:
-                draft = Result("unknown", max_length=self.options.max_length)
-            because = reason if draft.verdict == "unknown" else None
-            return self._verdict(replace(draft, reason=because, seconds=seconds))
+            return self._verdict(cut_result(draft, self.options, reason, seconds))
         if self._arguments.json:
             answer = {"run": "accepted", "info": "states", "classify": "star_free"}[self._name]
             return Outcome(UNDECIDED, json.dumps({answer: None, "reason": reason}) + "\n")

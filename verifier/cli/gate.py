@@ -7,9 +7,11 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import fields, replace
 
 from starfree.cli.outcome import BAD_INPUT, NO, UNDECIDED, YES, Outcome, failure
+from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.terminal import Progress, coloured
 from starfree.errors import InputError, printable
@@ -20,7 +22,8 @@ from starfree.gate.entry import Entry
 from starfree.gate.junit import write_junit
 from starfree.gate.manifest import input_at, read_manifest
 from starfree.gate.outputs import require_safe_outputs
-from starfree.gate.pool import local_pool
+from starfree.gate.pool import Pool, local_pool
+from starfree.gate.remote import remote_pool
 from starfree.gate.report import Report, worst
 from starfree.gate.runner import run_all
 from starfree.gate.summary import write_summary
@@ -72,13 +75,18 @@ def _run(entries: Sequence[Entry], arguments: Namespace) -> list[Report]:
     def tick(done: int, seconds: float) -> None:
         progress.show(f"{done} of {len(entries)} checks done", seconds)
 
-    address, jobs = arguments.dask, Options.of({"jobs": arguments.jobs}, EQUIVALENCE).jobs
-    with (
-        local_pool(jobs) if address is None else dask_pool(address, jobs) as pool,
-        Progress() as progress,
-    ):
+    with _pool(arguments) as pool, Progress() as progress:
         reports = run_all(entries, pool, tick)
     return list(map(_with_replays, reports))
+
+
+def _pool(arguments: Namespace) -> AbstractContextManager[Pool]:
+    jobs = Options.of({"jobs": arguments.jobs}, EQUIVALENCE).jobs
+    if not is_remote(arguments):
+        return local_pool(jobs) if arguments.dask is None else dask_pool(arguments.dask, jobs)
+    if arguments.dask is not None:
+        raise InputError("--remote contradicts --dask")
+    return remote_pool(client_of(arguments), jobs)
 
 
 def _with_replays(report: Report) -> Report:

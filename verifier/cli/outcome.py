@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from starfree.errors import InputError, printable
+from starfree.errors import InputError, RemoteError, printable
 from starfree.supervisor import portable
 
 YES, NO, BAD_INPUT, UNDECIDED, INTERRUPTED = 0, 1, 2, 3, 130
@@ -19,6 +19,8 @@ class Outcome(NamedTuple):
 def failure(error: Exception) -> Outcome:
     if isinstance(error, InputError):
         return Outcome(BAD_INPUT, stderr=f"{'' if error.path else 'starfree: '}{error}\n")
+    if isinstance(error, RemoteError):
+        return Outcome(BAD_INPUT, stderr=f"starfree: {error}\n")
     message = f"starfree: internal error: {printable(str(portable(error)))}\n"
     return Outcome(
         BAD_INPUT, stderr=message + "This is a bug. Please report it, with the inputs.\n"

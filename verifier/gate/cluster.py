@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import pickle
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,9 +26,9 @@ def dask_pool(address: str, jobs: int | None) -> Iterator[Pool]:
     client = _connect(address)
     try:
         _threads(client, address)
+        executor, perform = client.get_executor(pure=False), partial(_perform, starfree.__version__)
         yield Pool(
-            client.get_executor(pure=False),
-            partial(_perform, starfree.__version__),
+            lambda task: executor.submit(perform, pickle.dumps(task)),
             lambda: min(threads := _threads(client, address), jobs or threads),
         )
     finally:

@@ -61,7 +61,7 @@ def _require_valid(
             hint = suggestion(key, known) or f"the keys here are {', '.join(known)}"
             if key in _KEYS:
                 hint = "it belongs under a [[check]]"
-            elif key in ("junit", "dask"):
+            elif key in ("junit", "dask", "remote"):
                 hint = f"give --{key} on the command line"
             raise document.key_error((*route, key), f"unknown key {key}", hint)
         try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -38,8 +37,7 @@ def run_all(
         while waiting and len(running) < width:
             index = waiting.popleft()
             try:
-                task = pickle.dumps(Task.of(entries[index]))
-                running[pool.executor.submit(pool.perform, task)] = index
+                running[pool.submit(Task.of(entries[index]))] = index
             except Exception as error:
                 answers[index] = Answer.of_error(error)
         for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:

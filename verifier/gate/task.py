@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import starfree
 from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.errors import InputError, RemoteError
 from starfree.files import KINDS, Input, Unread, fetch, read
 from starfree.gate.entry import Entry
 from starfree.languages.spec import Spec
 from starfree.options import LIMITS, Options
 from starfree.results import Result
-from starfree.supervisor import portable
+from starfree.supervisor import cut_result, portable
 from starfree.words import EMPTY_WORD
 
 
@@ -30,7 +30,7 @@ class Answer:
 
     @staticmethod
     def of_error(error: Exception) -> Answer:
-        if isinstance(error, InputError):
+        if isinstance(error, InputError | RemoteError):
             return Answer(error=str(error))
         return Answer(error=f"internal error: {portable(error)}")
 
@@ -63,34 +63,31 @@ class Task:
             source = read(self.inputs[0], self.options, budget)
             compiled = self._round_trip(source, self.compile)
             inputs = (source, compiled)
-            flaw = None if self.options.nonempty else _empty_word_flaw(source, compiled, budget)
+            flaw = self.flaw(source, compiled, budget)
         check = Check(self.query, self.options, lambda draft: watch(Answer(draft, flaw=flaw)))
         return Answer(check.decide(inputs), flaw=flaw)
 
     def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
         draft = draft or Answer()
-        result = draft.result
-        if result is None:
-            result = Result("unknown", max_length=self.options.max_length)
-        because = reason if result.verdict == "unknown" else None
-        return replace(draft, result=replace(result, reason=because, seconds=seconds))
+        return replace(draft, result=cut_result(draft.result, self.options, reason, seconds))
+
+    @property
+    def compiled_name(self) -> str:
+        return f"compiled{KINDS[str(self.compile)][0]}"
+
+    def flaw(self, source: Spec, compiled: Spec, budget: Budget) -> str | None:
+        """What a check would miss, as it skips the empty word if a side has no verdict on it."""
+        if self.options.nonempty or not source.judges_empty_word:
+            return None
+        if not compiled.judges_empty_word:
+            return f"the conversion to {compiled.kind} loses the verdict on the empty word"
+        before, after = (spec.evaluate(EMPTY_WORD, budget).accepted for spec in (source, compiled))
+        if before != after:
+            return f"the conversion to {compiled.kind} changes the verdict on the empty word"
+        return None
 
     def _round_trip(self, source: Spec, kind: str) -> Spec:
         """The conversion as its saved bytes give it, with no option to fill in what they lack."""
-        taken = (option.name for option in fields(Options) if option.metadata["group"] <= LIMITS)
-        options = {name: getattr(self.options, name) for name in taken}
-        path = f"compiled{KINDS[kind][0]}"
-        starfree.save(starfree.convert(source, kind, **options), path)
-        return starfree.load(path)
-
-
-def _empty_word_flaw(source: Spec, compiled: Spec, budget: Budget) -> str | None:
-    """A check leaves the empty word out when a side has no verdict on it, which would hide this."""
-    if not source.judges_empty_word:
-        return None
-    if not compiled.judges_empty_word:
-        return f"the conversion to {compiled.kind} loses the verdict on the empty word"
-    before, after = (spec.evaluate(EMPTY_WORD, budget).accepted for spec in (source, compiled))
-    if before != after:
-        return f"the conversion to {compiled.kind} changes the verdict on the empty word"
-    return None
+        converted = starfree.convert(source, kind, **self.options.keywords(LIMITS))
+        starfree.save(converted, self.compiled_name)
+        return starfree.load(self.compiled_name)

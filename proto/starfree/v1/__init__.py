@@ -1,0 +1,1 @@
+"""The messages and stubs of the gRPC service, generated from `verifier.proto`."""

@@ -1,0 +1,520 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    KIND_UNSPECIFIED: _ClassVar[Kind]
+    KIND_BRASP: _ClassVar[Kind]
+    KIND_FO: _ClassVar[Kind]
+    KIND_LTL: _ClassVar[Kind]
+    KIND_RE: _ClassVar[Kind]
+    KIND_DFA: _ClassVar[Kind]
+    KIND_TRANSFORMER: _ClassVar[Kind]
+
+class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ENGINE_UNSPECIFIED: _ClassVar[Engine]
+    ENGINE_AUTO: _ClassVar[Engine]
+    ENGINE_BOUNDED: _ClassVar[Engine]
+    ENGINE_AUTOMATON: _ClassVar[Engine]
+    ENGINE_INDUCTION: _ClassVar[Engine]
+
+class At(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    AT_UNSPECIFIED: _ClassVar[At]
+    AT_FIRST: _ClassVar[At]
+    AT_LAST: _ClassVar[At]
+
+class Next(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    NEXT_UNSPECIFIED: _ClassVar[Next]
+    NEXT_WEAK: _ClassVar[Next]
+    NEXT_STRONG: _ClassVar[Next]
+
+class Dialect(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    DIALECT_UNSPECIFIED: _ClassVar[Dialect]
+    DIALECT_SPOT: _ClassVar[Dialect]
+    DIALECT_LTLF2DFA: _ClassVar[Dialect]
+    DIALECT_BLACK: _ClassVar[Dialect]
+    DIALECT_PAPER: _ClassVar[Dialect]
+
+class Emit(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    EMIT_UNSPECIFIED: _ClassVar[Emit]
+    EMIT_CNF: _ClassVar[Emit]
+    EMIT_SMT2: _ClassVar[Emit]
+    EMIT_AIG: _ClassVar[Emit]
+    EMIT_MONA: _ClassVar[Emit]
+
+class Query(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    QUERY_UNSPECIFIED: _ClassVar[Query]
+    QUERY_EQUIV: _ClassVar[Query]
+    QUERY_SUBSET: _ClassVar[Query]
+    QUERY_EMPTY: _ClassVar[Query]
+
+class Verdict(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    VERDICT_UNSPECIFIED: _ClassVar[Verdict]
+    VERDICT_PROVED: _ClassVar[Verdict]
+    VERDICT_REFUTED: _ClassVar[Verdict]
+    VERDICT_UNKNOWN: _ClassVar[Verdict]
+
+class Side(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SIDE_UNSPECIFIED: _ClassVar[Side]
+    SIDE_LEFT: _ClassVar[Side]
+    SIDE_RIGHT: _ClassVar[Side]
+    SIDE_ASSUMPTION: _ClassVar[Side]
+    SIDE_WORD: _ClassVar[Side]
+
+class Target(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    TARGET_UNSPECIFIED: _ClassVar[Target]
+    TARGET_BRASP: _ClassVar[Target]
+    TARGET_FO: _ClassVar[Target]
+    TARGET_LTL: _ClassVar[Target]
+    TARGET_RE: _ClassVar[Target]
+    TARGET_DFA: _ClassVar[Target]
+    TARGET_TRANSFORMER: _ClassVar[Target]
+    TARGET_DOT: _ClassVar[Target]
+    TARGET_SVG: _ClassVar[Target]
+    TARGET_HOA: _ClassVar[Target]
+    TARGET_MONA: _ClassVar[Target]
+KIND_UNSPECIFIED: Kind
+KIND_BRASP: Kind
+KIND_FO: Kind
+KIND_LTL: Kind
+KIND_RE: Kind
+KIND_DFA: Kind
+KIND_TRANSFORMER: Kind
+ENGINE_UNSPECIFIED: Engine
+ENGINE_AUTO: Engine
+ENGINE_BOUNDED: Engine
+ENGINE_AUTOMATON: Engine
+ENGINE_INDUCTION: Engine
+AT_UNSPECIFIED: At
+AT_FIRST: At
+AT_LAST: At
+NEXT_UNSPECIFIED: Next
+NEXT_WEAK: Next
+NEXT_STRONG: Next
+DIALECT_UNSPECIFIED: Dialect
+DIALECT_SPOT: Dialect
+DIALECT_LTLF2DFA: Dialect
+DIALECT_BLACK: Dialect
+DIALECT_PAPER: Dialect
+EMIT_UNSPECIFIED: Emit
+EMIT_CNF: Emit
+EMIT_SMT2: Emit
+EMIT_AIG: Emit
+EMIT_MONA: Emit
+QUERY_UNSPECIFIED: Query
+QUERY_EQUIV: Query
+QUERY_SUBSET: Query
+QUERY_EMPTY: Query
+VERDICT_UNSPECIFIED: Verdict
+VERDICT_PROVED: Verdict
+VERDICT_REFUTED: Verdict
+VERDICT_UNKNOWN: Verdict
+SIDE_UNSPECIFIED: Side
+SIDE_LEFT: Side
+SIDE_RIGHT: Side
+SIDE_ASSUMPTION: Side
+SIDE_WORD: Side
+TARGET_UNSPECIFIED: Target
+TARGET_BRASP: Target
+TARGET_FO: Target
+TARGET_LTL: Target
+TARGET_RE: Target
+TARGET_DFA: Target
+TARGET_TRANSFORMER: Target
+TARGET_DOT: Target
+TARGET_SVG: Target
+TARGET_HOA: Target
+TARGET_MONA: Target
+
+class Input(_message.Message):
+    __slots__ = ("kind", "text", "data", "name", "load_options")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LOAD_OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    kind: Kind
+    text: str
+    data: bytes
+    name: str
+    load_options: Options
+    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., text: _Optional[str] = ..., data: _Optional[bytes] = ..., name: _Optional[str] = ..., load_options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class VectorPair(_message.Message):
+    __slots__ = ("left", "right")
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    left: str
+    right: str
+    def __init__(self, left: _Optional[str] = ..., right: _Optional[str] = ...) -> None: ...
+
+class Options(_message.Message):
+    __slots__ = ("alphabet", "props", "at", "next", "dialect", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "vectors")
+    ALPHABET_FIELD_NUMBER: _ClassVar[int]
+    PROPS_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    NEXT_FIELD_NUMBER: _ClassVar[int]
+    DIALECT_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    CROSS_CHECK_FIELD_NUMBER: _ClassVar[int]
+    JOBS_FIELD_NUMBER: _ClassVar[int]
+    VERBOSE_FIELD_NUMBER: _ClassVar[int]
+    BOUND_FIELD_NUMBER: _ClassVar[int]
+    SOLVER_FIELD_NUMBER: _ClassVar[int]
+    NONEMPTY_FIELD_NUMBER: _ClassVar[int]
+    MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    ASSUME_FIELD_NUMBER: _ClassVar[int]
+    EMIT_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    alphabet: _containers.RepeatedScalarFieldContainer[str]
+    props: _containers.RepeatedScalarFieldContainer[str]
+    at: At
+    next: Next
+    dialect: Dialect
+    timeout: float
+    memory: float
+    engine: Engine
+    cross_check: bool
+    jobs: int
+    verbose: bool
+    bound: int
+    solver: str
+    nonempty: bool
+    max_length: int
+    assume: Input
+    emit: Emit
+    vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
+    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: _Optional[bool] = ..., jobs: _Optional[int] = ..., verbose: _Optional[bool] = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: _Optional[bool] = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ...) -> None: ...
+
+class CheckRequest(_message.Message):
+    __slots__ = ("query", "left", "right", "options", "traces")
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    TRACES_FIELD_NUMBER: _ClassVar[int]
+    query: Query
+    left: Input
+    right: Input
+    options: Options
+    traces: bool
+    def __init__(self, query: _Optional[_Union[Query, str]] = ..., left: _Optional[_Union[Input, _Mapping]] = ..., right: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., traces: _Optional[bool] = ...) -> None: ...
+
+class Letter(_message.Message):
+    __slots__ = ("symbol", "props")
+    SYMBOL_FIELD_NUMBER: _ClassVar[int]
+    PROPS_FIELD_NUMBER: _ClassVar[int]
+    symbol: str
+    props: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, symbol: _Optional[str] = ..., props: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Word(_message.Message):
+    __slots__ = ("letters",)
+    LETTERS_FIELD_NUMBER: _ClassVar[int]
+    letters: _containers.RepeatedCompositeFieldContainer[Letter]
+    def __init__(self, letters: _Optional[_Iterable[_Union[Letter, _Mapping]]] = ...) -> None: ...
+
+class Trace(_message.Message):
+    __slots__ = ("accepted", "word", "bos", "eos", "vectors", "heads")
+    class Vector(_message.Message):
+        __slots__ = ("name", "values")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        VALUES_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        values: str
+        def __init__(self, name: _Optional[str] = ..., values: _Optional[str] = ...) -> None: ...
+    class Head(_message.Message):
+        __slots__ = ("name", "attends")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        ATTENDS_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        attends: _containers.RepeatedScalarFieldContainer[int]
+        def __init__(self, name: _Optional[str] = ..., attends: _Optional[_Iterable[int]] = ...) -> None: ...
+    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    BOS_FIELD_NUMBER: _ClassVar[int]
+    EOS_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    HEADS_FIELD_NUMBER: _ClassVar[int]
+    accepted: bool
+    word: Word
+    bos: bool
+    eos: bool
+    vectors: _containers.RepeatedCompositeFieldContainer[Trace.Vector]
+    heads: _containers.RepeatedCompositeFieldContainer[Trace.Head]
+    def __init__(self, accepted: _Optional[bool] = ..., word: _Optional[_Union[Word, _Mapping]] = ..., bos: _Optional[bool] = ..., eos: _Optional[bool] = ..., vectors: _Optional[_Iterable[_Union[Trace.Vector, _Mapping]]] = ..., heads: _Optional[_Iterable[_Union[Trace.Head, _Mapping]]] = ...) -> None: ...
+
+class Counterexample(_message.Message):
+    __slots__ = ("word", "text", "accepted_by", "shortest", "replayed", "vector", "position", "traces")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_BY_FIELD_NUMBER: _ClassVar[int]
+    SHORTEST_FIELD_NUMBER: _ClassVar[int]
+    REPLAYED_FIELD_NUMBER: _ClassVar[int]
+    VECTOR_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    TRACES_FIELD_NUMBER: _ClassVar[int]
+    word: Word
+    text: str
+    accepted_by: Side
+    shortest: bool
+    replayed: bool
+    vector: str
+    position: int
+    traces: _containers.RepeatedCompositeFieldContainer[Trace]
+    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., text: _Optional[str] = ..., accepted_by: _Optional[_Union[Side, str]] = ..., shortest: _Optional[bool] = ..., replayed: _Optional[bool] = ..., vector: _Optional[str] = ..., position: _Optional[int] = ..., traces: _Optional[_Iterable[_Union[Trace, _Mapping]]] = ...) -> None: ...
+
+class Signature(_message.Message):
+    __slots__ = ("alphabet", "props")
+    ALPHABET_FIELD_NUMBER: _ClassVar[int]
+    PROPS_FIELD_NUMBER: _ClassVar[int]
+    alphabet: _containers.RepeatedScalarFieldContainer[str]
+    props: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class CheckResponse(_message.Message):
+    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted")
+    VERDICT_FIELD_NUMBER: _ClassVar[int]
+    COUNTEREXAMPLE_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    CHECKED_UP_TO_FIELD_NUMBER: _ClassVar[int]
+    MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    SIDES_FIELD_NUMBER: _ClassVar[int]
+    EMPTY_WORD_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    EMITTED_FIELD_NUMBER: _ClassVar[int]
+    verdict: Verdict
+    counterexample: Counterexample
+    reason: str
+    checked_up_to: int
+    max_length: int
+    signature: Signature
+    sides: _containers.RepeatedCompositeFieldContainer[Signature]
+    empty_word: bool
+    engine: str
+    seconds: float
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    emitted: bytes
+    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: _Optional[bool] = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ...) -> None: ...
+
+class WatchCheckRequest(_message.Message):
+    __slots__ = ("check",)
+    CHECK_FIELD_NUMBER: _ClassVar[int]
+    check: CheckRequest
+    def __init__(self, check: _Optional[_Union[CheckRequest, _Mapping]] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("engine", "checked_up_to", "counterexample_length", "seconds")
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    CHECKED_UP_TO_FIELD_NUMBER: _ClassVar[int]
+    COUNTEREXAMPLE_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    engine: str
+    checked_up_to: int
+    counterexample_length: int
+    seconds: float
+    def __init__(self, engine: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., counterexample_length: _Optional[int] = ..., seconds: _Optional[float] = ...) -> None: ...
+
+class WatchCheckResponse(_message.Message):
+    __slots__ = ("progress", "outcome")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    progress: Progress
+    outcome: CheckResponse
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., outcome: _Optional[_Union[CheckResponse, _Mapping]] = ...) -> None: ...
+
+class BatchCheckRequest(_message.Message):
+    __slots__ = ("checks",)
+    CHECKS_FIELD_NUMBER: _ClassVar[int]
+    checks: _containers.RepeatedCompositeFieldContainer[CheckRequest]
+    def __init__(self, checks: _Optional[_Iterable[_Union[CheckRequest, _Mapping]]] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("code", "message", "problem")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PROBLEM_FIELD_NUMBER: _ClassVar[int]
+    code: int
+    message: str
+    problem: InputProblem
+    def __init__(self, code: _Optional[int] = ..., message: _Optional[str] = ..., problem: _Optional[_Union[InputProblem, _Mapping]] = ...) -> None: ...
+
+class BatchCheckResponse(_message.Message):
+    __slots__ = ("index", "outcome", "failure")
+    INDEX_FIELD_NUMBER: _ClassVar[int]
+    OUTCOME_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    index: int
+    outcome: CheckResponse
+    failure: Failure
+    def __init__(self, index: _Optional[int] = ..., outcome: _Optional[_Union[CheckResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class InputProblem(_message.Message):
+    __slots__ = ("message", "hint", "side", "line", "column", "excerpt", "excerpt_column")
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    HINT_FIELD_NUMBER: _ClassVar[int]
+    SIDE_FIELD_NUMBER: _ClassVar[int]
+    LINE_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    EXCERPT_FIELD_NUMBER: _ClassVar[int]
+    EXCERPT_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    message: str
+    hint: str
+    side: Side
+    line: int
+    column: int
+    excerpt: str
+    excerpt_column: int
+    def __init__(self, message: _Optional[str] = ..., hint: _Optional[str] = ..., side: _Optional[_Union[Side, str]] = ..., line: _Optional[int] = ..., column: _Optional[int] = ..., excerpt: _Optional[str] = ..., excerpt_column: _Optional[int] = ...) -> None: ...
+
+class RunRequest(_message.Message):
+    __slots__ = ("input", "text", "letters", "options")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    LETTERS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    text: str
+    letters: Word
+    options: Options
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., text: _Optional[str] = ..., letters: _Optional[_Union[Word, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class RunResponse(_message.Message):
+    __slots__ = ("trace", "undecided")
+    TRACE_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    trace: Trace
+    undecided: str
+    def __init__(self, trace: _Optional[_Union[Trace, _Mapping]] = ..., undecided: _Optional[str] = ...) -> None: ...
+
+class ConvertRequest(_message.Message):
+    __slots__ = ("input", "to", "options", "verify")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    TO_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    VERIFY_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    to: Target
+    options: Options
+    verify: bool
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: _Optional[bool] = ...) -> None: ...
+
+class ConvertResponse(_message.Message):
+    __slots__ = ("text", "data", "undecided", "notes")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    data: bytes
+    undecided: str
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, text: _Optional[str] = ..., data: _Optional[bytes] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class InfoRequest(_message.Message):
+    __slots__ = ("input", "options")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    options: Options
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class Facts(_message.Message):
+    __slots__ = ("kind", "signature", "empty_word", "size", "attention_depth", "quantifier_depth", "notes")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    EMPTY_WORD_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    ATTENTION_DEPTH_FIELD_NUMBER: _ClassVar[int]
+    QUANTIFIER_DEPTH_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    kind: Kind
+    signature: Signature
+    empty_word: bool
+    size: int
+    attention_depth: int
+    quantifier_depth: int
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., empty_word: _Optional[bool] = ..., size: _Optional[int] = ..., attention_depth: _Optional[int] = ..., quantifier_depth: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class InfoResponse(_message.Message):
+    __slots__ = ("facts", "states", "undecided")
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    facts: Facts
+    states: int
+    undecided: str
+    def __init__(self, facts: _Optional[_Union[Facts, _Mapping]] = ..., states: _Optional[int] = ..., undecided: _Optional[str] = ...) -> None: ...
+
+class ClassifyRequest(_message.Message):
+    __slots__ = ("input", "options")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    options: Options
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class Witness(_message.Message):
+    __slots__ = ("accepted", "rejected", "prefix", "loop", "suffix", "period", "filler")
+    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    LOOP_FIELD_NUMBER: _ClassVar[int]
+    SUFFIX_FIELD_NUMBER: _ClassVar[int]
+    PERIOD_FIELD_NUMBER: _ClassVar[int]
+    FILLER_FIELD_NUMBER: _ClassVar[int]
+    accepted: Word
+    rejected: Word
+    prefix: Word
+    loop: Word
+    suffix: Word
+    period: int
+    filler: Word
+    def __init__(self, accepted: _Optional[_Union[Word, _Mapping]] = ..., rejected: _Optional[_Union[Word, _Mapping]] = ..., prefix: _Optional[_Union[Word, _Mapping]] = ..., loop: _Optional[_Union[Word, _Mapping]] = ..., suffix: _Optional[_Union[Word, _Mapping]] = ..., period: _Optional[int] = ..., filler: _Optional[_Union[Word, _Mapping]] = ...) -> None: ...
+
+class Membership(_message.Message):
+    __slots__ = ("member", "witness")
+    MEMBER_FIELD_NUMBER: _ClassVar[int]
+    WITNESS_FIELD_NUMBER: _ClassVar[int]
+    member: bool
+    witness: Witness
+    def __init__(self, member: _Optional[bool] = ..., witness: _Optional[_Union[Witness, _Mapping]] = ...) -> None: ...
+
+class ClassifyResponse(_message.Message):
+    __slots__ = ("signature", "star_free", "stutter_invariant", "ac0", "modulus", "undecided", "notes")
+    SIGNATURE_FIELD_NUMBER: _ClassVar[int]
+    STAR_FREE_FIELD_NUMBER: _ClassVar[int]
+    STUTTER_INVARIANT_FIELD_NUMBER: _ClassVar[int]
+    AC0_FIELD_NUMBER: _ClassVar[int]
+    MODULUS_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    signature: Signature
+    star_free: Membership
+    stutter_invariant: Membership
+    ac0: Membership
+    modulus: int
+    undecided: str
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, signature: _Optional[_Union[Signature, _Mapping]] = ..., star_free: _Optional[_Union[Membership, _Mapping]] = ..., stutter_invariant: _Optional[_Union[Membership, _Mapping]] = ..., ac0: _Optional[_Union[Membership, _Mapping]] = ..., modulus: _Optional[int] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -1,0 +1,46 @@
+"""`starfree serve`."""
+
+from __future__ import annotations
+
+import asyncio
+import gc
+import logging
+import os
+import time
+from argparse import Namespace
+
+from starfree.cli.outcome import YES, Outcome
+from starfree.cores import cores
+from starfree.options import CHECKS, Options
+from starfree.service import require_extra
+
+
+def serve(arguments: Namespace) -> Outcome:
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # workers are spawned
+    require_extra("grpc_health.v1.health", "grpc_reflection.v1alpha.reflection")
+    from starfree.service import server
+    from starfree.service.access import Access
+
+    caps = {name: getattr(arguments, name) for name in ("timeout", "memory", "jobs")}
+    settings = server.Settings(
+        access=Access.of(
+            arguments.host,
+            token_file=arguments.token_file,
+            tls_cert=arguments.tls_cert,
+            tls_key=arguments.tls_key,
+            tls_client_ca=arguments.tls_client_ca,
+            insecure=arguments.insecure,
+        ),
+        port=arguments.port,
+        metrics_port=arguments.metrics_port,
+        workers=arguments.workers or cores(),
+        queue=arguments.queue,
+        caps=Options.of(caps, CHECKS),
+        grace=arguments.grace,
+    )
+    logging.Formatter.converter = time.gmtime
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
+    logging.getLogger("starfree").setLevel(logging.INFO)
+    gc.set_threshold(700)  # unlike a check, a server does make cycles
+    asyncio.run(server.serve(settings, lambda text: print(text, flush=True)))
+    return Outcome(YES)

@@ -1,0 +1,82 @@
+"""A pool of servers."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from starfree.budget import Budget
+from starfree.errors import InputError, RemoteError, Undecided
+from starfree.files import Input, Unread, read
+from starfree.gate.pool import Pool
+from starfree.gate.task import Answer, Task
+from starfree.options import Options
+
+if TYPE_CHECKING:
+    from starfree.service.client import Client
+
+_JOBS_PER_SERVER = 8
+_PAUSE_SECONDS = 0.5  # before a full queue is tried again
+_PAUSES = 1200
+
+
+@contextmanager
+def remote_pool(client: Client, jobs: int | None) -> Iterator[Pool]:
+    """Threads that each wait for one call. Leaving the block cancels those that still run."""
+    servers = _Servers(client, jobs or _JOBS_PER_SERVER * client._channel.servers)
+    with ThreadPoolExecutor(servers.width()) as executor, client:
+        try:
+            yield Pool(lambda task: executor.submit(servers.perform, task), servers.width)
+        finally:
+            servers.over.set()
+
+
+class _Servers:
+    def __init__(self, client: Client, width: int) -> None:
+        self.over = threading.Event()
+        self._client = client
+        self._width = width
+        self._lost: str | None = None  # why no later check need be tried
+
+    def width(self) -> int:
+        if self._lost is not None:
+            raise InputError(self._lost)
+        return self._width
+
+    def perform(self, task: Task) -> Answer:
+        pauses = 0
+        while True:
+            start = time.monotonic()
+            try:
+                return replace(self._answer(task), seconds=time.monotonic() - start)
+            except Undecided as stop:
+                return task.cut_short(None, str(stop), time.monotonic() - start)
+            except RemoteError as error:
+                if error.code in ("UNAVAILABLE", "UNAUTHENTICATED"):
+                    self._lost = error.message
+                pauses += 1
+                full = error.code == "RESOURCE_EXHAUSTED"
+                if not full or pauses > _PAUSES or self.over.wait(_PAUSE_SECONDS):
+                    raise
+
+    def _answer(self, task: Task) -> Answer:
+        inputs: tuple[Input, ...] = task.inputs
+        flaw, notes, written = None, list[str](), dict[str, bytes]()
+        if task.compile is not None:
+            given, options = task.inputs[0], task.options
+            content = self._client._convert(given, task.compile, False, options)
+            compiled = Unread(task.compile, task.compiled_name, content)
+            budget = Budget(options.timeout)
+            source = read(given, options, budget)
+            flaw = task.flaw(source, read(compiled, Options(), budget), budget)
+            inputs = (given, compiled)
+            if source.kind == "ltl":  # beside its conversion, its text could be read in another way
+                inputs, notes = (source, compiled), source.notes(budget)
+        result = self._client._decide(task.query, inputs, task.options, write=written.__setitem__)
+        result = replace(result, notes=tuple(dict.fromkeys((*notes, *result.notes))))
+        return Answer(result, flaw=flaw, emitted=next(iter(written.values()), None))
