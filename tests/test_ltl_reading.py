@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from helpers import command, parsed, refusal
+from helpers import command, parsed, refusal, seeded
 
 import starfree
 from starfree import limits
@@ -70,6 +70,25 @@ def test_meanings(dialect, text, meaning):
     assert starfree.equivalent(
         starfree.parse(text, "ltl", dialect=dialect), parsed(meant), next="strong"
     )
+
+
+@seeded(40)
+def test_black_groups_by_precedence_climbing_with_a_floor_that_rises_by_one(rng):
+    precedence = {"|": 20, "&": 30, "->": 40, "<->": 40, "U": 50, "S": 50}
+    signs = rng.choices(list(precedence), k=rng.choice([3, 6, 120]))
+    words = ["p0", *(word for k, sign in enumerate(signs, 1) for word in (sign, f"p{k}"))]
+    text = " ".join(words)
+
+    def climb(left, floor):
+        while words and precedence[words[0]] >= floor:
+            sign, right = words.pop(0), words.pop(0)
+            if words and precedence[words[0]] > precedence[sign]:
+                right = climb(right, floor + 1)
+            left = f"({left} {sign} {right})"
+        return left
+
+    meant = starfree.parse(climb(words.pop(0), 0), "ltl", at="first")
+    assert str(starfree.parse(text, "ltl", dialect="black")) == str(meant)
 
 
 @pytest.mark.parametrize(
@@ -144,6 +163,7 @@ def test_a_reading_that_is_not_in_doubt_has_only_its_position(text):
         ("def f := a; Gf", (1, 13), "write G f"),
         ("dialect nusmv\na", (1, 9), "takes spot or"),
         ("next\na", (1, 1), "names nothing"),
+        pytest.param(f"dialect spot\nF[{' ' * 9000}?] a", (2, 1), "F[n:m]", id="spaces"),
         ("dialect spot\nF[2] a", (2, 1), "F[n:m]"),
         ("dialect spot\nX[100001] a", (2, 1), "the limit for a repeat count"),
         ("dialect spot\n{a;b}", (2, 1), "PSL"),

@@ -35,7 +35,7 @@ _NO_HEADER = (
 _GRAMMAR = Grammar(
     Path(__file__).with_name("ltl.lark"), PUNCTUATION, rf"{QUOTED}|(?<!\S)#.*|(:=|≔)", boolean=False
 )
-_REPEAT = re.compile(r"\[\s*([0-9]*)\s*(?:(:|\.\.|,|to)\s*(?:([0-9]+)|\$|inf)?\s*)?(!?)\]")
+_REPEAT = re.compile(r"\[\s*+([0-9]*+)\s*+(?:(:|\.\.|,|to)\s*+(?:([0-9]++)|\$|inf)?\s*+)?(!?)\]")
 _RETRIED = 100_000  # characters of a faulty text that are worth trying in the other dialects
 # `binding` counts the atoms exactly. This many that cannot be split stop the parse early.
 _MOST_LABELS = 2 * (limits.SYMBOLS + limits.PROPOSITIONS)
