@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
-from contextvars import ContextVar
+from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-from lark import Lark, Token, UnexpectedToken
+from lark import Token
 
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError
 from starfree.languages.headers import Headers, Item, distinct
+from starfree.languages.parser import Parser, Unexpected
 from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, start
 from starfree.languages.source import Source
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import Node, Terms
 from starfree.names import MARKERS, unquoted
 from starfree.options import Options
-
-# lark binds its callbacks when the tables are made, and the tables are shared by all threads.
-_builder: ContextVar[Builder] = ContextVar("builder")
 
 _DESCRIPTIONS = {
     "$END": "the end of the input",
@@ -139,12 +135,8 @@ class Grammar:
         self._definition = definition
 
     @cached_property
-    def _parser(self) -> Lark:
-        rules = re.sub("//.*", "", "\n".join(file.read_text("utf-8") for file in self._files))
-        tokens = sorted(set(re.findall(r"\b[A-Z_]{2,}\b", rules)))
-        callbacks = {name: _callback(name) for name in re.findall(r"-> (\w+)", rules)}
-        text = f"{rules}\n%declare {' '.join(tokens)}"
-        return Lark(text, parser="lalr", lexer="basic", transformer=SimpleNamespace(**callbacks))
+    def _parser(self) -> Parser:
+        return Parser("\n".join(file.read_text("utf-8") for file in self._files))
 
     def parse(
         self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None = None
@@ -152,19 +144,10 @@ class Grammar:
         if body.count("=") + body.count("≔") > limits.DEFINITIONS:
             self._count_definitions(builder.source, body)
         scanner = scanner or Scanner(self._lexicon, builder.source, body)
-        parser = self._parser.parse_interactive("")
-        last = Token("_NEWLINE", "", 0)
-        outer = _builder.set(builder)
         try:
-            for last in scanner:
-                budget.tick()
-                parser.feed_token(last)
-            return parser.feed_token(Token("$END", "", start(last) + len(last)))
-        except UnexpectedToken as error:
-            expected = parser.accepts()  # type: ignore[no-untyped-call]
-            raise self._explain(builder, scanner, error.token, expected) from None
-        finally:
-            _builder.reset(outer)
+            return self._parser.parse(scanner, builder, budget)
+        except Unexpected as error:
+            raise self._explain(builder, scanner, error.token, error.expected) from None
 
     def _count_definitions(self, source: Source, body: str) -> None:
         definitions = (m for m in re.finditer(self._definition, body) if m.lastindex)
@@ -197,7 +180,3 @@ class Grammar:
         if kind not in _DESCRIPTIONS and kind in self._lexicon.spellings:
             return f"`{self._lexicon.spellings[kind].split()[0]}`"
         return _DESCRIPTIONS.get(kind, "a name")
-
-
-def _callback(name: str) -> Callable[[list[object]], object]:
-    return lambda children: getattr(_builder.get(), name)(*children)

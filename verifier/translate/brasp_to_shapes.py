@@ -1,6 +1,7 @@
-"""B-RASP to shapes. An attention whose score does not read i is one or two `nearest` shapes.
+"""B-RASP to shapes.
 
-Any other is written with quantifiers, as in the translation to FO[<].
+An attention that does not read i is one or two `nearest` shapes. One that reads i in its score or
+its value is split into such cases. Any other is written with quantifiers, as for FO[<].
 """
 
 from __future__ import annotations
@@ -67,16 +68,19 @@ class _Lowering:
 
     def fetch(self, attention: Attention, score: Ref, value: Ref) -> Steps[Ref]:
         """Some j is attended to, and the value holds there."""
-        if score[1] & _I:
-            return (yield self.quantified(attention, score, value))
-        if not value[1] & _I:
+        by_score, by_value = score[1] & _I, value[1] & _I
+        if not (by_score or by_value):
             return self.lookup(attention, _moved(score, _J, _I), _moved(value, _J, _I))
-        split = self.quantifiers.split(value, _J) if value[1] & _J else (value, TRUE, FALSE)
+        mixed, split = score if by_score else value, None
+        if not (by_score and by_value):
+            split = self.quantifiers.split(mixed, _J) if mixed[1] & _J else (mixed, TRUE, FALSE)
         if split is None:
             return (yield self.quantified(attention, score, value))
-        test, then, otherwise = split
-        then = yield self.fetch(attention, score, then)
-        return self.shapes.choose(test, then, (yield self.fetch(attention, score, otherwise)))
+        test, *cases = split
+        then, otherwise = (
+            self.fetch(attention, *((case, value) if by_score else (score, case))) for case in cases
+        )
+        return self.shapes.choose(test, (yield then), (yield otherwise))
 
     def lookup(self, attention: Attention, score: Ref, value: Ref) -> Ref:
         shapes, leftmost = self.shapes, attention.tie == "leftmost"
