@@ -9,14 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lark import Token
-
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError
 from starfree.languages.headers import Headers, Item, distinct
 from starfree.languages.parser import Parser, Unexpected
-from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, start
+from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, Token, start
 from starfree.languages.source import Source
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import Node, Terms

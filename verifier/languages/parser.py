@@ -1,4 +1,4 @@
-"""Runs lark's LALR tables. Its own loop spends most of its time on rules that only pass a value on.
+"""Runs lark's LALR tables, and skips the rules that only pass a value on.
 
 A rule `-> name` calls the builder's method of that name, with the values of its parts other than
 the tokens that begin with `_`. A repetition gives each of its values. Any other rule has one value.
@@ -7,12 +7,17 @@ the tokens that begin with `_`. A repetition gives each of its values. Any other
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
-from lark import Lark, Token
+from lark import Lark
 
 from starfree.budget import Budget
+from starfree.languages.scanner import Token
+
+# In each state, for each symbol: the next state, or the rule to reduce by.
+_Table = dict[int, dict[str, Any]]
 
 
 class Unexpected(Exception):
@@ -42,48 +47,83 @@ class Parser:
         made = {rule: _rule(rule) for rule in lark.rules}
         self._start, self._end = tables.start_state, tables.end_state
         self._tokens = [*tokens, "$END"]
-        self._table: dict[int, dict[str, Any]] = {  # the next state, or the rule to reduce by
+        self._table: _Table = {
             state: {str(symbol): made.get(step, step) for symbol, (_, step) in row.items()}
             for state, row in tables.states.items()
         }
 
     def parse(self, tokens: Iterable[Token], builder: object, budget: Budget) -> Any:
-        table, states, values = self._table, [self._start], list[Any]()
-        for token in _ended(tokens):
-            budget.tick()
-            kind = token.type
-            while (step := table[states[-1]].get(kind)).__class__ is _Rule:
-                name, size, method, kept, repeats = step
-                if method or size != 1 or repeats:
-                    parts = [values[place] for place in kept]
-                    if repeats:
-                        parts = _joined(parts)
-                    if method:
-                        value = getattr(builder, method)(*parts)
-                    else:
-                        value = parts if repeats else parts[0]
-                    if size:
-                        del states[-size:], values[-size:]
-                    states.append(table[states[-1]][name])
-                    values.append(value)
-                else:
-                    states[-1] = table[states[-2]][name]
-                if kind == "$END" and states[-1] == self._end:
-                    return values[-1]
-            if step is None:
-                raise Unexpected(token, {k for k in self._tokens if self._takes(states, k)})
-            states.append(step)
-            values.append(token)
-        raise AssertionError("the end of the input is never shifted")
+        stacks, stack, values = (
+            _Stacks(self._table, self._start, self._end, builder),
+            0,
+            list[Any](),
+        )
+        moves, last = stacks.moves, Token("_NEWLINE", "", 0)
 
-    def _takes(self, states: list[int], kind: str) -> bool:
-        states = list(states)
-        while isinstance(step := self._table[states[-1]].get(kind), _Rule):
-            del states[len(states) - step.size :]
-            states.append(self._table[states[-1]][step.name])
-            if kind == "$END" and states[-1] == self._end:
-                return True
-        return step is not None
+        def ending() -> Iterator[Token]:
+            yield Token("$END", "", last.offset + len(last))
+
+        for last in chain(tokens, ending()):
+            budget.tick()
+            move = moves[stack].get(last.type) or stacks.move(stack, last.type, budget)
+            reductions, stack, taken = move
+            for method, kept, size, repeats in reductions:
+                parts = (
+                    _joined([values[k] for k in kept]) if repeats else map(values.__getitem__, kept)
+                )
+                values[len(values) - size :] = (method(*parts),) if method else (parts,)
+            if not taken:
+                expected = {kind for kind in self._tokens if stacks.move(stack, kind, budget).taken}
+                raise Unexpected(last, expected)
+            values.append(last)
+        return values[0]
+
+
+class _Move(NamedTuple):
+    reductions: list[tuple[Callable[..., object] | None, tuple[int, ...], int, bool]]
+    stack: int
+    taken: bool
+
+
+class _Stacks:
+    """Each stack of states gets a number, and what a token does to it is worked out once."""
+
+    def __init__(self, table: _Table, start: int, end: int, builder: object) -> None:
+        self.table, self.end, self.builder = table, end, builder
+        self.cells = [(0, start)]  # the stack below, and the top state
+        self.numbers: dict[tuple[int, int], int] = {}
+        self.moves: list[dict[str, _Move]] = [{}]
+
+    def push(self, stack: int, symbol: str) -> int:
+        cell = stack, self.table[self.cells[stack][1]][symbol]
+        if cell not in self.numbers:
+            self.numbers[cell] = len(self.cells)
+            self.cells.append(cell)
+            self.moves.append({})
+        return self.numbers[cell]
+
+    def move(self, stack: int, kind: str, budget: Budget) -> _Move:
+        known, reductions = self.moves[stack], []
+        while isinstance(step := self.table[self.cells[stack][1]].get(kind), _Rule):
+            budget.tick()
+            method = getattr(self.builder, step.method) if step.method else None
+            if method or step.repeats or step.size > 1:
+                method = method or (None if step.repeats else _same)
+                reductions.append((method, step.kept, step.size, step.repeats))
+            for _ in range(step.size):
+                stack = self.cells[stack][0]
+            stack = self.push(stack, step.name)
+        if step is None:
+            known[kind] = _Move(
+                reductions, stack, kind == "$END" and self.cells[stack][1] == self.end
+            )
+        else:
+            known[kind] = _Move(reductions, self.push(stack, kind), True)
+        return known[kind]
+
+
+def _same(value: object) -> object:
+    return value
 
 
 def _rule(rule: Any) -> _Rule:
@@ -104,10 +144,3 @@ def _joined(parts: list[Any]) -> list[Any]:
     for part in parts:
         joined += part if isinstance(part, _Repetition) else [part]
     return joined
-
-
-def _ended(tokens: Iterable[Token]) -> Iterator[Token]:
-    last = Token("_NEWLINE", "", 0)
-    for last in tokens:
-        yield last
-    yield Token("$END", "", (last.start_pos or 0) + len(last))

@@ -1,12 +1,10 @@
-"""Text to tokens. lark parses; the scanning is done here, where brackets and limits can be seen."""
+"""Text to tokens. The scanning is not left to lark, so that brackets and limits can be seen."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
 from unicodedata import category
-
-from lark import Token
 
 from starfree import limits
 from starfree.errors import InputError
@@ -29,7 +27,22 @@ _BOOLEAN = {
     "_OPEN": "(",
     "_CLOSE": ")",
 }
+_UNSEEN = {"_NEWLINE", "end", "comment"}
 _CLOSERS = {"(": ")", "[": "]"}
+
+
+class Token(str):
+    __slots__ = ("offset", "type")
+    offset: int
+    type: str
+
+    def __new__(cls, kind: str, text: str, offset: int) -> Token:
+        token = str.__new__(cls, text)
+        token.type, token.offset = kind, offset
+        return token
+
+    def __getnewargs__(self) -> tuple[str, str, int]:  # type: ignore[override]
+        return self.type, str(self), self.offset
 
 
 def lexable(text: str) -> str:
@@ -78,32 +91,33 @@ class Scanner:
         self.open: list[Token] = []  # brackets
 
     def __iter__(self) -> Iterator[Token]:
-        text, types = self._source.text, self._lexicon.types
+        text, types, opened = self._source.text, self._lexicon.types, self.open
         previous = Token("_NEWLINE", "", 0)
         negations = 0
         for match in self._lexicon.pattern.finditer(self._body):
             kind = match.lastgroup
             assert kind is not None
-            if kind in ("_NEWLINE", "end"):
-                if self._lexicon.lines and not self.open and previous.type != "_NEWLINE":
-                    previous = Token("_NEWLINE", "", start(previous) + len(previous))
+            if kind in _UNSEEN:
+                ends = kind != "comment" and self._lexicon.lines and not opened
+                if ends and previous.type != "_NEWLINE":
+                    previous = Token("_NEWLINE", "", previous.offset + len(previous))
                     yield previous
-            elif kind != "comment":
-                offset = match.start(kind)
-                value = text[offset : match.end()]
-                if kind == "stray":
-                    raise self._stray(offset, value)
-                if kind in ("sign", "NAME"):
-                    kind = types.get(value) or ("CONSTANT" if value.lower() in CONSTANTS else kind)
-                previous = Token(kind, value, offset)
-                negations = negations + 1 if kind == "NOT" else 0
-                if value in _CLOSERS:
-                    self.open.append(previous)
-                if max(negations, len(self.open)) > limits.NESTING:
-                    raise too_deep(self._source, offset)
-                yield previous
-                if value in (")", "]"):  # the parser took it, so it matches
-                    self.open.pop()
+                continue
+            offset, end = match.span(kind)
+            value = text[offset:end]
+            if kind in {"sign", "NAME"}:
+                kind = types.get(value) or ("CONSTANT" if value.lower() in CONSTANTS else kind)
+            elif kind == "stray":
+                raise self._stray(offset, value)
+            previous = Token(kind, value, offset)
+            negations = negations + 1 if kind == "NOT" else 0
+            if value in _CLOSERS:
+                opened.append(previous)
+            if negations > limits.NESTING or len(opened) > limits.NESTING:
+                raise too_deep(self._source, offset)
+            yield previous
+            if value in {")", "]"}:  # the parser took it, so it matches
+                opened.pop()
 
     def unclosed(self) -> InputError:
         bracket = self.open[-1]
@@ -122,7 +136,7 @@ class Scanner:
 
 
 def start(token: Token) -> int:
-    return token.start_pos or 0
+    return token.offset
 
 
 def too_deep(source: Source, offset: int) -> InputError:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from lark import Token
-
 from starfree.errors import suggestion
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.grammar import Builder
 from starfree.languages.headers import Headers
-from starfree.languages.scanner import start
+from starfree.languages.scanner import Token, start
 from starfree.languages.source import Source
 from starfree.names import MARKERS, spelled
 from starfree.options import Options
@@ -24,6 +22,7 @@ class ProgramBuilder(Builder):
         self.markers: set[str] = set()
         self.headers = headers
         self._attending = False
+        self._symbols: dict[tuple[str, str], int] = {}  # by spelling and variable
 
     def program(self) -> Program:
         if not self.operations:
@@ -86,7 +85,10 @@ class ProgramBuilder(Builder):
         if name in self.visible:
             return self.terms.atom("vector", self.visible[name], variable)
         if name.startswith("Q_") and name != "Q_":
-            return self.symbol(token, self.unquoted(token, name[2:]), variable)
+            if (name, variable) not in self._symbols:
+                symbol = self.unquoted(token, name[2:])
+                self._symbols[name, variable] = self.symbol(token, symbol, variable)
+            return self._symbols[name, variable]
         if (prop := self.unquoted(token, name)) in self.props:
             return self.terms.atom("prop", prop, variable)
         hint = suggestion(name, [*self.props, *reversed(self.visible)]) or (

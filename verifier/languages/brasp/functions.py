@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from lark import Token
-
 from starfree.budget import Budget
 from starfree.languages.brasp.builder import ProgramBuilder
 from starfree.languages.brasp.program import Attention, Operation, Program
 from starfree.languages.grammar import Grammar
 from starfree.languages.headers import Headers
-from starfree.languages.scanner import SPACE, Lexicon
+from starfree.languages.scanner import SPACE, Lexicon, Token
 from starfree.languages.source import Source
 from starfree.languages.terms import FALSE
 from starfree.names import NAME, QUOTED

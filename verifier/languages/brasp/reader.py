@@ -6,14 +6,12 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from lark import Token
-
 from starfree.budget import Budget
 from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
 from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
 from starfree.languages.grammar import Grammar
 from starfree.languages.headers import Headers, Item
-from starfree.languages.scanner import MARK, SPACE, SYMBOL, Lexicon, start
+from starfree.languages.scanner import MARK, SPACE, SYMBOL, Lexicon, Token, start
 from starfree.languages.source import Source
 from starfree.languages.terms import TRUE
 from starfree.names import NAME, QUOTED
@@ -44,6 +42,7 @@ _GRAMMAR = Grammar(
     _LEXICON,
     rf"(?m)^{SPACE}*+({NAME}){SPACE}*\({SPACE}*i{SPACE}*\){SPACE}*(?::?=|≔)",
 )
+_NAME = re.compile(NAME)
 _FIRST_LINE = re.compile(rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)")
 
 
@@ -96,7 +95,7 @@ class _Builder(ProgramBuilder):
 
     def positionwise(self, head: Token, value: int, attention: Attention | None = None) -> None:
         name = self._head(head)
-        if not re.fullmatch(NAME, self.headers.body[start(head) : start(head) + len(name)]):
+        if not _NAME.fullmatch(self.headers.body, head.offset, head.offset + len(name)):
             raise self.error(head, "a vector's name is made of letters, digits, _, ? and '")
         self.add(Operation(name, value, attention))
 
@@ -114,6 +113,8 @@ class _Builder(ProgramBuilder):
         return "1"
 
     def ordered_mask(self, left: Token, order: Token, right: Token) -> str:
+        if (mask := left + order + right) in MASKS:
+            return mask
         sign = order.replace("≤", "<=").replace("≥", ">=")
         mask = f"{left}{sign}{right}" if "<" in sign else f"{right}<{sign[1:]}{left}"
         if mask not in MASKS:

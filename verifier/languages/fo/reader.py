@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from lark import Token
-
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import suggestion
 from starfree.languages.fo.formula import HEADERS, Definition, Formula
 from starfree.languages.grammar import Builder, Grammar
 from starfree.languages.headers import Headers
-from starfree.languages.scanner import SYMBOL, Lexicon, start, too_deep
+from starfree.languages.scanner import SYMBOL, Lexicon, Token, start, too_deep
 from starfree.languages.source import Source
 from starfree.languages.terms import Node
 from starfree.names import MARKERS, QUOTED

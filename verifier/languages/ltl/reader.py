@@ -9,8 +9,6 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from lark import Token
-
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError
@@ -21,7 +19,7 @@ from starfree.languages.ltl.dialects import BLACK, DIALECTS, LTLF2DFA, OWN, Dial
 from starfree.languages.ltl.draft import Draft
 from starfree.languages.ltl.formula import HEADERS
 from starfree.languages.ltl.tokens import PUNCTUATION, Tokens
-from starfree.languages.scanner import start
+from starfree.languages.scanner import Token, start
 from starfree.languages.source import Source
 from starfree.languages.terms import Node
 from starfree.names import MARKERS, QUOTED, checked, quoted
@@ -199,7 +197,9 @@ class _Builder(Builder):
             hint = "the forms are X[!], X[n], F[n:m], G[n:m] and F[n:], each with ! to be strong"
             raise self.error(token, f"{op} cannot take these bounds", hint)
         counts = (text for text in (bounds[1] or "1", bounds[3]) if text)
-        low, *high = sorted(self.number(token.update(value=t), "a repeat count") for t in counts)
+        low, *high = sorted(
+            self.number(Token(token.type, t, token.offset), "a repeat count") for t in counts
+        )
         self._repeated += max([low, *high]) if bounds[1] else 0
         if self._repeated > limits.DEFINITIONS:
             raise self.error(token, f"the limit is {limits.DEFINITIONS:,} repeated operations")

@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from lark import Token
-
 from starfree import limits
 from starfree.errors import InputError
 from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
 from starfree.languages.ltl.operators import UNARY, plain
-from starfree.languages.scanner import Lexicon, Scanner, too_deep
+from starfree.languages.scanner import Lexicon, Scanner, Token, too_deep
 from starfree.languages.source import Source
 from starfree.names import NAME
 

@@ -6,8 +6,6 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from lark import Token
-
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
@@ -15,7 +13,7 @@ from starfree.languages.grammar import Builder, Grammar
 from starfree.languages.headers import Headers
 from starfree.languages.re.expression import ANY, EPSILON, HEADERS, STAR, Expression, SymbolClass
 from starfree.languages.re.tokens import ExpressionLexicon, is_bare, likely_fix
-from starfree.languages.scanner import Scanner, start
+from starfree.languages.scanner import Scanner, Token, start
 from starfree.languages.source import Source
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.names import MARKERS, QUOTED, checked
@@ -125,7 +123,7 @@ class _Builder(Builder):
         return self.terms.add(Node("repeat", (operand,), _POSTFIX.get(token) or self._count(token)))
 
     def _count(self, token: Token) -> tuple[int, int | None]:
-        bounds = [token.update(value=text.strip()) for text in token[1:-1].split(",")]
+        bounds = [Token(token.type, text.strip(), start(token)) for text in token[1:-1].split(",")]
         least = self.number(bounds[0], "a repeat count")
         most = self.number(bounds[-1], "a repeat count") if bounds[-1] else None
         if most is not None and most < least:
