@@ -11,7 +11,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError
-from starfree.files import Input, Unread, _load, fetch
+from starfree.files import Input, Unread, fetch, load_unread
 from starfree.languages.spec import Spec
 from starfree.options import READING, Options
 from starfree.service.enums import number_of, word_of
@@ -54,7 +54,7 @@ class Parcel(Unread):
         """This may take long, and so is a worker's business."""
         if self.load_options is None:
             return self
-        return _load(self, self.load_options.keywords(READING))
+        return load_unread(self, self.load_options.keywords(READING))
 
 
 def write_input(parcel: Parcel) -> pb.Input:

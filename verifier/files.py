@@ -52,7 +52,7 @@ def load(path: Path, **options: object) -> Spec:
 
     The options are `alphabet`, `props`, `at`, `next` and `dialect`.
     """
-    return _load(_read_file(path), options)
+    return load_unread(_read_file(path), options)
 
 
 def parse(text: str | bytes, kind: str, **options: object) -> Spec:
@@ -61,7 +61,7 @@ def parse(text: str | bytes, kind: str, **options: object) -> Spec:
         raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(KINDS)}")
     if not isinstance(text, str | bytes):
         raise InputError(f"there is no text to parse in a {type(text).__name__}")
-    return _load(Unread(kind, f"<{kind}>", text), options)
+    return load_unread(Unread(kind, f"<{kind}>", text), options)
 
 
 def save(value: Spec | str, path: Path) -> None:
@@ -91,7 +91,7 @@ def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
     return _narrowed(read(given, options, budget), options)
 
 
-def _load(unread: Unread, given: Mapping[str, object]) -> Spec:
+def load_unread(unread: Unread, given: Mapping[str, object]) -> Spec:
     """As `read_alone`, but an LTL formula keeps its draft for the checks that it will be in."""
     options, budget = Options.of(given, READING), Budget()
     parsed = _parse(unread, options, budget)
