@@ -10,9 +10,13 @@ from helpers import EXAMPLES, as_word, command, parsed, refusal, seeded
 from ltl_generators import random_ltl
 from oracle import short_words
 from re_generators import random_expression
+from test_transformers import loaded, previous_is_a
 
 import starfree
+from starfree import limits
+from starfree.conversions import conversion
 from starfree.files import KINDS
+from starfree.options import Options
 from starfree.translate import routes
 
 SOURCES = {
@@ -104,6 +108,14 @@ def test_propositions_stay_symbolic():
         assert len(str(output)) < 20_000
 
 
+@pytest.mark.parametrize("to", KINDS)
+def test_an_absolute_table_is_verified_as_far_as_it_goes(to):
+    table = {"positions": [{"kind": "absolute", "first": 1}]}
+    model = loaded(previous_is_a(table, positions_0_weight=[[0, 0], [0, 0], [0, 1]]))
+    assert "for lengths up to 3" in conversion(model, to, Options(), verify=True).notes[-1]
+    assert "absolute" in refusal(starfree.classify, model).message
+
+
 def test_a_refusal_has_its_witness():
     for to in ("brasp", "fo", "transformer"):
         message = refusal(starfree.convert, EXAMPLES / "parity.json", to).message
@@ -149,6 +161,13 @@ def test_verify_catches_a_wrong_translation(wrong, fault, monkeypatch):
     )
     with pytest.raises(starfree.InternalError, match=fault):
         starfree.convert("re:a*", "brasp", verify=True, alphabet="a,b")
+
+
+def test_a_result_that_could_not_be_read_again_is_refused(monkeypatch):
+    source = starfree.load(EXAMPLES / "dyck2.json")
+    monkeypatch.setattr(limits, "TEXT_BYTES", 100)
+    with pytest.raises(starfree.Undecided, match="would pass the limit"):
+        starfree.convert(source, "fo")
 
 
 def test_nothing_is_written_at_a_limit_or_unverified(tmp_path):

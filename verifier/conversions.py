@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from starfree import limits
 from starfree.alphabets import signature_of
-from starfree.budget import Budget, out_of_time
+from starfree.budget import MEGABYTE, Budget, out_of_time
 from starfree.errors import InputError, InternalError, Undecided
 from starfree.files import KINDS, Input, Unread, read, read_alone
 from starfree.languages.re.expression import Expression
@@ -44,8 +44,8 @@ def conversion(given: Input, to: str, options: Options, verify: bool = False) ->
         output = _convert(source, to, signature_of([source], options), budget)
         notes = [*source.notes(budget), *_losses(source, output, budget)]
         if isinstance(output, Spec):
-            _require_readable(output)
-            notes += [_verified(source, output, options, budget)] if verify else []
+            file = Unread(output.kind, "the output", _content(output, budget))
+            notes += [_verified(source, file, options, budget)] if verify else []
     return Conversion(output, tuple(notes))
 
 
@@ -100,12 +100,18 @@ def _losses(source: Spec, output: Spec | str, budget: Budget) -> Iterator[str]:
         )
 
 
-def _require_readable(output: Spec) -> None:
+def _content(output: Spec, budget: Budget) -> bytes:
+    """The output as a file, unless that is more than could be read again."""
     if any(len(getattr(output, s, ())) > limits.DEFINITIONS for s in ("operations", "definitions")):
         raise Undecided(f"the result would pass the limit of {limits.DEFINITIONS:,} definitions")
+    content = output.content(budget)
+    most = limits.WEIGHT_BYTES if output.kind == "transformer" else limits.TEXT_BYTES
+    if len(content) > most:
+        raise Undecided(f"the result would pass the limit of {most // MEGABYTE} MiB")
+    return content
 
 
-def _verified(source: Spec, output: Spec, options: Options, budget: Budget) -> str:
+def _verified(source: Spec, output: Unread, options: Options, budget: Budget) -> str:
     """Prove what the output's file says, with no option to fill in what it lacks."""
     from starfree.checking import Check
 
@@ -113,8 +119,10 @@ def _verified(source: Spec, output: Spec, options: Options, budget: Budget) -> s
         return InternalError(f"the conversion to {output.kind} {what}")
 
     try:
-        written = read(Unread(output.kind, "the output", output.content(budget)), Options(), budget)
+        written = read(output, Options(), budget)
     except InputError as error:
+        if "limit" in error.message:
+            raise Undecided(f"the output is too large to be read back: {error.message}") from None
         raise fault(f"cannot be read back: {error.message}") from None
     if (written.alphabet, written.props) != (source.alphabet, source.props):
         raise fault("changes the symbols or the propositions")
