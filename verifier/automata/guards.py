@@ -71,7 +71,8 @@ class Guards:
 
     def edges(self, state: int) -> dict[int, int]:
         """The guard of each successor."""
-        for ref in self.below(self.roots[state], self._edges):
+        root = self.roots[state]
+        for ref in () if root in self._edges else self.below(root, self._edges):
             if ref < 0:
                 self._edges[ref] = {~ref: ANY_LETTER}
                 continue
@@ -82,12 +83,17 @@ class Guards:
                 target: self.node(track, lows.get(target, NO_LETTER), highs.get(target, NO_LETTER))
                 for target in lows | highs
             }
-        return self._edges[self.roots[state]]
+        return self._edges[root]
 
-    def classes(self, refs: Iterable[int]) -> dict[tuple[int, ...], Letter]:
-        """Each tuple of leaves that one letter takes these diagrams to, with such a letter."""
+    def classes(
+        self, refs: Iterable[int], seen: set[tuple[int, ...]] | None = None
+    ) -> dict[tuple[int, ...], Letter]:
+        """Each tuple of leaves that one letter takes these diagrams to, with such a letter.
+
+        Calls that share `seen` skip what an earlier one found.
+        """
         nodes, found = self.nodes, {}
-        seen: set[tuple[int, ...]] = set()
+        seen = set() if seen is None else seen
         stack: list[tuple[tuple[int, ...], Letter]] = [(tuple(refs), ())]
         while stack:
             here, letter = stack.pop()

@@ -51,16 +51,14 @@ def refusal(spec: Spec, witness: Witness) -> InputError:
 
 def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
     """A letter whose doubling changes the verdict. There is none if each edge ends in its loop."""
-    harmless: set[tuple[int, int]] = set()
+    harmless: set[tuple[int, ...]] = set()
     queue, seen = [0], {0}
     for state in queue:
         for once, guard in guards.edges(state).items():
             queue += {once} - seen
             seen.add(once)
-            if (edge := (guard, guards.edges(once).get(once, NO_LETTER))) in harmless:
-                continue
-            harmless.add(edge)
-            if (letter := guards.classes(edge).get((ANY_LETTER, NO_LETTER))) is not None:
+            edge = guard, guards.edges(once).get(once, NO_LETTER)
+            if (letter := guards.classes(edge, harmless).get((ANY_LETTER, NO_LETTER))) is not None:
                 prefix = _reaching(guards, state)
                 suffix = _parting(guards, once, guards.follow(once, [letter]))
                 pair = [[*prefix, *[letter] * times, *suffix] for times in (1, 2)]
