@@ -54,12 +54,12 @@ def roads(monkeypatch):
     taken = []
 
     def all_of(constructions, budget):
-        made = [work() for work in constructions]
+        made = [work(lambda _: None) for work in constructions]
         assert all(canonical(other) == canonical(made[0]) for other in made[1:])
         taken.extend(work.func.__name__ for work in constructions)
         return made[0]
 
-    monkeypatch.setattr(shapes_to_dfa, "_race", all_of)
+    monkeypatch.setattr(shapes_to_dfa, "race", all_of)
     return taken
 
 

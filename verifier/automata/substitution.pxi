@@ -33,14 +33,13 @@ cdef class Substitution:
     cdef Meter meter
     cdef int track, definition
     cdef Source source
-    cdef Table known  # (definition, ref, ref) -> ref; a state has NONE for the definition
+    cdef Memo known  # (ref, ref, definition) -> ref; a state has NONE for the definition
     cdef Ints pairs  # two leaves for each state
 
     def __cinit__(self, Automaton body, int track, Diagrams diagrams, definition, Source source):
         self.body, self.store, self.meter = body, diagrams.store, diagrams.meter
         self.track, self.definition, self.source = track, diagrams.checked(definition), source
-        self.made, self.known, self.pairs = Automaton(), Table(), Ints()
-        self.known.reset(body.size, self.meter)
+        self.made, self.known, self.pairs = Automaton(), Memo(body, self.meter), Ints()
 
     cdef Automaton run(self):
         self.meter.enter()
@@ -60,14 +59,13 @@ cdef class Substitution:
         return 0
 
     cdef inline int state(self, int a, int b) except NONE nogil:
-        cdef Slot* slot = self.known.find(NONE, a, b)
-        cdef int result = slot.value
+        cdef int result = self.known.get(a, b, NONE)
         if result == VACANT:
             result = ~self.made.output.size
             self.made.output.push(self.body.output.at[~a], self.meter)
             self.pairs.push(a, self.meter)
             self.pairs.push(b, self.meter)
-            self.known.store(slot, Slot(NONE, a, b, result), self.meter)
+            self.known.put(a, b, NONE, result, self.meter)
         return result
 
     cdef inline int arrive(self, int f, int a, int b) except NONE nogil:
@@ -93,13 +91,12 @@ cdef class Substitution:
         cdef int track = min(self.store.track(f), self.body.track(a), self.body.track(b))
         if track >= self.track:
             return self.arrive(f, a, b)
-        cdef int result = self.known.find(f, a, b).value
+        cdef int result = self.known.get(a, b, f)
         if result != VACANT:
             return result
         cdef Node x = self.store.split(f, track)
         cdef Node y = self.body.split(a, track), z = self.body.split(b, track)
-        self.known.expect(x.high, y.high, z.high)
         cdef int low = self.walk(x.low, y.low, z.low), high = self.walk(x.high, y.high, z.high)
         result = self.made.add_node(track, low, high, self.meter)
-        self.known.store(self.known.find(f, a, b), Slot(f, a, b, result), self.meter)
+        self.known.put(a, b, f, result, self.meter)
         return result

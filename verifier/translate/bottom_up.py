@@ -15,6 +15,7 @@ from typing import NamedTuple
 from starfree.automata import atoms
 from starfree.automata._kernel import Automaton
 from starfree.automata.tracks import Tracks
+from starfree.translate.race import Pace
 from starfree.translate.shapes import Ref, Shape, Shapes, members
 
 _TABLES = {"and": (0, 0, 0, 1), "xor": (0, 1, 1, 0)}
@@ -78,15 +79,16 @@ class BottomUp:
         self.release(index)
         return made
 
-    def build(self, wanted: int) -> Automaton:
+    def build(self, wanted: int, pace: Pace = lambda _: None) -> Automaton:
         missing, stack = set(), [wanted]
         while stack:
             self.budget.tick()
             if (index := stack.pop()) not in missing and index not in self.built:
                 missing.add(index)
                 stack += (literal >> 1 for literal, _ in self.plan[index])
-        for index in sorted(missing):
+        for done, index in enumerate(sorted(missing)):
             self.budget.check()
+            pace(len(missing) - done)
             self.settle(index, self.construct(self.shapes.shapes[index], self.plan[index]))
         return self.built[wanted]
 

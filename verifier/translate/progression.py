@@ -12,6 +12,7 @@ from starfree.automata._kernel import FIRST_LETTER_TRACK, Automaton, progression
 from starfree.automata.functions import NO, YES, Functions
 from starfree.automata.tracks import Tracks
 from starfree.trampoline import Steps, finish
+from starfree.translate.race import Pace
 from starfree.translate.shapes import FALSE, TRUE, Ref, Shapes
 
 # The views of a shape at one position: by its letter and the debts of the next, as the first or as
@@ -21,7 +22,8 @@ _FIRST, _LATER, _OWED = range(3)
 _Search = tuple[Ref, Ref]  # a value that must come no later than a blocker
 
 
-def progress(shapes: Shapes, sentence: int, tracks: Tracks) -> Automaton:
+def progress(shapes: Shapes, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
+    pace(1)
     return _Progression(shapes, tracks).automaton(shapes.shapes[sentence].operands[0])
 
 

@@ -7,23 +7,18 @@ take turns until one is done.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from functools import partial
 
 from starfree.automata._kernel import Automaton
 from starfree.automata.tracks import Tracks
-from starfree.budget import EXHAUSTED, Budget
 from starfree.translate.bottom_up import BottomUp
 from starfree.translate.progression import progress
+from starfree.translate.race import Construction, race
 from starfree.translate.shapes import Ref, Shapes
 from starfree.translate.top_down import top_down
-from starfree.turns import Turn
 
-_SLICE = 0.02  # seconds
 _AHEAD_ONLY, _ONE_VARIABLE, _GENERAL = range(3)
-
-_Work = Callable[[], Automaton]
 
 
 def shapes_to_automata(
@@ -37,13 +32,13 @@ def shapes_to_automata(
         fragment = fragments[shapes.shapes[sentence].operands[0][0] >> 1]
         if fragment == _GENERAL:
             continue
-        constructions: list[_Work] = [
+        constructions: list[Construction] = [
             partial(top_down, shapes, sentence, tracks),
             partial(bottom_up.build, sentence),
         ]
         if fragment == _AHEAD_ONLY:
             constructions.insert(0, partial(progress, shapes, sentence, tracks))
-        bottom_up.settle(sentence, _race(constructions, shapes.budget))
+        bottom_up.settle(sentence, race(constructions, shapes.budget))
     return [bottom_up.result(root) for root in roots]
 
 
@@ -68,21 +63,3 @@ def _fragments(shapes: Shapes, roots: Sequence[Ref]) -> dict[int, int]:
         own = _GENERAL if arity > 1 or op == "mod" else own
         found[index] = max([own, *(found[literal >> 1] for literal, _ in operands)])
     return found
-
-
-def _race(constructions: Sequence[_Work], budget: Budget) -> Automaton:
-    """The first to finish. One that meets a limit leaves the field to the others."""
-    with ExitStack() as stack:
-        turns = [Turn(work) for work in constructions]
-        for turn in turns:
-            stack.callback(turn.close)
-        while True:
-            turn = min(turns, key=lambda turn: turn.seconds * (1 if turn is turns[0] else 2))
-            try:
-                if (automaton := turn.advance(_SLICE)) is not None:
-                    return automaton
-            except EXHAUSTED:
-                turns.remove(turn)
-                if not turns:
-                    raise
-            budget.check()

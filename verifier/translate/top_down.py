@@ -15,6 +15,7 @@ from starfree.automata.functions import NO, YES, Functions
 from starfree.automata.tracks import Tracks
 from starfree.errors import Undecided
 from starfree.trampoline import Steps, finish
+from starfree.translate.race import Pace
 from starfree.translate.shapes import Ref, Shapes
 
 _BEFORE, _HERE, _AFTER = -1, 0, 1
@@ -27,13 +28,14 @@ class _Bit(NamedTuple):
     reads: frozenset[int] = frozenset()  # the tracks, but for those of the letter
 
 
-def top_down(shapes: Shapes, sentence: int, tracks: Tracks) -> Automaton:
+def top_down(shapes: Shapes, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
     body = shapes.shapes[sentence].operands[0]
     network = _Network(shapes, body, tracks)
     network.define(finish(network.bit(body), shapes.budget).function, _HERE)
     automaton = atoms.somewhere(network.track - 1, shapes.budget)
     while network.definitions:
         shapes.budget.check()
+        pace(len(network.definitions))
         function, source = network.definitions.pop()
         diagrams = network.functions.diagrams
         automaton = substitution(automaton, network.track, diagrams, function, source)
