@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from rewrites import moved_text, mutant, plain_text, random_operations, refactored_text
+
 _PREVIOUS, _NEXT = "rightmost [j<i, {}]", "leftmost [i<j, {}]"
 
 
@@ -113,9 +115,31 @@ def counter(bits: int) -> Pair:
     return Pair(_program("01s", lines), _program("01s", ["Y(i) := 0"]), (bits + 1) * 2**bits)
 
 
+def refactored(size: int, seed: int = 0) -> Pair:
+    """A random program, and one in which each operation is put in other words."""
+    operations = random_operations(size, seed)
+    return Pair(plain_text(operations), refactored_text(operations, seed), None)
+
+
+def mutated(size: int, seed: int = 0) -> Pair:
+    """The same, with one operation changed."""
+    operations = random_operations(size, seed)
+    changed, shortest = mutant(operations, seed)
+    return Pair(plain_text(operations), refactored_text(changed, seed), shortest)
+
+
+def moved(size: int, seed: int = 0) -> Pair:
+    """A random program, and one in which each operation is computed at other positions."""
+    operations = random_operations(size, seed)
+    return Pair(plain_text(operations), moved_text(operations), None)
+
+
 FAMILIES: dict[str, Callable[[int], Pair]] = {
     family.__name__: family
-    for family in (dyck1, dyck2, dyck2_deeper, stair, window, recall, counter)
+    for family in (
+        *(dyck1, dyck2, dyck2_deeper, stair, window, recall, counter),
+        *(refactored, mutated, moved),
+    )
 }
 
 
