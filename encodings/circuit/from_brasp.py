@@ -33,7 +33,7 @@ def from_brasp(program: Program, circuit: Circuit) -> int:
         _, value, attention = plain.operations[index]
         term = lowering.outline(value)
         made = lowering.value(term) if attention is None else lowering.attend(attention, term)
-        lowering.vectors[index] = made
+        lowering.vectors[index] = circuit.vector(made)
     output = lowering.vectors[plain.output]
     return _lookup(circuit, "leftmost", "j<=i", TRUE, output) if plain.at == "first" else output
 

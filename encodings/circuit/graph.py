@@ -26,11 +26,14 @@ class Gate(NamedTuple):
 
 
 class Circuit:
-    def __init__(self, signature: Signature, budget: Budget) -> None:
+    def __init__(self, signature: Signature, budget: Budget, marks_vectors: bool = False) -> None:
+        self._marks_vectors = marks_vectors
         self.signature = signature
         self.budget = budget
         self.gates = [Gate("false")]
         self.next: dict[int, int] = {}  # by the latch's literal
+        self.one_hot: list[list[int]] = []  # literals of latches; in each list exactly one holds
+        self.residues: dict[int, tuple[int, int]] = {}  # what `modulo` has made, and from what
         self._index: dict[Gate, int] = {}
         self._counters: dict[int, list[int]] = {}
 
@@ -103,7 +106,29 @@ class Circuit:
             for bit in bits:
                 self.next[bit] = self.conjoin(wraps ^ 1, self.choose(carry, bit ^ 1, bit))
                 carry = self.conjoin(carry, bit)
-        return self.equals(self._counters[modulus], (remainder - 1) % modulus)
+        literal = self.equals(self._counters[modulus], (remainder - 1) % modulus)
+        self.residues[literal] = modulus, remainder
+        return literal
+
+    def vector(self, literal: int) -> int:
+        """The same value. If vectors are marked, it passes through a gate of its own."""
+        if not self._marks_vectors or not self.gates[literal >> 1].operands:
+            return literal
+        self.gates.append(Gate("and", (TRUE, literal)))
+        return 2 * len(self.gates) - 2
+
+    def is_vector(self, index: int) -> bool:
+        op, operands, _ = self.gates[index]
+        return op == "and" and operands[0] == TRUE
+
+    def at_end(self, literal: int) -> int:
+        """True at the last position if the literal is, and nowhere else."""
+        return self.conjoin(self.nearest("after", TRUE, TRUE) ^ 1, literal)
+
+    def reads(self, index: int) -> tuple[int, ...]:
+        """The literals that a node depends on directly."""
+        gate = self.gates[index]
+        return (self.next[2 * index],) if gate.op == "latch" else gate.operands
 
     def cone(self, roots: Iterable[int]) -> list[int]:
         """The nodes that these literals depend on, in order."""
@@ -113,6 +138,5 @@ class Circuit:
             index = stack.pop() >> 1
             if index not in seen:
                 seen.add(index)
-                gate = self.gates[index]
-                stack += [self.next[2 * index]] if gate.op == "latch" else gate.operands
+                stack += self.reads(index)
         return sorted(seen)

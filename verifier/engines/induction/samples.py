@@ -1,0 +1,130 @@
+"""Words that tell the nodes of a circuit apart.
+
+Random words do most of it. Nodes that differ only on rare words, such as deeply nested brackets,
+are reached by mutating the words that were the last to tell something apart.
+"""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+
+from starfree.circuit.graph import Circuit
+from starfree.circuit.simulation import Sample, Simulation
+
+_POSITIONS = 8192  # in one batch of words
+_BITS = 2**30  # for one batch, over all nodes
+_LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 32, 48)
+_LONGEST = 2048
+
+
+class Samples:
+    def __init__(self, circuit: Circuit, cone: Sequence[int]) -> None:
+        self._circuit = circuit
+        self._random = random.Random(0)
+        wanted = _POSITIONS * min(4, 1 + len(circuit.signature.symbols) // 8)
+        self._positions = max(256, min(wanted, 64 * len(cone), _BITS // len(cone)))
+        self._reach = min(_reach(circuit, cone) + 8, _LONGEST, self._positions // 4)
+        self._telling: list[Sample] = []
+        self.words = [self._fresh(self._reach), *self._batch(self._any)]
+
+    def refine(self, cone: Sequence[int], rounds: int, patience: int) -> Simulation:
+        """Add words, until `patience` batches in a row have told nothing new apart."""
+        known = Simulation(self._circuit, self.words, cone)
+        signs = {index: value & 1 for index, value in known.values.items()}
+        classes = _split([[2 * index + sign for index, sign in signs.items()]], known.of)
+        barren, count = 0, len(self.words)
+        for _ in range(rounds):
+            if barren >= patience or not classes or sum(map(len, self.words)) > 8 * self._positions:
+                break
+            batch = Simulation(self._circuit, self._batch(self._mutant), cone)
+            kept = self._keep(batch, classes)
+            classes = _split(classes, lambda literal: batch.of(literal) & kept)  # noqa: B023
+            barren = 0 if kept else barren + 1
+        return known if count == len(self.words) else Simulation(self._circuit, self.words, cone)
+
+    def _keep(self, batch: Simulation, classes: Sequence[Sequence[int]]) -> int:
+        """Keep one word for each difference within a class, and return their positions."""
+        kept = 0
+        for first, *others in classes:
+            expected = batch.of(first)
+            for other in others:
+                if (differs := batch.of(other) ^ expected) and not differs & kept:
+                    sample, positions = batch.sample_at(differs)
+                    self._telling.append(sample)
+                    self.words.append(sample)
+                    kept |= positions
+        return kept
+
+    def _batch(self, make: Callable[[], Sample]) -> list[Sample]:
+        words, positions = [], 0
+        while positions < self._positions:
+            words.append(make())
+            positions += len(words[-1])
+        return sorted(words, key=len)
+
+    def _any(self) -> Sample:
+        rng = self._random
+        return self._fresh(
+            rng.randint(1, self._reach) if rng.random() < 0.03 else rng.choice(_LENGTHS)
+        )
+
+    def _fresh(self, length: int) -> Sample:
+        """Often over a few letters only, which gives long runs and many repeats."""
+        rng = self._random
+        if length > 4 and rng.random() < 0.5:
+            letters = self._letters(rng.randint(1, 4))
+            return tuple(
+                rng.choices(letters, [rng.random() ** 2 + 0.01 for _ in letters], k=length)
+            )
+        return tuple(self._letters(length))
+
+    def _letters(self, count: int) -> list[str]:
+        rng, signature = self._random, self._circuit.signature
+        symbols = map(chr, rng.choices(range(len(signature.symbols) or 1), k=count))
+        if not (width := len(signature.props)):
+            return list(symbols)
+        mix = rng.choice([int.__and__, int.__or__, int.__xor__, int.__xor__])
+        return [
+            f"{symbol}{mix(rng.getrandbits(width), rng.getrandbits(width)):0{width}b}"
+            for symbol in symbols
+        ]
+
+    def _mutant(self) -> Sample:
+        rng = self._random
+        if not self._telling or rng.random() < 0.1:
+            return self._any()
+        word = self._telling[-1 - int(min(len(self._telling), 64) * rng.random() ** 3)]
+        for _ in range(rng.choice((1, 1, 2, 3))):
+            at, roll = rng.randint(0, len(word)), rng.random()
+            end = at + 1 + int(rng.expovariate(0.4))
+            if roll < 0.45:
+                word = (*word[:at], *self._letters(rng.randint(1, 2)), *word[at:])
+            elif roll < 0.6:
+                word = (*word[:at], *self._letters(1), *word[at + 1 :])
+            elif roll < 0.8:
+                word = word[:end] + word[at:]
+            else:
+                word = word[:at] + word[end:] or word
+        return word[:_LONGEST]
+
+
+def _split(classes: Sequence[Sequence[int]], key: Callable[[int], int]) -> list[list[int]]:
+    """The parts, of two literals or more, into which the key divides these classes."""
+    parts: list[list[int]] = []
+    for members in classes:
+        by_key: dict[int, list[int]] = {}
+        for literal in members:
+            by_key.setdefault(key(literal), []).append(literal)
+        parts += (part for part in by_key.values() if len(part) > 1)
+    return parts
+
+
+def _reach(circuit: Circuit, cone: Sequence[int]) -> int:
+    """The longest chain of lookups. A word must be about so long for all of them to find a hit."""
+    depths = {0: 0}
+    for index in cone:
+        op, operands, _ = circuit.gates[index]
+        below = max((depths[literal >> 1] for literal in operands), default=0)
+        depths[index] = below + (op in ("before", "after"))
+    return max(depths.values())
