@@ -81,6 +81,18 @@ def test_all_three_constructions_apply_to_a_future_formula(roads):
     assert set(roads) == ROADS
 
 
+@seeded(60)
+def test_a_combination_of_future_formulas_in_one_piece(rng, roads, monkeypatch):
+    monkeypatch.setattr(shapes_to_dfa._Compiler, "is_one_piece", lambda *_: True)
+    parts = [random_ltl(rng, ("", "pq"), "future") for _ in range(3)]
+    term = (rng.choice("&|^"), parts[0].term, ("->", parts[1].term, parts[2].term))
+    spec = parts[0]._replace(term=term, at="first")
+    dfa = to_dfa(parsed(spec), signature(spec), Budget())
+    assert "by_parts" in roads
+    for word in some_words(rng, spec):
+        assert accepts(dfa, word) == spec.accepts(word), word
+
+
 @seeded(100)
 def test_the_direct_roads_agree_with_the_one_through_first_order_logic(rng):
     spec = rng.choice([random_program, random_ltl])(rng)

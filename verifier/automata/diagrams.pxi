@@ -10,13 +10,13 @@ cdef enum:
 cdef class Diagrams:
     cdef Automaton store  # only its nodes are used
     cdef Meter meter
-    cdef Table unique, computed
+    cdef Ints unique  # the nodes, placed by hash; -1 is vacant
+    cdef Ints computed  # a slot for each hash: the last `ite` that had it
 
     def __cinit__(self, poll):
         self.store, self.meter = Automaton(), Meter(poll)
-        self.unique, self.computed = Table(), Table()
-        self.unique.reset(0, self.meter)
-        self.computed.reset(0, self.meter)
+        self.unique, self.computed = Ints(), Ints()
+        self.rehash(4096)
 
     def variable(self, int track):
         if not 0 <= track < MOST_ITEMS:
@@ -26,7 +26,6 @@ cdef class Diagrams:
     def choose(self, test, then, otherwise):
         cdef int f = self.checked(test), g = self.checked(then), h = self.checked(otherwise)
         self.meter.enter()
-        self.forget()
         cdef int result = self.ite(f, g, h, 0)
         self.meter.leave()
         return result
@@ -36,21 +35,36 @@ cdef class Diagrams:
             raise ValueError("there is no such diagram")
         return ref
 
-    cdef inline int forget(self) except -1 nogil:
-        """Keep the results that are remembered in proportion to the nodes."""
-        if self.computed.count > 4096 + self.unique.count:
-            self.computed.reset(self.computed.count, self.meter)
+    cdef int rehash(self, size_t size) except -1 nogil:
+        cdef int k
+        self.computed.reserve(size, self.meter)
+        self.unique.fill(size, -1, self.meter)
+        self.computed.fill(size, VACANT, self.meter)
+        for k in range(self.store.node_count()):
+            self.place(self.store.nodes()[k])[0] = k
         return 0
+
+    cdef inline int* place(self, Node node) noexcept nogil:
+        cdef size_t index = place_of(node.low, node.high, node.track)
+        cdef int* slot
+        while True:
+            slot = self.unique.at + (index & (self.unique.size - 1))
+            if slot[0] < 0 or not memcmp(self.store.nodes() + slot[0], &node, sizeof(Node)):
+                return slot
+            index += 1
+
+    cdef inline Slot* cached(self, int f, int g, int h) noexcept nogil:
+        return <Slot*>self.computed.at + (place_of(f, g, h) & (self.computed.size // 4 - 1))
 
     cdef inline int node(self, int track, int low, int high) except NONE nogil:
         if low == high:
             return low
-        cdef Slot* slot = self.unique.find(low, high, track)
-        cdef int result = slot.value
-        if result == VACANT:
-            result = self.store.add_node(track, low, high, self.meter)
-            self.unique.store(slot, Slot(low, high, track, result), self.meter)
-        return result
+        if 2 * self.store.node_count() > self.unique.size:
+            self.rehash(2 * <size_t>self.unique.size)
+        cdef int* slot = self.place(Node(track, low, high))
+        if slot[0] < 0:
+            slot[0] = self.store.add_node(track, low, high, self.meter)
+        return slot[0]
 
     cdef int ite(self, int f, int g, int h, int depth) except NONE nogil:
         g, h = YES if g == f else g, NO if h == f else h
@@ -58,15 +72,16 @@ cdef class Diagrams:
             return g if f == YES else h
         if g == YES and h == NO:
             return f
-        cdef int result = self.computed.find(f, g, h).value
-        if result != VACANT:
-            return result
+        cdef Slot* slot = self.cached(f, g, h)
+        if slot.a == f and slot.b == g and slot.c == h:
+            return slot.value
+        self.meter.tick()
         if depth > MOST_DEPTH:
             self.meter.exhausted()
         cdef int track = min(self.store.track(f), self.store.track(g), self.store.track(h))
         cdef Node x = self.store.split(f, track)
         cdef Node y = self.store.split(g, track), z = self.store.split(h, track)
         cdef int low = self.ite(x.low, y.low, z.low, depth + 1)
-        result = self.node(track, low, self.ite(x.high, y.high, z.high, depth + 1))
-        self.computed.store(self.computed.find(f, g, h), Slot(f, g, h, result), self.meter)
+        cdef int result = self.node(track, low, self.ite(x.high, y.high, z.high, depth + 1))
+        self.cached(f, g, h)[0] = Slot(f, g, h, result)
         return result

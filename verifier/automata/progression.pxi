@@ -56,7 +56,6 @@ cdef class Progression:
             if self.made.root.size == self.owed.size:
                 return 0
             self.expanded.pad(2 + self.store.node_count(), NONE, self.meter)
-            self.diagrams.forget()
             step = self.expand(self.owed.at[self.made.root.size], 0)
 
     cdef int expand(self, int ref, int depth) except NONE nogil:

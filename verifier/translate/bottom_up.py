@@ -92,6 +92,9 @@ class BottomUp:
             self.settle(index, self.construct(self.shapes.shapes[index], self.plan[index]))
         return self.built[wanted]
 
+    def lacks(self, index: int) -> bool:
+        return self.uses[index] > 0 and index not in self.built
+
     def settle(self, index: int, automaton: Automaton) -> None:
         """Take this as a shape's automaton, however it was found."""
         if index not in self.built:

@@ -22,9 +22,10 @@ _FIRST, _LATER, _OWED = range(3)
 _Search = tuple[Ref, Ref]  # a value that must come no later than a blocker
 
 
-def progress(shapes: Shapes, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
-    pace(1)
-    return _Progression(shapes, tracks).automaton(shapes.shapes[sentence].operands[0])
+def progress(shapes: Shapes, sentence: Ref, tracks: Tracks, pace: Pace) -> Automaton:
+    """The sentence may be a Boolean combination. The automaton rejects the empty word."""
+    pace(0)  # its end cannot be foreseen, and it is most often the quickest
+    return _Progression(shapes, tracks).automaton(sentence)
 
 
 class _Progression:
@@ -39,9 +40,9 @@ class _Progression:
         self.debts: dict[object, int] = {}  # a search or a shape -> its track
         self.unexpanded: list[tuple[int, partial[Steps[int]]]] = []
 
-    def automaton(self, body: Ref) -> Automaton:
+    def automaton(self, sentence: Ref) -> Automaton:
         functions, budget = self.functions, self.shapes.budget
-        start = finish(self.search((body, FALSE), len(self.shapes.shapes), _FIRST), budget)
+        start = finish(self.view(sentence, _FIRST), budget)
         expansions = {t + self.letter_shift: functions.variable(t) for t in self.tracks.order}
         while self.unexpanded:
             track, expansion = self.unexpanded.pop()
@@ -91,8 +92,9 @@ class _Progression:
             return functions.cube([(t + shift, bit) for t, bit in self.tracks.of_atom(op, label)])
         if op in ("first", "false"):
             return YES if op == "first" and view == _FIRST else NO
-        if op == "nearest" and not label[1]:
-            found: int = yield self.search((operands[0], operands[1]), index, view)
+        if op == "exists" or (op == "nearest" and not label[1]):
+            blocker = FALSE if op == "exists" else operands[1]
+            found: int = yield self.search((operands[0], blocker), index, view)
             return found
         if view == _OWED:
             return self.debt(index, 2 * index + 1, partial(self.shape, index, _LATER))

@@ -14,52 +14,85 @@ from starfree.automata._kernel import Automaton
 from starfree.automata.tracks import Tracks
 from starfree.translate.bottom_up import BottomUp
 from starfree.translate.progression import progress
-from starfree.translate.race import Construction, race
+from starfree.translate.race import Construction, Pace, race
 from starfree.translate.shapes import Ref, Shapes
 from starfree.translate.top_down import top_down
 
 _AHEAD_ONLY, _ONE_VARIABLE, _GENERAL = range(3)
+_FEW_PROPS = 8
 
 
 def shapes_to_automata(
     shapes: Shapes, roots: Sequence[Ref], tracks: Tracks, empty: bool | None = None
 ) -> list[Automaton]:
-    """An automaton for each sentence. `empty` is a verdict on the empty word to give it, if that
-    costs nothing; otherwise its verdict there is arbitrary."""
-    bottom_up = BottomUp(shapes, roots, tracks, empty)
-    fragments = _fragments(shapes, roots)
-    for sentence in _quantified(shapes, roots):
-        fragment = fragments[shapes.shapes[sentence].operands[0][0] >> 1]
-        if fragment == _GENERAL:
-            continue
-        constructions: list[Construction] = [
-            partial(top_down, shapes, sentence, tracks),
-            partial(bottom_up.build, sentence),
-        ]
-        if fragment == _AHEAD_ONLY:
-            constructions.insert(0, partial(progress, shapes, sentence, tracks))
-        bottom_up.settle(sentence, race(constructions, shapes.budget))
-    return [bottom_up.result(root) for root in roots]
+    """An automaton for each sentence.
+
+    Its verdict on the empty word is arbitrary, but will be `empty` where that saves a product.
+    """
+    compiler = _Compiler(shapes, roots, tracks, empty)
+    return [compiler.automaton(root) for root in roots]
 
 
-def _quantified(shapes: Shapes, roots: Sequence[Ref]) -> list[int]:
-    """The sentences just under the outermost connectives."""
-    seen, stack = set(), [literal >> 1 for literal, _ in roots]
-    while stack:
-        shapes.budget.tick()
-        if (index := stack.pop()) not in seen:
-            seen.add(index)
-            if shapes.shapes[index].op != "exists":
-                stack += (literal >> 1 for literal, _ in shapes.shapes[index].operands)
-    return sorted(index for index in seen if shapes.shapes[index].op == "exists")
+class _Compiler:
+    def __init__(
+        self, shapes: Shapes, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
+    ) -> None:
+        self.shapes = shapes
+        self.tracks = tracks
+        self.bottom_up = BottomUp(shapes, roots, tracks, empty)
+        self.fragment: dict[int, int] = {}
+        self.props: dict[int, int] = {}  # those that a shape reads, as a bit mask
+        for index in shapes.below(roots):
+            shapes.budget.tick()
+            op, label, operands, arity = shapes.shapes[index]
+            looks_back = op == "exists" or (op == "nearest" and label[0])
+            fragment = _GENERAL if arity > 1 or op == "mod" else int(looks_back)
+            props = 1 << tracks.of_prop[label] - tracks.first_prop if op == "prop" else 0
+            for literal, _ in operands:
+                fragment = max(fragment, self.fragment[literal >> 1])
+                props |= self.props[literal >> 1]
+            self.fragment[index], self.props[index] = fragment, props
 
+    def automaton(self, root: Ref) -> Automaton:
+        parts = self.parts(root)
+        by_parts = partial(self.by_parts, root, parts)
+        if not self.is_one_piece(root, parts):
+            return by_parts(lambda _: None)
+        whole = partial(progress, self.shapes, root, self.tracks)
+        return race([whole, by_parts], self.shapes.budget)
 
-def _fragments(shapes: Shapes, roots: Sequence[Ref]) -> dict[int, int]:
-    found: dict[int, int] = {}
-    for index in shapes.below(roots):
-        shapes.budget.tick()
-        op, label, operands, arity = shapes.shapes[index]
-        own = _ONE_VARIABLE if op == "exists" or (op == "nearest" and label[0]) else _AHEAD_ONLY
-        own = _GENERAL if arity > 1 or op == "mod" else own
-        found[index] = max([own, *(found[literal >> 1] for literal, _ in operands)])
-    return found
+    def parts(self, root: Ref) -> dict[int, int]:
+        """The sentences just under the outermost connectives, and the fragments of their bodies."""
+        found, seen, stack = {}, set(), [root[0] >> 1]
+        while stack:
+            self.shapes.budget.tick()
+            if (index := stack.pop()) not in seen:
+                seen.add(index)
+                op, _, operands, _ = self.shapes.shapes[index]
+                if op == "exists":
+                    found[index] = self.fragment[operands[0][0] >> 1]
+                else:
+                    stack += (literal >> 1 for literal, _ in operands)
+        return found
+
+    def is_one_piece(self, root: Ref, parts: dict[int, int]) -> bool:
+        """If one part reads most propositions, each product would go over the whole result."""
+        count = self.props[root[0] >> 1].bit_count()
+        if count <= _FEW_PROPS or len(parts) < 2 or max(parts.values()) != _AHEAD_ONLY:
+            return False
+        return any(2 * self.props[part].bit_count() > count for part in parts)
+
+    def by_parts(self, root: Ref, parts: dict[int, int], pace: Pace) -> Automaton:
+        shapes, tracks, bottom_up = self.shapes, self.tracks, self.bottom_up
+        pace(1)
+        for part, fragment in sorted(parts.items()):
+            if fragment == _GENERAL or not bottom_up.lacks(part):
+                continue
+            constructions: list[Construction] = [
+                partial(top_down, shapes, part, tracks),
+                partial(bottom_up.build, part),
+            ]
+            if fragment == _AHEAD_ONLY:
+                constructions.insert(0, partial(progress, shapes, (2 * part, 0), tracks))
+            bottom_up.settle(part, race(constructions, shapes.budget))
+        return bottom_up.result(root)
