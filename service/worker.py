@@ -7,7 +7,6 @@ import pickle
 import signal
 import socket
 import sys
-import threading
 from importlib import import_module
 from typing import Any
 
@@ -15,40 +14,38 @@ import starfree
 from starfree.budget import resident_bytes
 from starfree.files import KINDS
 from starfree.lifeline import die_with
-from starfree.service.frames import ANSWER, DRAFT, ERROR, FILE, HEADER, READY, frame
+from starfree.service.frames import ANSWER, ERROR, FILE, HEADER, READY, frame
 from starfree.supervisor import Job, attempt, portable
 
 
-class _Line:
-    def __init__(self, descriptor: int) -> None:
-        self._socket = socket.socket(fileno=descriptor)
-        self._socket.set_inheritable(False)  # its end is how the server learns of a death
-        self._inbox = self._socket.makefile("rb")
-        self._lock = threading.Lock()  # engines may report from threads of their own
+def main(line: socket.socket, drafts: socket.socket, lifeline: int) -> None:
+    def watch(news: object) -> None:
+        if isinstance(news, bytes):
+            line.sendall(frame((FILE, news)))
+        else:
+            drafts.sendall(frame(news))
 
-    def receive(self) -> Job[Any, Any]:
-        if not (header := self._inbox.read(HEADER)):
-            sys.exit()
-        job: Job[Any, Any] = pickle.loads(self._inbox.read(int.from_bytes(header)))
-        return job
+    def perform(job: Job[Any, Any]) -> bytes:
+        try:
+            return frame((ANSWER, attempt(job, watch)))
+        except Exception as error:
+            return frame((ERROR, portable(error)))
 
-    def send(self, kind: int, content: object) -> None:
-        with self._lock:
-            self._socket.sendall(frame((kind, content)))
+    def report(answer: bytes) -> None:
+        line.sendall(answer + frame((READY, resident_bytes())))
 
-
-def main(descriptor: int, lifeline: int) -> None:
     die_with(lifeline)
+    line.set_inheritable(False)  # its end is how the server learns of a death
     for stop in (signal.SIGINT, signal.SIGTERM):  # a service manager signals every process
         signal.signal(stop, signal.SIG_IGN)
     gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
-    line = _Line(descriptor)
     _warm_up()
     gc.collect()
     gc.freeze()  # which makes a collection after each job cheap
-    while True:
-        line.send(READY, resident_bytes())
-        _perform(line.receive(), line)
+    report(b"")
+    inbox = line.makefile("rb")
+    while header := inbox.read(HEADER):
+        report(perform(pickle.loads(inbox.read(int.from_bytes(header)))))
         gc.collect()
 
 
@@ -59,15 +56,6 @@ def _warm_up() -> None:
     starfree.equivalent("brasp:Y(i) := Q_a(i)", "fo:exists x. last(x) & Q_a(x)", jobs=1)
 
 
-def _perform(job: Job[Any, Any], line: _Line) -> None:
-    def watch(news: object) -> None:
-        line.send(FILE if isinstance(news, bytes) else DRAFT, news)
-
-    try:
-        line.send(ANSWER, attempt(job, watch))
-    except Exception as error:
-        line.send(ERROR, portable(error))
-
-
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    line, drafts, lifeline = map(int, sys.argv[1:])
+    main(socket.socket(fileno=line), socket.socket(fileno=drafts), lifeline)
