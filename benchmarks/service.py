@@ -66,7 +66,7 @@ def milliseconds(call: Callable[[], bool]) -> float:
 def overhead(address: str) -> bool:
     """The two take turns, so that a busy machine slows both alike."""
     print("| Pair | Library | Remote | Difference |\n|---|---|---|---|")
-    differences = []
+    differences: list[float] = []
     with starfree.connect(address) as client:
         for name in ("window_1", "dyck2_deeper_1"):
             calls = [ask(starfree, name), ask(client, name)]

@@ -1,8 +1,8 @@
 """The checker over gRPC.
 
-`server` listens, `access` guards it, and `handlers` turn each call into one of the `jobs`, which
-the `pool` gives to a `worker` process. `client` is the other end, on a `channel`. Both ends share
-`requests`, `replies` and `statuses`, which translate between the library's values and messages.
+`server` listens, and `access` guards it. `calls` passes each request to `handlers`, which
+makes `jobs` of it for the `pool` of `worker` processes. `client` is the other end, on a `channel`.
+Both ends share `requests`, `replies` and `statuses`, between the library's values and messages.
 """
 
 from importlib import import_module

@@ -12,12 +12,11 @@ import grpc
 
 from starfree.errors import InputError
 from starfree.service.addresses import is_loopback, resolve
+from starfree.service.calls import SERVICE
 from starfree.service.credentials import TOKEN_VARIABLE, find_token, read_authorities, read_identity
 from starfree.service.journal import Journal
-from starfree.v1 import verifier_pb2 as pb
 
 _OPEN = "/grpc.health.v1.Health/"  # a load balancer's probe has no token
-_METHODS = pb.DESCRIPTOR.services_by_name["VerifierService"].methods_by_name
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,9 @@ class TokenGuard(grpc.aio.ServerInterceptor):
 
         async def refuse(requests: object, context: Any) -> None:
             name, code = path.rpartition("/")[2], grpc.StatusCode.UNAUTHENTICATED
-            method = name if name in _METHODS else "other"  # it becomes the label of a metric
+            method = (
+                name if name in SERVICE.methods_by_name else "other"
+            )  # it becomes the label of a metric
             self._journal.call(method, context.peer(), code.name, time.monotonic())
             await context.abort(code, f"the token is {'wrong' if token else 'missing'}")
 

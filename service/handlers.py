@@ -4,72 +4,34 @@ from __future__ import annotations
 
 import asyncio
 import math
-import time
-from collections.abc import Awaitable, Callable
 from typing import Any
-
-import grpc
 
 from starfree.options import Options
 from starfree.results import Result
 from starfree.service import jobs
+from starfree.service.calls import Facts
 from starfree.service.enums import word_of
 from starfree.service.journal import Journal
 from starfree.service.pool import Pool
 from starfree.service.process import Observer
 from starfree.service.replies import write_progress
-from starfree.service.requests import require_known
-from starfree.service.statuses import CODES, Refusal, trailers, write_failure
+from starfree.service.statuses import write_failure
 from starfree.supervisor import Job
 from starfree.v1 import verifier_pb2 as pb
 
 _HEARTBEAT_SECONDS = 1.0
-_DEADLINE_SLACK = 0.05  # seconds: the client's clock started before ours
-
-_Facts = dict[str, object]  # for the call's line in the log
-
-
-def _method(body: Callable[[Verifier, Any, Any, _Facts], Awaitable[Any]]) -> Any:
-    """Gives a call its status and its line in the log. gRPC cancels it when the client is gone."""
-
-    async def handle(self: Verifier, request: Any, context: Any) -> Any:
-        start, peer, code = time.monotonic(), context.peer(), grpc.StatusCode.OK
-        facts: _Facts = {}
-        try:
-            if self.draining:
-                raise Refusal(grpc.StatusCode.UNAVAILABLE, "the server is stopping")
-            return await body(self, request, context, facts)
-        except asyncio.CancelledError:
-            left = context.time_remaining()
-            late = left is not None and left < _DEADLINE_SLACK
-            code = grpc.StatusCode.DEADLINE_EXCEEDED if late else grpc.StatusCode.CANCELLED
-            raise
-        except Exception as error:
-            failure = write_failure(error)
-            code = CODES[failure.code]
-            if code == grpc.StatusCode.INTERNAL:
-                facts["error"] = failure.message
-        finally:
-            self.journal.call(body.__name__, peer, code.name, start, **facts)
-        return await context.abort(code, failure.message, trailers(failure))
-
-    return handle
 
 
 class Verifier:
     def __init__(self, pool: Pool, caps: Options, journal: Journal) -> None:
-        self.draining = False
-        self.journal = journal
+        self._journal = journal
         self._pool = pool
         self._caps = caps
 
-    @_method
-    async def Check(self, request: pb.CheckRequest, _: Any, facts: _Facts) -> pb.CheckResponse:
+    async def Check(self, request: pb.CheckRequest, _: Any, facts: Facts) -> pb.CheckResponse:
         return await self._check_alone(request, Observer(), facts)
 
-    @_method
-    async def WatchCheck(self, request: pb.WatchCheckRequest, context: Any, facts: _Facts) -> None:
-        require_known(request)
+    async def WatchCheck(self, request: pb.WatchCheckRequest, context: Any, facts: Facts) -> None:
         news = _News()
         work = asyncio.create_task(self._check_alone(request.check, news, facts))
         work.add_done_callback(lambda _: news.ready.set())
@@ -81,9 +43,7 @@ class Verifier:
         finally:
             work.cancel()
 
-    @_method
-    async def BatchCheck(self, request: pb.BatchCheckRequest, context: Any, facts: _Facts) -> None:
-        require_known(request)
+    async def BatchCheck(self, request: pb.BatchCheckRequest, context: Any, facts: Facts) -> None:
         waiting, writing = enumerate(request.checks), asyncio.Lock()
         facts["checks"] = len(request.checks)
 
@@ -102,19 +62,15 @@ class Verifier:
                 for _ in range(lanes):
                     group.create_task(lane())
 
-    @_method
     async def Run(self, request: pb.RunRequest, *_: Any) -> Any:
         return await self._perform(jobs.RunJob.of(request, self._caps))
 
-    @_method
     async def Convert(self, request: pb.ConvertRequest, *_: Any) -> Any:
         return await self._perform(jobs.ConvertJob.of(request, self._caps))
 
-    @_method
     async def Info(self, request: pb.InfoRequest, *_: Any) -> Any:
         return await self._perform(jobs.InfoJob.of(request, self._caps))
 
-    @_method
     async def Classify(self, request: pb.ClassifyRequest, *_: Any) -> Any:
         return await self._perform(jobs.ClassifyJob.of(request, self._caps))
 
@@ -123,7 +79,7 @@ class Verifier:
             return await self._pool.perform(job, Observer())
 
     async def _check_alone(
-        self, request: pb.CheckRequest, observer: Observer, facts: _Facts
+        self, request: pb.CheckRequest, observer: Observer, facts: Facts
     ) -> pb.CheckResponse:
         with self._pool.places():
             response = await self._check(request, observer)
@@ -135,7 +91,7 @@ class Verifier:
         response = await self._pool.perform(job, observer)
         if observer.file is not None:
             response.emitted = observer.file
-        self.journal.verdict(_verdict(response))
+        self._journal.verdict(_verdict(response))
         return response
 
 

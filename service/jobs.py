@@ -161,7 +161,6 @@ class ClassifyJob:
 def _alone(
     request: pb.RunRequest | pb.ConvertRequest | pb.InfoRequest | pb.ClassifyRequest, caps: Options
 ) -> tuple[Parcel, Options]:
-    require_known(request)
     return read_input(request.input, pb.SIDE_LEFT), _capped(request.options, LIMITS, caps)
 
 

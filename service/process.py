@@ -23,6 +23,7 @@ from starfree.supervisor import Answer, Job, overrun
 # Without -P, a file in the working folder could stand in for a module.
 _COMMAND = (sys.executable, "-P", "-m", "starfree.service.worker")
 _POLL_SECONDS = 0.02
+_QUICK_SECONDS = 0.2  # so much of an unwanted job costs less than a new worker
 _BLOCK = 2**16
 
 
@@ -79,17 +80,13 @@ class Process(asyncio.Protocol):
                 self._transport.abort()
 
     async def perform(self, job: Job[Any, Answer], observer: Observer) -> Answer:
-        """As `supervise`. If a limit or a cancellation comes before the answer, it is killed."""
+        """As `supervise`. The worker is killed at a limit, or soon after this is cancelled."""
         assert self._transport is not None
         work = self._work = _Work(job, observer, self._loop.create_future())
         self._transport.write(frame(job))
         observer.tick(None, 0.0)
         self._loop.call_later(_POLL_SECONDS, self._poll, work)
-        try:
-            kind, content = await work.reply
-        finally:
-            if self._work is work:
-                self.kill()
+        kind, content = await work.reply
         if kind == ERROR:
             raise content
         answer: Answer = content
@@ -121,6 +118,8 @@ class Process(asyncio.Protocol):
         if reason := overrun(work.job.options, seconds, self._child.pid, self.resident):
             self.kill()  # first: should the next line raise, the call still ends
             self._settle(ANSWER, work.job.cut_short(draft, reason, seconds))
+        elif work.reply.cancelled() and seconds > _QUICK_SECONDS:
+            self.kill()
         else:
             self._loop.call_later(_POLL_SECONDS, self._poll, work)
             work.observer.tick(draft, seconds)

@@ -18,14 +18,12 @@ from starfree.errors import InputError
 from starfree.options import Options
 from starfree.service.access import Access, TokenGuard
 from starfree.service.addresses import is_loopback, join_address
+from starfree.service.calls import SERVICE, Calls
 from starfree.service.handlers import Verifier
 from starfree.service.journal import Journal, log
 from starfree.service.pool import Pool
 from starfree.service.requests import MESSAGE_BYTES
-from starfree.v1 import verifier_pb2 as pb
-from starfree.v1.verifier_pb2_grpc import add_VerifierServiceServicer_to_server
 
-_SERVICE = pb.DESCRIPTOR.services_by_name["VerifierService"].full_name
 _OPTIONS = {
     "grpc.so_reuseport": 0,  # or a second server would share the port in silence
     "grpc.max_receive_message_length": MESSAGE_BYTES,
@@ -55,15 +53,16 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     for stop in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop, signals.put_nowait, None)
     access, journal, pool = settings.access, Journal(), Pool(settings.workers, settings.queue)
-    verifier, probes = Verifier(pool, settings.caps, journal), health.aio.HealthServicer()
+    calls = Calls(Verifier(pool, settings.caps, journal), journal)
+    probes = health.aio.HealthServicer()
     server = grpc.aio.server(
         interceptors=[] if access.token is None else [TokenGuard(access.token, journal)],
         options=list(_OPTIONS.items()),
     )
-    add_VerifierServiceServicer_to_server(verifier, server)
+    server.add_generic_rpc_handlers([calls.handler()])
     health_pb2_grpc.add_HealthServicer_to_server(probes, server)
-    await probes.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)
-    services = (_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME)
+    await probes.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+    services = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
     reflection.enable_server_reflection(services, server)
     lines = [f"listening on {join_address(access.ip, _bind(server, access, settings.port))}"]
     async with AsyncExitStack() as stack:
@@ -77,7 +76,7 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
             log.warning("without TLS, the token can be read on the network")
         announce("\n".join(lines))
         await signals.get()
-        verifier.draining = True
+        calls.draining = True
         await probes.enter_graceful_shutdown()
         log.info("stopping")
         await _drain(server, pool, settings.grace, signals)

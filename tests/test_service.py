@@ -323,6 +323,14 @@ def test_bad_input_is_placed_in_the_status_details(server, request_, place, said
     assert (problem.side, problem.line, problem.column) == place
 
 
+def test_bytes_that_are_no_request_are_bad_input(server):
+    call = server.channel.unary_unary("/starfree.v1.VerifierService/Check").future(b"\xff\xff")
+    assert (call.code(), call.details()) == (
+        grpc.StatusCode.INVALID_ARGUMENT,
+        "this is not a CheckRequest",
+    )
+
+
 def test_a_watched_check_tells_its_progress(server):
     request = check("re:a{1000}a*&a{999}", engine="ENGINE_BOUNDED", bound=10**6)
     stream, lengths = server.stub.WatchCheck(pb.WatchCheckRequest(check=request)), set()

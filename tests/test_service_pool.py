@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import grpc
@@ -16,6 +17,7 @@ from servers import (
     PATIENCE,
     PIGEONS,
     WINDOWS,
+    check,
     eventually,
     is_gone,
     serving,
@@ -96,6 +98,16 @@ def test_a_call_that_is_cancelled_in_the_queue_gives_up_its_place(server):
     assert not is_gone(worker)
     running.cancel()
     eventually(lambda: is_idle(server))
+
+
+def test_impatient_clients_leave_no_place_taken_and_get_no_wrong_answer(server):
+    for k in range(1, 40):
+        batch = pb.BatchCheckRequest(checks=[check(f"re:a{{{k % 5}}}")] * 20)
+        with suppress(grpc.RpcError):
+            for end in server.stub.BatchCheck(batch, timeout=k / 1000):
+                assert end.outcome.counterexample.text == "a" * (k % 5)
+    eventually(lambda: is_idle(server))
+    assert (answers(server), "INTERNAL" in server.log()) == (True, False)
 
 
 def test_a_gate_waits_for_room_in_the_queue(server, tmp_path):
