@@ -9,7 +9,6 @@ from starfree.budget import Budget
 from starfree.checking import Check
 from starfree.classification import examine
 from starfree.conversions import conversion
-from starfree.engines.emit import emit
 from starfree.errors import InputError
 from starfree.inspection import describe, run
 from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
@@ -19,7 +18,7 @@ from starfree.service.enums import word_of
 from starfree.service.requests import Parcel, legible, read_input, read_options, require_known
 from starfree.supervisor import cut_result
 from starfree.v1 import verifier_pb2 as pb
-from starfree.words import EMPTY_WORD, Word
+from starfree.words import Word
 
 _UNITS = {"timeout": "s", "memory": "MB"}
 
@@ -54,13 +53,8 @@ class CheckJob:
         options = self.options
         if isinstance(options.assume, Parcel):
             options = replace(options, assume=options.assume.opened())
-        inputs = [given.opened() for given in self.inputs]
-        check = Check(self.query, replace(options, emit=None), watch)  # it would write a file
-        if options.emit is not None:
-            claim, budget = check._claim(inputs), check._budget
-            fails = claim.compares_empty_word(options, budget) and claim.replay(EMPTY_WORD, budget)
-            watch(emit(claim.question(budget), options.emit, options.bound, bool(fails), budget))
-        return self._response(check.decide(inputs))
+        check = Check(self.query, options, watch, lambda _, content: watch(content))
+        return self._response(check.decide([given.opened() for given in self.inputs]))
 
     def cut_short(self, draft: Result | None, reason: str, seconds: float) -> pb.CheckResponse:
         return self._response(cut_result(draft, self.options, reason, seconds))

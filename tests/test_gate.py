@@ -159,10 +159,14 @@ def test_compiling_proves_the_saved_form():
         {"left": "dyck2.fo", "compile": "dfa"},
         {"left": "brasp:Y(i) := Q_a(i)", "compile": "brasp", "at": "first", "alphabet": "a,b"},
         {"left": "brasp:Q_EOS(i)\nY(i) := !Q_a(i)", "compile": "transformer", "alphabet": "a,b"},
+        {"left": "dyck2.fo", "compile": "ltl"},
     ]
     before = {*os.listdir(), "starfree.toml"}
     code, reports = outcomes(checks)
-    assert (code, [r["result"]["empty_word"] for r in reports]) == (0, [False, True, False, True])
+    assert (code, [r["result"]["empty_word"] for r in reports]) == (
+        0,
+        [False, True, False, True, False],
+    )
     assert set(os.listdir()) == before
 
 

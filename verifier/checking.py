@@ -24,11 +24,16 @@ class Check:
     """`watch` is told, as the check goes on, what its result would be if it were cut short."""
 
     def __init__(
-        self, query: str, options: Options, watch: Callable[[Result], None] = lambda _: None
+        self,
+        query: str,
+        options: Options,
+        watch: Callable[[Result], None] = lambda _: None,
+        write: Callable[[str, bytes], None] = write_file,
     ) -> None:
         self._query = query
         self._options = options
         self._watch = watch
+        self._write = write  # the emitted question
         self._budget = Budget(options.timeout, options.memory)
         self._draft = Result("unknown", max_length=options.max_length)
 
@@ -55,7 +60,7 @@ class Check:
             from starfree.engines.emit import emit
 
             require_not_input(options.emit, [*inputs, options.assume])
-            write_file(
+            self._write(
                 options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
             )
         if on_empty:

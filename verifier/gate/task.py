@@ -79,6 +79,8 @@ class Task:
         """What a check would miss, as it skips the empty word if a side has no verdict on it."""
         if self.options.nonempty or not source.judges_empty_word:
             return None
+        if compiled.kind == "ltl":  # no formula could keep it
+            return None
         if not compiled.judges_empty_word:
             return f"the conversion to {compiled.kind} loses the verdict on the empty word"
         before, after = (spec.evaluate(EMPTY_WORD, budget).accepted for spec in (source, compiled))
