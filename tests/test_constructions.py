@@ -4,6 +4,7 @@ import threading
 
 import families
 import pytest
+import scaling
 from generators import random_input, random_pair, random_program
 from helpers import parsed, seeded
 from ltl_generators import random_ltl
@@ -15,6 +16,7 @@ from starfree.budget import Budget
 from starfree.engines import automaton
 from starfree.engines.question import Question
 from starfree.translate import shapes_to_dfa
+from starfree.translate.race import race
 from starfree.translate.routes import may_count, to_dfa, to_dfas, to_formula
 from starfree.words import Signature
 
@@ -143,3 +145,30 @@ def test_a_construction_that_explodes_does_not_hold_up_the_others():
     nested = starfree.parse(" U ".join(f"p{k}" for k in range(40)), "ltl")
     assert starfree.info(nested, timeout=60).states == 41
     assert threading.active_count() == threads
+
+
+def test_a_long_chain_has_its_least_word_found_backward():
+    for kind in scaling.CHAINS:
+        program = starfree.parse(scaling.chain(kind, 300), "brasp")
+        question = Question("empty", (program,), Signature(("a", "b"), ()))
+        found = automaton.decide_mirrored(question, Budget(60), lambda _: None)
+        assert str(found.word) == "a" * 301
+
+
+def test_a_construction_that_was_crowded_out_runs_again_alone():
+    running = []
+
+    def modest(pace):
+        running.append("modest")
+        if running.count("modest") == 1:
+            raise MemoryError
+        return "done"
+
+    def greedy(pace):
+        running.append("greedy")
+        raise MemoryError
+
+    assert race([modest, greedy], Budget()) == "done"
+    assert running == ["modest", "greedy", "modest"]
+    with pytest.raises(MemoryError):
+        race([greedy, greedy], Budget())

@@ -1,12 +1,25 @@
 """The kernel by itself, on automata that no formula gives."""
 
-import pytest
-from helpers import seeded
+import contextlib
+import itertools
+import math
+import os
+import sys
+import threading
 
+import pytest
+from helpers import seeded, tool
+
+import starfree
 from starfree.automata import atoms
-from starfree.automata._kernel import Automaton
+from starfree.automata._kernel import Automaton, progression, substitution
+from starfree.automata.functions import NO, YES, Functions
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
+from starfree.translate.ltl_to_shapes import ltl_to_shapes
+from starfree.translate.progression import progress
+from starfree.translate.shapes import Shapes
+from starfree.translate.top_down import top_down
 from starfree.words import Signature
 
 
@@ -60,3 +73,103 @@ def test_a_poll_that_raises_stops_a_construction():
     left, right = (atoms.modulo(modulus, 0, Budget()) for modulus in (997, 991))
     with pytest.raises(KeyboardInterrupt):
         left.product(right, (0, 1, 1, 0), interrupt)
+
+
+def test_other_threads_run_during_a_long_construction():
+    """The switch interval is so long that only giving up the GIL lets the other thread in."""
+    left, right = (atoms.modulo(modulus, 0, Budget()) for modulus in (997, 991))
+    began, seen, polls = threading.Event(), [], []
+
+    def poll(_):
+        began.set()
+        polls.append(bool(seen))
+
+    other = threading.Thread(target=lambda: seen.append(began.wait()))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(100)
+    try:
+        other.start()
+        left.product(right, (0, 1, 1, 0), poll)
+    finally:
+        began.set()
+        sys.setswitchinterval(interval)
+    other.join()
+    assert any(polls)
+
+
+class Stop(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("road", [progress, top_down], ids=lambda road: road.__name__)
+def test_a_construction_can_be_stopped_at_every_poll(road):
+    formula, signature = (
+        starfree.parse("F(p & " + "X[!] " * 15 + "last)", "ltl"),
+        Signature((), ("p",)),
+    )
+    left = [math.inf]
+
+    class Fuse(Budget):
+        def check(self, extra=0):
+            left[0] -= 1
+            if left[0] < 0:
+                raise Stop
+
+    shapes = Shapes(Fuse())
+    root = ltl_to_shapes(formula, signature, shapes)
+    sentence = root if road is progress else root[0] >> 1
+    for polls in itertools.count():
+        left[0] = polls
+        with contextlib.suppress(Stop):
+            made = road(shapes, sentence, Tracks(signature), lambda _: None)
+            break
+    assert polls > 3
+    assert made.states == 2**16
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or "LD_PRELOAD" in os.environ, reason="needs a plain RLIMIT_AS"
+)
+def test_a_failed_allocation_is_a_memory_error():
+    script = """
+import resource, starfree
+from starfree.automata.tracks import Tracks
+from starfree.budget import Budget
+from starfree.translate import bottom_up, ltl_to_shapes, progression, shapes, top_down
+from starfree.words import Signature
+
+signature, store = Signature((), ("p",)), shapes.Shapes(Budget())
+formula, tracks = starfree.parse("F(p & " + "X[!] " * 40 + "last)", "ltl"), Tracks(signature)
+root = ltl_to_shapes.ltl_to_shapes(formula, signature, store)
+held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for megabytes in (8, 13, 21, 34):
+    resource.setrlimit(resource.RLIMIT_AS, (held + (megabytes << 20), -1))
+    for road in (
+        lambda: progression.progress(store, root, tracks, int),
+        lambda: top_down.top_down(store, root[0] >> 1, tracks, int),
+        lambda: bottom_up.BottomUp(store, [root], tracks, None).result(root),
+    ):
+        try:
+            road()
+        except MemoryError:
+            print("refused")
+"""
+    done = tool(sys.executable, "-c", script)
+    assert (done.returncode, done.stdout.split()) == (0, ["refused"] * 12), done.stderr
+
+
+def test_a_diagram_too_deep_for_the_stack_is_refused():
+    functions = Functions(Budget())
+    cube = functions.cube([(track, True) for track in range(50_000)])
+    with pytest.raises(MemoryError):
+        functions.negate(cube)
+
+
+def test_malformed_definitions_are_refused():
+    functions, body = Functions(Budget()), atoms.somewhere(5, Budget())
+    with pytest.raises(ValueError, match="no such diagram"):
+        functions.choose(0, NO, YES)
+    with pytest.raises(ValueError, match="last track"):
+        substitution(body, 4, functions.diagrams, YES, 0)
+    with pytest.raises(ValueError, match="expansion"):
+        progression(functions.diagrams, functions.variable(9), 8, {})

@@ -3,14 +3,17 @@
 
 The representation is that of Henriksen et al., "Mona: Monadic second-order logic in practice".
 
-    product.pxi   the product of two automata, whole or up to the first accepted word
-    subsets.pxi   projection, and "the nearest position such that", as subset constructions
-    chain.pxi     concatenation, repeats and star
-    minimise.pxi  partition refinement that revisits only what changed
-    quotient.pxi  the automaton of a partition's blocks
-    shortest.pxi  the least accepted word
-    tables.pxi    the arrays and the hash table under all of these
-    meter.pxi     memory, polling and the GIL
+    product.pxi       the product of two automata, whole or up to the first accepted word
+    subsets.pxi       projection, and "the nearest position such that", as subset constructions
+    chain.pxi         concatenation, repeats and star
+    substitution.pxi  removing a track that the others define
+    progression.pxi   the automaton of a formula that looks only ahead
+    diagrams.pxi      plain BDDs, for those two
+    minimise.pxi      partition refinement that revisits only what changed
+    quotient.pxi      the automaton of a partition's blocks
+    shortest.pxi      the least accepted word
+    tables.pxi        the arrays and the hash tables under all of these
+    meter.pxi         memory, polling and the GIL
 
 A *ref* is the index of a node or, when negative, the leaf `~state`. A node tests one *track*.
 Tracks grow along every path, and a node's children come before it in the array. Tracks below
@@ -143,8 +146,9 @@ cdef class Automaton:
             made.output.at[state] = not made.output.at[state]
         return made
 
-    def product(self, Automaton other not None, table, poll, tracks=(), other_tracks=(),
-                empty=None):
+    def product(
+        self, Automaton other not None, table, poll, tracks=(), other_tracks=(), empty=None
+    ):
         """The minimal automaton whose output is `table[2 * ours + theirs]`.
 
         `tracks[v]` is where this automaton's variable v goes; the order must be kept. `empty`, if

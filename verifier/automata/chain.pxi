@@ -83,17 +83,22 @@ cdef class Chain:
         return 0
 
     cdef Automaton run(self, int most):
-        cdef int k, entry
-        with nogil:
-            self.refs.push(~0, self.meter)
-            self.resolve()
-            while self.made.root.size < self.entry.size <= most:
-                entry = self.entry.at[self.made.root.size]
-                self.refs.size = self.pool.at[entry]
-                for k in range(self.refs.size):
-                    self.refs.at[k] = self.laid.root.at[~self.pool.at[entry + 2 + k]]
-                self.made.root.push(self.resolve(), self.meter)
+        self.meter.enter()
+        self.explore(most)
+        self.meter.leave()
         return self.made if self.entry.size <= most else None
+
+    cdef int explore(self, int most) except -1 nogil:
+        cdef int k, entry
+        self.refs.push(~0, self.meter)
+        self.resolve()
+        while self.made.root.size < self.entry.size <= most:
+            entry = self.entry.at[self.made.root.size]
+            self.refs.size = self.pool.at[entry]
+            for k in range(self.refs.size):
+                self.refs.at[k] = self.laid.root.at[~self.pool.at[entry + 2 + k]]
+            self.made.root.push(self.resolve(), self.meter)
+        return 0
 
     cdef int tidy(self) except -1 nogil:
         """Begin the runs that are due, and drop those that cannot affect the answer.

@@ -14,8 +14,10 @@ cdef enum Source:
     AFTER = 1
 
 
-def substitution(Automaton body not None, int track, Diagrams diagrams not None, definition, source):
-    """The minimal automaton without `track`. The source is -1, 0 or 1, as a position less ours."""
+def substitution(
+    Automaton body not None, int track, Diagrams diagrams not None, definition, source
+):
+    """The minimal automaton without `track`. `source` is -1, 0 or 1, for BEFORE, HERE or AFTER."""
     cdef int k, last = -1
     for k in range(body.node_count()):
         last = max(last, body.nodes()[k].track)

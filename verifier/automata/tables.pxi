@@ -1,4 +1,4 @@
-# Growable arrays and an open-addressing hash table. All memory is taken through a Meter.
+# Growable arrays and hash tables. All memory is taken through a Meter.
 
 
 @cython.final

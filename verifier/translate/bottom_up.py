@@ -1,4 +1,4 @@
-"""FO[<] to its minimal DFA, by Büchi's construction: a product for each connective and a subset
+"""Shapes to their minimal DFAs, by Büchi's construction: a product for each connective and a subset
 construction for each quantifier, minimised at every step.
 
 The innermost variable has the top track, where a projection finds it. A negation costs nothing: it

@@ -16,7 +16,7 @@ def ltl_to_shapes(formula: Temporal, signature: Signature, shapes: Shapes) -> Re
     nodes = formula.terms.nodes
     terms = formula.terms.below([formula.root], shapes.budget)
     here: dict[int, Ref] = {}
-    temporal = set()  # the terms with a temporal operator in them
+    temporal: set[int] = set()  # the terms with a temporal operator in them
     for term in terms:
         node = nodes[term]
         here[term] = _lowered(node, [here[k] for k in node.operands], signature, shapes)

@@ -38,16 +38,16 @@ class _Progression:
         self.letter_shift = len(tracks.order) + 2 * len(shapes.shapes) + 3
         self.known: dict[tuple[int, int], int] = {}
         self.debts: dict[object, int] = {}  # a search or a shape -> its track
+        self.expansions: dict[int, int] = {}
         self.unexpanded: list[tuple[int, partial[Steps[int]]]] = []
 
     def automaton(self, sentence: Ref) -> Automaton:
         functions, budget = self.functions, self.shapes.budget
         start = finish(self.view(sentence, _FIRST), budget)
-        expansions = {t + self.letter_shift: functions.variable(t) for t in self.tracks.order}
         while self.unexpanded:
             track, expansion = self.unexpanded.pop()
-            expansions[track] = finish(expansion(), budget)
-        return progression(functions.diagrams, start, self.goes_on, expansions)
+            self.expansions[track] = finish(expansion(), budget)
+        return progression(functions.diagrams, start, self.goes_on, self.expansions)
 
     def debt(self, key: object, rank: int, expansion: partial[Steps[int]]) -> int:
         if key not in self.debts:
@@ -88,8 +88,11 @@ class _Progression:
             left = yield self.view(operands[0], view)
             return functions.connect(op, left, (yield self.view(operands[1], view)))
         if op in ("symbol", "prop"):
-            shift = self.letter_shift * (view == _OWED)
-            return functions.cube([(t + shift, bit) for t, bit in self.tracks.of_atom(op, label)])
+            tests = self.tracks.of_atom(op, label)
+            if view == _OWED:
+                self.expansions |= {t + self.letter_shift: functions.variable(t) for t, _ in tests}
+                tests = [(t + self.letter_shift, bit) for t, bit in tests]
+            return functions.cube(tests)
         if op in ("first", "false"):
             return YES if op == "first" and view == _FIRST else NO
         if op == "exists" or (op == "nearest" and not label[1]):

@@ -56,7 +56,7 @@ class _Runner:
 
 def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
     """One that meets a limit drops out. If all do, each has the memory to itself in the end."""
-    crowded_out = []
+    crowded_out: list[Construction] = []
     with ExitStack() as stack:
         runners = [_Runner(construction) for construction in constructions]
         for runner in runners:
