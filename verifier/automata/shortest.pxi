@@ -18,6 +18,7 @@ cdef class Descent:
     cdef Ints fixed  # letter track -> 0, 1, or -1 while open
     cdef Ints failed  # node -> the stamp of the last search that found no way through it
     cdef int stamp
+    cdef int length  # of the word
 
     def __cinit__(self, Automaton automaton, order, Meter meter):
         cdef int k
@@ -36,7 +37,9 @@ cdef class Descent:
         self.meter.enter()
         self.measure(parents, queue, stack)
         self.meter.leave()
-        if self.distance[~0] < 0:
+        cdef int initial = ~0
+        self.length = self.distance[initial]
+        if self.length < 0:
             return None
         self.failed.fill(self.automaton.node_count(), 0, self.meter)
         return self.from_far_end() if backward else self.from_near_end()
@@ -44,7 +47,7 @@ cdef class Descent:
     cdef list from_near_end(self):
         cdef int goal, leaf = ~0
         word = []
-        for goal in range(self.distance[~0] - 1, -1, -1):
+        for goal in range(self.length - 1, -1, -1):
             word.append(self.least_letter(&leaf, 1, goal))
             leaf = self.search(&leaf, 1, goal)
         return word
@@ -55,7 +58,7 @@ cdef class Descent:
         leaves.push(~0, self.meter)
         self.stamp += 1
         layers, word = [], []
-        for goal in range(self.distance[~0] - 1, -1, -1):
+        for goal in range(self.length - 1, -1, -1):
             end = leaves.size
             layers.append((start, end))
             for k in range(start, end):
