@@ -35,6 +35,10 @@ def _perform(arguments: Namespace) -> Outcome:
         from starfree.cli.gate import gate
 
         return gate(arguments)
+    if arguments.command == "fuzz":
+        from starfree.cli.fuzz import fuzz
+
+        return fuzz(arguments)
     if arguments.command == "serve":
         from starfree.cli.serve import serve
 

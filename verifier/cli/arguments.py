@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import NamedTuple
 
 import starfree
-from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments
+from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
 from starfree.conversions import TARGETS
 from starfree.files import KINDS
 from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
@@ -87,7 +87,25 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add_serve_arguments(
         commands.add_parser("serve", help=summary, description=summary, allow_abbrev=False)
     )
+    summary = "do all engines, translations and installed peers agree on random inputs?"
+    epilog = "example: starfree fuzz --seed 1 --seconds 10. It exits with 0 if they do, or else 1."
+    _add_fuzz_arguments(
+        commands.add_parser(
+            "fuzz", help=summary, description=summary, epilog=epilog, allow_abbrev=False
+        )
+    )
     return parser.parse_args(argv)
+
+
+def _add_fuzz_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--seed", type=whole(0, 10**18), metavar="S", help="fixes the cases; random by default")
+    add("--seconds", type=whole(0), default=60, metavar="N", help="start cases for so long (60)")
+    add("--timeout", default=2, metavar="SECONDS", help="for each step of a case (%(default)s)")
+    text = "the folder that disagreements are saved in (%(default)s)"
+    add("-o", "--output", default="starfree-fuzz", metavar="DIR", help=text)
+    add("--replay", nargs="+", metavar="DIR", help="run these saved cases, and no others")
+    add("--json", action="store_true", help="print one JSON object")
 
 
 def _add_gate_arguments(command: argparse.ArgumentParser) -> None:

@@ -19,20 +19,20 @@ def add_remote_arguments(command: ArgumentParser) -> None:
 
 
 def add_serve_arguments(command: ArgumentParser) -> None:
-    port = _whole(0, 2**16 - 1)
+    port = whole(0, 2**16 - 1)
     add = command.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
     add("--port", type=port, default=DEFAULT_PORT, help="0 takes a free one (%(default)s)")
     add("--metrics-port", type=port, metavar="PORT", help="also serve Prometheus metrics")
     add = command.add_argument_group("work").add_argument
-    add("--workers", type=_whole(1, 1024), metavar="N", help="jobs at a time (one for each core)")
-    add("--queue", type=_whole(0), default=64, metavar="N", help="jobs that may wait (%(default)s)")
+    add("--workers", type=whole(1, 1024), metavar="N", help="jobs at a time (one for each core)")
+    add("--queue", type=whole(0), default=64, metavar="N", help="jobs that may wait (%(default)s)")
     add("--timeout", metavar="SECONDS", help="the most that a job may have (60)")
     add("--memory", metavar="MB", help="the most that a job may have (4096)")
     add("--jobs", default=1, metavar="N", help="the most processes that a check may have (1)")
     add(
         "--grace",
-        type=_whole(0),
+        type=whole(0),
         default=30,
         metavar="SECONDS",
         help="how long calls may go on after SIGTERM (%(default)s)",
@@ -45,7 +45,7 @@ def add_serve_arguments(command: ArgumentParser) -> None:
     add("--insecure", action="store_true", help="let anyone call an address that is not loopback")
 
 
-def _whole(least: int, most: int = 10**6) -> Callable[[str], int]:
+def whole(least: int, most: int = 10**6) -> Callable[[str], int]:
     def read(text: str) -> int:
         if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
             raise ArgumentTypeError(f"takes a whole number from {least} to {most:,}")

@@ -1,0 +1,75 @@
+"""What each party says about a question, and when two of them cannot both be right."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from starfree.budget import EXHAUSTED
+from starfree.supervisor import portable
+from starfree.words import Word
+
+
+class Disagreement(Exception):
+    """`suspect` is the part to look at first."""
+
+    def __init__(self, suspect: str, message: str) -> None:
+        super().__init__(suspect, message)
+        self.suspect = suspect
+        self.message = message
+
+
+@contextmanager
+def blaming(suspect: str) -> Iterator[None]:
+    """The inputs are sound, so any error is a fault. A limit is none, and just ends the block."""
+    try:
+        yield
+    except EXHAUSTED:
+        pass
+    except Disagreement:
+        raise
+    except Exception as error:
+        raise Disagreement(suspect, f"it fails: {portable(error)}") from error
+
+
+class Answer(NamedTuple):
+    party: str
+    cleared: float = -1  # no word of at most this length is a counterexample
+    length: int | None = None  # of a counterexample
+    word: Word | None = None  # that counterexample, which the evaluators have confirmed
+    least: bool = False
+
+    def __str__(self) -> str:
+        if self.length is not None:
+            which = "the least counterexample is" if self.least else "a counterexample is"
+            return f"{which} " + (
+                f"of length {self.length}" if self.word is None else f'"{self.word}"'
+            )
+        reach = "" if self.cleared == math.inf else f" up to length {self.cleared}"
+        return f"there is no counterexample{reach}"
+
+
+def require_agreement(answers: Sequence[Answer]) -> None:
+    """A confirmed word convicts whoever missed it. Any other has the burden of proof."""
+    for finder in sorted(answers, key=lambda answer: answer.word is None):
+        for other in answers:
+            if _missed(other, finder):
+                wrong, right = (finder, other) if finder.word is None else (other, finder)
+                message = f"it says that {wrong}, but by {right.party} {right}"
+                raise Disagreement(wrong.party, message)
+
+
+def _missed(answer: Answer, found: Answer) -> bool:
+    if found.length is not None and found.length <= answer.cleared:
+        return True
+    if not answer.least or answer.word is None or found.word is None:
+        return False
+    props = sorted({prop for word in (answer.word, found.word) for at in word.props for prop in at})
+
+    def rank(word: Word) -> tuple[int, list[tuple[str, list[bool]]]]:
+        letters = zip(word.symbols, word.props, strict=True)
+        return len(word), [(symbol, [prop in at for prop in props]) for symbol, at in letters]
+
+    return rank(found.word) < rank(answer.word)

@@ -1,0 +1,114 @@
+"""Case after case. One that shows a disagreement is made smaller, and saved."""
+
+from __future__ import annotations
+
+import pkgutil
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import starfree
+from starfree.files import write_file
+from starfree.fuzz.cases import load_case, save_case
+from starfree.fuzz.draws import Draw, random_draw
+from starfree.fuzz.examination import Record, examine
+
+_SHRINKING = 15  # steps' worth of time, for one case
+
+
+class Finding(NamedTuple):
+    suspect: str
+    message: str
+    folder: Path
+
+
+@dataclass
+class Campaign:
+    seconds: float  # for each step of a case
+    tick: Callable[[Campaign], None] = lambda _: None
+    verdicts: Counter[str] = field(default_factory=Counter)  # of the cases without a disagreement
+    asked: Counter[str] = field(default_factory=Counter)
+    answered: Counter[str] = field(default_factory=Counter)
+    suspects: Counter[str] = field(default_factory=Counter)  # of the other cases
+    findings: list[Finding] = field(default_factory=list)  # the first for each suspect
+
+    @property
+    def cases(self) -> int:
+        return self.verdicts.total() + self.suspects.total()
+
+    def search(self, seed: int, seconds: float, output: Path) -> Iterator[Finding]:
+        """A seed fixes the cases. The clock decides how many are run, and which meet a limit."""
+        _load_everything()
+        deadline = time.monotonic() + seconds
+        while not self.cases or time.monotonic() < deadline:
+            name = f"{seed}-{self.cases}"
+            draw = random_draw(Random(name))
+            record = self._counted(self._examined(draw))
+            if record.disagreement and self.suspects[record.disagreement.suspect] == 1:
+                yield self._saved(*self._shrunk(draw, record), output / name)
+
+    def replay(self, folder: Path) -> None:
+        case = load_case(folder)
+        record = self._counted(examine(lambda: case, self.seconds, lambda: self.tick(self)))
+        if found := record.disagreement:
+            self.findings.append(Finding(found.suspect, found.message, folder))
+
+    def _examined(self, draw: Draw) -> Record:
+        return examine(draw.case, self.seconds, lambda: self.tick(self))
+
+    def _counted(self, record: Record) -> Record:
+        self.asked += record.asked
+        self.answered += record.answered
+        if record.disagreement:
+            self.suspects[record.disagreement.suspect] += 1
+        else:
+            self.verdicts[record.verdict] += 1
+        return record
+
+    def _shrunk(self, draw: Draw, record: Record) -> tuple[Draw, Record]:
+        """Take each smaller draw that keeps the suspect, until a whole pass finds none."""
+        assert record.disagreement is not None
+        suspect, deadline = (
+            record.disagreement.suspect,
+            time.monotonic() + _SHRINKING * self.seconds,
+        )
+        tried, changed = 0, False
+        while time.monotonic() < deadline:
+            smaller = next(islice(draw.smaller(), tried, None), None)
+            if smaller is None:
+                if not changed:
+                    break
+                tried, changed = 0, False
+            elif (
+                found := (new := self._examined(smaller)).disagreement
+            ) and found.suspect == suspect:
+                draw, record, changed = smaller, new, True
+            else:
+                tried += 1
+        return draw, record
+
+    def _saved(self, draw: Draw, record: Record, folder: Path) -> Finding:
+        assert record.disagreement is not None
+        finding = Finding(record.disagreement.suspect, record.disagreement.message, folder)
+        save_case(draw.case(), folder, f"{finding.suspect}: {finding.message}")
+        for file in record.converted.values():
+            assert isinstance(file.content, bytes)
+            write_file(folder / file.name, file.content)
+        self.findings.append(finding)
+        return finding
+
+
+def _load_everything() -> None:
+    """Import all that a case may need, and build the parsers, so that no child does it again."""
+    for name in ("automata", "circuit", "engines", "languages", "sat", "smt", "translate"):
+        package = import_module(f"starfree.{name}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
+    for kind, text in {"brasp": "Y(i) := 1", "fo": "1", "ltl": "1", "re": "a"}.items():
+        starfree.parse(text, kind)

@@ -1,0 +1,217 @@
+"""Random cases. Their inputs are still trees here, so that they can be made smaller."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any, NamedTuple
+
+from starfree.files import KINDS, Unread
+from starfree.fuzz.cases import Case, Side, Trial, file_name
+from starfree.fuzz.inputs.expressions import random_expression
+from starfree.fuzz.inputs.formulas import random_formula
+from starfree.fuzz.inputs.models import random_model
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import Letters, Names, Sample, letters, short_words, spliced
+from starfree.fuzz.inputs.tables import random_table
+from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
+from starfree.fuzz.peers import PEERS
+from starfree.fuzz.switches import SWITCHES
+from starfree.options import ENGINES, SOLVERS
+from starfree.words import Word
+
+_SIGNATURES = [*[("ab", "")] * 4, ("abc", ""), ("abcde", ""), ("a", ""), ("ab", "p"), ("", "pq")]
+_WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}
+_SHORT_BOUND = 8
+
+
+class Drawn(NamedTuple):
+    sample: Sample
+    route: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Draw:
+    query: str
+    sides: dict[str, Drawn]
+    options: dict[str, Any]
+    words: tuple[Letters, ...]
+    switches: tuple[str, ...]
+    trials: tuple[Trial, ...]
+    peers: tuple[str, ...]
+
+    def case(self) -> Case:
+        sides = {}
+        for role, (sample, route) in self.sides.items():
+            longest = 8 if sample.kind in ("fo", "transformer") else 24  # the definitions are slow
+            words = [w for w in self.words if len(w) <= longest and (w or sample.judges_empty)]
+            verdicts = {as_word(word): bool(sample.accepts(word)) for word in words}
+            file = Unread(sample.kind, file_name(role, sample.kind), bytes(sample))
+            sides[role] = Side(file, route, verdicts)
+        given = tuple(map(as_word, self.words))
+        return Case(self.query, sides, self.options, given, self.switches, self.trials, self.peers)
+
+    def smaller(self) -> Iterator[Draw]:
+        """Draws with one thing less. What makes every later try cheaper comes first."""
+        yield from (replace(self, trials=less) for less in _fewer(self.trials))
+        yield from (replace(self, peers=less) for less in _fewer(self.peers))
+        for role in self.sides.keys() & {"assume"}:
+            yield replace(self, sides=_without(self.sides, role))
+        if len(self.sides) > 1 and "vectors" not in self.options:
+            yield from (
+                replace(self, query="empty", sides={"left": s}) for s in self.sides.values()
+            )
+        yield from (replace(self, options=_without(self.options, name)) for name in self.options)
+        yield from (replace(self, switches=less) for less in _fewer(self.switches))
+        for k, trial in enumerate(self.trials):
+            plainer = [trial._replace(switches=less) for less in _fewer(trial.switches)]
+            if "solver" in trial.options:
+                plainer.append(trial._replace(options=_without(trial.options, "solver")))
+            yield from (replace(self, trials=spliced(self.trials, k, new)) for new in plainer)
+        for role, side in self.sides.items():
+            yield from (self._with(role, side._replace(route=less)) for less in _fewer(side.route))
+            draws = (self._with(role, side._replace(sample=less)) for less in side.sample.smaller())
+            yield from (d for d in draws if set(d.options.get("vectors", ())) <= _vectors(d.sides))
+        yield from (replace(self, words=less) for less in _fewer(self.words))
+
+    def _with(self, role: str, side: Drawn) -> Draw:
+        return replace(self, sides={**self.sides, role: side})
+
+
+def as_word(word: Letters) -> Word:
+    return Word(tuple(symbol for symbol, _ in word), tuple(props for _, props in word))
+
+
+def random_draw(rng: Random) -> Draw:
+    names = symbols, props = rng.choice(_SIGNATURES)
+    alphabet = letters(symbols, props)
+
+    def word(least: int, most: int) -> Letters:
+        return tuple(rng.choices(alphabet, k=rng.randint(least, most)))
+
+    factor = word(7, 14) if rng.random() < 0.8 else word(15, 40)
+    left = _varied_sample(rng, names)
+    right, trapped = _relative(rng, left, names, factor)
+    pair = [Drawn(left, _route(rng, left, 0.15)), Drawn(right, _route(rng, right, 0.3))]
+    if right is left:
+        pair[1] = Drawn(left, _route(rng, left, 1))
+    rng.shuffle(pair)
+    query = rng.choices(["equiv", "subset", "empty"], [14, 5, 1])[0]
+    sides = dict(zip(["left", "right"][: 1 + (query != "empty")], pair, strict=False))
+    options = _options(rng, query, sides, len(factor))
+    if rng.random() < 0.15:
+        sides["assume"] = Drawn(_varied_sample(rng, names))
+    words = [(), *(word(n, n) for n in range(1, 9)), word(9, 24), word(25, 70)]
+    words += [factor, *((*word(0, 3), *factor, *word(0, 3)) for _ in range(4))] * trapped
+    trials = _trials(rng, len(factor) + 3 if trapped else _SHORT_BOUND)
+    peers = tuple(peer for peer in PEERS if rng.random() < (1 if peer == "spot" else 0.4))
+    return Draw(query, sides, options, tuple(words), _switches(rng), trials, peers)
+
+
+def _sample(rng: Random, kind: str, names: Names) -> Sample:
+    match kind:
+        case "brasp":
+            return random_program(rng, names, rng.randint(6, 12) if rng.random() < 0.15 else None)
+        case "fo":
+            return random_formula(rng, names)
+        case "re":
+            return random_expression(rng, names[0], rng.choice([3, 4]), stars=rng.random() < 0.6)
+        case "dfa":
+            return random_table(rng, names[0])
+        case "transformer":
+            return random_model(rng, rng.random() < 0.5, names)
+    dialect = rng.choice([*SPELLINGS, None, None, *["spot"] * 5 * (not names[0])])
+    tenses = {"spot": ["future"], "ltlf2dfa": ["future", "past"], "black": ["future", "past"]}
+    tense = rng.choice(tenses.get(str(dialect), ["future", "past", "mixed"]))
+    return random_ltl(rng, names, tense, dialect)
+
+
+def _kinds(symbols: str, props: str) -> list[str]:
+    """Those that can have these letters."""
+    return [kind for kind in KINDS if kind not in ("re", "dfa") or (symbols and not props)]
+
+
+def _varied_sample(rng: Random, names: Names) -> Sample:
+    """Most random inputs accept everything or nothing. A few of those are enough."""
+    symbols, _ = names
+    kinds = _kinds(*names) + ["re", "dfa"] * all(names)  # they ignore the propositions
+    (kind,) = rng.choices(kinds, [_WEIGHTS[kind] for kind in kinds])
+    for _ in range(6):
+        sample = _sample(rng, kind, (symbols, "") if kind in ("re", "dfa") else names)
+        if len({sample.accepts(word) for word in short_words(sample, 16)[1:]}) > 1:
+            break
+    return sample
+
+
+def _relative(rng: Random, left: Sample, names: Names, factor: Letters) -> tuple[Sample, bool]:
+    """An input to compare with this one, and whether they differ only where the factor occurs."""
+    match rng.choices(["same", "rewrite", "mutant", "trap", "stranger"], [5, 4, 5, 5, 1])[0]:
+        case "same":
+            return left, False
+        case "rewrite":
+            return left.rewritten(rng), False
+        case "mutant" if rng.random() < 0.5:
+            return left.mutated(rng).rewritten(rng), False
+        case "mutant":
+            return left.rewritten(rng).mutated(rng), False
+        case "trap":
+            return (left.rewritten(rng) if rng.random() < 0.5 else left).trapped(rng, factor), True
+    return _varied_sample(rng, names), False
+
+
+def _route(rng: Random, sample: Sample, chance: float) -> tuple[str, ...]:
+    steps = rng.choice([1, 1, 1, 2]) if rng.random() < chance else 0
+    return tuple(rng.choices(_kinds(sample.symbols, sample.props), k=steps))
+
+
+def _vectors(sides: dict[str, Drawn]) -> set[str]:
+    """The vectors that both sides have."""
+    if "right" not in sides or sides["left"].route or sides["right"].route:
+        return set()
+    left, right = (getattr(sides[role].sample, "vectors", ()) for role in ("left", "right"))
+    return set(left) & set(right)
+
+
+def _options(rng: Random, query: str, sides: dict[str, Drawn], long: int) -> dict[str, Any]:
+    symbols, vectors = sides["left"].sample.symbols, sorted(_vectors(sides))
+    options: dict[str, Any] = {}
+    if rng.random() < 0.5:
+        options["nonempty"] = True
+    if rng.random() < 0.15:
+        options["max_length"] = rng.choice([rng.randint(0, 6), long + rng.randint(-1, 2)])
+    if len(symbols) > 1 and rng.random() < 0.08:
+        options["alphabet"] = sorted(rng.sample(symbols, rng.randint(1, len(symbols) - 1)))
+    if query == "equiv" and vectors and rng.random() < 0.25:
+        options["vectors"] = rng.sample(vectors, rng.randint(1, len(vectors)))
+    return options
+
+
+def _switches(rng: Random) -> tuple[str, ...]:
+    chance = rng.choice([0, 0.1, 0.3])
+    return tuple(name for name in SWITCHES if rng.random() < chance)
+
+
+def _trials(rng: Random, bound: int) -> tuple[Trial, ...]:
+    calls: list[dict[str, Any]] = [{"engine": engine} for engine in ENGINES]
+    calls.append({"engine": "automaton"})  # it has the most switches
+    if rng.random() < 0.3:
+        calls.append({"engine": "bounded", "solver": "z3"})
+    if rng.random() < 0.15:
+        calls.append({"engine": "auto", "cross_check": True})
+    for call in calls:
+        if call["engine"] != "automaton" and rng.random() < 0.5:
+            call.setdefault("solver", rng.choice(SOLVERS))
+        if call["engine"] == "bounded":
+            call["bound"] = min(bound, 5) if call.get("solver") == "z3" else bound
+    return tuple(Trial(call, _switches(rng)) for call in calls)
+
+
+def _fewer(parts: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+    if len(parts) > 1:
+        yield ()
+    yield from (spliced(parts, k) for k in range(len(parts)))
+
+
+def _without(table: dict[str, Any], key: str) -> dict[str, Any]:
+    return {name: value for name, value in table.items() if name != key}

@@ -1,0 +1,236 @@
+"""One case from start to end: read, convert, evaluate, and put the question to every party."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import starfree
+from starfree.budget import EXHAUSTED, Budget
+from starfree.checking import Check
+from starfree.errors import InputError, InternalError
+from starfree.files import Unread, read
+from starfree.fuzz import peers
+from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
+from starfree.fuzz.cases import Case, Side, Trial, file_name, with_switches
+from starfree.fuzz.referee import Referee, words_over
+from starfree.languages.spec import Spec
+from starfree.options import EQUIVALENCE, Options
+from starfree.results import Result
+from starfree.supervisor import supervise
+from starfree.words import Word
+
+_MEGABYTES = 1024
+_STEPS = 30  # more than any case has, each with its own time limit
+_SLACK = 60  # seconds, for what has none
+
+
+@dataclass
+class Record:
+    """How far a case has come."""
+
+    busy: str = "the generators"
+    asked: Counter[str] = field(default_factory=Counter)  # by party
+    answered: Counter[str] = field(default_factory=Counter)
+    converted: dict[str, Unread] = field(default_factory=dict)  # by role
+    verdict: str = "unknown"
+    disagreement: Disagreement | None = None
+
+
+def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) -> Record:
+    """`seconds` is for each step. The work has its own process, so a crash is one more fault."""
+    last = Record()
+
+    def watch(draft: Record | None, _: float) -> None:
+        nonlocal last
+        last = draft or last
+        tick()
+
+    try:
+        return supervise(_Job(case, seconds), watch)
+    except InternalError as death:
+        return replace(last, disagreement=Disagreement(last.busy, f"it crashes: {death}"))
+
+
+@dataclass(frozen=True)
+class _Job:
+    case: Callable[[], Case]
+    seconds: float
+
+    @property
+    def options(self) -> Options:
+        return Options(timeout=_STEPS * self.seconds + _SLACK, memory=2 * _MEGABYTES)
+
+    def perform(self, watch: Callable[[Record], None]) -> Record:
+        examination = _Examination(self.case(), self.seconds, watch)
+        try:
+            examination.run()
+        except Disagreement as found:
+            examination.record.disagreement = found
+        return examination.record
+
+    def cut_short(self, draft: Record | None, reason: str, seconds: float) -> Record:
+        draft = draft or Record()
+        return replace(draft, disagreement=Disagreement(draft.busy, f"it does not stop: {reason}"))
+
+
+class _Examination:
+    def __init__(self, case: Case, seconds: float, watch: Callable[[Record], None]) -> None:
+        self.record = Record()
+        self._case = case
+        self._seconds = seconds
+        self._watch = watch
+        self._specs: dict[str, Spec] = {}
+
+    def run(self) -> None:
+        case = self._case
+        for role, side in case.sides.items():
+            spec = self._read(side)
+            if spec is None:
+                return
+            for kind in side.route:
+                spec = self._converted(role, spec, kind) or spec
+            self._specs[role] = spec
+        referee, answers = Referee(case, self._specs), list[Answer]()
+        with blaming(self._begin("the evaluators")):
+            answers.append(self._answered(referee.answer(self._budget())))
+        for trial in case.trials:
+            with blaming(self._begin(trial.name)), with_switches(trial.switches):
+                answers.append(self._checked(trial, referee))
+        if answers and answers[0].cleared >= 0:  # no other tool has an empty word
+            for peer in filter(peers.is_installed, case.peers):
+                self._ask(peer, answers)
+        require_agreement(answers)
+        if any(answer.length is not None for answer in answers):
+            self.record.verdict = "refuted"
+        elif any(answer.cleared >= referee.longest for answer in answers):
+            self.record.verdict = "proved"
+
+    def _budget(self) -> Budget:
+        return Budget(self._seconds, _MEGABYTES)
+
+    def _begin(self, party: str) -> str:
+        self.record.busy = party
+        self.record.asked[party] += 1
+        self._watch(self.record)
+        return party
+
+    def _answered(self, answer: Answer) -> Answer:
+        self.record.answered[answer.party] += 1
+        return answer
+
+    def _read(self, side: Side) -> Spec | None:
+        with blaming(party := self._begin(f"reading {side.file.kind}")):
+            spec = read(side.file, Options(), budget := self._budget())
+            for word, accepted in side.verdicts.items():
+                if spec.evaluate(word, budget).accepted != accepted:
+                    message = f'{side.file.name} is wrong on "{word}", by the definitions'
+                    raise Disagreement(party, message)
+            self.record.answered[party] += 1
+            return spec
+        return None
+
+    def _converted(self, role: str, source: Spec, kind: str) -> Spec | None:
+        """The conversion as its file gives it, unless it is rightly refused or meets a limit."""
+        limits: dict[str, Any] = {"timeout": self._seconds, "memory": _MEGABYTES}
+        with blaming(party := self._begin(f"{source.kind} to {kind}")):
+            try:
+                with with_switches(self._case.switches):
+                    made = starfree.convert(source, kind, **limits)
+            except InputError as refusal:
+                classes = starfree.classify(source, **limits)
+                fits = {"ltl": classes.star_free, "re": True, "dfa": True}.get(kind, classes.ac0)
+                if fits:
+                    raise Disagreement(party, f"it is refused: {refusal.message}") from None
+                self.record.answered[party] += fits is not None
+                return None
+            assert isinstance(made, Spec)
+            budget = self._budget()
+            file = Unread(kind, file_name(f"{role}-converted", kind), made.content(budget))
+            self.record.converted[role] = file
+            output = read(file, Options(), budget)
+            if flaw := _flaw(source, output, self._case.words, budget):
+                raise Disagreement(party, flaw)
+            if self._check("equiv", [source, output], {}).counterexample:
+                raise Disagreement(party, "the output is not equivalent to the input")
+            self.record.answered[party] += 1
+            return output
+        return None
+
+    def _check(
+        self,
+        query: str,
+        sides: list[Spec],
+        options: dict[str, object],
+        write: Callable[[str, bytes], None] = lambda *_: None,
+    ) -> Result:
+        limits = {"timeout": self._seconds, "memory": _MEGABYTES, "jobs": 1}
+        return Check(query, Options.of(limits | options, EQUIVALENCE), write=write).decide(sides)
+
+    def _decide(
+        self, options: dict[str, object], write: Callable[[str, bytes], None] = lambda *_: None
+    ) -> Result | None:
+        """The case's question. None says that the assumption was refused, as nothing meets it."""
+        sides = [spec for role, spec in self._specs.items() if role != "assume"]
+        options = {**self._case.options, "assume": self._specs.get("assume"), **options}
+        try:
+            return self._check(self._case.query, sides, options, write)
+        except InputError as refusal:
+            if "the assumption accepts nothing" not in refusal.message:
+                raise
+        return None
+
+    def _checked(self, trial: Trial, referee: Referee) -> Answer:
+        party, result = trial.name, self._decide(trial.options)
+        if result is None:
+            if (word := referee.admitted(self._budget())) is not None:
+                raise Disagreement(party, f'it refuses an assumption that accepts "{word}"')
+            return self._answered(Answer(party, math.inf))
+        if result.verdict == "proved":
+            return self._answered(Answer(party, math.inf))
+        if (found := result.counterexample) is None:
+            answer = Answer(party, -1 if result.checked_up_to is None else result.checked_up_to)
+            return (
+                self._answered(answer) if answer.cleared == trial.options.get("bound") else answer
+            )
+        word = Word(found.symbols, found.props)
+        if not referee.fails(word, self._budget()):
+            raise Disagreement(party, f'its counterexample "{word}" is none')
+        cleared = len(word) - 1 if found.shortest else -1
+        return self._answered(Answer(party, cleared, len(word), word, found.shortest))
+
+    def _ask(self, peer: str, answers: list[Answer]) -> None:
+        def emit(extension: str, bound: int) -> bytes:
+            files: list[bytes] = []
+            options = {"engine": "bounded", "bound": bound, "emit": f"question{extension}"}
+            with with_switches(self._case.switches):
+                self._decide(options, lambda _, content: files.append(content))
+            if not files:
+                raise starfree.Undecided("the question was not written")
+            return files[0]
+
+        with blaming(self._begin(peer)):
+            if answer := peers.ask(peer, self._case, emit, self._seconds):
+                answers.append(self._answered(answer))
+            elif peer == "spot":  # it was not one of its questions
+                self.record.asked[peer] -= 1
+
+
+def _flaw(source: Spec, output: Spec, more: tuple[Word, ...], budget: Budget) -> str | None:
+    """What the evaluators find wrong with a conversion."""
+    if (output.alphabet, output.props) != (source.alphabet, source.props):
+        return "it changes the symbols or the propositions"
+    if source.judges_empty_word and not output.judges_empty_word and output.kind != "ltl":
+        return "it loses the verdict on the empty word"
+    with suppress(*EXHAUSTED):
+        for word in [*words_over(source.alphabet, source.props), *more]:
+            if word or output.judges_empty_word:
+                judged = bool(word) or source.judges_empty_word
+                accepted = judged and source.evaluate(word, budget).accepted
+                if output.evaluate(word, budget).accepted != accepted:
+                    return f'it changes the verdict on "{word}"'
+    return None

@@ -1,0 +1,77 @@
+"""A case's question, asked of one word at a time. It shares nothing with a check's own replay."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from starfree.budget import EXHAUSTED, Budget
+from starfree.fuzz.answers import Answer
+from starfree.fuzz.cases import Case
+from starfree.fuzz.inputs.sample import short_words
+from starfree.languages.spec import Spec
+from starfree.results import Run
+from starfree.words import Signature, Word
+
+_SHORT_WORDS = 70
+
+
+def words_over(symbols: Sequence[str], props: Sequence[str]) -> list[Word]:
+    """All the words of the first few lengths, least first."""
+    words = short_words(Signature(tuple(symbols), tuple(props)), _SHORT_WORDS)
+    return [Word(tuple(s for s, _ in word), tuple(at for _, at in word)) for word in words]
+
+
+class Referee:
+    def __init__(self, case: Case, specs: Mapping[str, Spec]) -> None:
+        self._case = case
+        self._sides = [spec for role, spec in specs.items() if role != "assume"]
+        self._assumption = specs.get("assume")
+        self._symbols = case.options.get("alphabet", self._sides[0].alphabet)
+        self._props = sorted({prop for side in self._sides for prop in side.props})
+        self.longest: float = case.options.get("max_length", math.inf)
+
+    def answer(self, budget: Budget) -> Answer:
+        found = Answer("the evaluators")
+        with suppress(*EXHAUSTED):
+            for word in words_over(self._symbols, self._props):
+                found = found._replace(cleared=len(word) - 1)
+                if self.fails(word, budget):
+                    return found._replace(length=len(word), word=word, least=True)
+            found = found._replace(cleared=found.cleared + 1)
+            for word in sorted(self._case.words, key=len):
+                if self.fails(word, budget):
+                    return found._replace(length=len(word), word=word)
+        return found
+
+    def admitted(self, budget: Budget) -> Word | None:
+        """A word that the question is about."""
+        words = [*words_over(self._symbols, self._props), *self._case.words]
+        return next((word for word in words if self._admits(word, budget)), None)
+
+    def fails(self, word: Word, budget: Budget) -> bool:
+        if not self._admits(word, budget):
+            return False
+        left, right = (self._sides[k].evaluate(word, budget) for k in (0, -1))
+        if vectors := self._case.options.get("vectors"):
+            return any(_inside(left, name) != _inside(right, name) for name in vectors)
+        if self._case.query == "equiv":
+            return left.accepted != right.accepted
+        return left.accepted and not (self._case.query == "subset" and right.accepted)
+
+    def _admits(self, word: Word, budget: Budget) -> bool:
+        assumption, options = self._assumption, self._case.options
+        if len(word) > self.longest or not {"", *self._symbols}.issuperset(word.symbols):
+            return False
+        if not word:
+            judged = all(side.judges_empty_word for side in self._sides)
+            if not judged or options.get("nonempty") or options.get("vectors"):
+                return False
+        if assumption is None or not (word or assumption.judges_empty_word):
+            return True
+        return assumption.evaluate(word, budget).accepted
+
+
+def _inside(run: Run, vector: str) -> list[bool]:
+    return run.trace[vector][run._bos :][: len(run.word)]

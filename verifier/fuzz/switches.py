@@ -1,0 +1,84 @@
+"""Turns optimisations off, or forces them on for inputs too small to need them.
+
+A switch replaces one private name for a while, so the code that ships has no flag to test and no
+user can leave one set. No switch may change an answer, though one may make it `unknown`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from starfree.translate.fo_to_shapes import fo_to_shapes
+from starfree.translate.routes import to_formula
+
+
+class Switch(NamedTuple):
+    target: str  # under `starfree`
+    change: Callable[[Any], object]  # from its usual value
+
+
+def _to(target: str, value: object) -> Switch:
+    return Switch(target, lambda _: value)
+
+
+def _direction(backward: bool) -> Switch:
+    return Switch("engines.automaton._decide", lambda f: lambda q, b, *_, **__: f(q, b, backward))
+
+
+def _construction(k: int) -> Switch:
+    return _to("translate.shapes_to_dfa.race", lambda cs, _: cs[k % len(cs)](lambda _: None))
+
+
+def _by_formula(spec: Any, signature: Any, shapes: Any) -> object:
+    return fo_to_shapes(to_formula(spec, shapes.budget), signature, shapes)
+
+
+SWITCHES = {
+    # the automaton engine
+    "forward-only": _direction(False),
+    "mirrored-only": _direction(True),
+    "first-construction": _construction(0),
+    "second-construction": _construction(1),
+    "last-construction": _construction(-1),
+    "short-turns": _to("translate.race._SLICE", 0.0),
+    "no-direct-shapes": _to("translate.routes._to_shapes", _by_formula),
+    "no-splitting": _to("translate.quantifiers._WORK", -1),
+    "no-nearest": _to("translate.quantifiers.Quantifiers._nearest", lambda *_: None),
+    "few-props": _to("translate.shapes_to_dfa._FEW_PROPS", 0),
+    "narrow-connectives": _to("translate.top_down._WIDEST", 1),
+    "always-inclusions": _to("translate.re_to_dfa._modest", lambda _: 1),
+    "no-absorbing": _to("translate.re_to_dfa.Compiler._absorbs", lambda *_: False),
+    # bounded search and induction
+    "no-program-circuit": _to("circuit.from_brasp._WORK", -1),
+    "no-position-automaton": _to("circuit.from_re._MOST_COPIES", 0),
+    "no-arithmetic": _to("smt.weights._SHORT", 0),
+    # conversions
+    "no-short-terms": _to("translate.small_terms._INPUTS", -1),
+    "no-pruning": _to("translate.re_pruning._MOST_SIZE", 0),
+    "no-kept-expression": _to("translate.re_to_star_free.re_to_star_free", lambda *_: None),
+    "no-direct-formula": _to("translate.re_to_fo.re_to_fo", lambda *_: None),
+    "shallow-terms": _to("translate.ltl_to_brasp._DEEP", 1),
+    "score-by-conjuncts": _to("translate.brasp_to_transformer._FEW_SPLITS", -1),
+    "score-by-products": _to("translate.brasp_to_transformer._MANY_SPLITS", -math.inf),
+    "no-inlining": _to("translate.network._SMALL", 0),
+    "few-cubes": _to("translate.network._MOST_CUBES", 1),
+    "few-queries": _to("translate.argmax._FEW", 0),
+    "no-case-search": _to("translate.draft._SEARCHES", 0),
+    "few-case-samples": _to("translate.draft._SAMPLES", 1),
+}
+
+
+@contextmanager
+def switched(switches: Iterable[Switch]) -> Iterator[None]:
+    """This holds for the whole process. Of two switches on one name, the later sees the earlier."""
+    with ExitStack() as stack:
+        for target, change in switches:
+            path, _, name = f"starfree.{target}".rpartition(".")
+            owner = resolve_name(path)
+            stack.enter_context(patch.object(owner, name, change(getattr(owner, name))))
+        yield
