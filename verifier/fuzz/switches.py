@@ -66,7 +66,7 @@ SWITCHES = {
     "score-by-conjuncts": _to("translate.brasp_to_transformer._FEW_SPLITS", -1),
     "score-by-products": _to("translate.brasp_to_transformer._MANY_SPLITS", -math.inf),
     "no-inlining": _to("translate.network._SMALL", 0),
-    "few-cubes": _to("translate.network._MOST_CUBES", 1),
+    "few-cubes": _to("translate.network._MOST_CUBES", 2),
     "few-queries": _to("translate.argmax._FEW", 0),
     "no-case-search": _to("translate.draft._SEARCHES", 0),
     "few-case-samples": _to("translate.draft._SAMPLES", 1),
