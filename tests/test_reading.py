@@ -1,8 +1,10 @@
 """What the readers accept, and what they say when they do not."""
 
+import gc
 import json
 
 import pytest
+import scaling
 from helpers import EXAMPLES, parsed, refusal
 
 import starfree
@@ -249,3 +251,10 @@ def test_words(alphabet, text, symbols, props):
 )
 def test_bad_words(word, said):
     assert said in str(refusal(starfree.run, EXAMPLES / "dyck2.brasp", word))
+
+
+def test_reading_a_long_text_leaves_the_collector_on():
+    text = scaling.chain("previous", 3000)
+    assert len(starfree.parse(text, "brasp").operations) == 3001
+    refusal(starfree.parse, text + "Y(i) := )", "brasp")
+    assert gc.isenabled()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from collections.abc import Collection
 from functools import cached_property
@@ -21,6 +22,7 @@ from starfree.languages.terms import Node, Terms
 from starfree.names import MARKERS, unquoted
 from starfree.options import Options
 
+_LONG_TEXT = 100_000  # characters
 _DESCRIPTIONS = {
     "$END": "the end of the input",
     "_NEWLINE": "the end of the line",
@@ -142,10 +144,17 @@ class Grammar:
         if body.count("=") + body.count("≔") > limits.DEFINITIONS:
             self._count_definitions(builder.source, body)
         scanner = scanner or Scanner(self._lexicon, builder.source, body)
+        # Terms hold no cycles, and looking for some costs more per term the more there are.
+        pause = len(body) > _LONG_TEXT and gc.isenabled()
         try:
+            if pause:
+                gc.disable()
             return self._parser.parse(scanner, builder, budget)
         except Unexpected as error:
             raise self._explain(builder, scanner, error.token, error.expected) from None
+        finally:
+            if pause:
+                gc.enable()
 
     def _count_definitions(self, source: Source, body: str) -> None:
         definitions = (m for m in re.finditer(self._definition, body) if m.lastindex)
