@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
-from against_mona import mona_shortest
+from answers import mona_shortest
 from dfa_generators import random_dfa
 from generators import random_input
 from helpers import EXAMPLES, as_word, needs, parsed, refusal, seeded, tool

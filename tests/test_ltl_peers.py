@@ -2,7 +2,7 @@
 
 import re
 
-from against_mona import mona_shortest
+from answers import mona_shortest
 from helpers import needs, seeded, tool
 from ltl_generators import in_mona, nearby, operators_of, random_ltl, written
 

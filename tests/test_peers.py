@@ -4,7 +4,7 @@ import re
 
 import pytest
 import z3
-from against_mona import mona_shortest
+from answers import mona_shortest
 from generators import random_input, random_pair
 from helpers import EXAMPLES, needs, parsed, seeded, tool
 from pysat.formula import CNF
