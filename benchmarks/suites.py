@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,8 +90,8 @@ def ltlf(folder: Path) -> Suite:
     return Suite("LTLf to a minimal DFA", instances, (tools.INFO, tools.BY_SPOT))
 
 
-def gate() -> Suite:
-    instances = [Instance(name, partial(_manifest, name)) for name in _COMPILED]
+def gate(names: Iterable[str] = _COMPILED) -> Suite:
+    instances = [Instance(name, partial(_manifest, name)) for name in names]
     return Suite("The compiler gate", instances, (tools.GATE, tools.GATE_ON_TWO), limit=60)
 
 
@@ -144,5 +144,5 @@ def _expectations(folder: Path) -> list[dict[str, Any]]:
     return json.loads(path.read_text()) if path.exists() else []
 
 
-def _in_natural_order(paths: Iterator[Path]) -> list[Path]:
+def _in_natural_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(12), path.name))

@@ -10,7 +10,7 @@ import pytest
 from families import FAMILIES, named
 from helpers import ROOT, needs, tool
 from measure import Run, measure
-from suites import SIZES, Instance, Prepared, Suite
+from suites import SIZES, Instance, Prepared, Suite, gate
 from targets import targets
 from timing import once
 from tools import Mode, Tool
@@ -113,3 +113,9 @@ def test_targets_take_the_best_peer_and_a_miss_fails_them():
 def test_the_suite_has_every_family():
     assert SIZES.keys() == FAMILIES.keys()
     assert sum(map(len, SIZES.values())) == 51
+
+
+def test_the_gate_suite_compiles_and_proves():
+    suite = gate(["dyck2_2"])
+    ((run,),) = measure(suite._replace(tools=suite.tools[:1]), 1)
+    assert (run.outcome, run.answer) == ("solved", answers.EQUIVALENT)
