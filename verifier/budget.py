@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 from starfree.errors import Undecided
+from starfree.headroom import is_capped, require_room
 
 MEGABYTE = 2**20
 _TICKS_PER_CHECK = 256
@@ -51,6 +52,7 @@ class Budget:
         self._start = self._last_reading = time.monotonic()
         self._deadline = self._start + seconds
         self._ceiling = megabytes * MEGABYTE + (resident_bytes() if megabytes < math.inf else 0)
+        self._watched = megabytes < math.inf or is_capped()
         self._ticks = 0
 
     def __enter__(self) -> Budget:
@@ -89,10 +91,11 @@ class Budget:
         now = time.monotonic()
         if now >= self._deadline:
             raise Undecided(out_of_time(self._seconds))
-        if self._ceiling < math.inf and (extra or now > self._last_reading + _SECONDS_PER_READING):
+        if self._watched and (extra or now > self._last_reading + _SECONDS_PER_READING):
             self._last_reading = now
             if resident_bytes() + extra > self._ceiling:
                 raise Undecided(out_of_memory(self._megabytes))
+            require_room(extra)
 
     def tick(self) -> None:
         """A `check` that is cheap enough for inner loops."""

@@ -14,6 +14,7 @@ from starfree import limits
 from starfree.alphabets import signature_of
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
+from starfree.headroom import require_room_to_import
 from starfree.languages.source import Source
 from starfree.languages.spec import Spec
 from starfree.options import READING, Options
@@ -93,9 +94,10 @@ def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
 
 def load_unread(unread: Unread, given: Mapping[str, object]) -> Spec:
     """As `read_alone`, but an LTL formula keeps its draft for the checks that it will be in."""
-    options, budget = Options.of(given, READING), Budget()
-    parsed = _parse(unread, options, budget)
-    (spec,) = _bound([parsed], (), options, budget)
+    options = Options.of(given, READING)
+    with Budget() as budget:
+        parsed = _parse(unread, options, budget)
+        (spec,) = _bound([parsed], (), options, budget)
     if not isinstance(parsed, Spec):
         spec = replace(cast("Temporal", spec), draft=parsed)
     return _narrowed(spec, options)
@@ -109,6 +111,7 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | Draft:
     if isinstance(given, Spec):
         return given.reopened(options, budget)
     unread = fetch(given)
+    require_room_to_import("numpy" if unread.kind == "transformer" else "lark")
     reader = import_module(f"starfree.languages.{unread.kind}.reader")
     if unread.kind != "transformer":
         parsed = reader.read(Source.of(unread.name, unread.content), options, budget)

@@ -21,6 +21,7 @@ from typing import Generic, NoReturn, Protocol, TypeVar
 
 from starfree.budget import EXHAUSTED, MEGABYTE, out_of_memory, out_of_time, resident_bytes, why
 from starfree.errors import InputError, InternalError
+from starfree.headroom import is_capped
 from starfree.lifeline import die_with, kill_group
 from starfree.options import Options
 from starfree.results import Result
@@ -73,9 +74,10 @@ def supervise(job: Job[Draft, Answer], tick: Callable[[Draft | None, float], Non
             os.close(descriptor)
     if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGKILL:
         return watch.cut_short("the system ended the check, perhaps for lack of memory")
-    raise InternalError(
-        f"the checking process died with status {os.waitstatus_to_exitcode(status)}"
-    )
+    death = f"the checking process died with status {os.waitstatus_to_exitcode(status)}"
+    if is_capped():  # native code may abort when an allocation fails
+        return watch.cut_short(f"{death}, under a cap on memory")
+    raise InternalError(death)
 
 
 def portable(error: Exception) -> InputError | InternalError:

@@ -8,23 +8,28 @@ from collections.abc import Sequence
 import pysat.solvers
 
 from starfree.budget import Budget
+from starfree.headroom import Headroom
 from starfree.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
 _SLICE = 0.1  # seconds. CaDiCaL cannot be interrupted, so it is given so many conflicts at a time.
+_CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 
 class SatSolver:
     def __init__(self, name: str) -> None:
+        self._headroom = Headroom()
         self._solver = pysat.solvers.Solver(name="cadical195" if name == "cadical" else name)
         self._conflicts = 1000
 
     def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
+        self._headroom.require(_CONSTRAINT_BYTES * len(constraints))
         self._solver.append_formula(clauses(constraints, budget))
 
     def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
         while True:
             budget.check()
+            self._headroom.require()
             began = time.monotonic()
             answer = self._slice(list(assumptions))
             if answer is not None:

@@ -94,7 +94,7 @@ class WeightSolver(Z3Solver):
         while True:  # z3 simplifies arithmetic far better when it is not asked incrementally
             self.start_over()
             arithmetic = (line for encoding in self._encodings for line in encoding.lines)
-            self._solver.from_string("\n".join([*self._booleans, *arithmetic, *facts]))
+            self._read("\n".join([*self._booleans, *arithmetic, *facts]))
             if not super().solve((), budget):
                 return False
             value = partial(self._value, self._solver.model())

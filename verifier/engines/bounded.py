@@ -14,6 +14,7 @@ from dataclasses import replace
 from starfree.budget import EXHAUSTED, Budget, why
 from starfree.engines.blasting import Blasting, Direct, Ending
 from starfree.engines.question import Finding, Question, Report
+from starfree.headroom import require_room_to_import
 from starfree.sat.gates import FALSE, Solver
 
 
@@ -40,6 +41,7 @@ def _solver(name: str, question: Question, budget: Budget) -> tuple[Solver, Dire
         from starfree.sat.solver import SatSolver
 
         return SatSolver(name), None
+    require_room_to_import("z3")
     if question.transformers:
         from starfree.smt.weights import weight_solver
 

@@ -109,7 +109,7 @@ def random_draw(rng: Random) -> Draw:
     return Draw(query, sides, options, tuple(words), _switches(rng), trials, peers)
 
 
-def _sample(rng: Random, kind: str, names: Names) -> Sample:
+def random_sample(rng: Random, kind: str, names: Names) -> Sample:
     match kind:
         case "brasp":
             return random_program(rng, names, rng.randint(6, 12) if rng.random() < 0.15 else None)
@@ -138,7 +138,7 @@ def _varied_sample(rng: Random, names: Names) -> Sample:
     kinds = _kinds(*names) + ["re", "dfa"] * all(names)  # they ignore the propositions
     (kind,) = rng.choices(kinds, [_WEIGHTS[kind] for kind in kinds])
     for _ in range(6):
-        sample = _sample(rng, kind, (symbols, "") if kind in ("re", "dfa") else names)
+        sample = random_sample(rng, kind, (symbols, "") if kind in ("re", "dfa") else names)
         if len({sample.accepts(word) for word in short_words(sample, 16)[1:]}) > 1:
             break
     return sample

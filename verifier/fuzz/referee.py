@@ -46,9 +46,10 @@ class Referee:
         return found
 
     def admitted(self, budget: Budget) -> Word | None:
-        """A word that the question is about."""
+        """A word that the question is about, and that the assumption itself accepts."""
+        judged = self._assumption is None or self._assumption.judges_empty_word
         words = [*words_over(self._symbols, self._props), *self._case.words]
-        return next((word for word in words if self._admits(word, budget)), None)
+        return next((w for w in words if (w or judged) and self._admits(w, budget)), None)
 
     def fails(self, word: Word, budget: Budget) -> bool:
         if not self._admits(word, budget):

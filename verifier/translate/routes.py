@@ -19,6 +19,7 @@ from starfree.automata.rows import mirror_image
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
 from starfree.errors import InputError
+from starfree.headroom import require_room_to_import
 from starfree.languages.brasp.program import Program
 from starfree.languages.dfa.table import Table
 from starfree.languages.fo.formula import Formula
@@ -120,6 +121,7 @@ def _require_no_props(spec: Spec, signature: Signature, target: str) -> None:
 def to_transformer(spec: Spec, budget: Budget) -> Transformer:
     if isinstance(spec, Transformer):
         return spec
+    require_room_to_import("numpy")
     from starfree.translate.brasp_to_transformer import brasp_to_transformer
 
     return brasp_to_transformer(to_program(spec, budget), budget)
