@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,7 +90,7 @@ def load_case(folder: Path) -> Case:
 def _case(index: dict[str, Any], folder: Path) -> Case:
     sides = {
         role: Side(
-            fetch(folder / side["file"]),
+            replace(fetch(folder / side["file"]), name=side["file"]),
             tuple(side["route"]),
             {read_word(word, ()): bool(accepted) for word, accepted in side["verdicts"].items()},
         )

@@ -13,7 +13,15 @@ from starfree.fuzz.inputs.expressions import random_expression
 from starfree.fuzz.inputs.formulas import random_formula
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.programs import random_program
-from starfree.fuzz.inputs.sample import Letters, Names, Sample, letters, short_words, spliced
+from starfree.fuzz.inputs.sample import (
+    SIGNATURES,
+    Letters,
+    Names,
+    Sample,
+    letters,
+    short_words,
+    spliced,
+)
 from starfree.fuzz.inputs.tables import random_table
 from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
@@ -21,7 +29,7 @@ from starfree.fuzz.switches import SWITCHES
 from starfree.options import ENGINES, SOLVERS
 from starfree.words import Word
 
-_SIGNATURES = [*[("ab", "")] * 4, ("abc", ""), ("abcde", ""), ("a", ""), ("ab", "p"), ("", "pq")]
+_SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
 _WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}
 _SHORT_BOUND = 8
 
@@ -29,6 +37,7 @@ _SHORT_BOUND = 8
 class Drawn(NamedTuple):
     sample: Sample
     route: tuple[str, ...] = ()
+    declares: bool = True  # its alphabet; if not, the other side does
 
 
 @dataclass(frozen=True)
@@ -43,25 +52,33 @@ class Draw:
 
     def case(self) -> Case:
         sides = {}
-        for role, (sample, route) in self.sides.items():
+        for role, (sample, route, declares) in self.sides.items():
             longest = 8 if sample.kind in ("fo", "transformer") else 24  # the definitions are slow
             words = [w for w in self.words if len(w) <= longest and (w or sample.judges_empty)]
             verdicts = {as_word(word): bool(sample.accepts(word)) for word in words}
-            file = Unread(sample.kind, file_name(role, sample.kind), bytes(sample))
+            content = bytes(sample) if declares else bytes(sample).partition(b"\n")[2]
+            file = Unread(sample.kind, file_name(role, sample.kind), content)
             sides[role] = Side(file, route, verdicts)
         given = tuple(map(as_word, self.words))
         return Case(self.query, sides, self.options, given, self.switches, self.trials, self.peers)
 
     def smaller(self) -> Iterator[Draw]:
         """Draws with one thing less. What makes every later try cheaper comes first."""
+        return (draw for draw in self._smaller() if draw._is_well_posed())
+
+    def _is_well_posed(self) -> bool:
+        assumed = self.sides["assume"].sample.props if "assume" in self.sides else ""
+        vectors = self.options.get("vectors", ())
+        return assumed in _props(self.sides) and _vectors(self.sides).issuperset(vectors)
+
+    def _smaller(self) -> Iterator[Draw]:
         yield from (replace(self, trials=less) for less in _fewer(self.trials))
         yield from (replace(self, peers=less) for less in _fewer(self.peers))
-        for role in self.sides.keys() & {"assume"}:
-            yield replace(self, sides=_without(self.sides, role))
-        if len(self.sides) > 1 and "vectors" not in self.options:
-            yield from (
-                replace(self, query="empty", sides={"left": s}) for s in self.sides.values()
-            )
+        if "assume" in self.sides:
+            yield replace(self, sides=_without(self.sides, "assume"))
+        if len(self.sides) > 1:
+            for side in self.sides.values():
+                yield replace(self, query="empty", sides={"left": side._replace(declares=True)})
         yield from (replace(self, options=_without(self.options, name)) for name in self.options)
         yield from (replace(self, switches=less) for less in _fewer(self.switches))
         for k, trial in enumerate(self.trials):
@@ -71,8 +88,7 @@ class Draw:
             yield from (replace(self, trials=spliced(self.trials, k, new)) for new in plainer)
         for role, side in self.sides.items():
             yield from (self._with(role, side._replace(route=less)) for less in _fewer(side.route))
-            draws = (self._with(role, side._replace(sample=less)) for less in side.sample.smaller())
-            yield from (d for d in draws if set(d.options.get("vectors", ())) <= _vectors(d.sides))
+            yield from (self._with(role, side._replace(sample=s)) for s in side.sample.smaller())
         yield from (replace(self, words=less) for less in _fewer(self.words))
 
     def _with(self, role: str, side: Drawn) -> Draw:
@@ -96,12 +112,15 @@ def random_draw(rng: Random) -> Draw:
     pair = [Drawn(left, _route(rng, left, 0.15)), Drawn(right, _route(rng, right, 0.3))]
     if right is left:
         pair[1] = Drawn(left, _route(rng, left, 1))
-    rng.shuffle(pair)
     query = rng.choices(["equiv", "subset", "empty"], [14, 5, 1])[0]
+    may_be_open = symbols and query != "empty" and left.kind in ("brasp", "fo", "re")
+    if may_be_open and rng.random() < 0.15:
+        pair[0] = Drawn(left, declares=False)
+    rng.shuffle(pair)
     sides = dict(zip(["left", "right"][: 1 + (query != "empty")], pair, strict=False))
     options = _options(rng, query, sides, len(factor))
     if rng.random() < 0.15:
-        sides["assume"] = Drawn(_varied_sample(rng, names))
+        sides["assume"] = Drawn(_varied_sample(rng, (symbols, _props(sides))))
     words = [(), *(word(n, n) for n in range(1, 9)), word(9, 24), word(25, 70)]
     words += [factor, *((*word(0, 3), *factor, *word(0, 3)) for _ in range(4))] * trapped
     trials = _trials(rng, len(factor) + 3 if trapped else _SHORT_BOUND)
@@ -121,7 +140,7 @@ def random_sample(rng: Random, kind: str, names: Names) -> Sample:
             return random_table(rng, names[0])
         case "transformer":
             return random_model(rng, rng.random() < 0.5, names)
-    dialect = rng.choice([*SPELLINGS, None, None, *["spot"] * 5 * (not names[0])])
+    dialect = rng.choice([*SPELLINGS, None, None])
     tenses = {"spot": ["future"], "ltlf2dfa": ["future", "past"], "black": ["future", "past"]}
     tense = rng.choice(tenses.get(str(dialect), ["future", "past", "mixed"]))
     return random_ltl(rng, names, tense, dialect)
@@ -135,6 +154,8 @@ def _kinds(symbols: str, props: str) -> list[str]:
 def _varied_sample(rng: Random, names: Names) -> Sample:
     """Most random inputs accept everything or nothing. A few of those are enough."""
     symbols, _ = names
+    if not symbols and rng.random() < 0.3:  # a question for Spot
+        return random_ltl(rng, names, "future", "spot")
     kinds = _kinds(*names) + ["re", "dfa"] * all(names)  # they ignore the propositions
     (kind,) = rng.choices(kinds, [_WEIGHTS[kind] for kind in kinds])
     for _ in range(6):
@@ -163,6 +184,11 @@ def _relative(rng: Random, left: Sample, names: Names, factor: Letters) -> tuple
 def _route(rng: Random, sample: Sample, chance: float) -> tuple[str, ...]:
     steps = rng.choice([1, 1, 1, 2]) if rng.random() < chance else 0
     return tuple(rng.choices(_kinds(sample.symbols, sample.props), k=steps))
+
+
+def _props(sides: dict[str, Drawn]) -> str:
+    """Those of the check. A side has all of the draw's, or none."""
+    return max(side.sample.props for role, side in sides.items() if role != "assume")
 
 
 def _vectors(sides: dict[str, Drawn]) -> set[str]:

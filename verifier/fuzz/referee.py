@@ -28,7 +28,8 @@ class Referee:
         self._case = case
         self._sides = [spec for role, spec in specs.items() if role != "assume"]
         self._assumption = specs.get("assume")
-        self._symbols = case.options.get("alphabet", self._sides[0].alphabet)
+        symbols = sorted({symbol for side in self._sides for symbol in side.alphabet})
+        self._symbols = case.options.get("alphabet", symbols)
         self._props = sorted({prop for side in self._sides for prop in side.props})
         self.longest: float = case.options.get("max_length", math.inf)
 

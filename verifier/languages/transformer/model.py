@@ -60,8 +60,16 @@ class Transformer(Spec):
         )
 
     def read_with(self, options: Options) -> Self:
-        layout = replace(self.layout, at=self.layout.at or options.at)
-        return replace(super().read_with(options), layout=layout)
+        model = super().read_with(options)
+        model = replace(model, layout=replace(self.layout, at=self.layout.at or options.at))
+        if model.props == self.props:
+            return model
+        import numpy as np
+
+        props, embedding = model.vocabulary.props, self.tensors["embedding.weight"]
+        zeros = np.zeros((len(props), embedding.shape[1]), embedding.dtype)  # it ignores them
+        tensors = {**self.tensors, "props.weight": zeros}
+        return replace(model, layout=replace(model.layout, props=props), tensors=tensors, _exact=[])
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
         rows = (*alphabet, *(marker for marker in MARKERS if marker in self.layout.rows))
