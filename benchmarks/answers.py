@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from starfree.fuzz.peers import mona_shortest
+
 
 class Answer(NamedTuple):
     """Bounds on the length of a shortest difference, or on the states of a minimal DFA."""
@@ -45,16 +47,6 @@ def of_gate(output: str) -> Answer | None:
 def of_info(output: str) -> Answer | None:
     states = json.loads(output)["states"]
     return None if states is None else exactly(states)
-
-
-def mona_shortest(output: str) -> int | None:
-    """The length of MONA's counterexample, or None if it found the formula valid."""
-    if "Formula is valid" in output:
-        return None
-    found = re.search(r"counter-example of least length \((\d+)\)", output)
-    if found is None:
-        raise ValueError(f"MONA gave no answer: {output[-300:]}")
-    return max(1, int(found[1]))  # it says 0 when the formula is constant
 
 
 def of_mona(output: str) -> Answer:

@@ -3,7 +3,10 @@
 import json
 from itertools import product
 
+from helpers import parsed
+
 import starfree
+from starfree.fuzz.inputs.tables import random_table
 
 
 def dfa(states, symbols, step, initial, final):
@@ -15,27 +18,7 @@ def dfa(states, symbols, step, initial, final):
 
 
 def random_dfa(rng, most=6):
-    """Uniform maps nearly always count, so some are monotone, shifts or nearly constant."""
-    size, symbols = rng.randint(2, most), "abc"[: rng.choice([1, 2, 2, 2, 3, 3])]
-
-    def letter():
-        images = [rng.randrange(size) for _ in range(size)]
-        shift = rng.choice([-1, 1])
-        images = rng.choice(
-            [
-                images,
-                sorted(images),
-                sorted(images),
-                [q + shift for q in range(size)],
-                [(q + shift) % size for q in range(size)],
-                [rng.choice(images[:2]) for _ in images],
-            ]
-        )
-        return [image if rng.random() < 0.9 else None for image in images]
-
-    maps = {symbol: letter() for symbol in symbols}
-    final = rng.sample(range(size), rng.randint(1, size - 1))
-    return dfa(range(size), symbols, lambda q, s: maps[s][q], rng.randrange(size), final)
+    return parsed(random_table(rng, "abc"[: rng.choice([1, 2, 2, 2, 3, 3])], most))
 
 
 def letter_maps(spec):

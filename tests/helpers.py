@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -37,8 +38,8 @@ def parsed(spec):
     return starfree.parse(str(spec), spec.kind)
 
 
-def as_word(letters):
-    return starfree.Word(tuple(s for s, _ in letters), tuple(props for _, props in letters))
+def short_texts(symbols, longest):
+    return ["".join(word) for n in range(longest + 1) for word in product(symbols, repeat=n)]
 
 
 def as_letters(word):

@@ -1,14 +1,19 @@
 """Every evaluator, translation and engine agrees with the definitions, on random inputs."""
 
+from dataclasses import replace
+
 import pytest
-from generators import random_formula, random_input, random_pair, random_program
-from helpers import ENGINES, as_letters, as_word, parsed, seeded
-from oracle import letters, short_words
+from generators import random_input, random_pair
+from helpers import ENGINES, as_letters, parsed, seeded
 
 import starfree
 from starfree.budget import Budget
 from starfree.engines.blasting import Blasting
 from starfree.engines.question import Question
+from starfree.fuzz.inputs.formulas import random_formula
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import letters, short_words
+from starfree.fuzz.referee import as_word
 from starfree.sat.solver import SatSolver
 from starfree.smt.solver import Z3Solver
 from starfree.translate.routes import to_dfa
@@ -133,7 +138,7 @@ def test_assumptions_and_length_limits(rng):
 @seeded(60)
 def test_vectors(rng):
     left = random_program(rng)
-    right = left._replace(markers=("BOS", "EOS"))
+    right = replace(left, markers=("BOS", "EOS"))
     names = sorted({operation.name for operation in left.operations})
 
     def parting(word):

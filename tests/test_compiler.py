@@ -5,12 +5,13 @@ import json
 import families
 import numpy as np
 import pytest
-from generators import mutated, random_program
-from helpers import ENGINES, EXAMPLES, as_word, command, parsed, seeded
-from oracle import letters
+from helpers import ENGINES, EXAMPLES, command, parsed, seeded
 
 import starfree
 from starfree.budget import Budget
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import letters
+from starfree.fuzz.referee import as_word
 from starfree.languages.brasp.program import Attention
 from starfree.languages.terms import FALSE
 from starfree.translate import brasp_to_transformer, network_to_weights
@@ -42,7 +43,7 @@ def test_random_programs_are_proved_equal_to_their_weights(rng):
 @seeded(30)
 def test_the_weights_of_a_mutant_have_the_mutants_counterexample(rng):
     program = random_program(rng, size=3)
-    mutant = parsed(mutated(rng, program))
+    mutant = parsed(program.mutated(rng))
     wanted = starfree.equivalent(mutant, parsed(program), max_length=4).counterexample
     for options in ENGINES.values():
         result = starfree.equivalent(compiled(mutant), parsed(program), max_length=4, **options)

@@ -1,20 +1,22 @@
 """Each road to a minimal DFA, against the definitions and against the other roads."""
 
 import threading
+from dataclasses import replace
 
 import families
 import pytest
 import scaling
-from generators import random_input, random_pair, random_program
+from generators import random_input, random_pair
 from helpers import parsed, seeded
-from ltl_generators import random_ltl
-from oracle import letters, short_words
 
 import starfree
 from starfree.automata.dfa import Dfa
 from starfree.budget import Budget
 from starfree.engines import automaton
 from starfree.engines.question import Question
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import letters, short_words
+from starfree.fuzz.inputs.temporal import random_ltl
 from starfree.translate import shapes_to_dfa
 from starfree.translate.race import race
 from starfree.translate.routes import may_count, to_dfa, to_dfas, to_formula
@@ -88,7 +90,7 @@ def test_a_combination_of_future_formulas_in_one_piece(rng, roads, monkeypatch):
     monkeypatch.setattr(shapes_to_dfa._Compiler, "is_one_piece", lambda *_: True)
     parts = [random_ltl(rng, ("", "pq"), "future") for _ in range(3)]
     term = (rng.choice("&|^"), parts[0].term, ("->", parts[1].term, parts[2].term))
-    spec = parts[0]._replace(term=term, at="first")
+    spec = replace(parts[0], term=term, at="first")
     dfa = to_dfa(parsed(spec), signature(spec), Budget())
     assert "by_parts" in roads
     for word in some_words(rng, spec):

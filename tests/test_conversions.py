@@ -5,17 +5,19 @@ from types import SimpleNamespace
 
 import pytest
 from dfa_generators import dfa, random_dfa
-from generators import random_formula, random_program
-from helpers import EXAMPLES, as_word, command, parsed, refusal, seeded
-from ltl_generators import random_ltl
-from oracle import short_words
-from re_generators import random_expression
+from helpers import EXAMPLES, command, parsed, refusal, seeded
 from test_transformers import loaded, previous_is_a
 
 import starfree
 from starfree import limits
 from starfree.conversions import conversion
 from starfree.files import KINDS
+from starfree.fuzz.inputs.expressions import random_expression
+from starfree.fuzz.inputs.formulas import random_formula
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import short_words
+from starfree.fuzz.inputs.temporal import random_ltl
+from starfree.fuzz.referee import as_word
 from starfree.options import Options
 from starfree.translate import routes
 
@@ -23,7 +25,7 @@ SOURCES = {
     "brasp": lambda rng: parsed(random_program(rng, size=rng.randint(1, 3))),
     "fo": lambda rng: parsed(random_formula(rng)),
     "ltl": lambda rng: parsed(random_ltl(rng)),
-    "re": lambda rng: starfree.parse(random_expression(rng, depth=3), "re"),
+    "re": lambda rng: parsed(random_expression(rng, depth=3)),
     "dfa": lambda rng: random_dfa(rng, 4),
     "transformer": lambda rng: starfree.convert(SOURCES["brasp"](rng), "transformer"),
 }

@@ -3,11 +3,12 @@
 import json
 
 import pytest
-from helpers import parsed, refusal, seeded
-from re_generators import random_expression, random_table, short_words
+from helpers import parsed, refusal, seeded, short_texts
 
 import starfree
 from starfree.budget import Budget
+from starfree.fuzz.inputs.expressions import random_expression
+from starfree.fuzz.inputs.tables import random_table
 from starfree.translate import re_pruning
 from starfree.translate.dfa_to_re import dfa_to_re
 from starfree.translate.re_to_star_free import re_to_star_free
@@ -41,21 +42,21 @@ def check_conversion(spec, star_free):
     made = to_expression(spec)
     assert made.has_star(Budget()) != star_free
     assert not star_free or not {"*", "+"} & set(str(made))
-    for word in short_words(spec.alphabet, 4):
+    for word in short_texts(spec.alphabet, 4):
         assert made.accepts(word) == spec.accepts(word)
     assert starfree.equivalent(made, spec, engine="automaton")
 
 
 @seeded(40)
 def test_an_expression_has_a_star_only_if_the_dfa_has_a_counter(rng):
-    table = starfree.parse(random_table(rng, rng.choice(["a", "ab", "abc"])), "dfa")
+    table = parsed(random_table(rng, rng.choice(["a", "ab", "abc"]), 4))
     check_conversion(table, is_counter_free(table))
 
 
 @seeded(60)
 def test_the_constructions_are_right_without_pruning(rng, monkeypatch):
     monkeypatch.setattr(re_pruning, "_MOST_SIZE", 0)
-    while not is_counter_free(table := starfree.parse(random_table(rng, "ab", 6), "dfa")):
+    while not is_counter_free(table := parsed(random_table(rng))):
         if rng.random() < 0.1:
             check_conversion(table, star_free=False)
     check_conversion(table, star_free=True)
@@ -63,14 +64,14 @@ def test_the_constructions_are_right_without_pruning(rng, monkeypatch):
 
 @seeded(20)
 def test_a_star_free_expression_comes_back_from_its_dfa(rng):
-    spec = starfree.parse(random_expression(rng, depth=3, stars=False), "re")
+    spec = parsed(random_expression(rng, depth=3, stars=False))
     check_conversion(spec, star_free=True)
 
 
 @seeded(40)
 def test_stars_come_off_classes(rng):
     stars = rng.sample(["a*", ".+", "[^a]{2,}", "(a|c)*", "[b-c]+", "!(b*)"], 2)
-    text = random_expression(rng, "abc", depth=2, stars=False) + rng.choice("|& ").join(stars)
+    text = str(random_expression(rng, "abc", depth=2, stars=False)) + rng.choice("|& ").join(stars)
     spec = starfree.parse(text, "re")
     made = parsed(re_to_star_free(spec, Budget()))
     assert not made.has_star(Budget())

@@ -5,14 +5,15 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
-from answers import mona_shortest
 from dfa_generators import random_dfa
 from generators import random_input
-from helpers import EXAMPLES, as_word, needs, parsed, refusal, seeded, tool
-from oracle import short_words
-from re_generators import random_expression
+from helpers import EXAMPLES, needs, parsed, refusal, seeded, tool
 
 import starfree
+from starfree.fuzz.inputs.expressions import random_tree, tree_text
+from starfree.fuzz.inputs.sample import short_words
+from starfree.fuzz.peers import mona_shortest
+from starfree.fuzz.referee import as_word
 
 ODD = r'alphabet "\"" "\\" "<b>" "&lt;" "\\N" p' + '\nprops p "]"\nexists x. p(x) & Q_"<b>"(x)'
 
@@ -84,6 +85,6 @@ def test_hoa_is_short_and_keeps_names_apart(given, counts):
 @seeded(25)
 def test_mona_compares_a_dfa_with_an_expression(rng, tmp_path):
     left, path = random_dfa(rng), tmp_path / "question.mona"
-    right = "re:" + random_expression(rng, left.alphabet).partition("\n")[2]
+    right = "re:" + tree_text(random_tree(rng, left.alphabet))
     found = starfree.subset(left, right, nonempty=True, emit=path).counterexample
     assert mona_shortest(tool("mona", "-q", path).stdout) == (found.length if found else None)

@@ -3,15 +3,7 @@
 import re
 
 import pytest
-from helpers import command, each_engine, parsed, refusal, seeded
-from re_generators import (
-    random_expression,
-    random_table,
-    random_tree,
-    short_words,
-    tree_language,
-    tree_text,
-)
+from helpers import command, each_engine, parsed, refusal, seeded, short_texts
 
 import starfree
 from starfree import limits
@@ -19,6 +11,8 @@ from starfree.budget import Budget
 from starfree.circuit import from_re
 from starfree.engines import automaton
 from starfree.engines.question import Question
+from starfree.fuzz.inputs.expressions import matches, random_expression, random_tree, tree_text
+from starfree.fuzz.inputs.tables import random_table
 from starfree.translate import re_to_dfa
 from starfree.translate.re_to_fo import re_to_fo
 from starfree.words import Signature
@@ -31,7 +25,7 @@ def expression(text, **options):
 
 
 def language(spec, symbols, longest):
-    return {word for word in short_words(symbols, longest) if spec.accepts(word)}
+    return {word for word in short_texts(symbols, longest) if spec.accepts(word)}
 
 
 @seeded(60)
@@ -39,7 +33,7 @@ def test_the_evaluator_the_printer_and_the_dfa_follow_the_definitions(rng):
     symbols = rng.choice(list(LONGEST))
     tree = random_tree(rng, symbols)
     spec = expression(tree_text(tree), alphabet=list(symbols))
-    expected = tree_language(tree, symbols, LONGEST[symbols])
+    expected = {word for word in short_texts(symbols, LONGEST[symbols]) if matches(tree, word)}
     for form in (spec, parsed(spec), starfree.convert(spec, "dfa")):
         assert language(form, symbols, LONGEST[symbols]) == expected
     assert starfree.equivalent(spec, parsed(spec), engine="automaton")
@@ -51,7 +45,7 @@ def test_the_evaluator_agrees_with_python(rng):
     text = tree_text(random_tree(rng, "abc", depth=3, boolean=False))
     spec, pattern = expression(text), re.compile(text.replace("[]", "(?!)"))
     longer = ["".join(rng.choices("aaabc", k=rng.randint(4, 9))) for _ in range(40)]
-    for word in short_words("abc", 3) + longer:
+    for word in short_texts("abc", 3) + longer:
         assert spec.accepts(word) == bool(pattern.fullmatch(word))
 
 
@@ -61,7 +55,7 @@ def test_bounded_search_agrees_with_the_automata(rng, circuit, monkeypatch):
     if not circuit:
         monkeypatch.setattr(from_re, "_MOST_COPIES", 0)
     symbols = rng.choice(["ab", "abc"])
-    left, right = (expression(random_expression(rng, symbols)) for _ in range(2))
+    left, right = (parsed(random_expression(rng, symbols)) for _ in range(2))
     table = starfree.convert(left, "dfa")
     assert starfree.equivalent(left, table, engine="bounded", max_length=8)
     exact, searched = (
@@ -74,7 +68,7 @@ def test_bounded_search_agrees_with_the_automata(rng, circuit, monkeypatch):
 @seeded(40)
 def test_a_star_free_expression_becomes_a_formula(rng):
     spec = expression(
-        random_expression(rng, depth=3, stars=False) + rng.choice(["", "a*", "[^a]+"])
+        str(random_expression(rng, depth=3, stars=False)) + rng.choice(["", "a*", "[^a]+"])
     )
     formula = parsed(re_to_fo(spec, Budget()))
     assert language(formula, "ab", 4) == language(spec, "ab", 4)
@@ -251,7 +245,7 @@ def test_runs_that_add_nothing_do_not_multiply_the_subsets(left, right):
 
 @seeded(40)
 def test_dropping_included_runs_keeps_the_language(rng, monkeypatch):
-    spec = expression(random_expression(rng, "ab", depth=5))
+    spec = parsed(random_expression(rng, "ab", depth=5))
     plain = starfree.convert(spec, "dfa")
     monkeypatch.setattr(re_to_dfa, "_modest", lambda _: 1)
     assert starfree.equivalent(spec, plain, engine="automaton")
@@ -260,8 +254,8 @@ def test_dropping_included_runs_keeps_the_language(rng, monkeypatch):
 @seeded(30)
 def test_expressions_and_dfa_files_can_be_read_from_the_end(rng):
     sides = (
-        expression(random_expression(rng, "abc")),
-        starfree.parse(random_table(rng, "abc"), "dfa"),
+        parsed(random_expression(rng, "abc")),
+        parsed(random_table(rng, "abc")),
     )
     question = Question(rng.choice(["equiv", "subset"]), sides, Signature(tuple("abc"), ("p",)))
     forward = automaton.decide(question, Budget(), lambda _: None)

@@ -1,13 +1,14 @@
 """LTL against its definitions: the evaluator, the printer, the engines and both translations."""
 
 import pytest
-from generators import random_program
-from helpers import as_letters, as_word, each_engine, parsed, seeded
-from ltl_generators import nearby, operators_of, random_ltl
-from oracle import letters, short_words
+from helpers import as_letters, each_engine, parsed, seeded
 
 import starfree
 from starfree.budget import Budget
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import letters, short_words
+from starfree.fuzz.inputs.temporal import random_ltl
+from starfree.fuzz.referee import as_word
 from starfree.translate.brasp_to_ltl import NeedsPositions, brasp_to_ltl
 
 
@@ -43,7 +44,7 @@ def test_until_and_since_reach_across_a_long_word(length):
 def test_what_is_read_in_any_dialect_is_printed_with_its_meaning(rng, dialect):
     tense = rng.choice(["future", "past"]) if dialect == "ltlf2dfa" else "mixed"
     formula = random_ltl(rng, tense=tense, dialect=dialect)
-    spec = starfree.parse(formula.text(dialect), "ltl")
+    spec = parsed(formula)
     again = starfree.parse(str(spec), "ltl", dialect=dialect, next="weak", at="last")
     assert_same_words(spec, formula, 30)
     assert_same_words(again, formula, 30)
@@ -54,7 +55,7 @@ def test_what_is_read_in_any_dialect_is_printed_with_its_meaning(rng, dialect):
 @seeded(25)
 def test_engines_find_the_least_difference(rng, engine):
     left = random_ltl(rng)
-    right = nearby(rng, left, operators_of())
+    right = left.mutated(rng)
     words = short_words(left)[1:]
     least = next((word for word in words if left.accepts(word) != right.accepts(word)), None)
     result = starfree.equivalent(parsed(left), parsed(right), bound=len(words[-1]), **engine)

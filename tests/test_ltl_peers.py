@@ -1,12 +1,12 @@
 """Spot and MONA come to the same answers on LTL, from texts that none of our code has written."""
 
-import re
+from itertools import count
 
-from answers import mona_shortest
 from helpers import needs, seeded, tool
-from ltl_generators import in_mona, nearby, operators_of, random_ltl, written
 
 import starfree
+from starfree.fuzz.inputs.temporal import FUTURE, random_ltl, written
+from starfree.fuzz.peers import mona_shortest, spot_shortest
 
 
 def shortest(result):
@@ -14,25 +14,58 @@ def shortest(result):
     return result.counterexample.length if result.counterexample else None
 
 
-def spot_shortest(hoa):
-    """The length of a shortest word whose last edge is marked, which is how Spot accepts."""
-    edges = {
-        state: re.findall(r"\] (\d+)( \{0\})?", body)
-        for state, body in re.findall(r"State: (\d+)\n((?:\[.*\n)*)", hoa)
-    }
-    reached = {re.search(r"Start: (\d+)", hoa)[1]}
-    for length in range(1, len(edges) + 1):
-        if any(mark for state in reached for _, mark in edges[state]):
-            return length
-        reached = {target for state in reached for target, _ in edges[state]}
-    return None
+def in_mona(term, position):
+    """A formula of MONA's m2l-str, in which each atom is the set of positions where it holds."""
+    fresh = (f"x{k}" for k in count())
+
+    def at(term, i):
+        if isinstance(term, bool):
+            return str(term).lower()
+        if isinstance(term, str):
+            return f"{i} in {term.upper()}"
+        op, j, k = term[0], next(fresh), next(fresh)
+        a, b = (term[1], term[-1]) if term[1:] else (None, None)
+        far, near = ("<", "<=") if op in FUTURE else (">", ">=")
+        if op in ("until", "since"):
+            near = far
+        step = f"{j} = {i} + 1" if op in FUTURE else f"{i} = {j} + 1"
+        between = f"{i} {near} {k} & {k} {far} {j}"
+
+        def some(body):
+            return f"(ex1 {j}: {i} {near} {j} & {body})"
+
+        def every(body):
+            return f"(all1 {j}: {i} {near} {j} => {body})"
+
+        match op:
+            case "first" | "last":
+                return f"(~ex1 {j}: {i} {far} {j})"
+            case "!":
+                return f"(~({at(a, i)}))"
+            case "X[!]" | "Y":
+                return f"(ex1 {j}: {step} & {at(a, j)})"
+            case "WX" | "WY":
+                return f"(all1 {j}: {step} => {at(a, j)})"
+            case "F" | "O" | "G" | "H":
+                return (some if op in "FO" else every)(at(a, j))
+            case "U" | "S" | "until" | "since" | "W":
+                reached = some(f"{at(b, j)} & (all1 {k}: {between} => {at(a, k)})")
+                return f"({reached} | {every(at(a, j))})" if op == "W" else reached
+            case "R" | "T" | "M":
+                kept = every(f"({at(b, j)} | (ex1 {k}: {between} & {at(a, k)}))")
+                return f"({kept} & {some(at(a, j))})" if op == "M" else kept
+            case "^":
+                return f"(~({at(a, i)} <=> {at(b, i)}))"
+        return f"({at(a, i)} {op.replace('-', '=')} {at(b, i)})"
+
+    return at(term, position)
 
 
 @needs("ltlf2dfa")
 @seeded(10)
 def test_future_formulas_agree_with_spot(rng):
     lefts = [random_ltl(rng, ("", "pqr"), "future", "spot") for _ in range(20)]
-    rights = [nearby(rng, left, operators_of("future", "spot")) for left in lefts]
+    rights = [left.mutated(rng) for left in lefts]
     pairs = [[written(f.term, "spot") for f in pair] for pair in zip(lefts, rights, strict=True)]
     said = tool("ltlf2dfa", "-F-", input="".join(f"({a}) xor ({b})\n" for a, b in pairs)).stdout
     theirs = [spot_shortest(hoa) for hoa in said.split("--END--")[:-1]]
@@ -63,7 +96,7 @@ def test_spots_text_is_grouped_as_spot_groups_it(rng):
 def test_past_and_mixed_formulas_agree_with_mona(rng, tmp_path):
     tense = rng.choice(["past", "mixed"])
     left = random_ltl(rng, ("", "pq"), tense)
-    right = nearby(rng, left, operators_of(tense))
+    right = left.mutated(rng)
     end = "i <= k" if left.at == "first" else "k <= i"
     claim = f"all1 i: (all1 k: {end}) => ({in_mona(left.term, 'i')} <=> {in_mona(right.term, 'i')})"
     (tmp_path / "claim.mona").write_text(f"m2l-str; var2 P, Q; {claim};")

@@ -4,13 +4,13 @@ import re
 
 import pytest
 import z3
-from answers import mona_shortest
 from generators import random_input, random_pair
 from helpers import EXAMPLES, needs, parsed, seeded, tool
 from pysat.formula import CNF
 from pysat.solvers import Solver
 
 import starfree
+from starfree.fuzz.peers import mona_shortest
 
 
 def emitted(rng, path, **options):

@@ -11,11 +11,12 @@ import zlib
 from itertools import product
 
 import pytest
-from generators import SIGNATURES, random_program
-from helpers import EXAMPLES, ROOT, as_word, parsed, refusal, seeded
-from oracle import MASKS, letters
+from helpers import EXAMPLES, ROOT, parsed, refusal, seeded
 
 import starfree
+from starfree.fuzz.inputs.programs import MASKS, random_program
+from starfree.fuzz.inputs.sample import SIGNATURES, letters
+from starfree.fuzz.referee import as_word
 from starfree.weights import Fused, Layer, Linear, Positions, build
 
 if not os.environ.get("STARFREE_REQUIRE_PEERS"):

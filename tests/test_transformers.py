@@ -2,25 +2,18 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import (
-    ENGINES,
-    EXAMPLES,
-    as_letters,
-    as_word,
-    command,
-    each_engine,
-    parsed,
-    refusal,
-    seeded,
-)
-from models import Model, random_model
-from oracle import letters, short_words
+from helpers import ENGINES, EXAMPLES, as_letters, command, each_engine, parsed, refusal, seeded
 
 import starfree
 from starfree import limits
+from starfree.budget import Budget
+from starfree.fuzz.inputs.models import Model, random_model
+from starfree.fuzz.inputs.sample import letters, short_words
+from starfree.fuzz.referee import as_word
 
 each_style = pytest.mark.parametrize("dense", [False, True], ids=["sparse", "dense"])
 
@@ -54,7 +47,7 @@ def test_engines_agree_on_a_model_and_a_changed_copy(rng, dense):
     tensors = {name: tensor.copy() for name, tensor in model.tensors.items()}
     changed = tensors[rng.choice(sorted(tensors))]
     changed.flat[rng.randrange(changed.size)] += 1
-    left, right = loaded(model), loaded(model._replace(tensors=tensors))
+    left, right = loaded(model), loaded(replace(model, tensors=tensors))
     words = short_words(model, 40)[not model.judges_empty :]
     least = next((w for w in words if left.accepts(as_word(w)) != right.accepts(as_word(w))), None)
     for options in ENGINES.values():
@@ -240,3 +233,9 @@ def test_the_command_shows_attention_and_never_opens_a_pickle(tmp_path):
     assert "-  @1  @2" in command("run", tmp_path / "m.safetensors", "aba").stdout
     assert "pickle" in command("empty", "model.pt").stderr
     assert "-o" in command("convert", PREVIOUS_IS_A, "--to", "transformer").stderr
+
+
+def test_propositions_from_an_option_are_written_with_the_model():
+    model = starfree.convert(EXAMPLES / "dyck2.safetensors", "transformer", props="p", verify=True)
+    assert starfree.parse(model.content(Budget()), "transformer").props == ("p",)
+    assert [model.accepts(word) for word in ("l{p} r", "r{p} l")] == [True, False]

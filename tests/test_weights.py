@@ -7,10 +7,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from helpers import as_word, refusal, seeded, tool
-from oracle import MASKS, letters
+from helpers import refusal, seeded, tool
 
 import starfree
+from starfree.fuzz.inputs.programs import MASKS
+from starfree.fuzz.inputs.sample import letters
+from starfree.fuzz.referee import as_word
 from starfree.weights import Bilinear, Fused, Head, Layer, Linear, Positions, build
 
 WIDTH = 4

@@ -25,9 +25,9 @@ from starfree.fuzz.inputs.sample import (
 from starfree.fuzz.inputs.tables import random_table
 from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
+from starfree.fuzz.referee import as_word
 from starfree.fuzz.switches import SWITCHES
 from starfree.options import ENGINES, SOLVERS
-from starfree.words import Word
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
 _WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}
@@ -93,10 +93,6 @@ class Draw:
 
     def _with(self, role: str, side: Drawn) -> Draw:
         return replace(self, sides={**self.sides, role: side})
-
-
-def as_word(word: Letters) -> Word:
-    return Word(tuple(symbol for symbol, _ in word), tuple(props for _, props in word))
 
 
 def random_draw(rng: Random) -> Draw:

@@ -9,11 +9,13 @@ import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from starfree.errors import Undecided
 from starfree.fuzz.answers import Answer
-from starfree.fuzz.cases import Case
+
+if TYPE_CHECKING:
+    from starfree.fuzz.cases import Case
 
 _BOUND = 4  # of DIMACS and SMT-LIB files
 _FRAMES = 48

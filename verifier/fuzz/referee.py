@@ -9,7 +9,7 @@ from contextlib import suppress
 from starfree.budget import EXHAUSTED, Budget
 from starfree.fuzz.answers import Answer
 from starfree.fuzz.cases import Case
-from starfree.fuzz.inputs.sample import short_words
+from starfree.fuzz.inputs.sample import Letters, short_words
 from starfree.languages.spec import Spec
 from starfree.results import Run
 from starfree.words import Signature, Word
@@ -17,10 +17,13 @@ from starfree.words import Signature, Word
 _SHORT_WORDS = 70
 
 
+def as_word(word: Letters) -> Word:
+    return Word(tuple(symbol for symbol, _ in word), tuple(props for _, props in word))
+
+
 def words_over(symbols: Sequence[str], props: Sequence[str]) -> list[Word]:
     """All the words of the first few lengths, least first."""
-    words = short_words(Signature(tuple(symbols), tuple(props)), _SHORT_WORDS)
-    return [Word(tuple(s for s, _ in word), tuple(at for _, at in word)) for word in words]
+    return list(map(as_word, short_words(Signature(tuple(symbols), tuple(props)), _SHORT_WORDS)))
 
 
 class Referee:
