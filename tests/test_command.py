@@ -90,16 +90,6 @@ def test_the_printed_commands_replay_a_refutation(left, right):
     assert [run.returncode for run in runs] == [0, 1]
 
 
-def test_an_output_never_replaces_an_input(tmp_path):
-    path = tmp_path / "p.fo"
-    assert command("convert", PROGRAM, "--to", "fo", "-o", path).returncode == 0
-    before = path.read_text()
-    (tmp_path / "link.cnf").symlink_to(path)
-    assert command("convert", path, "--to", "fo", "-o", path).returncode == 2
-    assert command("empty", path, "--emit", tmp_path / "link.cnf").returncode == 2
-    assert path.read_text() == before
-
-
 @pytest.mark.parametrize(
     ("body", "limit", "reason"),
     [

@@ -157,7 +157,7 @@ ERRORS = [
     ("a#b", 2, "unexpected `#`", "space"),
     ('a"b', 2, 'unexpected `"`', "closes"),
     ('""', 1, "at least one character", ""),
-    ("“a”", 1, "unexpected character", "straight"),
+    ("“a", 1, "unexpected character", "straight"),
     ("q́", 2, "accent", "quotes"),
     ('a"EOS"', 2, "not a symbol", "markers"),
     ("def pair := ab; <pare>", 17, "not defined", "pair"),

@@ -1,9 +1,9 @@
 """What LTL text means in each dialect and beside another side, and how faults are reported."""
 
-import shlex
+import sys
 
 import pytest
-from helpers import command, parsed, refusal, seeded
+from helpers import command, parsed, refusal, seeded, tool
 
 import starfree
 from starfree import limits
@@ -301,9 +301,11 @@ def test_a_trace_shows_subformulas_and_definitions():
         ["ltl:X a", "ltl:X[!] a", "--dialect", "spot"],
         ["ltl:F(p & X start)", "fo:alphabet start stop\nprops p\nfalse"],
         ["ltl:X a", "ltl:false", "--next", "weak"],
+        ["ltl:props p\nF(p & q & a)", "fo:alphabet a b\nprops q\nfalse"],
     ],
 )
 def test_the_replay_command_reads_a_formula_as_the_check_did(check):
     said = command("equiv", *check).stdout
     replay = next(line for line in said.splitlines() if line.startswith("replay: "))
-    assert command(*shlex.split(replay)[2:]).stdout.startswith("accepted")
+    again = replay.replace("replay: starfree", '"$0" -m starfree')
+    assert tool("bash", "-c", again, sys.executable).stdout.startswith("accepted")

@@ -15,6 +15,7 @@ from starfree.alphabets import signature_of
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
 from starfree.headroom import require_room_to_import
+from starfree.languages.retyping import read_retyped
 from starfree.languages.source import Source
 from starfree.languages.spec import Spec
 from starfree.options import READING, Options
@@ -33,6 +34,7 @@ KINDS = {
     "dfa": (".json",),
     "transformer": (".safetensors",),
 }
+STANDARD_INPUT = "<stdin>"
 _PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
 
 
@@ -114,7 +116,8 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | Draft:
     require_room_to_import("numpy" if unread.kind == "transformer" else "lark")
     reader = import_module(f"starfree.languages.{unread.kind}.reader")
     if unread.kind != "transformer":
-        parsed = reader.read(Source.of(unread.name, unread.content), options, budget)
+        source = Source.of(unread.name, unread.content)
+        parsed = read_retyped(source, unread.kind, lambda text: reader.read(text, options, budget))
     elif isinstance(unread.content, bytes):
         parsed = reader.read(unread.name, unread.content, budget)
     else:
@@ -199,8 +202,11 @@ def require_extension(name: str, kind: str) -> None:
 def require_not_input(output: str, inputs: Iterable[object]) -> None:
     for given in inputs:
         path = given.name if isinstance(given, Spec) else given
+        if isinstance(given, Unread) and given.name == STANDARD_INPUT:
+            path = 0  # which the shell may have redirected from a file
         with suppress(OSError, ValueError):
-            if isinstance(path, str | os.PathLike) and os.path.samefile(output, path):
+            is_file = isinstance(path, int | str | os.PathLike) and os.path.isfile(path)
+            if is_file and os.path.samefile(output, cast("int | Path", path)):
                 raise InputError("this is an input, and will not be written over", path=output)
 
 
@@ -217,10 +223,14 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def _replace(target: str, content: bytes) -> None:
+    if os.path.exists(target) and not os.access(target, os.W_OK):  # a rename would not ask
+        raise PermissionError("the file is read-only")
     draft = os.path.join(os.path.dirname(target), f".starfree-{os.urandom(8).hex()}")
     try:
         with open(draft, "xb") as file:
             file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             os.chmod(draft, os.stat(target).st_mode)
         os.replace(draft, target)

@@ -60,10 +60,18 @@ def listed(names: Iterable[str]) -> str:
     return "{" + ", ".join([*map(spelled, ordered[:_LISTED]), *more]) + "}"
 
 
+def straightened(text: str) -> str:
+    """The text with “a name” in straight quotes. A curly quote that opens no name is a symbol."""
+    if text.isascii():
+        return text
+    curly = rf'{QUOTED}|[“„](\w[^"“”„]*+)[“”]'
+    return re.sub(curly, lambda match: f'"{match[1]}"' if match[1] else match[0], text)
+
+
 def split_names(text: str) -> tuple[str, ...]:
     """The names in a list such as `a,b,"c d"`."""
     names = []
-    for match in re.finditer(rf'({QUOTED}|[^\s,"]+)|"', text):
+    for match in re.finditer(rf'({QUOTED}|[^\s,"]+)|"', straightened(text)):
         if match[1] is None:
             raise InputError(f"a quote is not closed in {text}", r'the symbol " is written "\""')
         names.append(unquoted(match[1]))

@@ -10,7 +10,7 @@ from functools import cached_property
 from unicodedata import normalize
 
 from starfree.errors import InputError
-from starfree.names import QUOTED, is_plain, spelled, split_names, unquoted
+from starfree.names import QUOTED, is_plain, spelled, split_names, straightened, unquoted
 
 NO_SYMBOL = ""  # what a position holds when the alphabet is empty
 
@@ -110,6 +110,8 @@ def read_word(text: str, alphabet: Collection[str]) -> Word:
     bare = r'[^\s,"{}]' + ("" if all(len(symbol) == 1 for symbol in alphabet) else "+")
     position = rf'({QUOTED}|{bare})?(?:\{{((?:{QUOTED}|[^"{{}}])*+)\}})?[\s,]*'
     text = normalize("NFC", text).strip()
+    if not any(quote in alphabet for quote in "“”„"):
+        text = straightened(text)
     symbols, props = [], []
     for match in re.finditer(position, text):
         if not match[0] and match.start() < len(text):

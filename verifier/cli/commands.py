@@ -17,6 +17,7 @@ from starfree.conversions import conversion
 from starfree.errors import InputError, printable
 from starfree.files import (
     KINDS,
+    STANDARD_INPUT,
     Input,
     Unread,
     read_stream,
@@ -118,4 +119,4 @@ def _input(text: str) -> Input:
         return text
     if sys.stdin is None:
         raise InputError("standard input is closed")
-    return Unread(text[:-2], "<stdin>", read_stream(sys.stdin.buffer, text[:-2]))
+    return Unread(text[:-2], STANDARD_INPUT, read_stream(sys.stdin.buffer, text[:-2]))

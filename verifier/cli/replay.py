@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Sequence
 
-from starfree.files import Input, Unread, kind_of
+from starfree.files import Input, Unread, fetch, kind_of
+from starfree.languages.retyping import read_retyped
 from starfree.languages.source import Source
 from starfree.names import spelled
 from starfree.options import Options
@@ -22,6 +24,7 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
             given = "transformer:-"
         elif isinstance(given, Unread):
             given = f"{given.kind}:{Source.of(given.name, given.content).text}"
+        given = _declaring(own, given)
         word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))
         path = f"./{given}" if str(given).startswith("-") else str(given)
         words = ["starfree", "run", path, write_word(word, alphabet)]
@@ -39,6 +42,20 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
                 words += [f"--{name}", value]
         commands.append(" ".join(map(_quoted, words)))
     return commands
+
+
+def _declaring(props: Sequence[str], given: Input) -> Input:
+    """The input, or its text with one more header if its own would hide `--props`."""
+    inline = str(given).startswith("ltl:")
+    if not props or not (inline or (kind_of(str(given)) == "ltl" and os.path.isfile(str(given)))):
+        return given
+    from starfree.languages.ltl.reader import declared_props
+
+    unread = fetch(str(given))
+    source = Source.of(unread.name, unread.content)
+    declared = read_retyped(source, "ltl", declared_props)
+    missing = [spelled(prop) for prop in props if prop not in declared]
+    return f"ltl:props {' '.join(missing)}\n{source.text}" if declared and missing else given
 
 
 def _quoted(argument: str) -> str:

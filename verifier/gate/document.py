@@ -12,12 +12,16 @@ from typing import Any
 
 from starfree import limits
 from starfree.errors import InputError
+from starfree.languages.retyping import ODD_SPACES, explained
 from starfree.languages.source import Source
 
 Route = tuple[str | int, ...]  # the keys and indices that lead to a value
 
-_TOKEN = re.compile(
-    r'''"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*+"|'{3}.*?'{3,5}|'[^']*'|\#[^\n]*|[\w-]+|[\S\n]''',
+_TEXT = r'''"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*+"|'{3}.*?'{3,5}|'[^']*'|\#[^\n]*'''
+_TOKEN = re.compile(rf"{_TEXT}|[\w-]+|[\S\n]", re.DOTALL)
+_TYPESET = re.compile(
+    rf"{_TEXT}|[“”„](?P<basic>[^“”„\n]*+)[“”]|‘(?P<literal>[^‘’\n]*+)’"
+    rf"|(?P<space>[{ODD_SPACES}])",
     re.DOTALL,
 )
 _COMPLAINT = re.compile(r"(.*) \(at (?:line (\d+), column (\d+)|end of document)\)", re.DOTALL)
@@ -27,7 +31,11 @@ class Document:
     def __init__(self, path: str) -> None:
         self.path = path
         self._source = _read(path)
-        self.table = _parse(self._source)
+        try:
+            self.table = _parse(self._source)
+        except InputError:  # so a valid file keeps its meaning
+            self._source = Source(path, _TYPESET.sub(_plain, self._source.text))
+            self.table = _parse(self._source)
 
     def key_error(self, route: Route, message: str, hint: str | None = None) -> InputError:
         return self._source.error(self._place(route)[0], message, hint)
@@ -90,6 +98,14 @@ class Document:
         return places
 
 
+def _plain(match: re.Match[str]) -> str:
+    """Straight quotes for curly ones, and a space for a no-break space."""
+    if match.lastgroup is None:
+        return match[0]
+    form = {"basic": '"{}"', "literal": "'{}'", "space": " "}[match.lastgroup]
+    return form.format(match[match.lastgroup])
+
+
 def _name(token: str) -> str:
     return next(iter(tomllib.loads(f"{token} = 0"))) if token[0] in "\"'" else token
 
@@ -104,7 +120,7 @@ def _read(path: str) -> Source:
         raise InputError(f"cannot be read: {cause}", hint, path or '""') from None
     Source.of(path, raw)  # for its errors only: it composes accents, and a path must keep its own
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return Source(path, raw.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n"))
+    return Source(path, re.sub("\r\n?", "\n", raw.decode("utf-16" if wide else "utf-8-sig")))
 
 
 def _parse(source: Source) -> dict[str, Any]:
@@ -120,4 +136,5 @@ def _parse(source: Source) -> dict[str, Any]:
             before = source.text.split("\n")[: int(found[2]) - 1]
             offset = sum(len(line) + 1 for line in before) + int(found[3]) - 1
     hint = "a backslash stays as it is in 'single quotes'" if "\\" in complaint else None
-    raise source.error(offset, f"this is not TOML: {complaint[:1].lower()}{complaint[1:]}", hint)
+    message = f"this is not TOML: {complaint[:1].lower()}{complaint[1:]}"
+    raise explained(source.error(offset, message, hint))

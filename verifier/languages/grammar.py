@@ -13,9 +13,10 @@ from typing import Any
 from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError
-from starfree.languages.headers import Headers, Item, distinct
+from starfree.languages.headers import Headers, distinct
+from starfree.languages.nesting import first_too_deep
 from starfree.languages.parser import Parser, Unexpected
-from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, Token, start
+from starfree.languages.scanner import CONSTANTS, Lexicon, Scanner, Token, start, too_deep
 from starfree.languages.source import Source
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import Node, Terms
@@ -54,10 +55,13 @@ class Builder:
         symbols = (item for item in self.declared if item.name not in MARKERS)
         return distinct(self.source, symbols, limits.SYMBOLS, "symbols")
 
+    def mention(self, symbol: str, token: Token) -> None:
+        self.mentions.setdefault(symbol, start(token))
+        if len(self.mentions) > limits.SYMBOLS:
+            raise self.error(token, f"the limit is {limits.SYMBOLS:,} symbols")
+
     def vocabulary(self) -> Vocabulary:
         alphabet = self._alphabet()
-        mentioned = (Item(*mention) for mention in self.mentions.items())
-        distinct(self.source, mentioned, limits.SYMBOLS, "symbols")
         vocabulary = Vocabulary(self.source, alphabet or None, tuple(self.props), self.mentions)
         if alphabet:
             vocabulary.require_within(alphabet, "add it to the declared symbols")
@@ -144,6 +148,8 @@ class Grammar:
         if body.count("=") + body.count("≔") > limits.DEFINITIONS:
             self._count_definitions(builder.source, body)
         scanner = scanner or Scanner(self._lexicon, builder.source, body)
+        if len(body) > _LONG_TEXT and (offset := first_too_deep(body, scanner.opaque)) is not None:
+            raise too_deep(builder.source, offset)
         # Terms hold no cycles, and looking for some costs more per term the more there are.
         pause = len(body) > _LONG_TEXT and gc.isenabled()
         try:

@@ -48,6 +48,8 @@ class Headers:
             text = self._source.text[match.start() : match.end()]
             if match["other"]:
                 hint = "a name that is not made of letters and digits is written in quotes"
+                if text in "{[":
+                    hint = f"the names need no brackets, as in `{keyword} a, b`; and {hint}"
                 raise self._source.error(match.start(), f"unexpected {text} in `{keyword}`", hint)
             if match["name"]:
                 try:
@@ -71,9 +73,12 @@ class Headers:
         items = self._items[keyword]
         if len(items) > 1:
             raise self._source.error(items[1].offset, f"`{keyword}` takes one value, once")
-        if items and choices is not None and items[0].name not in choices:
-            raise self._source.error(items[0].offset, f"`{keyword}` takes {' or '.join(choices)}")
-        return items[0] if items else None
+        if not items or choices is None:
+            return items[0] if items else None
+        name, offset = items[0]
+        if name.lower() not in choices:
+            raise self._source.error(offset, f"`{keyword}` takes {' or '.join(choices)}")
+        return Item(name.lower(), offset)
 
 
 def distinct(source: Source, items: Iterable[Item], limit: int, what: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from starfree.errors import suggestion
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.grammar import Builder
 from starfree.languages.headers import Headers
-from starfree.languages.scanner import Token, start
+from starfree.languages.scanner import Token
 from starfree.languages.source import Source
 from starfree.names import MARKERS, spelled
 from starfree.options import Options
@@ -77,7 +77,7 @@ class ProgramBuilder(Builder):
         if symbol in MARKERS:
             self.markers.add(symbol)
             return self.terms.atom("marker", symbol, variable)
-        self.mentions.setdefault(symbol, start(token))
+        self.mention(symbol, token)
         return self.terms.atom("symbol", symbol, variable)
 
     def lookup(self, token: Token, name: str, variable: str) -> int:

@@ -23,6 +23,17 @@ def read(source: Source, options: Options, budget: Budget) -> Table:
     return _Reader(source, budget).table()
 
 
+def _likely_fix(text: str, offset: int) -> str | None:
+    found = text[offset : offset + 1]
+    if not text.strip():
+        return "the file is empty"
+    if found == "," or (found in ("]", "}") and text[:offset].rstrip().endswith(",")):
+        return "JSON allows a comma only between two items"
+    if found in ("/", "#"):
+        return "JSON has no comments"
+    return 'a string is in "double quotes"' if found == "'" else None
+
+
 class _Reader:
     def __init__(self, source: Source, budget: Budget) -> None:
         self.source = source
@@ -45,7 +56,8 @@ class _Reader:
         try:
             document = json.loads(self.source.text, object_pairs_hook=self.members)
         except json.JSONDecodeError as error:
-            raise self.source.error(error.pos, f"this is not JSON: {error.msg}") from None
+            hint = _likely_fix(self.source.text, error.pos)
+            raise self.source.error(error.pos, f"this is not JSON: {error.msg}", hint) from None
         except (RecursionError, ValueError):
             raise self.source.error(0, "a value is too deep or too long for a DFA") from None
         if self.repeats and (offset := repeated_key(self.source.text, self.budget)):

@@ -127,7 +127,7 @@ class _Builder(Builder):
         if name.startswith("Q_") and name != "Q_":
             symbol = self.unquoted(name, name[2:])
             self.refuse_marker(symbol, start(name))
-            self.mentions.setdefault(symbol, start(name))
+            self.mention(symbol, name)
             return "symbol", symbol
         if name in ("first", "last") and name not in self._own_props:
             return str(name), None

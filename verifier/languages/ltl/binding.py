@@ -102,16 +102,13 @@ class _Binding:
             for prefix in reversed(prefixes):
                 inner = [operators.apply(self.terms, step if prefix == "X" else prefix, inner)]
             image.append(inner[0])
-        symbols, used = (
-            distinct(self.source, map(Item._make, self.atoms[op].items()), limit, what)
-            for op, limit, what in [
-                ("symbol", limits.SYMBOLS, "symbols"),
-                ("prop", limits.PROPOSITIONS, "propositions"),
-            ]
-        )
+        mentioned = map(Item._make, self.atoms["symbol"].items())
+        symbols = distinct(self.source, mentioned, limits.SYMBOLS, "symbols")
+        props = [Item(name, 0) for name in draft.vocabulary.props]
+        props += map(Item._make, self.atoms["prop"].items())
         vocabulary = replace(
             draft.vocabulary,
-            props=tuple(dict.fromkeys((*draft.vocabulary.props, *used))),
+            props=distinct(self.source, props, limits.PROPOSITIONS, "propositions"),
             mentions={symbol: self.atoms["symbol"][symbol] for symbol in symbols},
         )
         if vocabulary.alphabet:
@@ -124,7 +121,7 @@ class _Binding:
             at,
             tuple((name, image[term]) for name, term in draft.definitions.items()),
             tuple(f"{label} {r}" for r in [f"is read at the {at} position", *self.remarks]),
-            frozenset(used) - self.declared,
+            frozenset(self.atoms["prop"]) - self.declared,
             _has_strong_next(draft),
         )
         return formula.over(draft.narrowed) if draft.narrowed else formula

@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from starfree import limits
 from starfree.budget import Budget
+from starfree.errors import Undecided
 from starfree.languages.headers import write_headers
 from starfree.languages.ltl.dialects import OWN
 from starfree.languages.ltl.formula import HEADERS, SPANS, STEPS, Temporal
@@ -41,6 +43,8 @@ def write(formula: Temporal, budget: Budget) -> str:
     terms, root, definitions = _shared(
         written, true[formula.root], wanted, alphabet | props, budget
     )
+    if len(definitions) > limits.DEFINITIONS:
+        raise Undecided(f"the text would pass the limit of {limits.DEFINITIONS:,} definitions")
     clash = not alphabet.isdisjoint(("true", "false"))
     signs = _SIGNS | {"true": "⊤", "false": "⊥"} if clash else _SIGNS
     bare = set()

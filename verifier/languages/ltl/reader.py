@@ -60,6 +60,10 @@ def read(source: Source, options: Options, budget: Budget) -> Draft:
         raise
 
 
+def declared_props(source: Source) -> tuple[str, ...]:
+    return Headers(source, HEADERS, Budget(), unless=_NO_HEADER).props(None)
+
+
 def _read(source: Source, headers: Headers, options: Options, budget: Budget) -> Draft:
     header = headers.single("dialect", DIALECTS)
     name = header.name if header else options.dialect
@@ -173,7 +177,7 @@ class _Builder(Builder):
     def symbol(self, token: Token) -> int:
         symbol = self.unquoted(token, token[2:])
         refuse_marker(self.source, symbol, start(token))
-        self.mentions.setdefault(symbol, start(token))
+        self.mention(symbol, token)
         return self._add(token, "symbol", label=symbol)
 
     def truth(self, token: Token) -> int:

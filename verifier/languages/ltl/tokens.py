@@ -42,6 +42,8 @@ class Tokens(Scanner):
     def __init__(self, dialect: Dialect, source: Source, body: str) -> None:
         super().__init__(PUNCTUATION, source, body)
         self._dialect = dialect
+        whole = (dialect.patterns[k] for k in ("remark", "QUOTED") if k in dialect.patterns)
+        self.opaque = "|".join([*whole, r"#(?<!\S#).*" if dialect.foreign else self.opaque])
         self.previous = Token("_SEMICOLON", "", 0)
 
     def __iter__(self) -> Iterator[Token]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from starfree import limits
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
 from starfree.languages.grammar import Builder, Grammar
@@ -28,6 +28,9 @@ def read(source: Source, options: Options, budget: Budget) -> Expression:
     for symbol, offset in builder.declared:
         builder.refuse_marker(symbol, offset)
     root = _GRAMMAR.parse(builder, headers.body, budget)
+    if word := re.search(r"(?m)^(?:Alphabet|ALPHABET) ", headers.body):
+        where = f"{source.name}, line {source.line(word.start())}"
+        builder.remarks += (f"{where}: {word[0]}is read as symbols; the header is `alphabet`",)
     names = {term: name for name, term in reversed(builder.defined.items())}
     return Expression(builder.vocabulary(), builder.terms, root, names, builder.remarks)
 
@@ -164,7 +167,7 @@ class _Builder(Builder):
             if 0xD800 <= point <= 0xDFFF or checked(chr(point)) != chr(point):
                 message = f"this range has U+{point:04X}, which cannot be a symbol"
                 raise self.error(first, message, "split the range there")
-            self._mention(chr(point), first)
+            self.mention(chr(point), first)
         return low, high
 
     @cached_property
@@ -178,10 +181,5 @@ class _Builder(Builder):
             raise self.error(token, f"unexpected accent U+{ord(token):04X}", hint)
         name = self.unquoted(token, str(token))
         self.refuse_marker(name, start(token))
-        self._mention(name, token)
+        self.mention(name, token)
         return name
-
-    def _mention(self, name: str, token: Token) -> None:
-        self.mentions.setdefault(name, start(token))
-        if len(self.mentions) > limits.SYMBOLS:
-            raise self.error(token, f"the limit is {limits.SYMBOLS:,} symbols")
