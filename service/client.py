@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from starfree.alphabets import signature_of
 from starfree.budget import Budget
-from starfree.conversions import TARGETS
+from starfree.conversions import TARGETS, Picture
 from starfree.errors import InputError, InternalError, Undecided
 from starfree.files import KINDS, Input, parse, read_together, require_not_input, write_file
 from starfree.languages.spec import Spec
@@ -64,7 +64,9 @@ class Client:
         self, spec: Input, to: str, *, verify: bool = False, **options: object
     ) -> Spec | str:
         content = self._convert(spec, to, verify, Options.of(options, LIMITS))
-        return parse(content, to) if to in KINDS else str(content)
+        if to in KINDS:
+            return parse(content, to)
+        return Picture(content) if to == "svg" else str(content)
 
     def info(self, spec: Input, **options: object) -> Info:
         response = self._ask("Info", pb.InfoRequest(), spec, Options.of(options, LIMITS))

@@ -19,6 +19,13 @@ from starfree.words import Signature
 TARGETS = (*KINDS, "dot", "svg", "hoa", "mona")
 
 
+class Picture(str):
+    """SVG text, which a notebook draws."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
 class Conversion(NamedTuple):
     output: Spec | str
     notes: tuple[str, ...]  # how the input was read, what was lost, and what was proved
@@ -81,7 +88,7 @@ def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
         return program.text(sentence, ["The models are the accepted words, but for the empty one."])
     graphviz = find_graphviz() if to == "svg" else None
     text = (write_hoa if to == "hoa" else write_dot)(to_dfa(spec, signature, budget), budget)
-    return draw_svg(graphviz, text, budget) if graphviz else text
+    return Picture(draw_svg(graphviz, text, budget)) if graphviz else text
 
 
 def _losses(source: Spec, output: Spec | str, budget: Budget) -> Iterator[str]:

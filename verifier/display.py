@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from starfree.errors import columns, printable
 from starfree.names import listed
@@ -13,7 +13,7 @@ _BLOCK = 24  # positions side by side in a table
 _ROWS = 40  # vectors in a refutation's table; `run` shows them all
 _SHOWN = 60  # positions of a witness; its JSON has them all
 
-_Mark = tuple[str, int]  # a vector and a position
+Mark = tuple[str, int]  # a vector and a position
 
 _CLAIMS = {
     "equiv": "{} and {} accept the same words",
@@ -23,6 +23,18 @@ _CLAIMS = {
 
 
 def show_result(result: Result) -> str:
+    lines, shown = verdict_lines(result), traces(result)
+    for caption, run, mark in shown:
+        names, positions, heads, cut = excerpt(run, mark, _ROWS, _BLOCK)
+        lines += ["", caption, *_table(run, names, positions, mark, heads)]
+        lines += ["  (this is part of the trace; `run` shows all of it)"] * cut
+    if shown and (mark := shown[0][2]):
+        lines += ["", f"[ ] marks where the two first part: {mark[0]} at position {mark[1]}"]
+    return _text([*lines, *[""] * bool(result.counterexample), *scope_lines(result)])
+
+
+def verdict_lines(result: Result) -> list[str]:
+    """The first starts with the verdict."""
     found, context = result.counterexample, result._context
     if found:
         lines = _refutation(result, found)
@@ -43,6 +55,11 @@ def show_result(result: Result) -> str:
         lines = [f"unknown: {result.reason}"]
         if result.checked_up_to:
             lines.append(f"there is no counterexample of length {result.checked_up_to} or less")
+    return lines
+
+
+def scope_lines(result: Result) -> list[str]:
+    lines, context = [], result._context
     if context.names:
         scope = [f"alphabet {listed(result.alphabet)}"]
         scope += [f"propositions {listed(result.props)}"] * bool(result.props)
@@ -50,7 +67,7 @@ def show_result(result: Result) -> str:
         scope.append(f"empty word {'compared' if result.empty_word else 'not compared'}")
         scope.append(f"{result.engine or 'no engine'}, {result.seconds:.2f} s")
         lines.append("; ".join(scope))
-    return _text([*lines, *(f"note: {note}" for note in result.notes)])
+    return [*lines, *(f"note: {note}" for note in result.notes)]
 
 
 def _refutation(result: Result, found: Counterexample) -> list[str]:
@@ -70,21 +87,22 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
         lines.append("a limit came before this word was known to be the least")
     if not found.replayed:
         lines.append("a limit came before the evaluators had confirmed this word")
+    return lines
+
+
+def traces(result: Result) -> list[tuple[str, Run, Mark | None]]:
+    """Each side that has vectors: a caption, its run on the counterexample, and its mark."""
+    context = result._context
     marks = _marks(context.runs, context.vectors)
-    for side, name, run, mark in zip(
-        ("left", "right"), context.names, context.runs, marks, strict=False
-    ):
-        if run._vectors and _positions(run):
-            lines += ["", f"{side}: {name}", *_excerpt(run, mark)]
-    if marks[0] is not None:
-        lines += [
-            "",
-            f"[ ] marks where the two first part: {marks[0][0]} at position {marks[0][1]}",
-        ]
-    return [*lines, ""]
+    sides = zip(("left", "right"), context.names, context.runs, marks, strict=False)
+    return [
+        (f"{side}: {name}", run, mark)
+        for side, name, run, mark in sides
+        if run._vectors and _positions(run)
+    ]
 
 
-def _marks(runs: Sequence[Run], pairs: Sequence[tuple[str, str]]) -> Sequence[_Mark | None]:
+def _marks(runs: Sequence[Run], pairs: Sequence[tuple[str, str]]) -> Sequence[Mark | None]:
     """Where the compared vectors first differ or, without any, the first namesakes that do."""
     if len(runs) < 2:
         return None, None
@@ -107,44 +125,44 @@ def _positions(run: Run) -> range:
     return range(1 - run._bos, len(run.word) + 1 + run._eos)
 
 
-def _excerpt(run: Run, mark: _Mark | None) -> list[str]:
-    """The part of a trace that is around the mark, or at the end."""
+def excerpt(
+    run: Run, mark: Mark | None, height: int, width: int
+) -> tuple[list[str], range, list[str], bool]:
+    """The vectors, positions and heads around the mark, or at the end; and whether some are cut."""
     names, heads, positions = list(run._vectors), list(run.attention), _positions(run)
     row, column = (
         (names.index(mark[0]), positions.index(mark[1])) if mark else (len(names), len(positions))
     )
-    top = max(0, min(row - _ROWS // 2, len(names) - _ROWS))
-    left = max(0, min(column - _BLOCK // 2, len(positions) - _BLOCK))
-    lines = _table(
-        run, names[top : top + _ROWS], positions[left : left + _BLOCK], mark, heads[-_ROWS:]
-    )
-    if max(len(names), len(heads)) > _ROWS or len(positions) > _BLOCK:
-        lines.append("  (this is part of the trace; `run` shows all of it)")
-    return lines
+    top = max(0, min(row - height // 2, len(names) - height))
+    left = max(0, min(column - width // 2, len(positions) - width))
+    cut = max(len(names), len(heads)) > height or len(positions) > width
+    return names[top : top + height], positions[left : left + width], heads[-height:], cut
+
+
+def letter(run: Run, position: int) -> str:
+    if not 1 <= position <= len(run.word):
+        return "EOS" if position else "BOS"
+    return write_position(run.word.symbols[position - 1], run.word.props[position - 1])
+
+
+def target(run: Run, head: str, position: int) -> str:
+    attended = run.attention[head][position - 1 + run._bos]
+    return "-" if attended is None else f"@{attended}"
 
 
 def _table(
     run: Run,
     names: Sequence[str],
     positions: range,
-    mark: _Mark | None = None,
+    mark: Mark | None = None,
     heads: Sequence[str] = (),
 ) -> list[str]:
-    def letter(position: int) -> str:
-        if not 1 <= position <= len(run.word):
-            return "EOS" if position else "BOS"
-        return write_position(run.word.symbols[position - 1], run.word.props[position - 1])
-
     def cell(name: str, position: int) -> str:
         digit = int(run._holds(name, position))
         return f"[{digit}]" if (name, position) == mark else f" {digit} "
 
-    def target(head: str, position: int) -> str:
-        attended = run.attention[head][position - 1 + run._bos]
-        return " - " if attended is None else f" @{attended} "
-
-    rows = [["", *(f" {k} " for k in positions)], ["", *(f" {letter(k)} " for k in positions)]]
-    rows += [[f"{head} ", *(target(head, k) for k in positions)] for head in heads]
+    rows = [["", *(f" {k} " for k in positions)], ["", *(f" {letter(run, k)} " for k in positions)]]
+    rows += [[f"{head} ", *(f" {target(run, head, k)} " for k in positions)] for head in heads]
     rows += [[f"{printable(name)} ", *(cell(name, k) for k in positions)] for name in names]
     widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
     lines = []
@@ -163,6 +181,11 @@ def show_run(run: Run) -> str:
 
 
 def show_info(info: Info) -> str:
+    lines = [f"{name:18}{value}" for name, value in info_rows(info).items()]
+    return _text([*lines, *(f"note: {note}" for note in info.notes)])
+
+
+def info_rows(info: Info) -> dict[str, object]:
     rows = {
         "kind": info.kind,
         "alphabet": listed(info.alphabet),
@@ -173,27 +196,34 @@ def show_info(info: Info) -> str:
         "quantifier depth": info.quantifier_depth,
         "states": f"unknown: {info.reason}" if info.states is None else info.states,
     }
-    lines = [f"{name:18}{value}" for name, value in rows.items() if value is not None]
-    return _text([*lines, *(f"note: {note}" for note in info.notes)])
+    return {name: value for name, value in rows.items() if value is not None}
 
 
 def show_classification(found: Classification) -> str:
+    lines = []
+    for name, said, why in classification_rows(found):
+        lines += [f"{name:19}{said}", *(f"  {line}" for line in why)]
+    return _text([*lines, *classification_lines(found)])
+
+
+def classification_rows(found: Classification) -> Iterator[tuple[str, str, list[str]]]:
+    """Each property, its answer, and the lines of its witness."""
     answers = {
         "star_free": ("star-free", found.star_free),
         "stutter_invariant": ("stutter-invariant", found.stutter_invariant),
         "ac0": ("in AC0", found.ac0),
     }
-    lines = []
     for key, (name, answer) in answers.items():
         said = f"unknown: {found.reason}" if answer is None else "yes" if answer else "no"
-        lines.append(f"{name:19}{said}")
-        if key in found.witnesses:
-            lines += [f"  {line}" for line in explain(found.witnesses[key], found.alphabet)]
-    if need := _need(found):
-        lines.append(need)
+        witness = found.witnesses.get(key)
+        yield name, said, explain(witness, found.alphabet) if witness else []
+
+
+def classification_lines(found: Classification) -> list[str]:
+    lines = [need] if (need := _need(found)) else []
     scope = f"alphabet {listed(found.alphabet)}"
     lines.append(scope + f"; propositions {listed(found.props)}" * bool(found.props))
-    return _text([*lines, *(f"note: {note}" for note in found.notes)])
+    return [*lines, *(f"note: {note}" for note in found.notes)]
 
 
 def _need(found: Classification) -> str | None:

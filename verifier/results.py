@@ -55,6 +55,11 @@ class Run:
 
         return show_run(self)
 
+    def _repr_html_(self) -> str:
+        from starfree.notebook import of_run
+
+        return of_run(self)
+
 
 @dataclass(frozen=True)
 class Counterexample(Word):
@@ -140,6 +145,11 @@ class Result:
 
         return show_result(self)
 
+    def _repr_html_(self) -> str:
+        from starfree.notebook import of_result
+
+        return of_result(self)
+
 
 @dataclass(frozen=True)
 class Info:
@@ -163,6 +173,11 @@ class Info:
         from starfree.display import show_info
 
         return show_info(self)
+
+    def _repr_html_(self) -> str:
+        from starfree.notebook import of_info
+
+        return of_info(self)
 
 
 @dataclass(frozen=True)
@@ -211,6 +226,11 @@ class Classification:
         from starfree.display import show_classification
 
         return show_classification(self)
+
+    def _repr_html_(self) -> str:
+        from starfree.notebook import of_classification
+
+        return of_classification(self)
 
 
 def _word_json(word: Word) -> dict[str, Any]:

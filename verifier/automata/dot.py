@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
+
 from starfree.automata.dfa import Dfa
 from starfree.automata.guards import ANY_LETTER, Guards
 from starfree.automata.labels import Labels
 from starfree.budget import Budget
+from starfree.errors import printable
 from starfree.names import spelled
 
 # Graphviz reads both backslash escapes and HTML entities in a label.
@@ -16,8 +19,7 @@ _PIECE = 2_000  # characters; Graphviz limits the length of one quoted string
 def write_dot(dfa: Dfa, budget: Budget) -> str:
     guards = Guards(dfa, budget)
     labels = Labels(guards)
-    lines = ["rankdir=LR", "node [shape=circle]", 'start [shape=none, label=""]', "start -> 0"]
-    lines += [f"{state} [shape=doublecircle]" for state in dfa.accepting]
+    lines = _opening(0, dfa.accepting)
     written: dict[int, str] = {}
     for state in range(dfa.states):
         for target, guard in guards.edges(state).items():
@@ -25,6 +27,29 @@ def write_dot(dfa: Dfa, budget: Budget) -> str:
             if guard not in written:
                 written[guard] = _quoted(_label(guard, guards, labels))
             lines.append(f"{state} -> {target} [label={written[guard]}]")
+    return _graph(lines)
+
+
+def table_dot(
+    names: Sequence[str], rows: Sequence[Mapping[str, int]], initial: int, final: Iterable[int]
+) -> str:
+    """A DFA as it was written, with the names of its states."""
+    lines = _opening(initial, sorted(final))
+    for state, (name, row) in enumerate(zip(names, rows, strict=True)):
+        lines.append(f"{state} [label={_quoted(printable(name) or ' ')}]")
+        edges: dict[int, list[str]] = {}
+        for symbol, target in row.items():
+            edges.setdefault(target, []).append(spelled(symbol))
+        lines += [f"{state} -> {k} [label={_quoted(', '.join(on))}]" for k, on in edges.items()]
+    return _graph(lines)
+
+
+def _opening(initial: int, final: Iterable[int]) -> list[str]:
+    lines = ["rankdir=LR", "node [shape=circle]", 'start [shape=none, label=""]']
+    return [*lines, f"start -> {initial}", *(f"{state} [shape=doublecircle]" for state in final)]
+
+
+def _graph(lines: Iterable[str]) -> str:
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 

@@ -9,9 +9,10 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from starfree.cli.arguments import parse_arguments
+from starfree.cli.arguments import command_line
 from starfree.cli.commands import Command, Draft
-from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, Outcome, failure
+from starfree.cli.completion import completion
+from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.terminal import Progress, coloured
 from starfree.results import Result
@@ -22,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
     try:
         try:
-            outcome = _perform(parse_arguments(argv))
+            outcome = _perform(command_line().parse_args(argv))
         except Exception as error:  # a crash must not look like a refutation
             outcome = failure(error)
         return _print(outcome)
@@ -43,6 +44,8 @@ def _perform(arguments: Namespace) -> Outcome:
         from starfree.cli.serve import serve
 
         return serve(arguments)
+    if arguments.command == "completion":
+        return Outcome(YES, completion(command_line(), arguments.shell))
     with Progress() as progress:
 
         def tick(draft: Draft, seconds: float) -> None:

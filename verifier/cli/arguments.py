@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
 from dataclasses import fields
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import starfree
+from starfree.cli.completion import SHELLS
 from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
 from starfree.conversions import TARGETS
+from starfree.errors import printable
 from starfree.files import KINDS
 from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
 
@@ -44,8 +45,13 @@ _COMMANDS = {
 _EXIT_CODES = "exit codes: 0 proved or accepted, 1 refuted or rejected, 2 bad input, 3 undecided"
 
 
-def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
+def command_line() -> argparse.ArgumentParser:
+    parser = _Parser(
         prog="starfree",
         description="An equivalence checker for what hard-attention transformers can compute.",
         epilog=_EXIT_CODES,
@@ -53,15 +59,19 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"starfree {starfree.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, usage in _COMMANDS.items():
-        command = commands.add_parser(
+
+    def add_command(name: str, summary: str, example: str, codes: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
             name,
-            help=usage.summary,
-            description=usage.summary,
-            epilog=f"example: starfree {name} {usage.example}\n{_EXIT_CODES}",
+            help=summary,
+            description=summary,
+            epilog=f"example: starfree {name} {example}\n{codes}".rstrip(),
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
+
+    for name, usage in _COMMANDS.items():
+        command = add_command(name, usage.summary, usage.example, _EXIT_CODES)
         command.set_defaults(group=usage.group, json=False)
         for side in usage.inputs:
             text = f"a file, or KIND:TEXT, or KIND:- for standard input ({', '.join(KINDS)})"
@@ -84,17 +94,15 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         if usage.group >= CHECKS:
             add_remote_arguments(command)
     summary = "answer these questions over gRPC"
-    add_serve_arguments(
-        commands.add_parser("serve", help=summary, description=summary, allow_abbrev=False)
-    )
+    add_serve_arguments(add_command("serve", summary, "--port 0 --workers 1", ""))
     summary = "do all engines, translations and installed peers agree on random inputs?"
-    epilog = "example: starfree fuzz --seed 1 --seconds 10. It exits with 0 if they do, or else 1."
-    _add_fuzz_arguments(
-        commands.add_parser(
-            "fuzz", help=summary, description=summary, epilog=epilog, allow_abbrev=False
-        )
+    codes = "exit codes: 0 they agree, 1 they do not, 2 bad input"
+    _add_fuzz_arguments(add_command("fuzz", summary, "--seed 1 --seconds 1", codes))
+    summary = "print a script with which a shell completes this command"
+    add_command("completion", summary, "bash > starfree.bash", "").add_argument(
+        "shell", choices=SHELLS
     )
-    return parser.parse_args(argv)
+    return parser
 
 
 def _add_fuzz_arguments(command: argparse.ArgumentParser) -> None:

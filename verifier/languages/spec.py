@@ -88,6 +88,11 @@ class Spec(ABC):
     def __repr__(self) -> str:
         return f"<starfree {self.kind} {self.name}>"
 
+    def _repr_html_(self) -> str:
+        from starfree.notebook import of_spec
+
+        return of_spec(self)
+
     @property
     def name(self) -> str:
         return self.vocabulary.source.name

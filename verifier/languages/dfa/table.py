@@ -22,6 +22,11 @@ class Table(Spec):
     initial: int
     final: frozenset[int]
 
+    def _repr_html_(self) -> str:
+        from starfree.notebook import of_table
+
+        return of_table(self)
+
     def read_with(self, options: Options) -> Self:
         return self
 
