@@ -205,6 +205,7 @@ def test_deep_nesting_is_refused_before_the_text_above_it_is_parsed(kind, sign):
         ("fo", "true ", "# ((!\n", ""),
         ("re", "", '"(("', ""),
         ("ltl", "", "Q_[|", "Q_a"),
+        ("ltl", "a", "|(symbol )\n", ""),
         ("ltl", "dialect spot\na /*", "((\n", "*/"),
         ("ltl", "dialect black\n", "{((}|", "a"),
     ],

@@ -27,7 +27,7 @@ _BOOLEAN = {
     "_OPEN": "(",
     "_CLOSE": ")",
 }
-_ONE_SIGN = rf"""Q_(?<![\w?']Q_)[^\w\s"?']|symbol{SPACE}+[^\w\s"#](?={SPACE}*(?m:$|#))"""
+_OPENER_AS_SYMBOL = rf"(?:Q_|symbol{SPACE}+)[(\[]"  # to miss an opener refuses nothing
 _UNSEEN = {"_NEWLINE", "end", "comment"}
 _CLOSERS = {"(": ")", "[": "]"}
 
@@ -90,7 +90,7 @@ class Scanner:
         self._source = source
         self._body = body
         self.open: list[Token] = []  # brackets
-        self.opaque = rf"{QUOTED}|#(?<!\S#).*|{_ONE_SIGN}"  # where a bracket is not a token
+        self.opaque = rf"{QUOTED}|#(?<!\S#).*|{_OPENER_AS_SYMBOL}"  # where a bracket is not a token
 
     def __iter__(self) -> Iterator[Token]:
         text, types, opened = self._source.text, self._lexicon.types, self.open
