@@ -57,6 +57,11 @@ class Simulation:
         k = bisect_right(self._starts, (positions & -positions).bit_length() - 1) - 1
         return self.samples[k], (1 << self._starts[k + 1]) - (1 << self._starts[k])
 
+    def whole_words(self, positions: int) -> int:
+        """All positions of the words that have one of these."""
+        sides = (self._nearest(side, positions, positions) for side in ("before", "after"))
+        return positions | next(sides) | next(sides)
+
     def add(self, index: int) -> None:
         """Compute a node whose operands have been computed."""
         self.circuit.budget.tick()

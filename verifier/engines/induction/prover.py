@@ -12,17 +12,17 @@ rest on lemmas that are already recorded. Everything else just chooses what to t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
 
+from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.lemmas import Cube, Lemmas
-from starfree.engines.induction.noise import Noisy
 from starfree.engines.induction.window import FIRST, LAST, STEP, Window
 from starfree.interrupts import keyboard_safe
 
 _CONFLICTS_PER_CALL = 20  # in any one call, times the calls that are allowed
 _WIDENING = 8  # gates below each free node that matters; it doubles
-_EAGER_WIDENING = 32  # up to this, widening within an operation comes before any guessing
+_EAGER_WIDENING = 32  # up to this, and within a region, widening comes before any guessing
 
 
 class _Spent(Exception):
@@ -30,12 +30,14 @@ class _Spent(Exception):
 
 
 class Attempt:
-    def __init__(self, goal: Sequence[Cube], lemmas: Lemmas, noisy: Noisy, calls: int) -> None:
+    def __init__(self, goal: Sequence[Cube], lemmas: Lemmas, sampled: Simulation, calls: int, within: Container[int] | None) -> None:
+        """The window stays `within` these gates, if they are given."""
+        self._within = within
         self.calls = calls  # to the solver, that are left
         self._goal = goal
         self._lemmas = lemmas
         self._circuit = lemmas.circuit
-        self._noisy = noisy
+        self._sampled = sampled
         self._conflicts = calls * _CONFLICTS_PER_CALL
         self._window = Window(lemmas)
         self._wanted: set[int] = set()  # free nodes that took part in a failure
@@ -62,12 +64,10 @@ class Attempt:
             ends = ["left"] * bool(ops & {"before", "latch"}) + ["right"] * ("after" in ops)
             self._wanted = set()
             self._guess(reasons, (), None)
-            near = self._wanted - self._noisy.cuts
             if fresh and any(self._induct(remaining, end) for end in ends):
                 return True
-            if near and widening <= _EAGER_WIDENING:
-                self._wanted = near
-            elif any(self._block(reasons, state, end) for end in ends):
+            eager = self._wanted and (self._within is not None or widening <= _EAGER_WIDENING)
+            if not eager and any(self._block(reasons, state, end) for end in ends):
                 fresh = False
                 continue
             if not self._wanted:
@@ -136,31 +136,30 @@ class Attempt:
 
         def worth(literal: int) -> tuple[bool, int, int]:
             kind = 0 if literal >> 1 not in inside else 1 if gates[literal >> 1].op == "and" else 2
-            return literal in given or kind == 1, kind, -self._noisy.of(literal).bit_count()
+            return literal in given or kind == 1, kind, -self._sampled.of(literal).bit_count()
 
         literals = sorted({*state, *given}, key=worth)
-        for simulation in (self._noisy,) if end else (self._noisy, self._noisy.exact):
-            if cube := _minimal(literals, [(simulation.of(k), reached[k]) for k in literals]):
-                self._wanted.update(k >> 1 for k in cube if self._is_free(k >> 1))
-                return cube
-        return ()
+        cube = _minimal(literals, [(self._sampled.of(k), reached[k]) for k in literals])
+        self._wanted.update(k >> 1 for k in cube if self._is_free(k >> 1))
+        return cube
 
     def _is_free(self, index: int) -> bool:
-        return index not in self._window.inside and bool(self._circuit.reads(index))
+        """It is outside the window, and could be taken in."""
+        allowed = self._within is None or index in self._within
+        return allowed and index not in self._window.inside and bool(self._circuit.reads(index))
 
     def _widen(self, indices: Iterable[int]) -> None:
         self._window.include(indices)
         self._reached = {"left": defaultdict(int), "right": defaultdict(int)}
 
     def _below(self, roots: Sequence[int], count: int) -> list[int]:
-        """These nodes, and the nearest so many free ones below each, down to shared vectors."""
+        """These nodes, and the nearest so many free ones below each."""
         found = dict.fromkeys(roots)
         for root in roots:
             queue = [root]
             for index in queue:
                 for part in (literal >> 1 for literal in self._circuit.reads(index)):
-                    wanted = part not in found and part not in self._noisy.cuts
-                    if len(queue) < count and wanted and self._is_free(part):
+                    if len(queue) < count and part not in found and self._is_free(part):
                         found[part] = None
                         queue.append(part)
         return list(found)

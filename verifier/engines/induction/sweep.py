@@ -6,159 +6,109 @@ solver, and the next proof can stop at them.
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from starfree.circuit.graph import FALSE, TRUE
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.lemmas import Lemmas, differences
-from starfree.engines.induction.noise import Noisy
 from starfree.engines.induction.prover import Attempt
+from starfree.engines.induction.regions import Region, Regions
 
 # At effort 1. Each of these grows in proportion to the effort.
-_CALLS = 400  # to the solver, for a pair that agrees under noise
-_DOUBTFUL_CALLS = 12  # for another pair
-_CREDIT = 3000  # calls that may be wasted
-_WINDOW = 64  # gates with which a window begins
+_VECTOR_CALLS = 1500  # to the solver, for two vectors that agree in their region
+_GATE_CALLS = 60  # for two other nodes that do
+_DOUBTFUL_CALLS = 16  # for a pair that agrees only without noise
+_CREDIT = 400  # calls that doubtful pairs may waste
+_WINDOW = 48  # gates with which a window begins
 
 _REWARD = 20  # calls added to the credit by a success
-_NEAR = 24  # gates below a node that are looked at to guess its twin
 
 
 class Sweep:
-    """One pass over a cone whose top is the goal. The nodes from `border` on are the second side."""
+    """Passes over a cone whose top is the goal. The nodes from `border` on are the second side."""
 
     def __init__(
         self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], border: int, effort: int
     ) -> None:
         self._lemmas = lemmas
-        self._circuit = circuit = lemmas.circuit
+        self._circuit = lemmas.circuit
         self._cone = cone
         self._exact = exact
-        self._noisy = Noisy(exact, cone, border)
         self._border = border
         self._effort = effort
-        self._credit = [_CREDIT * effort] * 2  # for doubtful pairs, and for the others
-        self._keys = {  # the nodes that are worth a proof: vectors, lookups and what those read
-            node
-            for index in cone
-            if circuit.gates[index].op != "and" or circuit.is_vector(index)
-            for node in (index, *(k >> 1 for k in circuit.gates[index].operands))
-        } - {0}
-        self._classes, self._noisy_classes = {0: [FALSE]}, {0: [FALSE]}  # plain literals, by value
-        self._twins: dict[int, int] = {}  # the node to which a node was first found equal
-        self._waiting: dict[int, int] = {}  # the first side's vectors that have no counterpart yet
-        self._failed: set[tuple[int, int]] = set()
+        self._regions = Regions(lemmas, exact, cone, border, effort)
+        self._swept: set[int] = set()
+        self._credit = _CREDIT * effort**2
 
-    def run(self) -> None:
-        for index in filter(None, self._cone):
-            if self._lemmas.least(2 * self._cone[-1]) <= TRUE:
+    def _is_done(self) -> bool:
+        self._circuit.budget.tick()
+        return self._lemmas.least(2 * self._cone[-1]) <= TRUE
+
+    def pair_vectors(self) -> None:
+        """Merge the second side's vectors into those of the first that do the same job."""
+        regions, least, plain = self._regions, self._lemmas.least, self._exact.plain
+        for index in self._cone:
+            if index < self._border or not self._circuit.is_vector(index):
+                continue
+            if self._is_done():
                 return
-            self._noisy.follow(index)
-            own = self._exact.plain(index)
-            vector = index >= self._border and self._circuit.is_vector(index)
-            if vector and index not in self._noisy.cuts and self._noisy.is_shared(own):
-                self._pair_vector(own)
-            self._by_noise(own)
-            if vector and index in self._noisy.cuts:
-                self._waiting.pop(self._noisy.of(own), None)
-            elif index in self._noisy.cuts:
-                self._waiting.setdefault(self._noisy.of(own), own)
-            self._by_exact(own)
+            for twin in regions.candidates(index):
+                known = least(plain(index)) == least(plain(twin))
+                if not known and (region := regions.agreeing(index, twin)):
+                    self._sweep_region(region)
+                    self._try(plain(index), plain(twin), region.noisy, _VECTOR_CALLS, region.gates)
+                if least(plain(index)) == least(plain(twin)):
+                    regions.pair(index, twin)
 
-    def _by_noise(self, own: int) -> None:
-        members = self._noisy_classes.setdefault(self._noisy.of(own), [])
-        first = True
-        for twin in self._likeliest(own, members):
-            major = first and not self._keys.isdisjoint((own >> 1, twin >> 1))
-            first &= not self._try(own, twin, _CALLS if major else _DOUBTFUL_CALLS)
-        if not members or members[-1] < own:
+    def _sweep_region(self, region: Region) -> None:
+        exact, classes = self._exact, {(0, 0): [FALSE]}
+        for index in filter(None, region.nodes):
+            own = exact.plain(index)
+            members = classes.setdefault((exact.of(own), region.noisy.of(own)), [])
+            if members and index in region.gates and index >= self._border and index not in self._swept:
+                self._swept.add(index)
+                self._try(own, members[-1], region.noisy, _GATE_CALLS, region.gates)
             members.append(own)
 
-    def _pair_vector(self, own: int) -> None:
-        """Find the counterpart of a vector that the noise has left without one."""
-        noisy = self._noisy
-        if misled := noisy.misled(own):
-            gates, value = misled
-            with noisy.without_noise(gates):
-                for index in gates:
-                    self._by_noise(noisy.plain(index))
-            noisy.adopt(own, value)
-            return
-        value = self._exact.of(own)
-        for twin in [k for k in noisy.alike[value] if noisy.of(k) in self._waiting][:2]:
-            if self._reads_paired(twin >> 1) and self._try(own, twin, 3 * _DOUBTFUL_CALLS):
-                noisy.adopt(own, noisy.of(twin))
+    def merge_rest(self) -> None:
+        """Try whatever else simulation proposes, on either side, while that pays."""
+        exact, classes = self._exact, {0: [FALSE]}
+        for index in filter(None, self._cone):
+            if self._is_done() or self._credit <= 0:
                 return
+            own = exact.plain(index)
+            members = classes.setdefault(exact.of(own), [])
+            if self._lemmas.least(own) == own:
+                for twin in dict.fromkeys([*members[-1:], *members[:1]]):
+                    if self._try(own, twin, exact, _DOUBTFUL_CALLS * self._effort, None):
+                        break
+                else:
+                    members.append(own)
 
-    def _reads_paired(self, vector: int) -> bool:
-        """Few of the vectors just below this one still wait. Those would be its own helpers."""
-        noisy, gates = self._noisy, self._circuit.gates
-        found, waiting = [vector], 0
-        for index in found:
-            for part in {k >> 1 for k in gates[index].operands}.difference(found):
-                late = part in noisy.cuts and noisy.of(noisy.plain(part)) in self._waiting
-                waiting += late
-                if late or part not in noisy.cuts:
-                    found.append(part)
-            if waiting > 3 or len(found) > _WINDOW:
-                return False
-        return True
-
-    def _by_exact(self, own: int) -> None:
-        """The first pass tries only what is left without a twin, and has just one candidate."""
-        index, members = own >> 1, self._classes.setdefault(self._exact.of(own), [])
-        lonely = len(members) == 1 and index >= self._border and index not in self._twins
-        if index in self._keys and (lonely or self._effort > 1):
-            for twin in self._likeliest(own, members):
-                self._try(own, twin, _DOUBTFUL_CALLS * self._effort)
-        members.append(own)
-
-    def _try(self, own: int, twin: int, calls: int) -> bool:
+    def _try(
+        self, own: int, twin: int, sampled: Simulation, calls: int, within: Container[int] | None
+    ) -> bool:
         lemmas, calls = self._lemmas, calls * self._effort
-        pair = lemmas.least(own), lemmas.least(twin)
-        if pair[0] != pair[1]:
-            sure = calls >= _CALLS * self._effort
-            if self._credit[sure] <= 0 or pair in self._failed:
-                return False
-            attempt = Attempt(differences(own, twin), lemmas, self._noisy, calls)
-            if not attempt.prove(self._apart(own >> 1, twin >> 1)):
-                self._credit[sure] -= calls - attempt.calls
-                if sure and not self._circuit.is_vector(own >> 1):
-                    return False
-                self._failed.add(pair) if sure else None
-                return False
+        if lemmas.least(own) == lemmas.least(twin):
+            return True
+        attempt = Attempt(differences(own, twin), lemmas, sampled, calls, within)
+        if proved := attempt.prove(self._apart(own >> 1, twin >> 1, within)):
             lemmas.merge(own, twin)
-            self._credit[sure] += _REWARD
-        self._twins.setdefault(own >> 1, twin >> 1)
-        return True
+        if within is None:
+            self._credit += _REWARD if proved else attempt.calls - calls
+        return proved
 
-    def _likeliest(self, own: int, members: Sequence[int]) -> Sequence[int]:
-        """The members that lie just above the twins of this node's parts, and then the first."""
-        if len(members) < 8 and len(set(map(self._lemmas.least, members))) <= 1:
-            return members[-1:]
-        gates, parts, gaps = self._circuit.gates, [own >> 1], dict[int, int]()
-        for part in parts:
-            if len(parts) <= _NEAR:
-                parts += (k >> 1 for k in gates[part].operands if gates[k >> 1].operands)
-            below = self._twins.get(part, part)
-            at = bisect_left(members, 2 * below)
-            for member in members[at : at + 1 + self._effort]:
-                gap = (member >> 1) - below
-                gaps[member] = min(gap, gaps.get(member, gap))
-        ranked = sorted(gaps, key=gaps.__getitem__)[: 1 + self._effort]
-        return ranked if members[0] in ranked else [*ranked, members[0]]
-
-    def _apart(self, a: int, b: int) -> list[int]:
-        """The two nodes and those below them, down to shared vectors and to what both read."""
+    def _apart(self, a: int, b: int, within: Container[int] | None) -> list[int]:
+        """The two nodes and those below them, down to what both read."""
         gates, least, inside = self._circuit.gates, self._lemmas.least, list[int]()
         owners: dict[int, int] = {}  # by class: 1 for a, 2 for b, 3 for both
         queue, queued = [(a, 1), (b, 2)], {a, b}
         for index, owner in queue:
             if len(inside) >= _WINDOW * self._effort:
                 break
-            shared = index in self._noisy.cuts or owners.get(least(2 * index) >> 1) == 3
-            if shared and index not in (a, b):
+            if within is not None and index not in within:
+                continue
+            if index not in (a, b) and owners[least(2 * index) >> 1] == 3:
                 continue
             inside.append(index)
             for literal in gates[index].operands:

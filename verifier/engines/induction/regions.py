@@ -1,0 +1,168 @@
+"""Finds, for a vector of the second side, the vectors of the first that do the same job.
+
+In a large program many vectors are constant, or equal to others, for reasons that lie far below
+them and are hard to prove, so simulation proposes hundreds of partners for one node. A *region* is
+the gates of two vectors, down to vectors that are already paired. It is simulated with noise on
+those, and what still agrees does so because of the region's own few gates. No proof rests on this.
+"""
+
+from __future__ import annotations
+
+import copy
+import random
+from collections.abc import Container, Sequence
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from starfree.circuit.simulation import Simulation
+from starfree.engines.induction.lemmas import Lemmas
+
+# At effort 1. Each of these grows in proportion to the effort.
+_UNPAIRED = 3  # levels of vectors without a counterpart that a candidate may read through
+_PASSED = 8  # paired vectors that a region may pass through: they may be helpers all the same
+_CANDIDATES = 3
+_GATES = 2000
+
+
+class Region(NamedTuple):
+    nodes: list[int]  # in order: the free ones and the gates
+    gates: frozenset[int]
+    noisy: Simulation
+
+
+class Regions:
+    def __init__(
+        self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], border: int, effort: int
+    ) -> None:
+        """The nodes from `border` on are the second side's."""
+        self._lemmas = lemmas
+        self._exact = exact
+        self._effort = effort
+        self._circuit = circuit = lemmas.circuit
+        self._partners: dict[int, list[int]] = {}  # of either side's vectors
+        self._parts: dict[int, tuple[set[int], set[int]]] = {}
+        self._alike: dict[int, list[int]] = {}  # the first side's vectors, by exact value
+        for index in cone:
+            if index < border and circuit.is_vector(index):
+                self._alike.setdefault(exact.of(exact.plain(index)), []).append(index)
+        self._random = random.Random(0)
+        self._masks: list[int] = []
+
+    def pair(self, vector: int, twin: int) -> None:
+        self._partners.setdefault(vector, []).append(twin)
+        self._partners.setdefault(twin, []).append(vector)
+
+    def candidates(self, vector: int) -> list[int]:
+        """The vectors with this one's value that read most nearly what it reads."""
+        alike = self._alike.get(self._exact.of(self._exact.plain(vector)), [])
+        if not alike:
+            return []
+        _, near = self._below(vector, (), 0)
+        inside, far = self._below(vector, (), _PASSED)
+        direct, reached = (
+            {twin for k in each for twin in self._partners.get(k, ())}
+            for each in (near, inside | far)
+        )
+        ranked = []
+        for twin in alike:
+            if (read := self._paired_below(twin)) is not None:
+                missing = len(read - reached)
+                if twin not in self._partners or not missing:
+                    ranked.append((missing, len(direct - read), twin in self._partners, twin))
+        ranked.sort()
+        waiting = [row[-1] for row in ranked if not row[2]][: self._effort]
+        return list(dict.fromkeys([*(row[-1] for row in ranked[: _CANDIDATES * self._effort]), *waiting]))
+
+    def _paired_below(self, vector: int) -> set[int] | None:
+        """The paired vectors that this one reads, through a few unpaired ones at most."""
+        level, found = {vector}, set[int]()
+        for _ in range(_UNPAIRED * self._effort + 1):
+            read = {k for index in level for k in self._of(index)[1]}
+            level = read - self._partners.keys()
+            found |= read - level
+            if not level:
+                return found
+        return None
+
+    def _of(self, vector: int) -> tuple[set[int], set[int]]:
+        """A vector's own nodes, and the vectors that they read."""
+        if vector not in self._parts:
+            nodes, read, stack = {vector}, set(), [vector]
+            while stack:
+                self._circuit.budget.tick()
+                for part in (k >> 1 for k in self._circuit.gates[stack.pop()].operands):
+                    if self._circuit.is_vector(part):
+                        read.add(part)
+                    elif part not in nodes:
+                        nodes.add(part)
+                        stack.append(part)
+            self._parts[vector] = nodes, read
+        return self._parts[vector]
+
+    def _below(self, vector: int, stops: Container[int], passes: int) -> tuple[set[int], set[int]]:
+        """Vectors from this one down, latest first, and those at which that ends."""
+        inside, free, heap, seen, size = set(), set(), [-vector], {vector}, 0
+        while heap:
+            index = -heappop(heap)
+            paired = index in self._partners and index != vector
+            if index in stops or (paired and passes <= 0) or size > _GATES * self._effort:
+                free.add(index)
+                continue
+            passes -= paired
+            inside.add(index)
+            nodes, read = self._of(index)
+            size += len(nodes)
+            for part in read - seen:
+                heappush(heap, -part)
+            seen |= read
+        return inside, free
+
+    def agreeing(self, vector: int, twin: int) -> Region | None:
+        """A region in which the two agree under noise: a narrow one if possible."""
+        partners, tried = self._partners, set[int]()
+        for passes in (0, _PASSED * self._effort):
+            ours, free = self._below(vector, (), passes)
+            reached = {other for k in ours | free for other in partners.get(k, ())}
+            theirs, their_free = self._below(twin, reached - {twin}, passes // 2)
+            ours, free = self._below(vector, {partners[k][0] for k in their_free & partners.keys()}, passes)
+            if ours | theirs != tried:
+                tried = ours | theirs
+                gates = frozenset().union(*(self._of(k)[0] for k in tried))
+                nodes = sorted(gates | free | their_free)
+                noisy = self._simulate(nodes, gates)
+                if noisy.of(self._exact.plain(vector)) == noisy.of(self._exact.plain(twin)):
+                    return Region(nodes, gates, noisy)
+        return None
+
+    def _simulate(self, nodes: Sequence[int], gates: frozenset[int]) -> Simulation:
+        """A word in which the noise breaks a known equality goes without noise."""
+        exact, noisy, broken, count = self._exact, copy.copy(self._exact), 0, 0
+        values = noisy.values = {0: 0}
+        changes = {0: 0}  # by class: where its value differs from the exact one
+        for index in nodes:
+            lowest = self._lemmas.least(2 * index) >> 1
+            if not self._circuit.gates[index].operands:
+                values[index] = exact.values[index]
+            elif index in gates:
+                noisy.add(index)
+            elif lowest in changes or not self._circuit.gates[lowest].operands:
+                values[index] = exact.values[index] ^ changes.get(lowest, 0)
+            else:
+                values[index] = exact.values[index] ^ self._mask(count)
+                count += 1
+            change = values[index] ^ exact.values[index]
+            broken |= change ^ changes.setdefault(lowest, change)
+        if broken:
+            kept = ~exact.whole_words(broken)
+            for index, value in values.items():
+                values[index] = exact.values[index] ^ (value ^ exact.values[index]) & kept
+        return noisy
+
+    def _mask(self, number: int) -> int:
+        """Half of the positions, in half of the words."""
+        exact, rng = self._exact, self._random
+        while len(self._masks) <= number:
+            width = exact.everywhere.bit_length()
+            words = exact.whole_words(rng.getrandbits(width) & ~exact.not_first)
+            self._masks.append(rng.getrandbits(width) & words)
+        return self._masks[number]
