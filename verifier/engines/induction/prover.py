@@ -11,6 +11,7 @@ rest on lemmas that are already recorded. Everything else just chooses what to t
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from contextlib import closing
@@ -21,6 +22,10 @@ from starfree.engines.induction.window import FIRST, LAST, STEP, Window
 from starfree.interrupts import keyboard_safe
 
 _CONFLICTS_PER_CALL = 20  # in any one call, times the calls that are allowed
+_FIRST_CLAIMS = 6  # in the first induction, which is on the goal itself
+_SMALL_STATE = 12  # literals; with more, what can be proved in a window of its own is proved there
+_LARGE_STATE = 100
+_RELATING_CALLS = 16
 _WIDENING = 8  # gates below each free node that matters; it doubles
 _EAGER_WIDENING = 32  # up to this, and within a region, widening comes before any guessing
 
@@ -44,6 +49,8 @@ class Attempt:
         # For each end, states within reach: by literal, one bit for each state that has it.
         self._reached: dict[str, dict[int, int]] = {}
         self._states = 0
+        self._relates = calls > _RELATING_CALLS
+        self._unrelated: set[Cube] = set()  # what `_relate` has tried
 
     def prove(self, inside: Iterable[int]) -> bool:
         with closing(self._window), keyboard_safe():
@@ -64,11 +71,13 @@ class Attempt:
             ends = ["left"] * bool(ops & {"before", "latch"}) + ["right"] * ("after" in ops)
             self._wanted = set()
             self._guess(reasons, (), None)
-            if fresh and any(self._induct(remaining, end) for end in ends):
-                return True
             eager = self._wanted and (self._within is not None or widening <= _EAGER_WIDENING)
-            if not eager and any(self._block(reasons, state, end) for end in ends):
-                fresh = False
+            if fresh and len(state) < _LARGE_STATE and any(self._induct(remaining, end, _FIRST_CLAIMS) for end in ends):
+                return True
+            fresh = False
+            if self._relate(state) or (
+                not eager and any(self._block(reasons, state, end) for end in ends)
+            ):
                 continue
             if not self._wanted:
                 self._wanted = {literal >> 1 for literal in state if self._is_free(literal >> 1)}
@@ -78,6 +87,25 @@ class Attempt:
             widening, fresh = 2 * widening, True
         return True
 
+    def _relate(self, state: Cube) -> bool:
+        """Lookups with the same hit read the same position. Prove, apart, what that rules out."""
+        gates, groups, related = self._circuit.gates, defaultdict(list), False
+        for literal in state:
+            op, operands, _ = gates[literal >> 1]
+            if op in ("before", "after") and literal >> 1 in self._window.inside:
+                groups[op, self._lemmas.least(operands[0])].append(literal)
+        for group in groups.values() if len(state) > _SMALL_STATE and self._relates else ():
+            group.sort(key=lambda literal: literal & 1, reverse=True)
+            cube = _minimal(group, [(self._sampled.of(literal), 0) for literal in group])
+            if len(cube) > 1 and cube not in self._unrelated:
+                apart = Attempt([cube], self._lemmas, self._sampled, _RELATING_CALLS, self._within)
+                if apart.prove(literal >> 1 for literal in cube):
+                    self._window.exclude(cube)
+                    self._lemmas.remember(cube)
+                    related = True
+                self._unrelated.add(cube)
+        return related
+
     def _block(self, reasons: Cube, state: Cube, end: str) -> bool:
         """Prove a lemma that rules out this state, or find that it is within reach from the end."""
         while cube := self._guess(reasons, state, end):
@@ -85,7 +113,7 @@ class Attempt:
                 return True
         return False
 
-    def _induct(self, cubes: Sequence[Cube], end: str) -> bool:
+    def _induct(self, cubes: Sequence[Cube], end: str, most: float = math.inf) -> bool:
         """Prove the cubes, and whatever their step turns out to need, in one induction."""
         window, claims = self._window, list(cubes)
         base, source = (FIRST, 0) if end == "left" else (LAST, 1)
@@ -99,6 +127,8 @@ class Attempt:
                 needed = self._guess(reasons, window.state(source), end)
                 if not needed:
                     self._reach(window.state(1 - source), end)
+                    return False
+                if len(claims) > most:
                     return False
                 claims.append(needed)
                 step.append(window.supposition(needed, source))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import copy
 import random
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -52,6 +52,13 @@ class Regions:
         self._partners.setdefault(vector, []).append(twin)
         self._partners.setdefault(twin, []).append(vector)
 
+    def is_rare(self, vector: int) -> bool:
+        """Few of the first side's vectors have its value."""
+        return len(self._alike[self._exact.of(self._exact.plain(vector))]) <= 3 * self._effort**2
+
+    def is_paired(self, vector: int) -> bool:
+        return vector in self._partners
+
     def candidates(self, vector: int) -> list[int]:
         """The vectors with this one's value that read most nearly what it reads."""
         alike = self._alike.get(self._exact.of(self._exact.plain(vector)), [])
@@ -70,8 +77,11 @@ class Regions:
                 if twin not in self._partners or not missing:
                     ranked.append((missing, len(direct - read), twin in self._partners, twin))
         ranked.sort()
-        waiting = [row[-1] for row in ranked if not row[2]][: self._effort]
-        return list(dict.fromkeys([*(row[-1] for row in ranked[: _CANDIDATES * self._effort]), *waiting]))
+        least, plain = self._lemmas.least, self._exact.plain
+        waiting = [twin for _, _, paired, twin in ranked if not paired]
+        known = [twin for twin in waiting if least(plain(twin)) == least(plain(vector))]
+        best = [row[-1] for row in ranked[: _CANDIDATES * self._effort]]
+        return list(dict.fromkeys([*best, *waiting[: self._effort], *known]))
 
     def _paired_below(self, vector: int) -> set[int] | None:
         """The paired vectors that this one reads, through a few unpaired ones at most."""
@@ -105,7 +115,7 @@ class Regions:
         while heap:
             index = -heappop(heap)
             paired = index in self._partners and index != vector
-            if index in stops or (paired and passes <= 0) or size > _GATES * self._effort:
+            if (paired and (passes <= 0 or index in stops)) or size > _GATES * self._effort:
                 free.add(index)
                 continue
             passes -= paired
@@ -119,20 +129,25 @@ class Regions:
 
     def agreeing(self, vector: int, twin: int) -> Region | None:
         """A region in which the two agree under noise: a narrow one if possible."""
-        partners, tried = self._partners, set[int]()
-        for passes in (0, _PASSED * self._effort):
-            ours, free = self._below(vector, (), passes)
-            reached = {other for k in ours | free for other in partners.get(k, ())}
-            theirs, their_free = self._below(twin, reached - {twin}, passes // 2)
-            ours, free = self._below(vector, {partners[k][0] for k in their_free & partners.keys()}, passes)
-            if ours | theirs != tried:
-                tried = ours | theirs
-                gates = frozenset().union(*(self._of(k)[0] for k in tried))
-                nodes = sorted(gates | free | their_free)
+        tried: set[int] = set()
+        for inside in self._widenings(vector, twin):
+            if inside != tried:
+                tried = inside
+                gates = frozenset().union(*(self._of(k)[0] for k in inside))
+                nodes = sorted(gates.union(*(self._of(k)[1] for k in inside)))
                 noisy = self._simulate(nodes, gates)
                 if noisy.of(self._exact.plain(vector)) == noisy.of(self._exact.plain(twin)):
                     return Region(nodes, gates, noisy)
         return None
+
+    def _widenings(self, vector: int, twin: int) -> Iterator[set[int]]:
+        partners = self._partners
+        for passes in (0, _PASSED * self._effort):
+            ours, free = self._below(vector, (), passes)
+            reached = {other for k in ours | free for other in partners.get(k, ())}
+            theirs, read = self._below(twin, reached, passes // 2)
+            ours, free = self._below(vector, {partners[k][0] for k in read & partners.keys()}, passes)
+            yield ours | theirs
 
     def _simulate(self, nodes: Sequence[int], gates: frozenset[int]) -> Simulation:
         """A word in which the noise breaks a known equality goes without noise."""

@@ -15,7 +15,7 @@ from starfree.engines.induction.lemmas import Cube, Lemmas
 # Assumptions: there is a right position; the left one is the word's first; it is the word's last.
 STEP, FIRST, LAST = 1, 2, 3
 _FALSE = 4  # Every other variable is even, and the next one is its copy for the right position.
-_RECENT = 32  # lemmas about one node
+_RECENT = 128  # lemmas about one node
 
 
 class Window:
