@@ -2,7 +2,8 @@
 
 A `before` or `after` node cannot read i. So a score is split on its parts that read only i, until
 each case reads only j. A case takes one node for "found", and one for each part of the value that
-reads only j. The farthest hit is the nearest one that has no other hit beyond it.
+reads only j. The farthest hit is the nearest one that has no other hit beyond it. All
+nodes of one case have the same hit, which lets a proof treat them as reading one position.
 """
 
 from __future__ import annotations
@@ -41,16 +42,22 @@ def from_brasp(program: Program, circuit: Circuit) -> int:
 def _lookup(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:
     """Attention whose score and value read only j, with the default false."""
     before, here, after = MASKS[mask]
+    far, near = ("after", "before") if tie == "rightmost" else ("before", "after")
+    reaches_far, reaches_near = (after, before) if tie == "rightmost" else (before, after)
+    found = circuit.nearest(near, hit, value) if reaches_near else FALSE
+    found = circuit.choose(hit if here else FALSE, value, found)
+    if not reaches_far:
+        return found
+    farthest = circuit.conjoin(hit, circuit.nearest(far, hit, TRUE) ^ 1)
+    beyond = circuit.nearest(far, farthest, TRUE)
+    return circuit.disjoin(circuit.nearest(far, farthest, value), circuit.conjoin(beyond ^ 1, found))
+
+
+def _exists(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:
+    """The same where the value is true, so that it does not matter which hit is taken."""
+    before, here, after = MASKS[mask]
     sides = ["before"] * before + ["after"] * after
-    far = "after" if tie == "rightmost" else "before"
-    if far in sides:
-        if value != TRUE:
-            hit = circuit.conjoin(hit, circuit.nearest(far, hit, TRUE) ^ 1)
-        only = circuit.conjoin(hit, value)
-        return circuit.any(
-            [only if here else FALSE, *(circuit.nearest(s, only, TRUE) for s in sides)]
-        )
-    return circuit.choose(hit if here else FALSE, value, circuit.nearest(sides[0], hit, value))
+    return circuit.any([hit if here else FALSE, *(circuit.nearest(s, hit, TRUE) for s in sides)])
 
 
 class _Lowering(Outlines[int]):
@@ -79,6 +86,7 @@ class _Lowering(Outlines[int]):
         circuit, (tie, mask, whole, given) = self.circuit, attention
         assert given is not None  # it went with the markers
         default = self.value(self.outline(given))
+        look = _lookup if self.split(value, "j") else _exists
         known: dict[int, int] = {}
 
         def case(score: int) -> Steps[int]:
@@ -90,7 +98,7 @@ class _Lowering(Outlines[int]):
                 test, then, otherwise = split
                 known[score] = circuit.choose(test, (yield case(then)), (yield case(otherwise)))
             else:
-                fetch = partial(_lookup, circuit, tie, mask, self.value(score))
+                fetch = partial(look, circuit, tie, mask, self.value(score))
                 known[score] = circuit.choose(fetch(TRUE), self.value(value, fetch), default)
             return known[score]
 

@@ -23,9 +23,6 @@ from starfree.interrupts import keyboard_safe
 
 _CONFLICTS_PER_CALL = 20  # in any one call, times the calls that are allowed
 _FIRST_CLAIMS = 6  # in the first induction, which is on the goal itself
-_SMALL_STATE = 12  # literals; with more, what can be proved in a window of its own is proved there
-_LARGE_STATE = 100
-_RELATING_CALLS = 16
 _WIDENING = 8  # gates below each free node that matters; it doubles
 _EAGER_WIDENING = 32  # up to this, and within a region, widening comes before any guessing
 
@@ -49,8 +46,6 @@ class Attempt:
         # For each end, states within reach: by literal, one bit for each state that has it.
         self._reached: dict[str, dict[int, int]] = {}
         self._states = 0
-        self._relates = calls > _RELATING_CALLS
-        self._unrelated: set[Cube] = set()  # what `_relate` has tried
 
     def prove(self, inside: Iterable[int]) -> bool:
         with closing(self._window), keyboard_safe():
@@ -64,7 +59,7 @@ class Attempt:
         window, remaining, widening, fresh = self._window, list(self._goal), _WIDENING, True
         while remaining:
             if not self._possible([], remaining[-1], 0):
-                self._learn([remaining.pop()], None)
+                window.learn([remaining.pop()], None, self._goal)
                 continue
             reasons, state = window.reasons(remaining[-1], 0, across=False), window.state(0)
             ops = {self._circuit.gates[k >> 1].op for k in reasons if k >> 1 in window.inside}
@@ -72,10 +67,10 @@ class Attempt:
             self._wanted = set()
             self._guess(reasons, (), None)
             eager = self._wanted and (self._within is not None or widening <= _EAGER_WIDENING)
-            if fresh and len(state) < _LARGE_STATE and any(self._induct(remaining, end, _FIRST_CLAIMS) for end in ends):
+            if fresh and any(self._induct(remaining, end, _FIRST_CLAIMS) for end in ends):
                 return True
             fresh = False
-            if self._relate(state) or (
+            if window.relate(reasons, self._conflicts) or (
                 not eager and any(self._block(reasons, state, end) for end in ends)
             ):
                 continue
@@ -86,25 +81,6 @@ class Attempt:
             self._widen(self._below(sorted(self._wanted), widening))
             widening, fresh = 2 * widening, True
         return True
-
-    def _relate(self, state: Cube) -> bool:
-        """Lookups with the same hit read the same position. Prove, apart, what that rules out."""
-        gates, groups, related = self._circuit.gates, defaultdict(list), False
-        for literal in state:
-            op, operands, _ = gates[literal >> 1]
-            if op in ("before", "after") and literal >> 1 in self._window.inside:
-                groups[op, self._lemmas.least(operands[0])].append(literal)
-        for group in groups.values() if len(state) > _SMALL_STATE and self._relates else ():
-            group.sort(key=lambda literal: literal & 1, reverse=True)
-            cube = _minimal(group, [(self._sampled.of(literal), 0) for literal in group])
-            if len(cube) > 1 and cube not in self._unrelated:
-                apart = Attempt([cube], self._lemmas, self._sampled, _RELATING_CALLS, self._within)
-                if apart.prove(literal >> 1 for literal in cube):
-                    self._window.exclude(cube)
-                    self._lemmas.remember(cube)
-                    related = True
-                self._unrelated.add(cube)
-        return related
 
     def _block(self, reasons: Cube, state: Cube, end: str) -> bool:
         """Prove a lemma that rules out this state, or find that it is within reach from the end."""
@@ -132,7 +108,7 @@ class Attempt:
                     return False
                 claims.append(needed)
                 step.append(window.supposition(needed, source))
-        self._learn(claims, end)
+        window.learn(claims, end, self._goal)
         return True
 
     def _possible(self, assumptions: Sequence[int], cube: Cube, position: int) -> bool:
@@ -143,13 +119,6 @@ class Attempt:
         if answer is None or (answer and self.calls < 0):
             raise _Spent
         return answer
-
-    def _learn(self, cubes: Sequence[Cube], end: str | None) -> None:
-        self._lemmas.record(cubes, end)
-        for cube in cubes:
-            self._window.exclude(cube)
-            if cube not in self._goal:
-                self._lemmas.remember(cube)
 
     def _reach(self, state: Cube, end: str) -> None:
         for literal in state:

@@ -52,10 +52,6 @@ class Regions:
         self._partners.setdefault(vector, []).append(twin)
         self._partners.setdefault(twin, []).append(vector)
 
-    def is_rare(self, vector: int) -> bool:
-        """Few of the first side's vectors have its value."""
-        return len(self._alike[self._exact.of(self._exact.plain(vector))]) <= 3 * self._effort**2
-
     def is_paired(self, vector: int) -> bool:
         return vector in self._partners
 

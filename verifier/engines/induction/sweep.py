@@ -6,7 +6,7 @@ solver, and the next proof can stop at them.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Container, Sequence
 
 from starfree.circuit.graph import FALSE, TRUE
 from starfree.circuit.simulation import Simulation
@@ -18,8 +18,6 @@ from starfree.engines.induction.regions import Region, Regions
 _VECTOR_CALLS = 1500  # to the solver, for two vectors that agree in their region
 _SPARE_CALLS = 150  # if one of them has a counterpart already
 _GATE_CALLS = 60  # for two other nodes that do
-_FLAT_CALLS = 40
-_FLAT_GATES = 10_000
 _DOUBTFUL_CALLS = 16  # for a pair that agrees only without noise
 _CREDIT = 400  # calls that doubtful pairs may waste
 _WINDOW = 48  # gates with which a window begins
@@ -47,6 +45,17 @@ class Sweep:
         self._circuit.budget.tick()
         return self._lemmas.least(2 * self._cone[-1]) <= TRUE
 
+    def merge_nested(self) -> None:
+        """Merge lookups with those that their hits read: there is a first hit if there is any."""
+        gates, exact = self._circuit.gates, self._exact
+        for index in self._cone:
+            op, operands, _ = gates[index]
+            if op != "and" and operands and operands[1] == TRUE:
+                for part in (literal >> 1 for literal in gates[operands[0] >> 1].operands):
+                    if gates[part].op == op and exact.values[part] == exact.values[index]:
+                        inside = {index, operands[0] >> 1, part}
+                        self._try(2 * index, 2 * part, exact, _DOUBTFUL_CALLS, inside)
+
     def pair_vectors(self) -> None:
         """Merge the second side's vectors into those of the first that do the same job."""
         regions, least, plain = self._regions, self._lemmas.least, self._exact.plain
@@ -63,28 +72,11 @@ class Sweep:
         regions, pair = self._regions, (self._exact.plain(vector), self._exact.plain(twin))
         spare = regions.is_paired(vector) or regions.is_paired(twin)
         region = regions.agreeing(vector, twin)
-        if region is not None:
-            self._sweep_region(region)
-            if self._try(*pair, region.noisy, _GATE_CALLS, region.gates):
-                return True
-        if not spare and regions.is_rare(vector):
-            # One side may have been simplified with what is known of the vectors that it reads.
-            gates = self._position_wise(vector, twin)
-            if gates and self._try(*pair, self._exact, _FLAT_CALLS, gates, whole=True):
-                return True
+        if region is None:
+            return False
+        self._sweep_region(region)
         calls = _SPARE_CALLS * self._effort if spare else _VECTOR_CALLS
-        return region is not None and self._try(*pair, region.noisy, calls, region.gates)
-
-    def _position_wise(self, *roots: int) -> set[int]:
-        """All gates that these read at the same position, or none if there are too many."""
-        gates, found, stack = self._circuit.gates, set(roots), list(roots)
-        while stack and len(found) <= _FLAT_GATES * self._effort:
-            op, operands, _ = gates[stack.pop()]
-            for part in (literal >> 1 for literal in operands if op == "and"):
-                if part not in found and gates[part].operands:
-                    found.add(part)
-                    stack.append(part)
-        return set() if stack else found
+        return self._try(*pair, region.noisy, calls, region.gates)
 
     def _sweep_region(self, region: Region) -> None:
         exact, classes = self._exact, {(0, 0): [FALSE]}
@@ -112,13 +104,13 @@ class Sweep:
                     members.append(own)
 
     def _try(
-        self, own: int, twin: int, sampled: Simulation, calls: int, within: Collection[int] | None, whole: bool = False
+        self, own: int, twin: int, sampled: Simulation, calls: int, within: Container[int] | None
     ) -> bool:
         lemmas, calls = self._lemmas, calls * self._effort
         if lemmas.least(own) == lemmas.least(twin):
             return True
-        attempt = Attempt(differences(own, twin), lemmas, sampled, calls, None if whole else within)
-        if proved := attempt.prove(within if whole else self._apart(own >> 1, twin >> 1, within)):
+        attempt = Attempt(differences(own, twin), lemmas, sampled, calls, within)
+        if proved := attempt.prove(self._apart(own >> 1, twin >> 1, within)):
             lemmas.merge(own, twin)
         if within is None:
             self._credit += _REWARD if proved else attempt.calls - calls

@@ -6,7 +6,7 @@ impossible here is impossible in every word. Nodes that are known to be equal sh
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from pysat.solvers import Minisat22
 
@@ -30,6 +30,7 @@ class Window:
         self._top = _FALSE
         self._left: list[list[int]] = [[-_FALSE]]  # clauses that the solver has yet to get
         self._right: list[list[int]] = []  # the same, and still to be moved to the right position
+        self._lookups: list[int] = []  # that are inside
         self._model: list[int] = []
         self._leaves: list[int] | None = None
 
@@ -75,6 +76,8 @@ class Window:
                 made, a, b = at(2 * index), at(operands[0]), at(operands[1])
                 self._left += [-made, a], [-made, b], [made, -a, -b]
             elif op == "latch" or operands:
+                if operands:
+                    self._lookups.append(index)
                 source = int(op == "after")
                 hit, value = operands or (1, self._circuit.next[2 * index])
                 hit, value, kept = at(hit, source), at(value, source), at(2 * index, source)
@@ -87,6 +90,13 @@ class Window:
         """The cube is known to hold nowhere."""
         self._left.append([-self.at(literal) for literal in cube])
 
+    def catch_up(self, count: int) -> None:
+        """Take in the lemmas after the first so many, as far as they are about nodes in here."""
+        for cubes, _ in self._lemmas.proved[count:]:
+            for cube in cubes:
+                if all(literal in self._literals for literal in cube):
+                    self.exclude(cube)
+
     def supposition(self, cube: Cube, position: int) -> int:
         """An assumption under which the cube does not hold at this position."""
         clause = [-self.at(literal, position) for literal in cube]
@@ -94,8 +104,8 @@ class Window:
         self._solver.add_clause([-self._top, *clause])
         return self._top
 
-    def solve(self, assumptions: Sequence[int], conflicts: int) -> bool | None:
-        """STEP, if it is assumed, comes first."""
+    def solve(self, assumptions: Sequence[int], conflicts: int, keep: bool = True) -> bool | None:
+        """STEP, if it is assumed, comes first. Without `keep`, the last model stays as it is."""
         add, lemmas = self._solver.add_clause, self._lemmas
         new, self._new = self._new, []
         for cube in {cube for index in new for cube in lemmas.about.get(index, ())[-_RECENT:]}:
@@ -111,11 +121,11 @@ class Window:
             self._right = []
         self._solver.conf_budget(conflicts)
         answer: bool | None = self._solver.solve_limited(assumptions)
-        if answer:
+        if answer and keep:
             self._model = self._solver.get_model()
         return answer
 
-    def _true(self, literal: int, position: int) -> int:
+    def holding(self, literal: int, position: int = 0) -> int:
         """The literal or its negation, whichever the last model has."""
         found = self.at(literal, position)
         true = abs(found) <= len(self._model) and self._model[abs(found) - 1] > 0
@@ -129,7 +139,7 @@ class Window:
             lookups = {k for k in inside if circuit.gates[k].op != "and"}
             read = {literal >> 1 for k in lookups for literal in circuit.reads(k)}
             self._leaves = [2 * k for k in (nodes - inside | lookups | read) if k]
-        return tuple(self._true(literal, position) for literal in self._leaves)
+        return tuple(self.holding(literal, position) for literal in self._leaves)
 
     def reasons(self, cube: Cube, position: int, across: bool) -> Cube:
         """The free literals of the last model that make the cube true.
@@ -145,14 +155,14 @@ class Window:
             if literal >> 1 not in self.inside:
                 parts = None
             elif op == "and" and literal & 1:
-                false = [(k ^ 1, at) for k in operands if self._true(k, at) != k]
+                false = [(k ^ 1, at) for k in operands if self.holding(k, at) != k]
                 parts = [min(false, key=lambda part: (part not in seen, part))]
             elif op == "and":
                 parts = [(k, at) for k in operands]
             elif across and at == position and op in (("after",), ("before", "latch"))[at]:
                 hit, value = operands or (1, self._circuit.next[literal & -2])
-                taken = value if self._true(hit, 1 - at) == hit else literal
-                parts = [(self._true(k, 1 - at), 1 - at) for k in (hit, taken)]
+                taken = value if self.holding(hit, 1 - at) == hit else literal
+                parts = [(self.holding(k, 1 - at), 1 - at) for k in (hit, taken)]
             else:
                 parts = None
             if abs(self._literals[literal]) == _FALSE:
@@ -164,3 +174,39 @@ class Window:
                     seen.add(part)
                     stack.append(part)
         return tuple(reasons)
+
+    def relate(self, reasons: Cube, conflicts: int) -> bool:
+        """Prove what rules out the last model's values of lookups that have the same hit.
+
+        If one of them is true, they all read one position, where the hit and their values hold
+        together. Where that is impossible, the lemma follows in one step from their side.
+        """
+        gates, least = self._circuit.gates, self._lemmas.least
+        lookups = (gates[k >> 1] for k in reasons if k >> 1 in self.inside)
+        groups = {(op, least(operands[0])): list[int]() for op, operands, _ in lookups if operands}
+        for index in self._lookups:
+            op, (hit, _), _ = gates[index]
+            if (group := groups.get((op, least(hit)))) is not None:
+                group.append(self.holding(2 * index))
+        related = False
+        for (side, _), literals in groups.items():
+            literals.sort(key=lambda literal: literal & 1)
+            if len(literals) < 2 or literals[0] & 1:
+                continue
+            values = [self.at(gates[k >> 1].operands[1] ^ (k & 1)) for k in literals]
+            hit = self.at(gates[literals[0] >> 1].operands[0])
+            if self.solve([hit, *values], conflicts, keep=False) is False:
+                core = set(self._solver.get_core() or ())
+                cube = [k for k, value in zip(literals, values, strict=True) if value in core]
+                if all(literal & 1 for literal in cube):
+                    cube.append(literals[0])
+                self.learn([tuple(sorted(cube))], "left" if side == "before" else "right")
+                related = True
+        return related
+
+    def learn(self, cubes: Sequence[Cube], start: str | None, goal: Container[Cube] = ()) -> None:
+        self._lemmas.record(cubes, start)
+        for cube in cubes:
+            self.exclude(cube)
+            if cube not in goal:
+                self._lemmas.remember(cube)
