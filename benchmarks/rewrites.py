@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, product
+from itertools import product
 from typing import NamedTuple
 
 _SYMBOLS = "abc"
@@ -130,12 +130,11 @@ def mutant(operations: Sequence[Operation], seed: int) -> tuple[list[Operation],
     rng, original = random.Random(seed), starfree.parse(plain_text(operations), "brasp")
     words = ["".join(word) for n in range(1, 5) for word in product(_SYMBOLS, repeat=n)]
     verdicts = [original.accepts(word) for word in words]
-    for _ in count():
+    while True:
         changed = list(operations)
         old = changed[k := rng.randrange(len(changed))]
         changed[k] = old._replace(tie=_OTHER[old.tie])
         program = starfree.parse(plain_text(changed), "brasp")
         differing = (w for w, v in zip(words, verdicts, strict=True) if program.accepts(w) != v)
         if word := next(differing, None):
-            break
-    return changed, len(word)
+            return changed, len(word)

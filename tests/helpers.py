@@ -16,6 +16,7 @@ EXAMPLES = ROOT / "examples"
 ENGINES = {
     "auto": {},
     "automaton": {"engine": "automaton"},
+    "induction": {"engine": "induction"},
     "sat": {"engine": "bounded"},
     "smt": {"engine": "bounded", "solver": "z3"},
 }

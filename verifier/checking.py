@@ -66,6 +66,8 @@ class Check:
         if on_empty:
             return self._refuted(Finding("evaluator"), *on_empty)
         finding = solve(asked, options, budget, self._report)
+        if options.verbose:
+            self._draft = replace(self._draft, notes=self._draft.notes + finding.account)
         self._report(finding)
         if finding.word is None:
             return self._result(finding)
@@ -107,7 +109,7 @@ class Check:
         if assumption is None or (empty_word_compared and assumption.judges_empty_word):
             return
         alone = Question("empty", (assumption,), question.signature, None, question.max_length)
-        found = solve(alone, Options(), self._budget.share(_ASSUMPTION_SHARE), lambda _: None)
+        found = solve(alone, Options(jobs=1), self._budget.share(_ASSUMPTION_SHARE), lambda _: None)
         if found.proved:
             message = "the assumption accepts nothing, of the words that this check is about"
             raise InputError(message, "any claim would hold under it", assumption.name)

@@ -198,6 +198,8 @@ class Options:
                     values[name] = known[name].metadata["read"](value)
             except ValueError as wanted:
                 raise InputError(f"the option {name} takes {wanted}{_shown(value)}") from None
+        if values.get("cross_check") and values.get("engine", "auto") != "auto":
+            raise InputError("a cross-check runs two engines", "leave out the option engine")
         return Options(**values)
 
     def keywords(self, group: int) -> dict[str, Any]:

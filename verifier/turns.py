@@ -15,6 +15,8 @@ from starfree.budget import on_poll
 
 T = TypeVar("T")
 
+_QUANTUM = 0.02  # seconds
+
 
 class _Closed(BaseException):
     """Unwinds a computation that is no longer wanted, past every handler for errors."""
@@ -42,9 +44,9 @@ class Turn(Generic[T]):
             self.seconds += time.monotonic() - began
         if not self._outcome:
             return None
-        if isinstance(self._outcome[0], BaseException):
-            raise self._outcome.pop()
-        return self._outcome[0]
+        if isinstance(outcome := self._outcome[0], BaseException):
+            raise outcome
+        return outcome
 
     def close(self) -> None:
         """Stop the work at its next poll, and wait until it has let go of what it holds."""
@@ -80,3 +82,48 @@ class Turn(Generic[T]):
                 self._resumed.acquire()
             if self._closed:
                 raise _Closed
+
+
+class Rota(Generic[T]):
+    """Named turns that share the time by their weights. Leaving the `with` block ends them all."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}  # that each has had
+        self._turns: dict[str, tuple[Turn[T], float]] = {}
+        self._due: dict[str, float] = {}
+
+    def __enter__(self) -> Rota[T]:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(*self._turns)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._turns
+
+    def __len__(self) -> int:
+        return len(self._turns)
+
+    def start(self, name: str, work: Callable[[], T], weight: float) -> None:
+        """It takes the place of any work of that name."""
+        self.stop(name)
+        self._due[name] = min(self._due.values(), default=0.0)
+        self._turns[name] = Turn(work), weight
+
+    def stop(self, *names: str) -> None:
+        for name in names:
+            if name in self._turns:
+                del self._due[name]
+                self._turns.pop(name)[0].close()
+
+    def step(self) -> tuple[str, T | None]:
+        """Give the next one a moment. If it has a result, it has left the rota."""
+        name = min(self._due, key=self._due.__getitem__)
+        turn, weight = self._turns[name]
+        before = turn.seconds
+        result = turn.advance(_QUANTUM)
+        self.seconds[name] = self.seconds.get(name, 0.0) + turn.seconds - before
+        self._due[name] += (turn.seconds - before) / weight
+        if result is not None:
+            self.stop(name)
+        return name, result

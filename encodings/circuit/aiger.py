@@ -1,59 +1,16 @@
-"""The two-way circuit as a sequential circuit in binary AIGER, which reads one letter a step.
-
-A `before` node is a latch. An `after` node is guessed by an input, and the guess is checked one
-step later. The output is 1 where every guess has held, the word can end, and the literal is true.
-"""
+"""The two-way circuit in binary AIGER, as a sequential circuit that reads one letter a step."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 
-from starfree.circuit.graph import FALSE, TRUE, Circuit
-from starfree.words import Signature
+from starfree.circuit.graph import Circuit
+from starfree.circuit.one_way import one_way
 
 
 def write_aiger(circuit: Circuit, output: int, comments: Sequence[str]) -> bytes:
-    signature, cone = circuit.signature, circuit.cone([output])
-    flat = Circuit(Signature((), ()), circuit.budget)  # of `prop` inputs, latches and `and` only
-    bits = [flat.prop(f"symbol bit {bit}") for bit in range(signature.width)]
-    props = {prop: flat.prop(f"proposition {json.dumps(prop)}") for prop in signature.props}
-    if not bits and not props:
-        flat.prop("unused")  # ABC fails on a circuit without inputs
-    started, broken = flat.latch(), flat.latch()
-    image = {0: FALSE}
-    mismatches: list[int] = []
-    guesses: list[int] = []
-
-    def carried(literal: int) -> int:
-        return image[literal >> 1] ^ (literal & 1)
-
-    for index in cone:
-        op, operands, name = circuit.gates[index]
-        if op == "symbol":
-            image[index] = flat.all(bits[bit] ^ (not on) for bit, on in signature.code(name))
-        elif op == "prop":
-            image[index] = props[name]
-        elif op == "and":
-            image[index] = flat.all(map(carried, operands))
-        elif op == "latch":
-            image[index] = flat.latch()
-        elif op == "before":
-            latch = image[index] = flat.latch()
-            flat.next[latch] = flat.choose(carried(operands[0]), carried(operands[1]), latch)
-        elif op == "after":
-            guess, previous = flat.prop(f"guess {len(guesses)}"), flat.latch()
-            image[index] = flat.next[previous] = guess
-            actual = flat.choose(carried(operands[0]), carried(operands[1]), guess)
-            mismatches.append(flat.choose(previous, actual ^ 1, actual))
-            guesses.append(guess)
-    for index in cone:
-        if circuit.gates[index].op == "latch":
-            flat.next[image[index]] = carried(circuit.next[2 * index])
-    flat.next[started] = TRUE
-    flat.next[broken] = flat.disjoin(broken, flat.conjoin(started, flat.any(mismatches)))
-    bad = flat.all([flat.next[broken] ^ 1, flat.any(guesses) ^ 1, carried(output)])
-    return _encode(flat, bad, [*comments, *signature.legend()])
+    flat, bad, _ = one_way(circuit, output)
+    return _encode(flat, bad, [*comments, *circuit.signature.legend()])
 
 
 def _encode(flat: Circuit, output: int, comments: Sequence[str]) -> bytes:

@@ -31,6 +31,8 @@ def from_brasp(program: Program, circuit: Circuit) -> int:
     plain, _ = remove_markers(program, circuit.budget)
     lowering = _Lowering(plain.terms, circuit)
     for index in plain.needed(circuit.budget):
+        if plain.seam and index >= plain.seam and not circuit.border:
+            circuit.border = len(circuit.gates)
         _, value, attention = plain.operations[index]
         term = lowering.outline(value)
         made = lowering.value(term) if attention is None else lowering.attend(attention, term)
@@ -50,7 +52,9 @@ def _lookup(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:
         return found
     farthest = circuit.conjoin(hit, circuit.nearest(far, hit, TRUE) ^ 1)
     beyond = circuit.nearest(far, farthest, TRUE)
-    return circuit.disjoin(circuit.nearest(far, farthest, value), circuit.conjoin(beyond ^ 1, found))
+    return circuit.disjoin(
+        circuit.nearest(far, farthest, value), circuit.conjoin(beyond ^ 1, found)
+    )
 
 
 def _exists(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:

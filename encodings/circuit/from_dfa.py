@@ -27,5 +27,5 @@ def from_dfa(dfa: Dfa, circuit: Circuit) -> int:
             reach(high, reached[ref], prop)
     for state, latch in enumerate(latches):
         circuit.next[latch] = reached[~state] ^ (state == 0)
-    circuit.one_hot.append([latch ^ (state == 0) for state, latch in enumerate(latches)])
+    circuit.exclusive.append([latch ^ (state == 0) for state, latch in enumerate(latches)])
     return circuit.any(reached[~state] for state in dfa.accepting)

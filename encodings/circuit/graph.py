@@ -27,13 +27,14 @@ class Gate(NamedTuple):
 
 class Circuit:
     def __init__(self, signature: Signature, budget: Budget, marks_vectors: bool = False) -> None:
-        self._marks_vectors = marks_vectors
         self.signature = signature
         self.budget = budget
         self.gates = [Gate("false")]
         self.next: dict[int, int] = {}  # by the latch's literal
-        self.one_hot: list[list[int]] = []  # literals of latches; in each list exactly one holds
+        self.exclusive: list[list[int]] = []  # literals of latches; in each list at most one holds
         self.residues: dict[int, tuple[int, int]] = {}  # what `modulo` has made, and from what
+        self.border = 0  # where the nodes of a second program begin
+        self._marks_vectors = marks_vectors
         self._index: dict[Gate, int] = {}
         self._counters: dict[int, list[int]] = {}
 

@@ -26,6 +26,13 @@ def as_word(sample: Sample, signature: Signature) -> Word:
     )
 
 
+def as_sample(word: Word, signature: Signature) -> Sample:
+    return tuple(
+        chr(signature.index.get(symbol, 0)) + "".join("01"[p in props] for p in signature.props)
+        for symbol, props in zip(word.symbols, word.props, strict=True)
+    )
+
+
 class Simulation:
     def __init__(self, circuit: Circuit, samples: Sequence[Sample], cone: Sequence[int]) -> None:
         """The samples are not empty. Other nodes than those of `cone` are added with `add`."""

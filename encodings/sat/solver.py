@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pysat.solvers
 
@@ -16,15 +16,24 @@ _SLICE = 0.1  # seconds. CaDiCaL cannot be interrupted, so it is given so many c
 _CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 
-class SatSolver:
+class Clauses:
+    """A solver that takes DIMACS clauses."""
+
     def __init__(self, name: str) -> None:
         self._headroom = Headroom()
         self._solver = pysat.solvers.Solver(name="cadical195" if name == "cadical" else name)
         self._conflicts = 1000
 
-    def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
-        self._headroom.require(_CONSTRAINT_BYTES * len(constraints))
-        self._solver.append_formula(clauses(constraints, budget))
+    def require(self, clause: Sequence[int]) -> None:
+        self._solver.add_clause(clause)
+
+    def at_most_one(self, literals: Sequence[int], fresh: Iterator[int]) -> None:
+        earlier = next(fresh)  # one of the earlier literals holds
+        for literal in literals:
+            now = next(fresh)
+            for clause in ([-earlier, -literal], [-earlier, now], [-literal, now]):
+                self.require(clause)
+            earlier = now
 
     def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
         while True:
@@ -47,5 +56,15 @@ class SatSolver:
         model = self._solver.get_model()  # it leaves out the variables that no clause has
         return [(abs(k) <= len(model) and model[abs(k) - 1] > 0) == (k > 0) for k in literals]
 
+    def core(self) -> list[int]:
+        """Assumptions of the last call that are enough to make it unsatisfiable."""
+        return list(self._solver.get_core() or ())
+
     def close(self) -> None:
         self._solver.delete()
+
+
+class SatSolver(Clauses):
+    def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
+        self._headroom.require(_CONSTRAINT_BYTES * len(constraints))
+        self._solver.append_formula(clauses(constraints, budget))

@@ -6,11 +6,9 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from starfree.budget import Budget
-from starfree.circuit.from_brasp import TooManyCases, from_brasp
-from starfree.circuit.from_dfa import from_dfa
 from starfree.circuit.graph import Circuit
+from starfree.engines.goal import Goal, lower
 from starfree.engines.question import Question
-from starfree.languages.fo.formula import Formula
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
@@ -19,24 +17,8 @@ from starfree.sat.from_re import Stretches
 from starfree.sat.from_shapes import Expansion
 from starfree.sat.gates import Gates, OpenWord
 from starfree.translate.fo_to_shapes import fo_to_shapes
-from starfree.translate.routes import to_dfas, to_formula, to_program
+from starfree.translate.routes import to_formula
 from starfree.translate.shapes import Ref, Shapes
-
-
-def lower(spec: Spec, circuit: Circuit) -> int | None:
-    """The input's verdict at the last position, or None if it has no circuit of a sensible size."""
-    if isinstance(spec, Expression):
-        from starfree.circuit.from_re import from_re
-
-        return from_re(spec, circuit)
-    if spec.kind == "dfa":
-        return from_dfa(to_dfas([spec], circuit.signature, circuit.budget)[0], circuit)
-    if isinstance(spec, Formula):
-        return None
-    try:
-        return from_brasp(to_program(spec, circuit.budget), circuit)
-    except TooManyCases:
-        return None
 
 
 class Ending(NamedTuple):
@@ -90,3 +72,18 @@ class Blasting:
         if assumption is not None:
             fails = self.gates.conjoin(fails, verdicts[assumption])
         return Ending(-self.word.present[-1], fails, verdicts[sides[0]])
+
+
+class GoalBlasting:
+    """The same, of a question that is a circuit already."""
+
+    def __init__(self, goal: Goal, budget: Budget) -> None:
+        self._goal = goal
+        self.gates = Gates(budget)
+        self.word = OpenWord(goal.circuit.signature, self.gates)
+        self._unrolling = Unrolling(goal.circuit, [goal.fails, goal.sides[0]], self.word)
+
+    def grow(self) -> Ending:
+        self.word.grow()
+        here = self._unrolling.grow()
+        return Ending(-self.word.present[-1], here[self._goal.fails], here[self._goal.sides[0]])

@@ -12,10 +12,13 @@ from contextlib import closing
 from dataclasses import replace
 
 from starfree.budget import EXHAUSTED, Budget, why
-from starfree.engines.blasting import Blasting, Direct, Ending
+from starfree.engines.blasting import Blasting, Direct, Ending, GoalBlasting
+from starfree.engines.goal import Goal
 from starfree.engines.question import Finding, Question, Report
 from starfree.headroom import require_room_to_import
 from starfree.sat.gates import FALSE, Solver
+
+_Blasted = Blasting | GoalBlasting
 
 
 def search(
@@ -25,13 +28,19 @@ def search(
     budget: Budget,
     report: Report,
     cleared: int = 0,
+    goal: Goal | None = None,
 ) -> Finding:
-    """Search the lengths above `cleared`, up to `bound` or until the budget is spent."""
+    """Search the lengths above `cleared`, up to `bound` or until the budget is spent.
+
+    `goal` is the question as a circuit, if the caller has a good one.
+    """
     run = _Search(question, budget, report, cleared)
     try:
+        report(run.finding)
         opened, direct = _solver(solver, question, budget)
         with closing(opened):
-            return run.up_to(bound, opened, direct)
+            blasting = GoalBlasting(goal, budget) if goal else Blasting(question, budget, direct)
+            return run.up_to(bound, opened, blasting)
     except EXHAUSTED as stop:
         return replace(run.finding, reason=why(stop))
 
@@ -62,9 +71,7 @@ class _Search:
         self.finding = finding
         self.report(finding)
 
-    def up_to(self, bound: int | None, solver: Solver, direct: Direct | None) -> Finding:
-        self.report(self.finding)
-        blasting = Blasting(self.question, self.budget, direct)
+    def up_to(self, bound: int | None, solver: Solver, blasting: _Blasted) -> Finding:
         length = 0
         while length not in (bound, self.question.max_length):
             self.budget.check()
@@ -80,7 +87,7 @@ class _Search:
             return replace(self.finding, proved=True)
         return replace(self.finding, reason=f"the bound of {length} was reached")
 
-    def least(self, blasting: Blasting, ending: Ending, solver: Solver) -> Finding:
+    def least(self, blasting: _Blasted, ending: Ending, solver: Solver) -> Finding:
         letters, gates = blasting.word.letters, blasting.gates
         bits = [bit for letter in letters for bit in letter]
 

@@ -6,16 +6,16 @@ from pathlib import PurePath
 
 from starfree.budget import Budget
 from starfree.circuit.aiger import write_aiger
-from starfree.circuit.from_dfa import from_dfa
 from starfree.circuit.graph import TRUE, Circuit
-from starfree.engines.blasting import Blasting, lower
+from starfree.engines.blasting import Blasting
+from starfree.engines.goal import goal_of
 from starfree.engines.question import Question
 from starfree.errors import InputError
 from starfree.options import DEFAULT_BOUND
 from starfree.sat.gates import clauses
 from starfree.smt.text import Script
 from starfree.translate.fo_to_mona import MonaProgram
-from starfree.translate.routes import to_dfas, to_mona
+from starfree.translate.routes import to_mona
 
 _FORMATS = (".cnf", ".smt2", ".aig", ".mona")
 _TRIVIAL = "The empty word is a counterexample, so this file says only that there is one."
@@ -70,22 +70,9 @@ def _blast(
 
 
 def _aiger(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> bytes:
-    circuit, verdicts = Circuit(question.signature, budget), []
-    for spec in question.inputs:
-        verdict = lower(spec, circuit)
-        if verdict is None:
-            verdict = from_dfa(to_dfas([spec], question.signature, budget)[0], circuit)
-        verdicts.append(verdict)
-    count = len(question.sides)
-    conditions = [
-        circuit.apply(question.fails, verdicts[0], verdicts[count - 1]),
-        *verdicts[count:],
-    ]
-    if question.max_length is not None:
-        surplus = circuit.modulo(question.max_length + 1, 0)  # first true one position too far
-        conditions += [surplus ^ 1, circuit.nearest("before", surplus, TRUE) ^ 1]
+    goal = goal_of(question, Circuit(question.signature, budget))
     comments.append("The output can be 1 in step n when there is a counterexample of length n + 1.")
-    return write_aiger(circuit, TRUE if fails_on_empty else circuit.all(conditions), comments)
+    return write_aiger(goal.circuit, TRUE if fails_on_empty else goal.fails, comments)
 
 
 def _mona(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:

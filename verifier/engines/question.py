@@ -10,6 +10,8 @@ from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
 from starfree.words import Signature, Word
 
+PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
+
 # Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
 _FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
 
@@ -52,7 +54,8 @@ class Finding:
     left_accepts: bool = False
     least: bool = True
     reason: str | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on a proof
+    account: tuple[str, ...] = ()  # of the work that was done, for `verbose`
 
     @property
     def decided(self) -> bool:

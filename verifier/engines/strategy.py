@@ -1,4 +1,4 @@
-"""Which engines run, in what order, and with how much of the time."""
+"""Which engines run, when they start, and with how much of the time."""
 
 from __future__ import annotations
 
@@ -6,87 +6,172 @@ from contextlib import suppress
 from dataclasses import replace
 
 from starfree.budget import EXHAUSTED, Budget, why
-from starfree.engines import automaton, bounded
-from starfree.engines.question import Finding, Question, Report
-from starfree.errors import InternalError
+from starfree.engines import automaton
+from starfree.engines.question import PROGRAMS, Finding, Question, Report
+from starfree.engines.race import Race, describe
+from starfree.languages.brasp.program import Program
 from starfree.options import DEFAULT_BOUND, Options
 from starfree.translate.routes import to_program
 
 # Most mistakes show on a short word, and a solver finds it however large the automata are.
 _GLANCE_LENGTH = 6
-_GLANCE_SECONDS = 1.0
-_AUTOMATON_SHARE = 0.75  # of the time left; bounded search has the rest
+# Seconds. Each stage goes on beside those that follow it.
+_GLANCE_ALONE = 0.08
+_AUTOMATON_ALONE = 0.04
+_ONE_PROCESS = 0.4
+
+_GLANCE, _BOUNDED = "bounded", "longer bounded"
+_FORWARD, _MIRRORED, _INDUCTION = "automaton", "mirrored automaton", "induction"
 
 
 def solve(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
-    if options.engine == "automaton":
-        return automaton.decide(question, budget, report)
-    if options.engine == "auto":
-        return (_from_weights if question.transformers else _auto)(
-            question, options, budget, report
-        )
-    open_ended = options.bound is None and question.max_length is None
-    bound = DEFAULT_BOUND if open_ended else options.bound
-    return bounded.search(question, options.solver, bound, budget, report)
+    if options.engine in ("bounded", "induction"):
+        began, engine = budget.elapsed(), _induction if options.engine == "induction" else _bounded
+        found = engine(question, options, budget, report)
+        account = describe(options.engine, found, f"{budget.elapsed() - began:.2f} s")
+        return replace(found, account=(account,))
+    posed = question
+    if question.transformers:
+        translated = _without_weights(question, options, budget, report)
+        if isinstance(translated, Finding):
+            return translated
+        question = translated
+    with Race(question, options, budget, report) as race:
+        if options.cross_check:
+            return _cross_check(race, _shared_translations(posed, question, options))
+        if options.engine == "auto":
+            _auto(race, question, options, budget)
+        else:
+            _start_automata(race)
+            race.run()
+        return race.outcome()
 
 
-def _from_weights(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+def _auto(race: Race, question: Question, options: Options, budget: Budget) -> None:
+    race.start(_GLANCE, _glance, 2)
+    alone = _GLANCE_ALONE if options.bound is None else budget.remaining() / 2
+    if race.run(alone) or _start_automata(race):
+        return
+    kinds = {spec.kind for spec in question.inputs}
+    if not kinds.isdisjoint(PROGRAMS):
+        race.start(_INDUCTION, _induction, 4)
+    if options.bound is None and not kinds <= {*PROGRAMS}:  # else induction searches as it goes
+        race.start(_BOUNDED, _open_ended, 1)
+    if not race.run(_ONE_PROCESS):
+        race.move(_INDUCTION if race.is_running(_INDUCTION) else _BOUNDED)
+    race.run(until=[_INDUCTION])
+    if options.bound is None and _BOUNDED not in race.latest and not race.standing.settled:
+        race.start(_BOUNDED, _open_ended, 1)
+    race.run()
+
+
+def _start_automata(race: Race) -> bool:
+    race.start(_FORWARD, _forward, 4)
+    if race.run(_AUTOMATON_ALONE):
+        return True
+    race.start(_MIRRORED, _mirrored, 1.5)
+    return False
+
+
+def _cross_check(race: Race, shared: tuple[str, ...]) -> Finding:
+    def proofs(*names: str) -> list[Finding]:
+        return [race.latest[k] for k in names if k in race.latest and race.latest[k].proved]
+
+    race.start(_INDUCTION, _induction, 4)
+    _start_automata(race)
+    while not race.standing.settled:
+        if proofs(_FORWARD, _MIRRORED):
+            race.stop(_FORWARD, _MIRRORED)
+        if not (running := list(filter(race.is_running, race.latest))):
+            break
+        if not race.run(_ONE_PROCESS, until=running) and all(map(race.is_running, running)):
+            race.move(_INDUCTION)
+    automata, induction = proofs(_FORWARD, _MIRRORED), proofs(_INDUCTION)
+    if automata and induction:
+        notes = automata[0].notes + shared
+        return race.outcome(Finding("automaton+induction", proved=True, notes=notes))
+    found = race.outcome()
+    if automata or induction:
+        alone = _FORWARD if automata else _INDUCTION
+        return replace(found, reason=f"only the {alone} engine proved it; {found.reason}")
+    return found
+
+
+def _shared_translations(posed: Question, question: Question, options: Options) -> tuple[str, ...]:
+    """Notes on what both engines of a cross-check rest on."""
+    used = ["the joining of both sides into one program"] if options.vectors else []
+    for given, spec in zip(posed.inputs, question.inputs, strict=True):
+        if given is not spec:
+            used.append(f"the translation of {given.name} from weights to B-RASP")
+        if isinstance(spec, Program) and (spec.bos or spec.eos):
+            used.append(f"the removal of the markers from {given.name}")
+        if spec.kind not in PROGRAMS:
+            used.append(f"the translation of {given.name} to its minimal DFA")
+    return tuple(f"both engines rest on {each}" for each in dict.fromkeys(used))
+
+
+def _without_weights(
+    question: Question, options: Options, budget: Budget, report: Report
+) -> Question | Finding:
     """Translate the transformers once, for all engines. If that is slow, z3 has a look first."""
 
     def translated(share: Budget) -> Question:
         return question.map(lambda s: to_program(s, share) if s in question.transformers else s)
 
-    programs = None
-    with suppress(*EXHAUSTED):
-        programs = translated(budget.share(0.1))
-    if programs is None:
-        found = bounded.search(question, "z3", _GLANCE_LENGTH, budget.share(0.2), report)
-        if found.decided:
+    found = Finding("automaton")
+    if options.engine == "auto":
+        with suppress(*EXHAUSTED):
+            return translated(budget.share(0.1))
+        found = _glance(question, Options(solver="z3"), budget.share(0.2), report)
+        if found.word is not None or (found.proved and not options.cross_check):
             return found
-        try:
-            programs = translated(budget)
-        except EXHAUSTED as stop:
-            return replace(found, reason=f"{why(stop)} in translating the weights")
-    return _auto(programs, options, budget, report)
+    try:
+        return translated(budget)
+    except EXHAUSTED as stop:
+        return replace(found, proved=False, reason=f"{why(stop)} in translating the weights")
 
 
-def _auto(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
-    length = _GLANCE_LENGTH if options.bound is None else options.bound
-    settles = question.max_length is not None and question.max_length <= length
-    brief = options.bound is None and not settles
-    share = budget.share(0.25, _GLANCE_SECONDS) if brief else budget.share(0.5)
-    found = bounded.search(question, options.solver, length, share, report)
-    if found.decided and found.least:
-        return found
-    exact = automaton.decide(
-        question,
-        budget.share(1 if found.cleared == options.bound else _AUTOMATON_SHARE),
-        report if found.word is None else lambda _: None,
-        found.cleared,
+# The engines, in one form. Each is imported when it starts.
+
+
+def _search(
+    question: Question, options: Options, budget: Budget, report: Report, bound: int | None
+) -> Finding:
+    from starfree.engines import bounded
+
+    return bounded.search(question, options.solver, bound, budget, report)
+
+
+def _bounded(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    open_ended = options.bound is None and question.max_length is None
+    return _search(
+        question, options, budget, report, DEFAULT_BOUND if open_ended else options.bound
     )
-    if exact.decided:
-        _compare(found, exact)
-        return exact
-    if found.cleared == options.bound:
-        return exact
-    resumed = bounded.search(
-        question,
-        options.solver,
-        options.bound,
-        budget,
-        lambda now: report(now if now.decided or not found.decided else found),
-        found.cleared,
+
+
+def _glance(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    bound = _GLANCE_LENGTH if options.bound is None else options.bound
+    found = _search(question, options, budget, report, bound)
+    return replace(found, reason=None) if found.cleared == bound else found
+
+
+def _open_ended(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    return _search(question, options, budget, report, None)
+
+
+def _forward(question: Question, _: Options, budget: Budget, report: Report) -> Finding:
+    return automaton.decide(question, budget, report)
+
+
+def _mirrored(question: Question, _: Options, budget: Budget, report: Report) -> Finding:
+    found = automaton.decide_mirrored(question, budget, report)
+    return replace(found, reason=None, account=(found.reason,) if found.reason else ())
+
+
+def _induction(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
+    from starfree.engines import abstraction, induction
+
+    assisted = options.engine == "auto" and not options.cross_check
+    return induction.decide(
+        question, options, budget, report, abstraction.decide if assisted else None
     )
-    if found.decided and not resumed.decided:
-        return found
-    if resumed.decided or resumed.reason == exact.reason:
-        return resumed
-    return replace(resumed, reason=f"automaton: {exact.reason}; bounded search: {resumed.reason}")
-
-
-def _compare(searched: Finding, exact: Finding) -> None:
-    length = None if exact.word is None else len(exact.word)
-    if (length is not None and length <= searched.cleared) or (
-        searched.word is not None and length != len(searched.word)
-    ):
-        raise InternalError("the bounded engine and the automaton engine contradict each other")

@@ -21,7 +21,9 @@ class Vectors(NamedTuple):
 def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
     terms, left, right = Terms(), ours.program, theirs.program
     operations: list[Operation] = []
-    pairs = zip(*(_append(side, terms, operations, budget) for side in (ours, theirs)), strict=True)
+    smaller, larger = sorted((ours, theirs), key=lambda side: len(side.program.operations))
+    first, seam = _append(smaller, terms, operations, budget), len(operations)
+    pairs = zip(first, _append(larger, terms, operations, budget), strict=True)
     differs = terms.any(
         terms.combine("xor", [terms.atom("vector", k, "j") for k in pair]) for pair in pairs
     )
@@ -29,7 +31,7 @@ def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
     mentions = dict.fromkeys(left.alphabet + right.alphabet)
     props = tuple(dict.fromkeys(left.props + right.props))
     vocabulary = Vocabulary(Source("<vectors>"), None, props, mentions)
-    return Program(vocabulary, terms, tuple(operations), len(operations) - 1)
+    return Program(vocabulary, terms, tuple(operations), len(operations) - 1, seam=seam)
 
 
 def _append(side: Vectors, terms: Terms, operations: list[Operation], budget: Budget) -> list[int]:

@@ -1,1 +1,141 @@
-"""The induction engine."""
+"""The induction engine. It builds no automaton of a program, and so goes where that is too large.
+
+Sweeping merges what the two sides have in common. On the circuit that is left, IC3 looks for a
+proof, and bounded search for the least counterexample. They take turns.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+from starfree.budget import EXHAUSTED, Budget, why
+from starfree.circuit.graph import TRUE, Circuit
+from starfree.circuit.simulation import Simulation, as_sample
+from starfree.engines import bounded
+from starfree.engines.goal import Goal, goal_of
+from starfree.engines.induction.passes import Passes
+from starfree.engines.induction.pdr import reaching_word
+from starfree.engines.question import Finding, Question, Report
+from starfree.engines.standing import Standing
+from starfree.options import Options
+from starfree.turns import Rota
+
+# Another prover, for the reduced circuit.
+Assistant: TypeAlias = Callable[[Goal], Finding]
+
+_SHRUNK = 0.9  # the size at which a reduced circuit is worth starting again on
+_REMARK_SECONDS = 0.2
+
+
+def decide(
+    question: Question,
+    options: Options,
+    budget: Budget,
+    report: Report,
+    assistant: Assistant | None = None,
+) -> Finding:
+    standing = Standing("induction", report)
+    try:
+        goal = goal_of(question, Circuit(question.signature, budget, marks_vectors=True))
+        with Rota[Finding]() as rota:
+            _Run(question, options, goal, standing, rota, assistant).finish()
+    except EXHAUSTED as stop:
+        return replace(standing.finding, reason=why(stop))
+    return standing.finding
+
+
+class _Run:
+    def __init__(
+        self,
+        question: Question,
+        options: Options,
+        goal: Goal,
+        standing: Standing,
+        rota: Rota[Finding],
+        assistant: Assistant | None,
+    ) -> None:
+        self._question = question
+        self._options = options
+        self._budget = goal.circuit.budget
+        self._standing = standing
+        self._rota = rota
+        self._assistant = assistant
+        self._passes = Passes(goal, recheck=options.cross_check)
+        self._goal = goal
+
+    def finish(self) -> None:
+        rota, standing, passes = self._rota, self._standing, self._passes
+        rota.start("sweeping", passes.run, 4)
+        self._search(passes.reduced(), 1)
+        size, name, reason = float("inf"), "", None
+        while rota and not standing.settled:
+            self._budget.check()
+            name, found = rota.step()
+            if found is None:
+                continue
+            self._note(found)
+            reason = found.reason or reason
+            if standing.finding.word is not None:
+                rota.stop("sweeping", "IC3", "the automaton of what differs")
+            elif name == "sweeping" and not found.proved:
+                goal = passes.reduced()
+                if len(goal.circuit.gates) < _SHRUNK * size:
+                    size = len(goal.circuit.gates)
+                    self._start_on(goal)
+                if not passes.spent:
+                    rota.start("sweeping", passes.run, 3)
+        if standing.finding.proved:
+            standing.finding = replace(standing.finding, notes=self._remarks())
+        account = (passes.account(), *[f"settled by {name}"] * standing.settled)
+        reason = None if standing.settled else reason
+        standing.finding = replace(standing.finding, account=account, reason=reason)
+
+    def _note(self, found: Finding) -> None:
+        self._standing.note(replace(found, engine="induction", account=(self._passes.account(),)))
+
+    def _start_on(self, goal: Goal) -> None:
+        self._search(goal, 2)
+        self._rota.start("IC3", partial(_by_reachability, goal), 4)
+        if self._assistant is not None:
+            self._rota.start("the automaton of what differs", partial(self._assistant, goal), 2)
+
+    def _search(self, goal: Goal, weight: float) -> None:
+        question, cleared = self._question, self._standing.finding.cleared
+        note = self._note
+        search = partial(
+            bounded.search, question, self._options.solver, None, self._budget, note, cleared, goal
+        )
+        self._rota.start("bounded search", search, weight)
+
+    def _remarks(self) -> tuple[str, ...]:
+        """Notes on sides that make the claim hold by themselves, if that is quick to see."""
+        remarks, query = [], self._question.query
+        circuit, _, sides = self._goal
+        for side, verdicts in enumerate(self._passes.verdicts if query != "empty" else ()):
+            if len(verdicts) == 1 and (query == "equiv" or verdicts == {bool(side)}):
+                always = True in verdicts
+                circuit.budget = self._budget.share(0.25, _REMARK_SECONDS)
+                with suppress(*EXHAUSTED):
+                    if reaching_word(circuit, sides[side] ^ always) is None:
+                        words = "every" if always else "no"
+                        remarks.append(
+                            f"the {('left', 'right')[side]} side accepts {words} non-empty word"
+                        )
+        return tuple(remarks)
+
+
+def _by_reachability(goal: Goal) -> Finding:
+    circuit = goal.circuit
+    try:
+        word = reaching_word(circuit, goal.fails)
+    except EXHAUSTED as stop:
+        return Finding("induction", reason=why(stop))
+    if word is None:
+        return Finding("induction", proved=True)
+    run = Simulation(circuit, [as_sample(word, circuit.signature)], circuit.cone(goal.sides))
+    left_accepts = run.of(goal.sides[0]) >> (len(word) - 1) == TRUE
+    return Finding("induction", word=word, left_accepts=left_accepts, least=False)

@@ -24,10 +24,8 @@ _MISSES = 30  # nodes in a row that find no twin, before the pass ends
 _FEW = 3  # candidates, for a vector that no lookup reads
 
 
-def merge_operands(
-    lemmas: Lemmas, exact: Simulation, cone: Sequence[int], border: int, effort: int
-) -> None:
-    """The top of the cone is the goal, and the nodes from `border` on are the second side's."""
+def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
+    """The top of the cone is the goal."""
     circuit, goal, misses = lemmas.circuit, cone[-1], 0
     lookups = (circuit.gates[index] for index in cone if circuit.gates[index].op != "and")
     operands = {literal >> 1 for lookup in lookups for literal in lookup.operands}
@@ -40,7 +38,7 @@ def merge_operands(
                 return
             window.include([index])
             own = exact.plain(index)
-            if index < border:
+            if index < circuit.border and index != goal:
                 if index in operands or circuit.is_vector(index) or not circuit.reads(index):
                     classes.setdefault(exact.of(own), []).append(own)
             elif index in operands or index == goal or circuit.is_vector(index):

@@ -32,8 +32,9 @@ class Lemmas:
         self.about: dict[int, list[Cube]] = {}  # by the least node of a class; equalities aside
         self._hashed: dict[tuple[str, int, int], int] = {}  # a gate over classes -> a literal
         self._readers: dict[int, list[int]] = {}  # of each class
-        sets = [[circuit.symbol(name) for name in circuit.signature.symbols], *circuit.one_hot]
-        self.one_hot = {literal >> 1: (literal, members) for members in sets for literal in members}
+        self.symbols = [circuit.symbol(name) for name in circuit.signature.symbols]
+        sets = [self.symbols, *circuit.exclusive]
+        self.exclusive = {literal >> 1: (literal, each) for each in sets for literal in each}
         for index in cone:
             for literal in circuit.gates[index].operands:
                 self._readers.setdefault(self.least(literal) >> 1, []).append(index)

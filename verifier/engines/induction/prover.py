@@ -32,7 +32,14 @@ class _Spent(Exception):
 
 
 class Attempt:
-    def __init__(self, goal: Sequence[Cube], lemmas: Lemmas, sampled: Simulation, calls: int, within: Container[int] | None) -> None:
+    def __init__(
+        self,
+        goal: Sequence[Cube],
+        lemmas: Lemmas,
+        sampled: Simulation,
+        calls: int,
+        within: Container[int] | None,
+    ) -> None:
         """The window stays `within` these gates, if they are given."""
         self._within = within
         self.calls = calls  # to the solver, that are left

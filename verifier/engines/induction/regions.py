@@ -31,10 +31,7 @@ class Region(NamedTuple):
 
 
 class Regions:
-    def __init__(
-        self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], border: int, effort: int
-    ) -> None:
-        """The nodes from `border` on are the second side's."""
+    def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         self._lemmas = lemmas
         self._exact = exact
         self._effort = effort
@@ -43,7 +40,7 @@ class Regions:
         self._parts: dict[int, tuple[set[int], set[int]]] = {}
         self._alike: dict[int, list[int]] = {}  # the first side's vectors, by exact value
         for index in cone:
-            if index < border and circuit.is_vector(index):
+            if index < circuit.border and circuit.is_vector(index):
                 self._alike.setdefault(exact.of(exact.plain(index)), []).append(index)
         self._random = random.Random(0)
         self._masks: list[int] = []
@@ -142,7 +139,9 @@ class Regions:
             ours, free = self._below(vector, (), passes)
             reached = {other for k in ours | free for other in partners.get(k, ())}
             theirs, read = self._below(twin, reached, passes // 2)
-            ours, free = self._below(vector, {partners[k][0] for k in read & partners.keys()}, passes)
+            ours, free = self._below(
+                vector, {partners[k][0] for k in read & partners.keys()}, passes
+            )
             yield ours | theirs
 
     def _simulate(self, nodes: Sequence[int], gates: frozenset[int]) -> Simulation:

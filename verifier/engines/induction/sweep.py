@@ -26,18 +26,16 @@ _REWARD = 20  # calls added to the credit by a success
 
 
 class Sweep:
-    """Passes over a cone whose top is the goal. The nodes from `border` on are the second side."""
+    """Passes over a cone whose top is the goal."""
 
-    def __init__(
-        self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], border: int, effort: int
-    ) -> None:
+    def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         self._lemmas = lemmas
         self._circuit = lemmas.circuit
         self._cone = cone
         self._exact = exact
-        self._border = border
+        self._border = lemmas.circuit.border
         self._effort = effort
-        self._regions = Regions(lemmas, exact, cone, border, effort)
+        self._regions = Regions(lemmas, exact, cone, effort)
         self._swept: set[int] = set()
         self._credit = _CREDIT * effort**2
 
@@ -83,7 +81,12 @@ class Sweep:
         for index in filter(None, region.nodes):
             own = exact.plain(index)
             members = classes.setdefault((exact.of(own), region.noisy.of(own)), [])
-            if members and index in region.gates and index >= self._border and index not in self._swept:
+            if (
+                members
+                and index in region.gates
+                and index >= self._border
+                and index not in self._swept
+            ):
                 self._swept.add(index)
                 self._try(own, members[-1], region.noisy, _GATE_CALLS, region.gates)
             members.append(own)

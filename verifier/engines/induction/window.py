@@ -11,6 +11,7 @@ from collections.abc import Container, Iterable, Sequence
 from pysat.solvers import Minisat22
 
 from starfree.engines.induction.lemmas import Cube, Lemmas
+from starfree.headroom import require_room
 
 # Assumptions: there is a right position; the left one is the word's first; it is the word's last.
 STEP, FIRST, LAST = 1, 2, 3
@@ -25,7 +26,8 @@ class Window:
         self._circuit = lemmas.circuit
         self._literals = {0: _FALSE, 1: -_FALSE}  # the circuit's -> the solver's, on the left
         self._new: list[int] = []  # classes whose lemmas have not been looked up
-        self._ladders: dict[int, list[int]] = {}  # for a one-hot set: one of its first k holds
+        self._ladders: dict[int, list[int]] = {}  # for exclusive literals: one of its first k holds
+        require_room()
         self._solver = Minisat22()
         self._top = _FALSE
         self._left: list[list[int]] = [[-_FALSE]]  # clauses that the solver has yet to get
@@ -52,8 +54,8 @@ class Window:
         op = self._circuit.gates[index].op
         if op in ("before", "latch", "after"):
             self._solver.add_clause([-LAST if op == "after" else -FIRST, -made])
-        if index in self._lemmas.one_hot:
-            self._climb(*self._lemmas.one_hot[index])
+        if index in self._lemmas.exclusive:
+            self._climb(*self._lemmas.exclusive[index])
         return self._literals[literal]
 
     def _climb(self, literal: int, members: Sequence[int]) -> None:
@@ -61,7 +63,7 @@ class Window:
         self._top += 2
         earlier, now = ladder[-1], self._top
         self._left += [-earlier, -member], [-earlier, now], [-member, now], [-now, earlier, member]
-        if len(ladder) == len(members):
+        if members is self._lemmas.symbols and len(ladder) == len(members):
             self._left.append([now])
         ladder.append(now)
 

@@ -74,6 +74,7 @@ class Program(Spec):
     bos: bool = False
     eos: bool = False
     at: str | None = None  # "first" or "last"; left open, it is the last
+    seam: int = 0  # if this is two programs joined for comparison, where the second begins
 
     @property
     def output(self) -> int:

@@ -1,0 +1,76 @@
+"""Simulation and sweeping, in passes of growing effort."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from starfree.circuit.copying import copied
+from starfree.circuit.graph import FALSE
+from starfree.circuit.simulation import as_word
+from starfree.engines.goal import Goal
+from starfree.engines.induction.flat import merge_operands
+from starfree.engines.induction.lemmas import Lemmas
+from starfree.engines.induction.recheck import follows
+from starfree.engines.induction.samples import Samples
+from starfree.engines.induction.sweep import Sweep
+from starfree.engines.question import Finding
+from starfree.errors import InternalError
+
+_MOST_EFFORT = 16
+
+
+class Passes:
+    def __init__(self, goal: Goal, recheck: bool) -> None:
+        """With `recheck`, a proof's lemmas are checked again before it counts."""
+        self._goal = goal
+        self._recheck = recheck
+        self._bad = goal.circuit.at_end(goal.fails)
+        self._cone = goal.circuit.cone([self._bad, *goal.sides])
+        self._samples = Samples(goal.circuit, self._cone)
+        self._effort = 1
+        self.lemmas = Lemmas(goal.circuit, self._cone)
+        self.verdicts: list[set[bool]] = []  # that each side gave on the samples
+
+    @property
+    def spent(self) -> bool:
+        return self._effort > _MOST_EFFORT
+
+    def run(self) -> Finding:
+        """One more pass. A word that it finds need not be the shortest."""
+        circuit, lemmas, effort = self._goal.circuit, self.lemmas, self._effort
+        self._effort *= 2
+        exact = self._samples.refine(self._cone, 2 * effort**2, effort + 1)
+        ends = exact.everywhere ^ exact.not_last
+        accepted = [exact.of(side) & ends for side in self._goal.sides]
+        self.verdicts = [{bool(each), each == ends} for each in accepted]
+        if found := exact.of(self._bad):
+            sample, positions = exact.sample_at(found)
+            word = as_word(sample, circuit.signature)
+            return Finding(
+                "induction", word=word, left_accepts=bool(accepted[0] & positions), least=False
+            )
+        if lemmas.least(self._bad) != FALSE:
+            cone = circuit.cone([self._bad])
+            sweep = Sweep(lemmas, exact, cone, effort)
+            sweep.merge_nested()
+            sweep.pair_vectors()
+            merge_operands(lemmas, exact, cone, effort)
+            sweep.merge_rest()
+        proved = lemmas.least(self._bad) == FALSE
+        if proved and self._recheck and not follows((self._bad,), lemmas.proved, circuit):
+            raise InternalError("a lemma of the induction engine does not hold")
+        return Finding("induction", proved=proved)
+
+    def reduced(self) -> Goal:
+        """The question, with the nodes that are known to be equal made one."""
+        circuit, fails, sides = self._goal
+        new, (fails, *accepted) = copied(circuit, [fails, *sides], self.lemmas.least)
+        return Goal(new, fails, tuple(accepted))
+
+    def account(self) -> str:
+        starts = Counter(lemma.start for lemma in self.lemmas.proved)
+        return (
+            f"merged {len(self.lemmas.merged):,} of {len(self._cone):,} nodes, by {starts[None]:,}"
+            f" lemmas about one position, {starts['left']:,} from the left end and"
+            f" {starts['right']:,} from the right"
+        )

@@ -1,0 +1,155 @@
+"""Engines that share the time and the cores, until one has the answer."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from starfree.budget import Budget
+from starfree.engines.question import Finding, Question, Report
+from starfree.engines.standing import Standing
+from starfree.errors import Error
+from starfree.options import Options
+from starfree.turns import Rota
+
+if TYPE_CHECKING:
+    from starfree.engines.second import Engine, Second
+
+_SECOND_MEGABYTES = 200  # that must be left for a second process to be worth starting
+_WAIT = 0.02
+
+
+class Race:
+    """Use it in a `with` block, which ends whatever still runs."""
+
+    def __init__(
+        self, question: Question, options: Options, budget: Budget, report: Report
+    ) -> None:
+        self.standing = Standing("bounded" if options.engine == "auto" else options.engine, report)
+        self.latest: dict[str, Finding] = {}
+        self.ended: set[str] = set()
+        self._question = question
+        self._options = options
+        self._budget = budget
+        self._rota = Rota[Finding]()
+        self._engines: dict[str, Engine] = {}
+        self._second: Second | None = None
+        self._moved = ""  # the engine in the second process
+        self._moved_at = self._heard_at = self._left_at = 0.0
+
+    def __enter__(self) -> Race:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop(*self._engines)
+
+    def start(self, name: str, engine: Engine, weight: float) -> None:
+        self._engines[name], self.latest[name] = engine, Finding(name)
+        work = partial(
+            engine, self._question, self._options, self._budget, partial(self._note, name)
+        )
+        self._rota.start(name, work, weight)
+
+    def stop(self, *names: str) -> None:
+        if self._moved in names:
+            self._close_second()
+        self._rota.stop(*names)
+
+    def is_running(self, name: str) -> bool:
+        return name in self._rota or (name == self._moved and self._second is not None)
+
+    def move(self, name: str) -> None:
+        """Start an engine again in a second process, if that is allowed and of any use."""
+        from starfree.engines.second import Second, cores
+
+        wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
+        if wanted and not self._moved and self._budget.spare_megabytes() > _SECOND_MEGABYTES:
+            options = replace(self._options, assume=None)  # it is in the question
+            with suppress(OSError):
+                self._second = Second(self._engines[name], self._question, options, self._budget)
+                self._moved, self._moved_at = name, time.monotonic()
+
+    def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
+        """Go on for so long, or until one of these engines ends. Is there an answer by then?"""
+        deadline = time.monotonic() + seconds
+        while (self._rota or self._second) and not self.standing.settled:
+            if time.monotonic() >= deadline or not self.ended.isdisjoint(until):
+                break
+            if self._rota:
+                name, found = self._rota.step()
+                if found is not None:
+                    self._end(name, found)
+            if self._second is not None:
+                self._listen(self._second)
+        return self.standing.settled
+
+    def _note(self, name: str, found: Finding) -> None:
+        self.latest[name] = found
+        if found.proved and self._options.cross_check:
+            self.standing.require_no_word(found)
+        elif found.decided or found.cleared > self.standing.finding.cleared:
+            self.standing.note(found)
+
+    def _end(self, name: str, found: Finding) -> None:
+        self.ended.add(name)
+        self.stop(name)
+        self._note(name, found)
+
+    def _listen(self, second: Second) -> None:
+        name, wait = self._moved, 0.0 if self._rota else _WAIT
+        while self._second is not None and (message := second.receive(wait)):
+            wait, self._heard_at = 0.0, self._heard_at or time.monotonic()
+            if isinstance(message.finding, Error):
+                raise message.finding
+            if message.finding is None:
+                self._come_back()
+            else:
+                (self._end if message.last else self._note)(name, message.finding)
+        if self._second is None:
+            return
+        if not self._budget.remaining() or second.megabytes > self._budget.spare_megabytes():
+            self._come_back()
+        elif self._heard_at and time.monotonic() - self._heard_at > self._rota.seconds.get(name, 0):
+            self._rota.stop(name)  # the second process has caught up
+
+    def _come_back(self) -> None:
+        self._close_second()
+        if self._moved not in self._rota:
+            self.start(self._moved, self._engines[self._moved], 1)
+
+    def _close_second(self) -> None:
+        if self._second is not None:
+            self._second.close()
+            self._second, self._left_at = None, time.monotonic()
+
+    def outcome(self, finding: Finding | None = None) -> Finding:
+        """The best finding, or this one, with the reasons for giving up and an account."""
+        self.stop(*self._engines)
+        finding = finding or self.standing.finding
+        reasons = {name: found.reason for name, found in self.latest.items() if found.reason}
+        reason = "; ".join(f"{name}: {text}" for name, text in reasons.items())
+        if len(set(reasons.values())) == 1:
+            (reason,) = set(reasons.values())
+        account = tuple(map(self._account, self.latest))
+        return replace(finding, reason=None if finding.proved else reason, account=account)
+
+    def _account(self, name: str) -> str:
+        found, time_used = self.latest[name], f"{self._rota.seconds.get(name, 0.0):.2f} s"
+        if name == self._moved:
+            time_used += f", and {self._left_at - self._moved_at:.2f} s in a second process"
+        return describe(name, found, time_used, name in self.ended)
+
+
+def describe(name: str, found: Finding, time_used: str, ended: bool = True) -> str:
+    if found.word is not None:
+        outcome = f"found a counterexample of length {len(found.word)}"
+    elif found.proved or found.reason:
+        outcome = found.reason or "proved"
+    else:
+        outcome = "had no answer" if ended else "was stopped"
+    searched = [f"cleared length {found.cleared}"] if found.cleared and not found.decided else []
+    return f"{name} ({time_used}): " + "; ".join([outcome, *searched, *found.account])
