@@ -182,19 +182,14 @@ def test_bad_options(options):
 
 
 def test_limits_end_in_unknown():
-    result = starfree.equivalent(*pair("window_64"), engine="automaton", memory=20)
+    result = starfree.equivalent(*pair("counter_26"), engine="automaton", memory=20)
     assert (result.verdict, result.reason) == ("unknown", "the memory limit of 20 MB was reached")
     for solver in ("cadical", "z3"):
-        result = starfree.equivalent(*pair("window_64"), timeout=0.5, solver=solver)
+        result = starfree.equivalent(*pair("counter_26"), timeout=0.5, solver=solver)
         assert (result.verdict, result.reason) == ("unknown", "the time limit of 0.5 s was reached")
     assert starfree.info(pair("window_64")[0], memory=20).states is None
     with pytest.raises(starfree.Undecided):
         starfree.convert(pair("window_64")[0], "dfa", timeout=0.2)
-
-
-def test_bounded_search_takes_over_when_the_automaton_is_too_large():
-    result = starfree.empty(pair("window_40")[0], memory=50)
-    assert (result.engine, result.counterexample.length) == ("bounded", 41)
 
 
 def test_a_word_that_the_evaluators_reject_is_never_reported(monkeypatch):

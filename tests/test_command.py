@@ -12,7 +12,7 @@ import pytest
 from helpers import EXAMPLES, command, tool
 
 PROGRAM, FORMULA = EXAMPLES / "dyck2.brasp", EXAMPLES / "dyck2.fo"
-BLOW_UP = [f"brasp:{text}" for text in families.window(64)[:2]]
+BLOW_UP = [f"brasp:{text}" for text in families.counter(26)[:2]]
 
 
 def sabotaged(body, *arguments):

@@ -57,6 +57,9 @@ SWITCHES = {
     "no-program-circuit": _to("circuit.from_brasp._WORK", -1),
     "no-position-automaton": _to("circuit.from_re._MOST_COPIES", 0),
     "no-arithmetic": _to("smt.weights._SHORT", 0),
+    "short-samples": _to("engines.induction.samples._LONGEST", 2),
+    "no-regions": _to("engines.induction.sweep.Sweep.pair_vectors", lambda _: None),
+    "no-flat-sweep": _to("engines.induction.passes.merge_operands", lambda *_: None),
     # conversions
     "no-short-terms": _to("translate.small_terms._INPUTS", -1),
     "no-pruning": _to("translate.re_pruning._MOST_SIZE", 0),

@@ -126,8 +126,9 @@ class Regions:
         for inside in self._widenings(vector, twin):
             if inside != tried:
                 tried = inside
-                gates = frozenset().union(*(self._of(k)[0] for k in inside))
-                nodes = sorted(gates.union(*(self._of(k)[1] for k in inside)))
+                own = set[int]().union(*(self._of(k)[0] for k in inside))
+                nodes = sorted(own.union(*(self._of(k)[1] for k in inside)))
+                gates = frozenset(k for k in own if self._circuit.gates[k].operands)
                 noisy = self._simulate(nodes, gates)
                 if noisy.of(self._exact.plain(vector)) == noisy.of(self._exact.plain(twin)):
                     return Region(nodes, gates, noisy)

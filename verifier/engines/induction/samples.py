@@ -71,7 +71,7 @@ class Samples:
 
     def _fresh(self, length: int) -> Sample:
         """Often over a few letters only, which gives long runs and many repeats."""
-        rng = self._random
+        rng, length = self._random, min(length, _LONGEST)
         if length > 4 and rng.random() < 0.5:
             letters = self._letters(rng.randint(1, 4))
             return tuple(

@@ -171,7 +171,8 @@ def random_program(rng: Random, signature: Names | None = None, size: int | None
             continue
         default = None if "EOS" in markers and rng.random() < 0.4 else term("i", 1)
         tie, mask = rng.choice(list(OTHER_TIE)), rng.choice(list(MASKS))
-        operations.append(Operation(name, term("ijj", 2), tie, mask, term("ijj", 2), default))
+        read = rng.choice(["ijj", "ijj", "j"])
+        operations.append(Operation(name, term(read, 2), tie, mask, term(read, 2), default))
     at = rng.choice(["last", "last", "first"])
     return Program(symbols, props, markers, at, tuple(operations))
 
@@ -182,6 +183,31 @@ def _at_i(term: Term) -> Term:
     return tuple("i" if part == "j" else _at_i(part) for part in term)
 
 
+def _at_j(term: Term) -> Term:
+    if not isinstance(term, tuple):
+        return term
+    return tuple("j" if part == "i" else _at_j(part) for part in term)
+
+
+def _moved(operation: Operation) -> list[Operation]:
+    """An attention that reads only j, by way of lookups that are made at other positions."""
+    name, _, tie, mask, score, default = operation
+    found = Operation(f"{name}_f", True, tie, mask, score, False)
+    helper, there = operation._replace(name=f"{name}_h", default=False), ("name", f"{name}_h", "j")
+    if (tie, mask) in (("rightmost", "j<i"), ("leftmost", "i<j")):
+        shifted = Operation(helper.name, there, tie, mask, True, False)
+        steps = [helper._replace(mask=mask.replace("<", "<=")), shifted]
+    elif mask == "1":
+        to_end = helper._replace(mask="j<=i" if tie == "rightmost" else "i<=j")
+        steps = [to_end, Operation(helper.name, there, tie, "1", True, False)]
+    elif (tie, mask) in (("rightmost", "j<=i"), ("leftmost", "i<=j")):
+        steps = [helper]
+    else:  # the farthest hit of all counts if any is in reach
+        steps = [helper._replace(mask="1")]
+    joined = logic.choice(("name", found.name, "i"), ("name", helper.name, "i"), default)
+    return [found, *steps, Operation(name, joined)]
+
+
 def _rewritten(rng: Random, operation: Operation) -> list[Operation]:
     name, value, tie, mask, score, default = operation
     helper = operation._replace(name=f"{name}_h")
@@ -190,6 +216,8 @@ def _rewritten(rng: Random, operation: Operation) -> list[Operation]:
         return [operation._replace(value=("^", ("!", value), True))]
     if default is None:  # the fall-back on a zero score, spelled out
         return [helper._replace(score=True), operation._replace(default=helped)]
+    if _at_j((score, value)) == (score, value) and rng.random() < 0.7:
+        return _moved(operation)
     if (tie, mask) in (("rightmost", "j<=i"), ("leftmost", "i<=j")):
         here = logic.choice(_at_i(score), _at_i(value), helped)
         return [helper._replace(mask=mask.replace("=", "")), Operation(name, here)]

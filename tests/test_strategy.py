@@ -1,0 +1,151 @@
+"""How the engines share the time and the cores, and the cross-check."""
+
+import os
+import subprocess
+import threading
+import time
+
+import families
+import pytest
+from helpers import EXAMPLES, refusal
+
+import starfree
+from starfree.budget import Budget
+from starfree.engines import automaton, induction, second, strategy
+from starfree.engines.question import Finding
+from starfree.turns import Rota
+
+PROGRAM, FORMULA, BUG = (EXAMPLES / f"dyck2{end}" for end in (".brasp", ".fo", "_bug.brasp"))
+
+
+def pair(name):
+    return [f"brasp:{text}" for text in families.named(name)[:2]]
+
+
+@pytest.fixture
+def children(monkeypatch):
+    """The processes that get started, however few cores there are."""
+    started, real = [], subprocess.Popen
+
+    def popen(*arguments, **settings):
+        started.append(real(*arguments, **settings))
+        return started[-1]
+
+    monkeypatch.setattr(second.subprocess, "Popen", popen)
+    monkeypatch.setattr(second, "cores", lambda: 2)
+    threads = threading.active_count()
+    yield started
+    assert all(child.returncode is not None for child in started)
+    assert threading.active_count() == threads
+
+
+def stalled(_, budget, *__):
+    while budget.remaining():
+        time.sleep(0.002)
+        Budget().check()
+    return Finding("automaton", reason="it stalled")
+
+
+@pytest.fixture
+def only_a_second_process_answers(monkeypatch):
+    monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
+    for name in ("decide", "decide_mirrored"):
+        monkeypatch.setattr(automaton, name, stalled)
+    monkeypatch.setattr(induction, "decide", lambda q, _, budget, *__: stalled(q, budget))
+
+
+@pytest.mark.parametrize("name", ["refactored_60", "moved_40", "recall_9", "window_100"])
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_auto_proves_what_the_forward_automaton_cannot(name, jobs, children):
+    assert starfree.equivalent(*pair(name), jobs=jobs)
+    assert len(children) < jobs
+
+
+def test_a_check_that_ends_in_time_starts_no_process(children, monkeypatch):
+    monkeypatch.setattr(strategy, "_ONE_PROCESS", 50.0)
+    assert starfree.equivalent(PROGRAM, FORMULA)
+    assert starfree.equivalent(PROGRAM, FORMULA, cross_check=True)
+    assert not children
+
+
+def test_a_second_process_proves_and_refutes(children, only_a_second_process_answers):
+    result = starfree.equivalent(PROGRAM, FORMULA, assume="ltl:F r", verbose=True)
+    assert (result.verdict, result.engine, len(children)) == ("proved", "induction", 1)
+    assert any("in a second process): proved" in note for note in result.notes)
+    assert starfree.equivalent(*pair("counter_3")).counterexample.length == 32
+
+
+def test_a_second_process_ends_with_the_time(children):
+    result = starfree.equivalent(*pair("counter_26"), timeout=2)
+    assert (result.verdict, result.reason) == ("unknown", "the time limit of 2 s was reached")
+
+
+@pytest.mark.parametrize("executable", ["/no/such/python", os.devnull, "false"])
+def test_the_check_goes_on_without_a_second_process(executable, children, monkeypatch):
+    monkeypatch.setattr(second.sys, "executable", executable)
+    monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
+    assert starfree.equivalent(*pair("moved_40"))
+
+
+def test_verbose_says_what_each_engine_did():
+    assert not starfree.equivalent(*pair("moved_40"), jobs=1).notes
+    notes = starfree.equivalent(*pair("moved_40"), jobs=1, verbose=True).notes
+    said = {note.split(" (")[0]: note.split("): ")[1] for note in notes}
+    assert said["automaton"] == "was stopped"
+    assert said["induction"].startswith("proved; merged ")
+    (note,) = starfree.equivalent(PROGRAM, BUG, engine="bounded", verbose=True).notes
+    assert "found a counterexample" in note
+
+
+def test_a_cross_check_names_what_both_engines_rest_on():
+    result = starfree.equivalent(*pair("dyck2_3"), cross_check=True)
+    assert (result.verdict, result.engine, result.notes) == ("proved", "automaton+induction", ())
+    (note,) = starfree.equivalent(PROGRAM, FORMULA, cross_check=True).notes
+    assert "dyck2.fo to its minimal DFA" in note
+    model = starfree.convert(PROGRAM, "transformer")
+    (note,) = starfree.equivalent(PROGRAM, model, cross_check=True).notes
+    assert "from weights to B-RASP" in note
+    marked = "brasp:Q_EOS(i)\nY(i) := rightmost [j<i, 1] Q_a(j) : 0"
+    assert "markers" in starfree.equivalent(marked, "re:a+", cross_check=True).notes[0]
+    assert "engine" in str(refusal(starfree.empty, PROGRAM, cross_check=True, engine="bounded"))
+
+
+def test_a_cross_check_refutes_with_the_least_word():
+    found = starfree.equivalent(PROGRAM, BUG, cross_check=True).counterexample
+    assert found == starfree.equivalent(PROGRAM, BUG).counterexample
+
+
+@pytest.mark.parametrize(("failing", "other"), [(automaton, "induction"), (induction, "automaton")])
+def test_one_proof_is_not_enough_for_a_cross_check(failing, other, monkeypatch):
+    for name in {"decide", "decide_mirrored"} & set(dir(failing)):
+        monkeypatch.setattr(failing, name, lambda *_: Finding("some", reason="it gave up"))
+    result = starfree.equivalent(PROGRAM, FORMULA, cross_check=True, max_length=3, jobs=1)
+    assert result.verdict == "unknown"
+    assert result.reason == f"only the {other} engine proved it; it gave up"
+
+
+def test_engines_that_contradict_each_other_are_an_internal_error(monkeypatch):
+    monkeypatch.setattr(automaton, "decide", lambda *_: Finding("automaton", proved=True))
+    with pytest.raises(starfree.InternalError, match="contradict"):
+        starfree.equivalent(PROGRAM, BUG, cross_check=True, jobs=1)
+
+
+def test_turns_alternate_and_are_unwound():
+    steps, unwound = [], []
+
+    def work(name, count):
+        try:
+            while steps.count(name) < count:
+                steps.append(name)
+                time.sleep(0.03)
+                Budget().check()
+            return name
+        finally:
+            unwound.append(name)
+
+    with Rota() as rota:
+        rota.start("endless", lambda: work("endless", 10**9), 1)
+        rota.start("short", lambda: work("short", 3), 1)
+        while not rota.step()[1]:
+            pass
+    assert (steps[:2], unwound) == (["endless", "short"], ["short", "endless"])
