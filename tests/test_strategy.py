@@ -88,9 +88,10 @@ def test_the_check_goes_on_without_a_second_process(executable, children, monkey
 
 
 def test_verbose_says_what_each_engine_did():
-    assert not starfree.equivalent(*pair("moved_40"), jobs=1).notes
+    plain = starfree.equivalent(*pair("moved_40"), jobs=1).notes
     notes = starfree.equivalent(*pair("moved_40"), jobs=1, verbose=True).notes
-    said = {note.split(" (")[0]: note.split("): ")[1] for note in notes}
+    assert notes[: len(plain)] == plain
+    said = {note.split(" (")[0]: note.split("): ")[1] for note in notes[len(plain) :]}
     assert said["automaton"] == "was stopped"
     assert said["induction"].startswith("proved; merged ")
     (note,) = starfree.equivalent(PROGRAM, BUG, engine="bounded", verbose=True).notes
@@ -106,7 +107,7 @@ def test_a_cross_check_names_what_both_engines_rest_on():
     (note,) = starfree.equivalent(PROGRAM, model, cross_check=True).notes
     assert "from weights to B-RASP" in note
     marked = "brasp:Q_EOS(i)\nY(i) := rightmost [j<i, 1] Q_a(j) : 0"
-    assert "markers" in starfree.equivalent(marked, "re:a+", cross_check=True).notes[0]
+    assert "markers" in starfree.equivalent(marked, "re:a+", cross_check=True).notes[-2]
     assert "engine" in str(refusal(starfree.empty, PROGRAM, cross_check=True, engine="bounded"))
 
 
@@ -125,7 +126,7 @@ def test_one_proof_is_not_enough_for_a_cross_check(failing, other, monkeypatch):
 
 
 def test_engines_that_contradict_each_other_are_an_internal_error(monkeypatch):
-    monkeypatch.setattr(automaton, "decide", lambda *_: Finding("automaton", proved=True))
+    monkeypatch.setattr(induction, "decide", lambda *_: Finding("induction", proved=True))
     with pytest.raises(starfree.InternalError, match="contradict"):
         starfree.equivalent(PROGRAM, BUG, cross_check=True, jobs=1)
 
