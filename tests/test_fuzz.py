@@ -12,6 +12,7 @@ from helpers import ROOT, command, needs, seeded
 
 import starfree
 from starfree.cli import main
+from starfree.engines.induction.window import FIRST, LAST
 from starfree.files import KINDS
 from starfree.fuzz import campaign, peers
 from starfree.fuzz.answers import Answer, Disagreement, require_agreement
@@ -32,6 +33,13 @@ def stops_early(decide):
 
     def planted(question, *rest, **more):
         return decide(replace(question, max_length=min(question.max_length or 6, 6)), *rest, **more)
+
+    return planted
+
+
+def skips_the_base_case(possible):
+    def planted(self, given, *rest):
+        return given not in ([FIRST], [LAST]) and possible(self, given, *rest)
 
     return planted
 
@@ -62,7 +70,7 @@ def only_engine(name, fits=lambda draw: True):
     def narrowed(draw):
         trials = tuple(trial for trial in draw.trials if trial.name == name)
         plain = not any(side.route for side in draw.sides.values())
-        return plain and fits(draw) and replace(draw, trials=trials[:1], peers=())
+        return plain and fits(draw) and replace(draw, trials=trials, peers=())
 
     return narrowed
 
@@ -80,6 +88,10 @@ BUGS = {
     "bounded": (
         Switch("engines.bounded._Search.least", keeps_the_first_model),
         only_engine("bounded"),
+    ),
+    "induction": (
+        Switch("engines.induction.prover.Attempt._possible", skips_the_base_case),
+        only_engine("induction"),
     ),
     "ltl to brasp": (
         Switch("translate.ltl_to_brasp._LOOKUPS", lambda old: old | {"until": old["next"]}),

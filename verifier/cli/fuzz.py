@@ -27,7 +27,7 @@ def fuzz(arguments: Namespace) -> Outcome:
     with Progress() as progress:
 
         def tick(campaign: Campaign) -> None:
-            state = f"{campaign.cases} cases, {campaign.suspects.total()} with a disagreement"
+            state = f"{campaign.cases} cases, {campaign.faults.total()} with a disagreement"
             progress.show(state, time.monotonic() - began)
 
         campaign = Campaign(Options.of({"timeout": arguments.timeout}, LIMITS).timeout, tick)
@@ -40,7 +40,7 @@ def fuzz(arguments: Namespace) -> Outcome:
             code = INTERRUPTED
     report = _report(campaign, seed, time.monotonic() - began)
     text = json.dumps(report) if arguments.json else _text(report)
-    return Outcome(code or (NO if campaign.suspects else YES), f"{text}\n")
+    return Outcome(code or (NO if campaign.faults else YES), f"{text}\n")
 
 
 def _report(campaign: Campaign, seed: int | None, seconds: float) -> dict[str, Any]:
@@ -48,13 +48,13 @@ def _report(campaign: Campaign, seed: int | None, seconds: float) -> dict[str, A
         {
             "suspect": suspect,
             "message": message,
-            "cases": campaign.suspects[suspect],
+            "cases": campaign.faults[key],
             "replay": shlex.join(["starfree", "fuzz", f"--replay={folder}"]),
         }
-        for suspect, message, folder in campaign.findings
+        for suspect, message, key, folder in campaign.findings
     ]
     return {
-        "agreed": not campaign.suspects,
+        "agreed": not campaign.faults,
         "seed": seed,
         "seconds": round(seconds, 2),
         "cases": campaign.cases,

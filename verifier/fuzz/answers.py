@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -13,12 +14,13 @@ from starfree.words import Word
 
 
 class Disagreement(Exception):
-    """`suspect` is the part to look at first."""
+    """`suspect` is the part to look at first. Two with the same `key` count as one fault."""
 
-    def __init__(self, suspect: str, message: str) -> None:
-        super().__init__(suspect, message)
+    def __init__(self, suspect: str, message: str, symptom: str = "a wrong answer") -> None:
+        super().__init__(suspect, message, symptom)
         self.suspect = suspect
         self.message = message
+        self.key = f"{suspect}: {symptom}"
 
 
 @contextmanager
@@ -31,7 +33,9 @@ def blaming(suspect: str) -> Iterator[None]:
     except Disagreement:
         raise
     except Exception as error:
-        raise Disagreement(suspect, f"it fails: {portable(error)}") from error
+        origin = traceback.extract_tb(error.__traceback__)[-1]
+        symptom = f"{type(error).__name__} in {origin.filename}:{origin.lineno}"
+        raise Disagreement(suspect, f"it fails: {portable(error)}", symptom) from error
 
 
 class Answer(NamedTuple):

@@ -25,6 +25,7 @@ _SHRINKING = 15  # steps' worth of time, for one case
 class Finding(NamedTuple):
     suspect: str
     message: str
+    key: str
     folder: Path
 
 
@@ -35,12 +36,12 @@ class Campaign:
     verdicts: Counter[str] = field(default_factory=Counter)  # of the cases without a disagreement
     asked: Counter[str] = field(default_factory=Counter)
     answered: Counter[str] = field(default_factory=Counter)
-    suspects: Counter[str] = field(default_factory=Counter)  # of the other cases
-    findings: list[Finding] = field(default_factory=list)  # the first for each suspect
+    faults: Counter[str] = field(default_factory=Counter)  # the other cases, by key
+    findings: list[Finding] = field(default_factory=list)  # the first for each key
 
     @property
     def cases(self) -> int:
-        return self.verdicts.total() + self.suspects.total()
+        return self.verdicts.total() + self.faults.total()
 
     def search(self, seed: int, seconds: float, output: Path) -> Iterator[Finding]:
         """A seed fixes the cases. The clock decides how many are run, and which meet a limit."""
@@ -50,14 +51,14 @@ class Campaign:
             name = f"{seed}-{self.cases}"
             draw = random_draw(Random(name))
             record = self._counted(self._examined(draw))
-            if record.disagreement and self.suspects[record.disagreement.suspect] == 1:
+            if record.disagreement and self.faults[record.disagreement.key] == 1:
                 yield self._saved(*self._shrunk(draw, record), output / name)
 
     def replay(self, folder: Path) -> None:
         case = load_case(folder)
         record = self._counted(examine(lambda: case, self.seconds, lambda: self.tick(self)))
         if found := record.disagreement:
-            self.findings.append(Finding(found.suspect, found.message, folder))
+            self.findings.append(Finding(found.suspect, found.message, found.key, folder))
 
     def _examined(self, draw: Draw) -> Record:
         return examine(draw.case, self.seconds, lambda: self.tick(self))
@@ -66,18 +67,15 @@ class Campaign:
         self.asked += record.asked
         self.answered += record.answered
         if record.disagreement:
-            self.suspects[record.disagreement.suspect] += 1
+            self.faults[record.disagreement.key] += 1
         else:
             self.verdicts[record.verdict] += 1
         return record
 
     def _shrunk(self, draw: Draw, record: Record) -> tuple[Draw, Record]:
-        """Take each smaller draw that keeps the suspect, until a whole pass finds none."""
+        """Take each smaller draw that keeps the fault, until a whole pass finds none."""
         assert record.disagreement is not None
-        suspect, deadline = (
-            record.disagreement.suspect,
-            time.monotonic() + _SHRINKING * self.seconds,
-        )
+        key, deadline = record.disagreement.key, time.monotonic() + _SHRINKING * self.seconds
         tried, changed = 0, False
         while time.monotonic() < deadline:
             smaller = next(islice(draw.smaller(), tried, None), None)
@@ -85,17 +83,18 @@ class Campaign:
                 if not changed:
                     break
                 tried, changed = 0, False
-            elif (
-                found := (new := self._examined(smaller)).disagreement
-            ) and found.suspect == suspect:
+                continue
+            new = self._examined(smaller)
+            if new.disagreement and new.disagreement.key == key:
                 draw, record, changed = smaller, new, True
             else:
                 tried += 1
         return draw, record
 
     def _saved(self, draw: Draw, record: Record, folder: Path) -> Finding:
-        assert record.disagreement is not None
-        finding = Finding(record.disagreement.suspect, record.disagreement.message, folder)
+        found = record.disagreement
+        assert found is not None
+        finding = Finding(found.suspect, found.message, found.key, folder)
         save_case(draw.case(), folder, f"{finding.suspect}: {finding.message}")
         for file in record.converted.values():
             assert isinstance(file.content, bytes)

@@ -26,7 +26,7 @@ from starfree.fuzz.inputs.tables import random_table
 from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
 from starfree.fuzz.referee import as_word
-from starfree.fuzz.switches import SWITCHES
+from starfree.fuzz.switches import GENERAL, OF_AUTO, OF_INDUCTION
 from starfree.options import ENGINES, SOLVERS
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
@@ -209,14 +209,18 @@ def _options(rng: Random, query: str, sides: dict[str, Drawn], long: int) -> dic
     return options
 
 
-def _switches(rng: Random) -> tuple[str, ...]:
+def _switches(rng: Random, engine: str | None = None) -> tuple[str, ...]:
     chance = rng.choice([0, 0.1, 0.3])
-    return tuple(name for name in SWITCHES if rng.random() < chance)
+    own = {"induction": [*OF_INDUCTION], "auto": [*OF_INDUCTION, *OF_AUTO]}.get(str(engine), [])
+    chances = dict.fromkeys(GENERAL, chance) | dict.fromkeys(own, 0.6 if chance else 0)
+    return tuple(name for name in chances if rng.random() < chances[name])
 
 
 def _trials(rng: Random, bound: int) -> tuple[Trial, ...]:
     calls: list[dict[str, Any]] = [{"engine": engine} for engine in ENGINES]
-    calls.append({"engine": "automaton"})  # it has the most switches
+    calls += [{"engine": "automaton"}, {"engine": "induction"}]  # each proves in several ways
+    if rng.random() < 0.05:
+        calls.append({"engine": "auto", "jobs": 2})
     if rng.random() < 0.3:
         calls.append({"engine": "bounded", "solver": "z3"})
     if rng.random() < 0.15:
@@ -226,7 +230,7 @@ def _trials(rng: Random, bound: int) -> tuple[Trial, ...]:
             call.setdefault("solver", rng.choice(SOLVERS))
         if call["engine"] == "bounded":
             call["bound"] = min(bound, 5) if call.get("solver") == "z3" else bound
-    return tuple(Trial(call, _switches(rng)) for call in calls)
+    return tuple(Trial(call, _switches(rng, call["engine"])) for call in calls)
 
 
 def _fewer(parts: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:

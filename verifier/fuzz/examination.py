@@ -53,7 +53,9 @@ def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) 
     try:
         return supervise(_Job(case, seconds), watch)
     except InternalError as death:
-        return replace(last, disagreement=Disagreement(last.busy, f"it crashes: {death}"))
+        return replace(
+            last, disagreement=Disagreement(last.busy, f"it crashes: {death}", "a crash")
+        )
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,10 @@ class _Job:
 
     def cut_short(self, draft: Record | None, reason: str, seconds: float) -> Record:
         draft = draft or Record()
-        return replace(draft, disagreement=Disagreement(draft.busy, f"it does not stop: {reason}"))
+        return replace(
+            draft,
+            disagreement=Disagreement(draft.busy, f"it does not stop: {reason}", "an overrun"),
+        )
 
 
 class _Examination:

@@ -13,6 +13,8 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from starfree.budget import on_poll
+from starfree.engines.question import Finding
 from starfree.translate.fo_to_shapes import fo_to_shapes
 from starfree.translate.routes import to_formula
 
@@ -38,8 +40,22 @@ def _by_formula(spec: Any, signature: Any, shapes: Any) -> object:
     return fo_to_shapes(to_formula(spec, shapes.budget), signature, shapes)
 
 
-SWITCHES = {
-    # the automaton engine
+def _no_pass(passes: Any) -> Finding:
+    passes._effort = math.inf
+    return Finding("induction")
+
+
+def _unpaused(work: Callable[[Any], Finding]) -> Callable[[Any], Finding]:
+    """It keeps its turn to the end, so that no right answer can hide a wrong one."""
+
+    def whole(subject: object) -> Finding:
+        on_poll.set(None)
+        return work(subject)
+
+    return whole
+
+
+_OF_AUTOMATA = {
     "forward-only": _direction(False),
     "mirrored-only": _direction(True),
     "first-construction": _construction(0),
@@ -53,14 +69,33 @@ SWITCHES = {
     "narrow-connectives": _to("translate.top_down._WIDEST", 1),
     "always-inclusions": _to("translate.re_to_dfa._modest", lambda _: 1),
     "no-absorbing": _to("translate.re_to_dfa.Compiler._absorbs", lambda *_: False),
-    # bounded search and induction
+}
+_OF_CIRCUITS = {
     "no-program-circuit": _to("circuit.from_brasp._WORK", -1),
     "no-position-automaton": _to("circuit.from_re._MOST_COPIES", 0),
     "no-arithmetic": _to("smt.weights._SHORT", 0),
+}
+# On small inputs one part of these engines nearly always answers first. Each must have its turn.
+OF_INDUCTION = {
     "short-samples": _to("engines.induction.samples._LONGEST", 2),
+    "sweeping-first": Switch("engines.induction.passes.Passes.run", _unpaused),
+    "no-search": _to("engines.induction._Run._search", lambda *_: None),
+}
+OF_AUTO = {
+    "no-glance": _to("engines.strategy._GLANCE_LENGTH", 0),
+    "no-automata": _to("engines.strategy._start_automata", lambda _: False),
+    "short-quantum": _to("turns._QUANTUM", 0.0002),
+    "early-mirror": _to("engines.strategy._AUTOMATON_ALONE", 0),
+    "early-process": _to("engines.strategy._ONE_PROCESS", 0),
+}
+_OF_PROOFS = {
+    "no-sweeping": _to("engines.induction.passes.Passes.run", _no_pass),
     "no-regions": _to("engines.induction.sweep.Sweep.pair_vectors", lambda _: None),
     "no-flat-sweep": _to("engines.induction.passes.merge_operands", lambda *_: None),
-    # conversions
+    "narrow-windows": _to("engines.induction.sweep._WINDOW", 4),
+    "fresh-solvers": _to("engines.induction.pdr._STALE", 3),
+}
+_OF_CONVERSIONS = {
     "no-short-terms": _to("translate.small_terms._INPUTS", -1),
     "no-pruning": _to("translate.re_pruning._MOST_SIZE", 0),
     "no-kept-expression": _to("translate.re_to_star_free.re_to_star_free", lambda *_: None),
@@ -74,6 +109,8 @@ SWITCHES = {
     "no-case-search": _to("translate.draft._SEARCHES", 0),
     "few-case-samples": _to("translate.draft._SAMPLES", 1),
 }
+GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
+SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO
 
 
 @contextmanager
