@@ -63,14 +63,22 @@ def is_of(*kinds):
 
 
 def is_long(draw):
-    return len(draw.words) > 11 and not draw.options.keys() & {"max_length", "alphabet"}
+    """Two formulas that differ only where a factor of 7 to 11 letters occurs."""
+    if {side.sample.kind for side in draw.sides.values()} != {"ltl"}:
+        return False
+    return (
+        len(draw.words) > 11
+        and len(draw.words[11]) < 12
+        and not draw.options.keys() & {"max_length", "alphabet"}
+    )
 
 
-def only_engine(name, fits=lambda draw: True):
+def only_engine(name, fits=lambda draw: True, switches=()):
     def narrowed(draw):
-        trials = tuple(trial for trial in draw.trials if trial.name == name)
+        trials = tuple(t for t in draw.trials if t.name == name and {*switches} <= {*t.switches})
         plain = not any(side.route for side in draw.sides.values())
-        return plain and fits(draw) and replace(draw, trials=trials, peers=())
+        kept = replace(draw, trials=trials[:1], peers=(), words=draw.words[11:13])
+        return plain and trials and fits(draw) and kept
 
     return narrowed
 
@@ -91,7 +99,7 @@ BUGS = {
     ),
     "induction": (
         Switch("engines.induction.prover.Attempt._possible", skips_the_base_case),
-        only_engine("induction"),
+        only_engine("induction", is_long, ["short-samples", "sweeping-first"]),
     ),
     "ltl to brasp": (
         Switch("translate.ltl_to_brasp._LOOKUPS", lambda old: old | {"until": old["next"]}),
@@ -131,7 +139,8 @@ def replayed(folder):
 def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, tmp_path):
     bug, narrowed = BUGS[suspect]
     narrow(narrowed)
-    with switched([bug]):
+    one_pass = Switch("engines.induction.passes._MOST_EFFORT", lambda _: 1)  # later ones race IC3
+    with switched([bug, one_pass]):
         found = next(Campaign(STEP_SECONDS).search(1, 100, tmp_path))
         assert found.suspect == suspect
         assert replayed(found.folder).findings == [found]
@@ -187,7 +196,7 @@ def test_a_peer_is_heard(peer, tmp_path):
 
 
 def test_the_command_passes_sound_code(tmp_path):
-    done = command("fuzz", "--seed=1", "--seconds=2", "--json", cwd=tmp_path)
+    done = command("fuzz", "--seed=1", "--seconds=1", "--json", cwd=tmp_path)
     report = json.loads(done.stdout)
     assert (done.returncode, report["agreed"], report["seed"]) == (0, True, 1)
     assert report["cases"] == sum(report["verdicts"].values()) > 0

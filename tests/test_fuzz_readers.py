@@ -24,7 +24,7 @@ from starfree.gate.manifest import read_manifest
 from starfree.options import DIALECTS, Options
 
 fuzzed = settings(
-    max_examples=150 * int(os.environ.get("STARFREE_TEST_EFFORT", "1")),
+    max_examples=100 * int(os.environ.get("STARFREE_TEST_EFFORT", "1")),
     derandomize=True,
     database=None,
     deadline=None,

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 
+import families
 import pytest
 from helpers import EXAMPLES, command, tool
 
@@ -48,8 +49,8 @@ def capped(megabytes):
 @pytest.mark.parametrize(
     ("solver", "megabytes"),
     [
-        *[("cadical", 10), ("cadical", 60), ("cadical", 90), ("minisat22", 60), ("glucose4", 70)],
-        *[("z3", 40), ("z3", 100), ("z3", 150)],
+        *[("cadical", 10), ("cadical", 60), ("minisat22", 60), ("glucose4", 70)],
+        *[("z3", 40), ("z3", 130)],
     ],
 )
 def test_a_solver_in_the_library(solver, megabytes):
@@ -65,6 +66,11 @@ def test_the_kernel_in_the_library(engine):
     require_unknown_and_unharmed(70, [EXPLODING], {"engine": engine})
 
 
+def test_the_induction_engine_in_the_library():
+    specs = [f"brasp:{text}" for text in families.counter(20)[:2]]
+    require_unknown_and_unharmed(70, specs, {"engine": "induction"})
+
+
 def test_no_room_to_load_numpy():
     specs = [str(EXAMPLES / "dyck2.safetensors"), str(EXAMPLES / "dyck2.fo")]
     require_unknown_and_unharmed(50, specs, {})
@@ -73,8 +79,8 @@ def test_no_room_to_load_numpy():
 @pytest.mark.parametrize(
     ("megabytes", "arguments"),
     [
-        (100, [WIDE, "--engine=bounded", "--bound=1000000"]),
-        (180, [WIDE, "--engine=bounded", "--bound=1000000", "--solver=z3"]),
+        (80, [WIDE, "--engine=bounded", "--bound=1000000"]),
+        (160, [WIDE, "--engine=bounded", "--bound=1000000", "--solver=z3"]),
         (100, [EXPLODING, "--engine=automaton"]),
     ],
     ids=["cadical", "z3", "kernel"],

@@ -82,7 +82,10 @@ class Draw:
         yield from (replace(self, options=_without(self.options, name)) for name in self.options)
         yield from (replace(self, switches=less) for less in _fewer(self.switches))
         for k, trial in enumerate(self.trials):
-            plainer = [trial._replace(switches=less) for less in _fewer(trial.switches)]
+            # Without the others, a fault may show only when its part happens to answer first.
+            steadying = tuple(name for name in trial.switches if name not in GENERAL)
+            general = tuple(name for name in trial.switches if name in GENERAL)
+            plainer = [trial._replace(switches=less + steadying) for less in _fewer(general)]
             if "solver" in trial.options:
                 plainer.append(trial._replace(options=_without(trial.options, "solver")))
             yield from (replace(self, trials=spliced(self.trials, k, new)) for new in plainer)
