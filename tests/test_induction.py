@@ -197,7 +197,7 @@ def test_the_automaton_engine_takes_over_above_what_was_merged():
     """The sides count from opposite ends, and what they count is a vector of a large program."""
     tops = (top.split("\n", 3)[3].replace("Q_a", "W") for top in families.stair(40)[:2])
     tops = (f"W(i) := Y(i) & !Q_c(i)\n{top}" for top in tops)
-    sides = programs([*map(str.__add__, families.refactored(60), tops)])
+    sides = programs([*map(str.__add__, families.recall(8), tops)])
     passes = Passes(goal(*sides), recheck=False)
     assert not passes.run().decided
     assert abstraction.decide(passes.reduced()).proved

@@ -87,7 +87,9 @@ def test_the_check_goes_on_without_a_second_process(executable, children, monkey
     assert starfree.equivalent(*pair("moved_40"))
 
 
-def test_verbose_says_what_each_engine_did():
+def test_verbose_says_what_each_engine_did(monkeypatch):
+    for name in ("decide", "decide_mirrored"):
+        monkeypatch.setattr(automaton, name, stalled)
     plain = starfree.equivalent(*pair("moved_40"), jobs=1).notes
     notes = starfree.equivalent(*pair("moved_40"), jobs=1, verbose=True).notes
     assert notes[: len(plain)] == plain

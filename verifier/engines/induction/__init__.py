@@ -6,6 +6,7 @@ proof, and bounded search for the least counterexample. They take turns.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -28,7 +29,11 @@ from starfree.turns import Rota
 Assistant: TypeAlias = Callable[[Goal], Finding]
 
 _SHRUNK = 0.9  # the size at which a reduced circuit is worth starting again on
+_SMALL = 500  # nodes. In a small circuit, IC3 need not wait for the first pass to end.
+_FIRST_LOOK = 0.1  # seconds that it waits then
 _REMARK_SECONDS = 0.2
+
+_SWEEPING, _IC3, _ASSISTANT = "sweeping", "IC3", "the automaton of what differs"
 
 
 def decide(
@@ -66,28 +71,26 @@ class _Run:
         self._assistant = assistant
         self._passes = Passes(goal, recheck=options.cross_check)
         self._goal = goal
+        self._size = math.inf  # of the circuit that the provers are at work on
 
     def finish(self) -> None:
         rota, standing, passes = self._rota, self._standing, self._passes
-        rota.start("sweeping", passes.run, 4)
+        rota.start(_SWEEPING, passes.run, 4)
         self._search(passes.reduced(), 1)
-        size, name, reason = float("inf"), "", None
+        name, reason, due = "", None, _FIRST_LOOK if passes.size < _SMALL else math.inf
         while rota and not standing.settled:
             self._budget.check()
             name, found = rota.step()
-            if found is None:
-                continue
-            self._note(found)
-            reason = found.reason or reason
-            if standing.finding.word is not None:
-                rota.stop("sweeping", "IC3", "the automaton of what differs")
-            elif name == "sweeping" and not found.proved:
-                goal = passes.reduced()
-                if len(goal.circuit.gates) < _SHRUNK * size:
-                    size = len(goal.circuit.gates)
-                    self._start_on(goal)
-                if not passes.spent:
-                    rota.start("sweeping", passes.run, 3)
+            if found is not None:
+                self._note(found)
+                reason = found.reason or reason
+            if standing.finding.decided:
+                rota.stop(_SWEEPING, _IC3, _ASSISTANT)
+            elif name == _SWEEPING and (found is not None or rota.seconds[name] > due):
+                due = 2 * max(rota.seconds[name], _FIRST_LOOK)
+                self._start_on(passes.reduced())
+                if found is not None and not passes.spent:
+                    rota.start(_SWEEPING, passes.run, 3)
         if standing.finding.proved:
             standing.finding = replace(standing.finding, notes=self._remarks())
         account = (passes.account(), *[f"settled by {name}"] * standing.settled)
@@ -98,10 +101,13 @@ class _Run:
         self._standing.note(replace(found, engine="induction", account=(self._passes.account(),)))
 
     def _start_on(self, goal: Goal) -> None:
+        if len(goal.circuit.gates) >= _SHRUNK * self._size:
+            return
+        self._size = len(goal.circuit.gates)
         self._search(goal, 2)
-        self._rota.start("IC3", partial(_by_reachability, goal), 4)
+        self._rota.start(_IC3, partial(_by_reachability, goal), 4)
         if self._assistant is not None:
-            self._rota.start("the automaton of what differs", partial(self._assistant, goal), 2)
+            self._rota.start(_ASSISTANT, partial(self._assistant, goal), 2)
 
     def _search(self, goal: Goal, weight: float) -> None:
         question, cleared = self._question, self._standing.finding.cleared

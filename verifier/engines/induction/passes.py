@@ -28,6 +28,7 @@ class Passes:
         self._cone = goal.circuit.cone([self._bad, *goal.sides])
         self._samples = Samples(goal.circuit, self._cone)
         self._effort = 1
+        self.size = len(self._cone)
         self.lemmas = Lemmas(goal.circuit, self._cone)
         self.verdicts: list[set[bool]] = []  # that each side gave on the samples
 
@@ -70,7 +71,7 @@ class Passes:
     def account(self) -> str:
         starts = Counter(lemma.start for lemma in self.lemmas.proved)
         return (
-            f"merged {len(self.lemmas.merged):,} of {len(self._cone):,} nodes, by {starts[None]:,}"
+            f"merged {len(self.lemmas.merged):,} of {self.size:,} nodes, by {starts[None]:,}"
             f" lemmas about one position, {starts['left']:,} from the left end and"
             f" {starts['right']:,} from the right"
         )

@@ -7,7 +7,7 @@ are reached by mutating the words that were the last to tell something apart.
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from starfree.circuit.graph import Circuit
 from starfree.circuit.simulation import Sample, Simulation
@@ -23,8 +23,10 @@ class Samples:
         self._circuit = circuit
         self._random = random.Random(0)
         wanted = _POSITIONS * min(4, 1 + len(circuit.signature.symbols) // 8)
-        self._positions = max(256, min(wanted, 64 * len(cone), _BITS // len(cone)))
+        self._positions = max(256, min(wanted, 24 * len(cone), _BITS // len(cone)))
         self._reach = min(_reach(circuit, cone) + 8, _LONGEST, self._positions // 4)
+        self._symbols = list(map(chr, range(len(circuit.signature.symbols) or 1)))
+        self._stock: list[str] = []
         self._telling: list[Sample] = []
         self.words = [self._fresh(self._reach), *self._batch(self._any)]
 
@@ -80,15 +82,21 @@ class Samples:
         return tuple(self._letters(length))
 
     def _letters(self, count: int) -> list[str]:
+        if len(self._stock) < count:
+            self._stock = [letter for _ in range(8 + count // 64) for letter in self._block(64)]
+        taken = self._stock[-count:]
+        del self._stock[-count:]
+        return taken
+
+    def _block(self, count: int) -> Iterable[str]:
+        """Letters in which propositions are all rare, all frequent, or neither."""
         rng, signature = self._random, self._circuit.signature
-        symbols = map(chr, rng.choices(range(len(signature.symbols) or 1), k=count))
+        symbols = rng.choices(self._symbols, k=count)
         if not (width := len(signature.props)):
-            return list(symbols)
+            return symbols
         mix = rng.choice([int.__and__, int.__or__, int.__xor__, int.__xor__])
-        return [
-            f"{symbol}{mix(rng.getrandbits(width), rng.getrandbits(width)):0{width}b}"
-            for symbol in symbols
-        ]
+        bits = (mix(rng.getrandbits(width), rng.getrandbits(width)) for _ in symbols)
+        return (f"{symbol}{some:0{width}b}" for symbol, some in zip(symbols, bits, strict=True))
 
     def _mutant(self) -> Sample:
         rng = self._random

@@ -15,8 +15,8 @@ from starfree.engines.induction.prover import Attempt
 from starfree.engines.induction.regions import Region, Regions
 
 # At effort 1. Each of these grows in proportion to the effort.
-_VECTOR_CALLS = 1500  # to the solver, for two vectors that agree in their region
-_SPARE_CALLS = 150  # if one of them has a counterpart already
+_VECTOR_CALLS = 500  # to the solver, for two vectors that agree in their region
+_SPARE_CALLS = 100  # if one of them has a counterpart already
 _GATE_CALLS = 60  # for two other nodes that do
 _DOUBTFUL_CALLS = 16  # for a pair that agrees only without noise
 _CREDIT = 400  # calls that doubtful pairs may waste
