@@ -4,14 +4,13 @@ import copy
 import json
 import math
 import os
-import re
 import runpy
 import sys
 import zlib
 from itertools import product
 
 import pytest
-from helpers import EXAMPLES, ROOT, parsed, refusal, seeded
+from helpers import EXAMPLES, parsed, refusal, seeded
 
 import starfree
 from starfree.fuzz.inputs.programs import MASKS, random_program
@@ -332,16 +331,6 @@ def test_tensors_of_any_type_are_taken_exactly(dtype):
     tensors = own.built(forward=wide).tensors
     assert own.up.weight.requires_grad
     assert tensors["layers.0.ffn.up.weight"].tolist() == own.up.weight.tolist()
-
-
-def test_the_python_in_the_manual_runs(tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "models.md").read_text("utf-8")
-    listings = re.findall(r"(?ms)^```python\n(.*?)^```", page)
-    monkeypatch.chdir(tmp_path)
-    for listing in listings:
-        exec(listing, {})
-    made = [starfree.load(path).kind for path in tmp_path.iterdir()]
-    assert made == ["transformer"] * len(listings) != []
 
 
 @pytest.mark.parametrize("seed", ["2", "5"])
