@@ -14,7 +14,7 @@ import starfree
 from starfree.cli import main
 from starfree.engines.induction.window import FIRST, LAST
 from starfree.files import KINDS
-from starfree.fuzz import campaign, peers
+from starfree.fuzz import campaign, examination, peers
 from starfree.fuzz.answers import Answer, Disagreement, require_agreement
 from starfree.fuzz.campaign import Campaign
 from starfree.fuzz.draws import random_draw, random_sample
@@ -163,6 +163,12 @@ def test_a_crash_is_reported_with_the_command_that_replays_it(narrow, tmp_path, 
         assert main(shlex.split(found["replay"])[1:]) == 1
         assert f"replay: {found['replay']}\n" in capsys.readouterr().out
     assert main(shlex.split(found["replay"])[1:]) == 0
+
+
+def test_a_step_that_never_ends_is_a_disagreement(monkeypatch):
+    monkeypatch.setattr(examination, "_SLACK", 0.2)
+    record = examination.examine(signal.pause, 0.01, lambda: None)
+    assert record.disagreement.message == "it ignores the time limit"
 
 
 @pytest.mark.parametrize(

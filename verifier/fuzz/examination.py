@@ -25,8 +25,8 @@ from starfree.supervisor import supervise
 from starfree.words import Word
 
 _MEGABYTES = 1024
-_STEPS = 30  # more than any case has, each with its own time limit
-_SLACK = 60  # seconds, for what has none
+_CALLS = 4  # the most that one step makes, each with its own time limit
+_SLACK = 20  # seconds, for what has none
 
 
 @dataclass
@@ -43,19 +43,23 @@ class Record:
 
 def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) -> Record:
     """`seconds` is for each step. The work has its own process, so a crash is one more fault."""
-    last = Record()
+    last, heard = Record(), 0.0
 
-    def watch(draft: Record | None, _: float) -> None:
-        nonlocal last
-        last = draft or last
+    def watch(draft: Record | None, now: float) -> None:
+        nonlocal last, heard
+        if draft is not None and draft is not last:
+            last, heard = draft, now
+        if now - heard > _CALLS * seconds + _SLACK:
+            raise Disagreement(last.busy, "it ignores the time limit", "an overrun")
         tick()
 
     try:
         return supervise(_Job(case, seconds), watch)
     except InternalError as death:
-        return replace(
-            last, disagreement=Disagreement(last.busy, f"it crashes: {death}", "a crash")
-        )
+        found = Disagreement(last.busy, f"it crashes: {death}", "a crash")
+    except Disagreement as overrun:
+        found = overrun
+    return replace(last, disagreement=found)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class _Job:
 
     @property
     def options(self) -> Options:
-        return Options(timeout=_STEPS * self.seconds + _SLACK, memory=2 * _MEGABYTES)
+        return Options(timeout=math.inf, memory=2 * _MEGABYTES)
 
     def perform(self, watch: Callable[[Record], None]) -> Record:
         examination = _Examination(self.case(), self.seconds, watch)
@@ -79,7 +83,7 @@ class _Job:
         draft = draft or Record()
         return replace(
             draft,
-            disagreement=Disagreement(draft.busy, f"it does not stop: {reason}", "an overrun"),
+            disagreement=Disagreement(draft.busy, f"it is cut short: {reason}", "cut short"),
         )
 
 

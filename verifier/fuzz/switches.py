@@ -86,7 +86,7 @@ OF_AUTO = {
     "no-automata": _to("engines.strategy._start_automata", lambda _: False),
     "short-quantum": _to("turns._QUANTUM", 0.0002),
     "early-mirror": _to("engines.strategy._AUTOMATON_ALONE", 0),
-    "early-process": _to("engines.strategy._ONE_PROCESS", 0),
+    "early-process": _to("engines.strategy._ONE_PROCESS", 0.002),
 }
 _OF_PROOFS = {
     "no-sweeping": _to("engines.induction.passes.Passes.run", _no_pass),
