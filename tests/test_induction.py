@@ -47,7 +47,7 @@ def changed_pair(rng):
     """A program against a rewrite of itself, of a mutation, or of one that shows only late."""
     while True:  # most programs are constant
         left = random_program(rng, size=rng.randint(2, 7))
-        if len({left.accepts(word) for word in short_words(left, 30)[1:]}) > 1:
+        if len({left.accepts(word) for word in short_words(left, 16)[1:]}) > 1:
             break
     factor = tuple(rng.choices(letters(left.symbols, left.props), k=rng.randint(4, 12)))
     right = rng.choice([left, left.mutated(rng), left.trapped(rng, factor)])
@@ -70,9 +70,9 @@ def require_agreement(rng):
     assert exact.verdict != "unknown"
     assert (ours.verdict, ours.counterexample) == (exact.verdict, exact.counterexample)
     if check is starfree.equivalent and exact.counterexample and exact.counterexample.length:
-        sides = goal(left, right)  # no other engine may get there first
-        assert not Passes(sides, recheck=False).run().proved
-        word = reaching_word(sides.circuit, sides.fails)
+        passes = Passes(goal(left, right), recheck=False)  # with no search to get there first
+        assert not passes.run().proved
+        word = reaching_word(*passes.reduced()[:2])
         assert left.accepts(word) != right.accepts(word)
 
 

@@ -57,8 +57,8 @@ class Regions:
         alike = self._alike.get(self._exact.of(self._exact.plain(vector)), [])
         if not alike:
             return []
-        _, near = self._below(vector, (), 0)
-        inside, far = self._below(vector, (), _PASSED)
+        _, near = self._below(vector, 0)
+        inside, far = self._below(vector, _PASSED)
         direct, reached = (
             {twin for k in each for twin in self._partners.get(k, ())}
             for each in (near, inside | far)
@@ -102,12 +102,17 @@ class Regions:
             self._parts[vector] = nodes, read
         return self._parts[vector]
 
-    def _below(self, vector: int, stops: Container[int], passes: int) -> tuple[set[int], set[int]]:
-        """Vectors from this one down, latest first, and those at which that ends."""
+    def _below(
+        self, vector: int, passes: int, stops: Container[int] = (), other: int = 0
+    ) -> tuple[set[int], set[int]]:
+        """Vectors from this one down, latest first, and those at which that ends.
+
+        It goes through unpaired ones, through partners of `other`, and through so many more.
+        """
         inside, free, heap, seen, size = set(), set(), [-vector], {vector}, 0
         while heap:
             index = -heappop(heap)
-            paired = index in self._partners and index != vector
+            paired = index != vector and other not in self._partners.get(index, (other,))
             if (paired and (passes <= 0 or index in stops)) or size > _GATES * self._effort:
                 free.add(index)
                 continue
@@ -120,30 +125,31 @@ class Regions:
             seen |= read
         return inside, free
 
-    def agreeing(self, vector: int, twin: int) -> Region | None:
-        """A region in which the two agree under noise: a narrow one if possible."""
-        tried: set[int] = set()
+    def agreeing(self, vector: int, twin: int) -> Iterator[Region]:
+        """The regions in which the two agree under noise, the narrowest first."""
+        tried: list[set[int]] = []
         for inside in self._widenings(vector, twin):
-            if inside != tried:
-                tried = inside
+            if inside not in tried:
+                tried.append(inside)
                 own = set[int]().union(*(self._of(k)[0] for k in inside))
                 nodes = sorted(own.union(*(self._of(k)[1] for k in inside)))
                 gates = frozenset(k for k in own if self._circuit.gates[k].operands)
                 noisy = self._simulate(nodes, gates)
                 if noisy.of(self._exact.plain(vector)) == noisy.of(self._exact.plain(twin)):
-                    return Region(nodes, gates, noisy)
-        return None
+                    yield Region(nodes, gates, noisy)
 
     def _widenings(self, vector: int, twin: int) -> Iterator[set[int]]:
         partners = self._partners
         for passes in (0, _PASSED * self._effort):
-            ours, free = self._below(vector, (), passes)
+            ours, free = self._below(vector, passes, (), twin)
             reached = {other for k in ours | free for other in partners.get(k, ())}
-            theirs, read = self._below(twin, reached, passes // 2)
-            ours, free = self._below(
-                vector, {partners[k][0] for k in read & partners.keys()}, passes
-            )
-            yield ours | theirs
+            theirs, read = self._below(twin, passes // 2, reached, vector)
+            firsts = {partners[k][0] for k in read if k in partners}
+            yield theirs | self._below(vector, passes, firsts, twin)[0]
+        if twin not in partners:  # both sides may have the same helper, and use how it is defined
+            helpers = self._below(twin, self._effort, (), vector)[0]
+            passed = {partners[k][0] for k in helpers if k in partners}
+            yield helpers.union(*(self._below(k, 0, (), twin)[0] for k in (vector, *passed)))
 
     def _simulate(self, nodes: Sequence[int], gates: frozenset[int]) -> Simulation:
         """A word in which the noise breaks a known equality goes without noise."""

@@ -69,12 +69,14 @@ class Sweep:
     def _same_job(self, vector: int, twin: int) -> bool:
         regions, pair = self._regions, (self._exact.plain(vector), self._exact.plain(twin))
         spare = regions.is_paired(vector) or regions.is_paired(twin)
-        region = regions.agreeing(vector, twin)
-        if region is None:
-            return False
-        self._sweep_region(region)
         calls = _SPARE_CALLS * self._effort if spare else _VECTOR_CALLS
-        return self._try(*pair, region.noisy, calls, region.gates)
+        for region in regions.agreeing(vector, twin):
+            self._sweep_region(region)
+            if self._try(*pair, region.noisy, calls, region.gates):
+                return True
+            if regions.is_paired(twin):
+                break
+        return False
 
     def _sweep_region(self, region: Region) -> None:
         exact, classes = self._exact, {(0, 0): [FALSE]}
