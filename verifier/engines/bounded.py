@@ -16,6 +16,7 @@ from starfree.engines.blasting import Blasting, Direct, Ending, GoalBlasting
 from starfree.engines.goal import Goal
 from starfree.engines.question import Finding, Question, Report
 from starfree.headroom import require_room_to_import
+from starfree.languages.transformer.model import Transformer
 from starfree.sat.gates import FALSE, Solver
 
 _Blasted = Blasting | GoalBlasting
@@ -37,7 +38,7 @@ def search(
     run = _Search(question, budget, report, cleared)
     try:
         report(run.finding)
-        opened, direct = _solver(solver, question, budget)
+        opened, direct = _solver(solver, [] if goal else question.transformers, budget)
         with closing(opened):
             blasting = GoalBlasting(goal, budget) if goal else Blasting(question, budget, direct)
             return run.up_to(bound, opened, blasting)
@@ -45,16 +46,17 @@ def search(
         return replace(run.finding, reason=why(stop))
 
 
-def _solver(name: str, question: Question, budget: Budget) -> tuple[Solver, Direct | None]:
+def _solver(name: str, models: list[Transformer], budget: Budget) -> tuple[Solver, Direct | None]:
+    """z3 takes the weights of these models as they are."""
     if name != "z3":
         from starfree.sat.solver import SatSolver
 
         return SatSolver(name), None
     require_room_to_import("z3")
-    if question.transformers:
+    if models:
         from starfree.smt.weights import weight_solver
 
-        return weight_solver(question.transformers, budget)
+        return weight_solver(models, budget)
     from starfree.smt.solver import Z3Solver
 
     return Z3Solver(), None

@@ -122,7 +122,8 @@ def random_draw(rng: Random) -> Draw:
         sides["assume"] = Drawn(_varied_sample(rng, (symbols, _props(sides))))
     words = [(), *(word(n, n) for n in range(1, 9)), word(9, 24), word(25, 70)]
     words += [factor, *((*word(0, 3), *factor, *word(0, 3)) for _ in range(4))] * trapped
-    trials = _trials(rng, len(factor) + 3 if trapped else _SHORT_BOUND)
+    weights = any((side.sample.kind, *side.route)[-1] == "transformer" for side in sides.values())
+    trials = _trials(rng, len(factor) + 3 if trapped else _SHORT_BOUND, weights)
     peers = tuple(peer for peer in PEERS if rng.random() < (1 if peer == "spot" else 0.4))
     return Draw(query, sides, options, tuple(words), _switches(rng), trials, peers)
 
@@ -219,12 +220,12 @@ def _switches(rng: Random, engine: str | None = None) -> tuple[str, ...]:
     return tuple(name for name in chances if rng.random() < chances[name])
 
 
-def _trials(rng: Random, bound: int) -> tuple[Trial, ...]:
+def _trials(rng: Random, bound: int, weights: bool) -> tuple[Trial, ...]:
     calls: list[dict[str, Any]] = [{"engine": engine} for engine in ENGINES]
     calls += [{"engine": "automaton"}, {"engine": "induction"}]  # each proves in several ways
     if rng.random() < 0.05:
         calls.append({"engine": "auto", "jobs": 2})
-    if rng.random() < 0.3:
+    if rng.random() < 0.2 or weights:  # z3 has encodings of its own for those
         calls.append({"engine": "bounded", "solver": "z3"})
     if rng.random() < 0.15:
         calls.append({"engine": "auto", "cross_check": True})

@@ -25,7 +25,7 @@ def brasp_to_fo(program: Program, budget: Budget) -> Formula:
     namer = Namer(["first", "last", *program.props])
     for index in plain.needed(budget):
         name = plain.operations[index].name
-        if name.lower() in KEYWORDS or name.startswith("Q_") or name[0].isdigit():
+        if name.lower() in KEYWORDS or name.startswith("Q_") or name[:1].isdigit():
             name = f"_{name}"
         body = translator.vector(plain.operations[index])
         translator.calls[index] = len(definitions)
