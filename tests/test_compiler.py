@@ -14,7 +14,8 @@ from starfree.fuzz.inputs.sample import letters
 from starfree.fuzz.referee import as_word
 from starfree.languages.brasp.program import Attention
 from starfree.languages.terms import FALSE
-from starfree.translate import brasp_to_transformer, network_to_weights
+from starfree.translate import brasp_to_transformer
+from starfree.translate.brasp_to_transformer import tensors as assembly
 
 
 def compiled(program, **options):
@@ -95,13 +96,13 @@ def changed_attention(change):
 
 
 def changed_weights(name, change):
-    original = network_to_weights.assemble
+    original = assembly.assemble
 
     def assemble(source, layout, tensors):
         change(*(tensor for key, tensor in tensors.items() if key.startswith(name)))
         return original(source, layout, tensors)
 
-    return network_to_weights, "assemble", assemble
+    return assembly, "assemble", assemble
 
 
 BUGS = {

@@ -18,11 +18,11 @@ from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.sample import letters, short_words
 from starfree.fuzz.inputs.temporal import random_ltl
 from starfree.translate import shapes_to_dfa
-from starfree.translate.race import race
 from starfree.translate.routes import may_count, to_dfa, to_dfas, to_formula
+from starfree.translate.shapes_to_dfa.contest import race
 from starfree.words import Signature
 
-ROADS = {"progress", "top_down", "build"}
+ROADS = {"progress", "substitute", "build"}
 
 
 def signature(spec):

@@ -9,8 +9,7 @@ import starfree
 from starfree.budget import Budget
 from starfree.fuzz.inputs.expressions import random_expression
 from starfree.fuzz.inputs.tables import random_table
-from starfree.translate import re_pruning
-from starfree.translate.dfa_to_re import dfa_to_re
+from starfree.translate.dfa_to_re import dfa_to_re, pruning
 from starfree.translate.re_to_star_free import re_to_star_free
 from starfree.translate.routes import to_dfa
 from starfree.words import Signature
@@ -55,7 +54,7 @@ def test_an_expression_has_a_star_only_if_the_dfa_has_a_counter(rng):
 
 @seeded(60)
 def test_the_constructions_are_right_without_pruning(rng, monkeypatch):
-    monkeypatch.setattr(re_pruning, "_MOST_SIZE", 0)
+    monkeypatch.setattr(pruning, "_MOST_SIZE", 0)
     while not is_counter_free(table := parsed(random_table(rng))):
         if rng.random() < 0.1:
             check_conversion(table, star_free=False)

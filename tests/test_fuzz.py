@@ -110,7 +110,7 @@ BUGS = {
         only_route("brasp", "transformer"),
     ),
     "dfa to re": (
-        Switch("translate.re_pruning._DIFFER", lambda _: (0, 1, 0, 0)),  # a superset will do
+        Switch("translate.dfa_to_re.pruning._DIFFER", lambda _: (0, 1, 0, 0)),  # a superset will do
         only_route("dfa", "re"),
     ),
 }

@@ -17,9 +17,9 @@ from starfree.automata.functions import NO, YES, Functions
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
 from starfree.translate.ltl_to_shapes import ltl_to_shapes
-from starfree.translate.progression import progress
 from starfree.translate.shapes import Shapes
-from starfree.translate.top_down import top_down
+from starfree.translate.shapes_to_dfa.progression import progress
+from starfree.translate.shapes_to_dfa.top_down import substitute
 from starfree.words import Signature
 
 
@@ -101,7 +101,7 @@ class Stop(BaseException):
     pass
 
 
-@pytest.mark.parametrize("road", [progress, top_down], ids=lambda road: road.__name__)
+@pytest.mark.parametrize("road", [progress, substitute], ids=lambda road: road.__name__)
 def test_a_construction_can_be_stopped_at_every_poll(road):
     formula, signature = (
         starfree.parse("F(p & " + "X[!] " * 15 + "last)", "ltl"),
@@ -135,7 +135,8 @@ def test_a_failed_allocation_is_a_memory_error():
 import resource, starfree
 from starfree.automata.tracks import Tracks
 from starfree.budget import Budget
-from starfree.translate import bottom_up, ltl_to_shapes, progression, shapes, top_down
+from starfree.translate import ltl_to_shapes, shapes
+from starfree.translate.shapes_to_dfa import bottom_up, progression, top_down
 from starfree.words import Signature
 
 signature, store = Signature((), ("p",)), shapes.Shapes(Budget())
@@ -146,7 +147,7 @@ for megabytes in (8, 13, 21, 34):
     resource.setrlimit(resource.RLIMIT_AS, (held + (megabytes << 20), -1))
     for road in (
         lambda: progression.progress(store, root, tracks, int),
-        lambda: top_down.top_down(store, root[0] >> 1, tracks, int),
+        lambda: top_down.substitute(store, root[0] >> 1, tracks, int),
         lambda: bottom_up.BottomUp(store, [root], tracks, None).result(root),
     ):
         try:

@@ -61,12 +61,12 @@ _OF_AUTOMATA = {
     "first-construction": _construction(0),
     "second-construction": _construction(1),
     "last-construction": _construction(-1),
-    "short-turns": _to("translate.race._SLICE", 0.0),
+    "short-turns": _to("translate.shapes_to_dfa.contest._SLICE", 0.0),
     "no-direct-shapes": _to("translate.routes._to_shapes", _by_formula),
     "no-splitting": _to("translate.quantifiers._WORK", -1),
     "no-nearest": _to("translate.quantifiers.Quantifiers._nearest", lambda *_: None),
     "few-props": _to("translate.shapes_to_dfa._FEW_PROPS", 0),
-    "narrow-connectives": _to("translate.top_down._WIDEST", 1),
+    "narrow-connectives": _to("translate.shapes_to_dfa.top_down._WIDEST", 1),
     "always-inclusions": _to("translate.re_to_dfa._modest", lambda _: 1),
     "no-absorbing": _to("translate.re_to_dfa.Compiler._absorbs", lambda *_: False),
 }
@@ -97,17 +97,17 @@ _OF_PROOFS = {
 }
 _OF_CONVERSIONS = {
     "no-short-terms": _to("translate.small_terms._INPUTS", -1),
-    "no-pruning": _to("translate.re_pruning._MOST_SIZE", 0),
+    "no-pruning": _to("translate.dfa_to_re.pruning._MOST_SIZE", 0),
     "no-kept-expression": _to("translate.re_to_star_free.re_to_star_free", lambda *_: None),
     "no-direct-formula": _to("translate.re_to_fo.re_to_fo", lambda *_: None),
     "shallow-terms": _to("translate.ltl_to_brasp._DEEP", 1),
     "score-by-conjuncts": _to("translate.brasp_to_transformer._FEW_SPLITS", -1),
     "score-by-products": _to("translate.brasp_to_transformer._MANY_SPLITS", -math.inf),
-    "no-inlining": _to("translate.network._SMALL", 0),
-    "few-cubes": _to("translate.network._MOST_CUBES", 2),
-    "few-queries": _to("translate.argmax._FEW", 0),
-    "no-case-search": _to("translate.draft._SEARCHES", 0),
-    "few-case-samples": _to("translate.draft._SAMPLES", 1),
+    "no-inlining": _to("translate.brasp_to_transformer.network._SMALL", 0),
+    "few-cubes": _to("translate.brasp_to_transformer.network._MOST_CUBES", 2),
+    "few-queries": _to("translate.transformer_to_brasp.argmax._FEW", 0),
+    "no-case-search": _to("translate.transformer_to_brasp.draft._SEARCHES", 0),
+    "few-case-samples": _to("translate.transformer_to_brasp.draft._SAMPLES", 1),
 }
 GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
 SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO

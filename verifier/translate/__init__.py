@@ -1,1 +1,1 @@
-"""Translations, one file for each theorem. `routes` says how they are chained."""
+"""Translations, one file or folder for each theorem. `routes` says how they are chained."""

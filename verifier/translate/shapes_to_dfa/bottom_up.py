@@ -15,8 +15,8 @@ from typing import NamedTuple
 from starfree.automata import atoms
 from starfree.automata._kernel import Automaton
 from starfree.automata.tracks import Tracks
-from starfree.translate.race import Pace
 from starfree.translate.shapes import Ref, Shape, Shapes, members
+from starfree.translate.shapes_to_dfa.contest import Pace
 
 _TABLES = {"and": (0, 0, 0, 1), "xor": (0, 1, 1, 0)}
 

@@ -12,7 +12,7 @@ from starfree.automata.graphs import strong_components
 from starfree.automata.rows import Allowance, Rows
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import FALSE
-from starfree.translate.dfa_to_re_monoid import Monoid, Recogniser
+from starfree.translate.dfa_to_re.monoid import Monoid, Recogniser
 
 
 def star_free_terms(rows: Rows, builder: ExpressionBuilder, allowance: Allowance) -> list[int]:

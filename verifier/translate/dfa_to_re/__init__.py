@@ -15,10 +15,10 @@ from starfree.budget import Budget
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Vocabulary
-from starfree.translate.dfa_to_re_components import star_free_terms
-from starfree.translate.dfa_to_re_elimination import eliminate_states
-from starfree.translate.dfa_to_re_monoid import HasCounter
-from starfree.translate.re_pruning import shortest
+from starfree.translate.dfa_to_re.components import star_free_terms
+from starfree.translate.dfa_to_re.elimination import eliminate_states
+from starfree.translate.dfa_to_re.monoid import HasCounter
+from starfree.translate.dfa_to_re.pruning import shortest
 
 _FIRST_ALLOWANCE = 100_000
 _GROWTH = 4

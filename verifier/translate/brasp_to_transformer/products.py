@@ -8,7 +8,7 @@ from itertools import product
 from typing import TypeAlias
 
 from starfree.languages.terms import FALSE, TRUE, TRUTH
-from starfree.translate.network import ALWAYS, Function, Network
+from starfree.translate.brasp_to_transformer.network import ALWAYS, Function, Network
 from starfree.translate.outlines import Outlines
 
 _MOST_PRODUCTS = 128

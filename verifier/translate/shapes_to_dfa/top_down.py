@@ -15,8 +15,8 @@ from starfree.automata.functions import NO, YES, Functions
 from starfree.automata.tracks import Tracks
 from starfree.errors import Undecided
 from starfree.trampoline import Steps, finish
-from starfree.translate.race import Pace
 from starfree.translate.shapes import Ref, Shapes
+from starfree.translate.shapes_to_dfa.contest import Pace
 
 _BEFORE, _HERE, _AFTER = -1, 0, 1
 _MOST_TRACKS = 10_000  # the kernel's stack grows with them
@@ -28,7 +28,7 @@ class _Bit(NamedTuple):
     reads: frozenset[int] = frozenset()  # the tracks, but for those of the letter
 
 
-def top_down(shapes: Shapes, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
+def substitute(shapes: Shapes, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
     body = shapes.shapes[sentence].operands[0]
     network = _Network(shapes, body, tracks)
     network.define(finish(network.bit(body), shapes.budget).function, _HERE)

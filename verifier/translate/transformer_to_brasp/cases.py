@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from starfree.languages.terms import TRUE
-from starfree.translate.draft import Draft
+from starfree.translate.transformer_to_brasp.draft import Draft
 
 Variable: TypeAlias = tuple[int, ...]
 Values: TypeAlias = tuple[int, ...]

@@ -12,11 +12,11 @@ from functools import partial
 
 from starfree.automata._kernel import Automaton
 from starfree.automata.tracks import Tracks
-from starfree.translate.bottom_up import BottomUp
-from starfree.translate.progression import progress
-from starfree.translate.race import Construction, Pace, race
 from starfree.translate.shapes import Ref, Shapes
-from starfree.translate.top_down import top_down
+from starfree.translate.shapes_to_dfa.bottom_up import BottomUp
+from starfree.translate.shapes_to_dfa.contest import Construction, Pace, race
+from starfree.translate.shapes_to_dfa.progression import progress
+from starfree.translate.shapes_to_dfa.top_down import substitute
 
 _AHEAD_ONLY, _ONE_VARIABLE, _GENERAL = range(3)
 _FEW_PROPS = 8
@@ -89,7 +89,7 @@ class _Compiler:
             if fragment == _GENERAL or not bottom_up.lacks(part):
                 continue
             constructions: list[Construction] = [
-                partial(top_down, shapes, part, tracks),
+                partial(substitute, shapes, part, tracks),
                 partial(bottom_up.build, part),
             ]
             if fragment == _AHEAD_ONLY:

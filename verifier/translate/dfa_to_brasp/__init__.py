@@ -2,7 +2,7 @@
 
 A run enters each strongly connected component at most once, so one latch says whether it is there.
 That is all that a component of one state needs. In a larger one a cascade tells the state: see
-`automata.cascade`, and `cascade_levels` for its terms. Where the component has counters, the
+`automata.cascade`, and `levels.py` for its terms. Where the component has counters, the
 cascade reads the position by a modulus: see `automata.counters`.
 
 Every attention is `rightmost [j<i, reset(j)] value(j)`, so the program is also a formula of past
@@ -18,8 +18,8 @@ from starfree.automata.counters import Component, Components
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import FALSE, TRUE
-from starfree.translate.cascade_levels import Levels
-from starfree.translate.cascade_terms import Latches
+from starfree.translate.dfa_to_brasp.levels import Levels
+from starfree.translate.dfa_to_brasp.terms import Latches
 
 
 def dfa_to_brasp(components: Components, vocabulary: Vocabulary, eos: bool) -> Program:

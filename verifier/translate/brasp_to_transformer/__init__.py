@@ -23,10 +23,16 @@ from starfree.budget import Budget
 from starfree.languages.brasp.program import MASKS, Attention, Program
 from starfree.languages.terms import TRUE, Node
 from starfree.languages.transformer.model import Transformer
-from starfree.translate.network import ALWAYS, NEVER, Function, Network, Selection
-from starfree.translate.network_to_weights import network_to_weights
+from starfree.translate.brasp_to_transformer.network import (
+    ALWAYS,
+    NEVER,
+    Function,
+    Network,
+    Selection,
+)
+from starfree.translate.brasp_to_transformer.products import Products, Sum
+from starfree.translate.brasp_to_transformer.tensors import network_to_weights
 from starfree.translate.outlines import Outlines
-from starfree.translate.products import Products, Sum
 
 _FEW_SPLITS = 8  # a score that needs no more is not taken conjunct by conjunct
 _MANY_SPLITS = 64  # beyond two for each symbol

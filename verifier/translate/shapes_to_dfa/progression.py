@@ -12,8 +12,8 @@ from starfree.automata._kernel import FIRST_LETTER_TRACK, Automaton, progression
 from starfree.automata.functions import NO, YES, Functions
 from starfree.automata.tracks import Tracks
 from starfree.trampoline import Steps, finish
-from starfree.translate.race import Pace
 from starfree.translate.shapes import FALSE, TRUE, Ref, Shapes
+from starfree.translate.shapes_to_dfa.contest import Pace
 
 # The views of a shape at one position: by its letter and the debts of the next, as the first or as
 # a later position; and by its own debts.

@@ -15,8 +15,15 @@ from typing import NamedTuple, TypeAlias
 
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
-from starfree.translate.cases import Form, TooMany, Variable, as_forms, split, weighted_sum
-from starfree.translate.draft import Draft
+from starfree.translate.transformer_to_brasp.cases import (
+    Form,
+    TooMany,
+    Variable,
+    as_forms,
+    split,
+    weighted_sum,
+)
+from starfree.translate.transformer_to_brasp.draft import Draft
 
 _FEW = 8  # queries; or one more than the dimensions
 

@@ -17,8 +17,8 @@ from itertools import product
 
 from starfree.automata.cascade import OUTSIDE, Cascade, Level, Step
 from starfree.languages.terms import TRUE
-from starfree.translate.cascade_covers import Cases, cases_of
-from starfree.translate.cascade_terms import Latches
+from starfree.translate.dfa_to_brasp.covers import Cases, cases_of
+from starfree.translate.dfa_to_brasp.terms import Latches
 from starfree.words import prefix_code
 
 _Fact = tuple[int, int]  # a term that speaks of the set before a position, and one of that after

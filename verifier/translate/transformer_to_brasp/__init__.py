@@ -20,8 +20,8 @@ from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.languages.transformer.exact import ExactHead, Layer, Linear, Vector
 from starfree.languages.transformer.model import Transformer
 from starfree.names import MARKERS, Namer, is_plain
-from starfree.translate.argmax import Argmax
-from starfree.translate.cases import (
+from starfree.translate.transformer_to_brasp.argmax import Argmax
+from starfree.translate.transformer_to_brasp.cases import (
     ZERO,
     Form,
     TooMany,
@@ -31,7 +31,7 @@ from starfree.translate.cases import (
     tabulated,
     weighted_sum,
 )
-from starfree.translate.draft import Draft
+from starfree.translate.transformer_to_brasp.draft import Draft
 
 _Forms: TypeAlias = dict[int, Form]  # a missing coordinate is 0
 

@@ -13,7 +13,7 @@ from starfree.languages.brasp.program import Program
 from starfree.languages.transformer.layout import Head, Layout, Positions, usual_rows
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
-from starfree.translate.network import Network, Selection
+from starfree.translate.brasp_to_transformer.network import Network, Selection
 
 
 def network_to_weights(network: Network, output: int, program: Program) -> Transformer:
