@@ -72,6 +72,9 @@ class Budget:
     def spare_megabytes(self) -> float:
         return (self._ceiling - resident_bytes()) / MEGABYTE
 
+    def is_lack_of_memory(self, reason: str | None) -> bool:
+        return reason in (out_of_memory(self._megabytes), why(MemoryError()))
+
     def share(self, fraction: float, at_most: float = math.inf) -> Budget:
         """A budget with the same memory and a part of the time that is left."""
         part = copy.copy(self)

@@ -7,12 +7,15 @@ nears the cap raises `MemoryError` by itself.
 
 from __future__ import annotations
 
+import gc
 import math
 import mmap
 import sys
+from contextlib import suppress
 
 _RESERVE = 24 * 2**20  # bytes: for small solvers, for imports, and for giving an answer
 _GROWTH = 2  # times its size: what a solver may ask for in one step, as it doubles its arrays
+_M_ARENA_MAX = -8  # from malloc.h
 _LIBRARIES = {"numpy": 112 * 2**20, "z3": 48 * 2**20}  # what importing each one maps
 
 
@@ -29,6 +32,26 @@ def require_room(extra: float = 0) -> None:
 def require_room_to_import(library: str) -> None:
     """A library that fails to load raises what it likes, or ends the process."""
     require_room(0 if library in sys.modules else _LIBRARIES.get(library, 0))
+
+
+def keep_one_heap() -> None:
+    """Before a thread starts. glibc would map 64 MB for each, and soon leave none for the work."""
+    if is_capped():
+        _tell_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def release_memory() -> None:
+    """Return to the system what abandoned work has left behind."""
+    gc.collect()
+    _tell_glibc("malloc_trim", 0)
+
+
+def _tell_glibc(function: str, *arguments: int) -> None:
+    with suppress(ImportError, AttributeError):  # other C libraries lack these functions
+        if sys.platform == "linux":
+            import ctypes
+
+            getattr(ctypes.CDLL(None), function)(*map(ctypes.c_long, arguments))
 
 
 class Headroom:

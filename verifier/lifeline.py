@@ -8,6 +8,8 @@ import sys
 import threading
 from contextlib import suppress
 
+from starfree.headroom import keep_one_heap
+
 
 def die_with(lifeline: int) -> None:
     """Kill this process group, which must be the caller's own, when the pipe's other end closes.
@@ -28,6 +30,7 @@ def die_with(lifeline: int) -> None:
             fcntl.fcntl(lifeline, fcntl.F_SETOWN, -group)
             fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
             fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    keep_one_heap()
     threading.Thread(target=wait, daemon=True).start()
 
 

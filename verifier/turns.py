@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from starfree.budget import on_poll
+from starfree.headroom import keep_one_heap
 
 T = TypeVar("T")
 
@@ -56,6 +57,7 @@ class Turn(Generic[T]):
             self._thread.join()
 
     def _start(self) -> None:
+        keep_one_heap()
         thread = threading.Thread(target=self._run, name="starfree", daemon=True)
         try:
             thread.start()

@@ -13,6 +13,7 @@ from starfree.budget import Budget
 from starfree.engines.question import Finding, Question, Report
 from starfree.engines.standing import Standing
 from starfree.errors import Error
+from starfree.headroom import release_memory
 from starfree.options import Options
 from starfree.turns import Rota
 
@@ -24,7 +25,11 @@ _WAIT = 0.02
 
 
 class Race:
-    """Use it in a `with` block, which ends whatever still runs."""
+    """Use it in a `with` block, which ends whatever still runs.
+
+    The memory limit stops whichever engine looks next, however little that one holds. So an engine
+    that it stops in company starts again, alone, when the others have ended.
+    """
 
     def __init__(
         self, question: Question, options: Options, budget: Budget, report: Report
@@ -37,6 +42,9 @@ class Race:
         self._budget = budget
         self._rota = Rota[Finding]()
         self._engines: dict[str, Engine] = {}
+        self._weights: dict[str, float] = {}
+        self._crowded_out: list[str] = []
+        self._alone = ""  # the engine that last had a second start
         self._second: Second | None = None
         self._moved = ""  # the engine in the second process
         self._moved_at = self._heard_at = self._left_at = 0.0
@@ -48,7 +56,8 @@ class Race:
         self.stop(*self._engines)
 
     def start(self, name: str, engine: Engine, weight: float) -> None:
-        self._engines[name], self.latest[name] = engine, Finding(name)
+        self._engines[name], self._weights[name] = engine, weight
+        self.latest[name] = Finding(name)
         work = partial(
             engine, self._question, self._options, self._budget, partial(self._note, name)
         )
@@ -58,9 +67,13 @@ class Race:
         if self._moved in names:
             self._close_second()
         self._rota.stop(*names)
+        self._crowded_out = [name for name in self._crowded_out if name not in names]
 
     def is_running(self, name: str) -> bool:
-        return name in self._rota or (name == self._moved and self._second is not None)
+        return name in self._rota or name in self._crowded_out or self._is_away(name)
+
+    def _is_away(self, name: str) -> bool:
+        return name == self._moved and self._second is not None
 
     def move(self, name: str) -> None:
         """Start an engine again in a second process, if that is allowed and of any use."""
@@ -76,16 +89,39 @@ class Race:
     def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
         """Go on for so long, or until one of these engines ends. Is there an answer by then?"""
         deadline = time.monotonic() + seconds
-        while (self._rota or self._second) and not self.standing.settled:
+        while (self._rota or self._second or self._crowded_out) and not self.standing.settled:
             if time.monotonic() >= deadline or not self.ended.isdisjoint(until):
                 break
             if self._rota:
-                name, found = self._rota.step()
-                if found is not None:
-                    self._end(name, found)
+                self._step()
+            elif self._second is None:
+                self._start_alone()
             if self._second is not None:
                 self._listen(self._second)
         return self.standing.settled
+
+    def _step(self) -> None:
+        name, found = self._rota.step()
+        if found is None:
+            return
+        starved = any(map(self._budget.is_lack_of_memory, (found.reason, *found.account)))
+        if not starved or name == self._alone or len(self._engines) == 1:
+            self._end(name, found)
+            return
+        self._note(name, found)
+        if not self._is_away(name):
+            self._crowded_out.append(name)
+
+    def _start_alone(self) -> None:
+        """The weightiest goes first, and of those the one that joined last."""
+        waiting = [name for name in reversed(self._engines) if name in self._crowded_out]
+        name = self._alone = max(waiting, key=self._weights.__getitem__)
+        self._crowded_out.remove(name)
+        if self._budget.remaining():
+            release_memory()
+            self.start(name, self._engines[name], self._weights[name])
+        else:
+            self.ended.add(name)
 
     def _note(self, name: str, found: Finding) -> None:
         self.latest[name] = found
@@ -119,7 +155,7 @@ class Race:
     def _come_back(self) -> None:
         self._close_second()
         if self._moved not in self._rota:
-            self.start(self._moved, self._engines[self._moved], 1)
+            self.start(self._moved, self._engines[self._moved], self._weights[self._moved])
 
     def _close_second(self) -> None:
         if self._second is not None:

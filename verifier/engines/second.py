@@ -20,6 +20,7 @@ from typing import NamedTuple, TypeAlias
 from starfree.budget import MEGABYTE, Budget, resident_bytes
 from starfree.engines.question import Finding, Question, Report
 from starfree.errors import Error
+from starfree.headroom import keep_one_heap
 from starfree.options import Options
 
 Engine: TypeAlias = Callable[[Question, Options, Budget, Report], Finding]
@@ -42,6 +43,8 @@ class Second:
         self, engine: Engine, question: Question, options: Options, budget: Budget
     ) -> None:
         """Raises `OSError` where no process can be started."""
+        if not sys.executable or getattr(sys, "frozen", False):  # it would be the caller's program
+            raise OSError("there is no interpreter to start")
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
         path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
         self._process = subprocess.Popen(
@@ -101,6 +104,7 @@ def _serve() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     engine, question, options, seconds, megabytes = pickle.load(sys.stdin.buffer)
+    keep_one_heap()
     threading.Thread(target=end_with_caller, daemon=True).start()
     try:
         send(engine(question, options, Budget(seconds, megabytes), send), True)
