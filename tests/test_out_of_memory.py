@@ -71,6 +71,12 @@ def test_the_induction_engine_in_the_library():
     require_unknown_and_unharmed(70, specs, {"engine": "induction"})
 
 
+def test_threads_do_not_use_up_the_room():
+    specs = [f"brasp:{text}" for text in families.moved(150)[:2]]
+    done = tool(sys.executable, "-c", LIBRARY, json.dumps([400, "all", specs, {}]))
+    assert done.stdout == "proved|None|proved\n"
+
+
 def test_no_room_to_load_numpy():
     specs = [str(EXAMPLES / "dyck2.safetensors"), str(EXAMPLES / "dyck2.fo")]
     require_unknown_and_unharmed(50, specs, {})

@@ -10,10 +10,15 @@ import pytest
 from helpers import EXAMPLES, refusal
 
 import starfree
-from starfree.budget import Budget
-from starfree.engines import automaton, induction, second, strategy
-from starfree.engines.question import Finding
+from starfree.budget import Budget, out_of_memory
+from starfree.circuit import from_brasp
+from starfree.circuit.graph import Circuit
+from starfree.engines import abstraction, automaton, induction, second, strategy
+from starfree.engines.goal import goal_of
+from starfree.engines.induction.passes import Passes
+from starfree.engines.question import Finding, Question
 from starfree.turns import Rota
+from starfree.words import Signature
 
 PROGRAM, FORMULA, BUG = (EXAMPLES / f"dyck2{end}" for end in (".brasp", ".fo", "_bug.brasp"))
 
@@ -80,11 +85,53 @@ def test_a_second_process_ends_with_the_time(children):
     assert (result.verdict, result.reason) == ("unknown", "the time limit of 2 s was reached")
 
 
-@pytest.mark.parametrize("executable", ["/no/such/python", os.devnull, "false"])
+@pytest.mark.parametrize("executable", ["/no/such/python", os.devnull, "false", "", None])
 def test_the_check_goes_on_without_a_second_process(executable, children, monkeypatch):
     monkeypatch.setattr(second.sys, "executable", executable)
     monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
     assert starfree.equivalent(*pair("moved_40"))
+
+
+def test_a_frozen_application_is_not_started_again(children, monkeypatch):
+    monkeypatch.setattr(second.sys, "frozen", True, raising=False)
+    monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
+    assert starfree.equivalent(*pair("moved_40"))
+    assert not children
+
+
+@pytest.mark.parametrize("cross_check", [False, True])
+def test_engines_that_ran_out_of_memory_together_start_again_alone(cross_check, monkeypatch):
+    starts = []
+
+    def starved_at_first(name, engine):
+        def decide(*arguments):
+            starts.append(name)
+            crowded = starts.count(name) == 1
+            return Finding(name, reason=out_of_memory(500)) if crowded else engine(*arguments)
+
+        return decide
+
+    for module, name in (
+        (automaton, "decide"),
+        (automaton, "decide_mirrored"),
+        (induction, "decide"),
+    ):
+        engine = starved_at_first(f"{module.__name__}.{name}", getattr(module, name))
+        monkeypatch.setattr(module, name, engine)
+    assert starfree.equivalent(*pair("dyck2_3"), memory=500, jobs=1, cross_check=cross_check)
+    assert len(starts) > len(set(starts))
+
+
+@pytest.mark.parametrize("max_length", [1000, 10**30])
+def test_a_bound_on_the_length_does_not_hinder_the_abstraction(max_length):
+    tops = (top.split("\n", 3)[3].replace("Q_a", "Y") for top in families.stair(40)[:2])
+    texts = map(str.__add__, families.refactored(60), tops)
+    sides = tuple(starfree.parse(text, "brasp") for text in texts)
+    signature = Signature(sides[0].alphabet, ())
+    question = Question("equiv", sides, signature, max_length=max_length)
+    passes = Passes(goal_of(question, Circuit(signature, Budget(30), marks_vectors=True)), False)
+    passes.run()
+    assert abstraction.decide(passes.reduced()).proved
 
 
 def test_verbose_says_what_each_engine_did(monkeypatch):
@@ -111,6 +158,12 @@ def test_a_cross_check_names_what_both_engines_rest_on():
     marked = "brasp:Q_EOS(i)\nY(i) := rightmost [j<i, 1] Q_a(j) : 0"
     assert "markers" in starfree.equivalent(marked, "re:a+", cross_check=True).notes[-2]
     assert "engine" in str(refusal(starfree.empty, PROGRAM, cross_check=True, engine="bounded"))
+
+
+def test_a_cross_check_says_when_a_program_has_no_circuit_of_its_own(monkeypatch):
+    monkeypatch.setattr(from_brasp, "_CASES", -100)
+    notes = starfree.equivalent(PROGRAM, PROGRAM, cross_check=True).notes
+    assert any("dyck2.brasp to its minimal DFA" in note for note in notes)
 
 
 def test_a_cross_check_refutes_with_the_least_word():

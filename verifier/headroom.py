@@ -35,9 +35,11 @@ def require_room_to_import(library: str) -> None:
 
 
 def keep_one_heap() -> None:
-    """Before a thread starts. glibc would map 64 MB for each, and soon leave none for the work."""
-    if is_capped():
-        _tell_glibc("mallopt", _M_ARENA_MAX, 1)
+    """glibc would map 64 MB for each new thread, and keep much of what that thread frees.
+
+    This holds for the whole process, so a caller's is left alone unless it is under a cap.
+    """
+    _tell_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 def release_memory() -> None:

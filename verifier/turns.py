@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from starfree.budget import on_poll
-from starfree.headroom import keep_one_heap
+from starfree.headroom import is_capped, keep_one_heap
 
 T = TypeVar("T")
 
@@ -57,7 +57,8 @@ class Turn(Generic[T]):
             self._thread.join()
 
     def _start(self) -> None:
-        keep_one_heap()
+        if is_capped():
+            keep_one_heap()
         thread = threading.Thread(target=self._run, name="starfree", daemon=True)
         try:
             thread.start()

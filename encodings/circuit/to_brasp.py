@@ -11,13 +11,14 @@ from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import FALSE, Terms
 
 _LOOKS = {"before": ("rightmost", "j<i"), "after": ("leftmost", "i<j")}
+_MOST_RESIDUES = 64  # a longer count, such as a bound on the length, would multiply the states
 
 
 def to_brasp(circuit: Circuit, root: int, free: Container[int]) -> Program:
     """The program reads the root at the last position. Each `free` node is a new proposition.
 
-    So is each latch that is not a counter of positions. If the program accepts nothing, the root is
-    false at the end of every word. The converse holds only if there are no new propositions.
+    So is each latch that is not a short counter of positions. If the program accepts nothing, the
+    root is false at the end of every word. The converse holds only without new propositions.
     """
     gates, residues = circuit.gates, circuit.residues
 
@@ -43,11 +44,12 @@ def to_brasp(circuit: Circuit, root: int, free: Container[int]) -> Program:
     for index in sorted(needed - {0}):
         circuit.budget.tick()
         op, operands, name = gates[index]
-        if (sign := int(2 * index not in residues)) + 2 * index in residues:
+        sign = int(2 * index not in residues)
+        if 2 * index + sign in residues and residues[2 * index + sign][0] <= _MOST_RESIDUES:
             atoms[index] = "mod", residues[2 * index + sign], sign
         elif op == "symbol":
             atoms[index] = op, name, 0
-        elif index in free or not operands:
+        elif is_leaf(index) or not operands:
             props.append(f"p{index:09}")
             atoms[index] = "prop", props[-1], 0
         else:

@@ -44,7 +44,7 @@ class Race:
         self._engines: dict[str, Engine] = {}
         self._weights: dict[str, float] = {}
         self._crowded_out: list[str] = []
-        self._alone = ""  # the engine that last had a second start
+        self._alone = ""  # the engine that has started again, and has no company
         self._second: Second | None = None
         self._moved = ""  # the engine in the second process
         self._moved_at = self._heard_at = self._left_at = 0.0
@@ -57,7 +57,7 @@ class Race:
 
     def start(self, name: str, engine: Engine, weight: float) -> None:
         self._engines[name], self._weights[name] = engine, weight
-        self.latest[name] = Finding(name)
+        self.latest[name], self._alone = Finding(name), ""
         work = partial(
             engine, self._question, self._options, self._budget, partial(self._note, name)
         )
@@ -115,11 +115,12 @@ class Race:
     def _start_alone(self) -> None:
         """The weightiest goes first, and of those the one that joined last."""
         waiting = [name for name in reversed(self._engines) if name in self._crowded_out]
-        name = self._alone = max(waiting, key=self._weights.__getitem__)
+        name = max(waiting, key=self._weights.__getitem__)
         self._crowded_out.remove(name)
         if self._budget.remaining():
             release_memory()
             self.start(name, self._engines[name], self._weights[name])
+            self._alone = name
         else:
             self.ended.add(name)
 

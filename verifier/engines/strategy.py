@@ -38,7 +38,7 @@ def solve(question: Question, options: Options, budget: Budget, report: Report) 
         question = translated
     with Race(question, options, budget, report) as race:
         if options.cross_check:
-            return _cross_check(race, _shared_translations(posed, question, options))
+            return _cross_check(race, _shared_translations(posed, question, options, budget))
         if options.engine == "auto":
             _auto(race, question, options, budget)
         else:
@@ -97,15 +97,20 @@ def _cross_check(race: Race, shared: tuple[str, ...]) -> Finding:
     return found
 
 
-def _shared_translations(posed: Question, question: Question, options: Options) -> tuple[str, ...]:
+def _shared_translations(
+    posed: Question, question: Question, options: Options, budget: Budget
+) -> tuple[str, ...]:
     """Notes on what both engines of a cross-check rest on."""
+    from starfree.circuit.graph import Circuit
+    from starfree.engines.goal import lower
+
     used = ["the joining of both sides into one program"] if options.vectors else []
     for given, spec in zip(posed.inputs, question.inputs, strict=True):
         if given is not spec:
             used.append(f"the translation of {given.name} from weights to B-RASP")
         if isinstance(spec, Program) and (spec.bos or spec.eos):
             used.append(f"the removal of the markers from {given.name}")
-        if spec.kind not in PROGRAMS:
+        if spec.kind not in PROGRAMS or lower(spec, Circuit(question.signature, budget)) is None:
             used.append(f"the translation of {given.name} to its minimal DFA")
     return tuple(f"both engines rest on {each}" for each in dict.fromkeys(used))
 
