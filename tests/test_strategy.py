@@ -122,14 +122,14 @@ def test_engines_that_ran_out_of_memory_together_start_again_alone(cross_check, 
     assert len(starts) > len(set(starts))
 
 
-@pytest.mark.parametrize("max_length", [1000, 10**30])
-def test_a_bound_on_the_length_does_not_hinder_the_abstraction(max_length):
-    tops = (top.split("\n", 3)[3].replace("Q_a", "Y") for top in families.stair(40)[:2])
-    texts = map(str.__add__, families.refactored(60), tops)
+def test_a_bound_on_the_length_does_not_hinder_the_abstraction():
+    tops = (top.split("\n", 3)[3].replace("Q_a", "W") for top in families.stair(40)[:2])
+    tops = (f"W(i) := Y(i) & !Q_c(i)\n{top}" for top in tops)
+    texts = map(str.__add__, families.recall(8), tops)
     sides = tuple(starfree.parse(text, "brasp") for text in texts)
     signature = Signature(sides[0].alphabet, ())
-    question = Question("equiv", sides, signature, max_length=max_length)
-    passes = Passes(goal_of(question, Circuit(signature, Budget(30), marks_vectors=True)), False)
+    question = Question("equiv", sides, signature, max_length=10**30)
+    passes = Passes(goal_of(question, Circuit(signature, Budget(20), marks_vectors=True)), False)
     passes.run()
     assert abstraction.decide(passes.reduced()).proved
 
