@@ -252,6 +252,8 @@ def test_saving(tmp_path):
     starfree.save(formula, tmp_path / "out.fo")
     assert starfree.equivalent(tmp_path / "out.fo", PROGRAM)
     assert "the content is fo" in str(refusal(starfree.save, formula, tmp_path / "out.brasp"))
-    assert "cannot be written" in str(refusal(starfree.save, formula, tmp_path / "no" / "out.fo"))
+    error = refusal(starfree.save, formula, tmp_path / "no" / "out.fo")
+    assert "cannot be written" in error.message
+    assert error.hint == f"make the folder {tmp_path / 'no'} first"
     assert [path.name for path in tmp_path.iterdir()] == ["out.fo"]
     assert "propositions" in str(refusal(starfree.convert, "fo:props p\ntrue", "dfa"))

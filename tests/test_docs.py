@@ -181,7 +181,7 @@ def test_every_option_and_public_name_is_documented():
 def test_every_command_and_flag_is_documented(name, capsys):
     with pytest.raises(SystemExit):
         command_line().parse_args([name, "--help"])
-    usage, manual = capsys.readouterr().out.split("\n\n")[0], "".join(PAGES.values())
+    usage, manual = capsys.readouterr().out, "".join(PAGES.values())
     assert f"| `starfree {name}" in manual
-    flags = re.findall(r"(?<=[\[ ])--?[a-z][a-z-]+", usage)
+    flags = re.findall(r"(?m)^  (?!-h,)(--?[a-z-]+)", usage)
     assert [flag for flag in flags if not re.search(rf"[`\[ ]{flag}[`\] ]", manual)] == []

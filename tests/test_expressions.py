@@ -168,6 +168,8 @@ ERRORS = [
     ("def x = a; b", 7, "unexpected `=`", ":="),
     ("a; b", 4, "unexpected `b`", "def"),
     ("alphabet a b\nab[a-c]", 6, "not in the alphabet", ""),
+    ("alphabet req ack\n(req|ack)*", 2, "not in the alphabet", 'quotes: "req"'),
+    ("alphabet a ack\na ack", 4, "not in the alphabet", 'quotes: "ack"'),
     ("[一-龥]", 2, "4,096", ""),
     ("(" * (limits.NESTING + 1), limits.NESTING + 1, "20,000", ""),
     ("!" * (limits.NESTING + 1), limits.NESTING + 1, "20,000", ""),

@@ -63,6 +63,8 @@ def touch(*names):
         (CHECK + "query = 'empty'", (3, 1), "contradicts"),
         (CHECK + "query = 'subset'\nvectors = 'P'", (5, 1), "contradicts"),
         (CHECK + "compile = 'fo'", (3, 1), "contradicts"),
+        ("cross_check = true\n" + CHECK + "engine = 'bounded'", (5, 1), "cross_check = false"),
+        ("engine = 'bounded'\ncross_check = true\n" + CHECK, (3, 1), "contradicts"),
         (COMPILE + "query = 'subset'", (4, 1), "contradicts"),
         (COMPILE + "expect = 'refuted'", (4, 1), "contradicts"),
         (COMPILE.replace("dfa", "dot"), (3, 11), "one of"),

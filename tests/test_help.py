@@ -39,6 +39,23 @@ def test_the_example_runs(name, capsys):
     assert process.returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("line", "usage", "hint"),
+    [
+        ("equiv dyck2.fo", "starfree equiv A B [options]", "`starfree equiv --help`"),
+        ("convert dyck2.fo", "starfree convert A --to KIND [options]", "convert --help"),
+        ("run dyck2.fo l r", "starfree [-h] [--version] COMMAND ...", "in quotes"),
+        ("run dyck2.fo lr --bound 3", "starfree [-h] [--version] COMMAND ...", "--help"),
+    ],
+)
+def test_bad_usage_is_told_in_three_lines(line, usage, hint, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        command_line().parse_args(line.split())
+    first, _, last = capsys.readouterr().err.splitlines()
+    assert first == f"usage: {usage}"
+    assert hint in last
+
+
 def script(shell):
     path = Path("_starfree").resolve()
     path.write_text(command("completion", shell).stdout)

@@ -219,7 +219,9 @@ def write_file(path: Path, content: bytes) -> None:
         else:
             _replace(os.path.realpath(name), content)
     except (OSError, ValueError) as error:
-        raise InputError(f"cannot be written: {_cause(error)}", path=name) from None
+        folder = os.path.dirname(name)
+        hint = f"make the folder {folder} first" if folder and not os.path.exists(folder) else None
+        raise InputError(f"cannot be written: {_cause(error)}", hint, name) from None
 
 
 def _replace(target: str, content: bytes) -> None:

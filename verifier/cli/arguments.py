@@ -42,27 +42,44 @@ _COMMANDS = {
         "starfree.toml --junit report.xml",
     ),
 }
-_EXIT_CODES = "exit codes: 0 proved or accepted, 1 refuted or rejected, 2 bad input, 3 undecided"
+_MORE = {"run": ["WORD"], "convert": ["--to KIND"], "gate": ["[MANIFEST]"]}  # after the inputs
+_ANSWERS = {
+    **dict.fromkeys(("equiv", "subset", "empty"), "0 proved, 1 refuted"),
+    "run": "0 accepted, 1 rejected",
+    "gate": "0 all passed, 1 some failed",
+}
+_GATE_HELP = {"jobs": "checks at a time (one for each core)"}
+
+
+def _exit_codes(answers: str) -> str:
+    return f"exit codes: {answers}, 2 bad input, 3 undecided"
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        super().error(printable(message))
+        if message.startswith("unrecognized arguments") and " -" not in message:
+            hint = "\nhint: a word or a text with spaces goes in quotes, as in 'a b'"
+        else:
+            hint = f"\nhint: see `{self.prog} --help`"
+        super().error(printable(message) + hint)
 
 
 def command_line() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="starfree",
         description="An equivalence checker for what hard-attention transformers can compute.",
-        epilog=_EXIT_CODES,
+        epilog=_exit_codes("0 proved or accepted, 1 refuted or rejected"),
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"starfree {starfree.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def add_command(name: str, summary: str, example: str, codes: str) -> argparse.ArgumentParser:
+    def add_command(
+        name: str, summary: str, example: str, codes: str = "", needs: str = "[options]"
+    ) -> argparse.ArgumentParser:
         return commands.add_parser(
             name,
+            usage=f"%(prog)s {needs}",
             help=summary,
             description=summary,
             epilog=f"example: starfree {name} {example}\n{codes}".rstrip(),
@@ -71,7 +88,9 @@ def command_line() -> argparse.ArgumentParser:
         )
 
     for name, usage in _COMMANDS.items():
-        command = add_command(name, usage.summary, usage.example, _EXIT_CODES)
+        codes = _exit_codes(_ANSWERS.get(name, "0 done"))
+        needs = " ".join([*usage.inputs, *_MORE.get(name, ()), "[options]"])
+        command = add_command(name, usage.summary, usage.example, codes, needs)
         command.set_defaults(group=usage.group, json=False)
         for side in usage.inputs:
             text = f"a file, or KIND:TEXT, or KIND:- for standard input ({', '.join(KINDS)})"
@@ -81,7 +100,8 @@ def command_line() -> argparse.ArgumentParser:
         if name == "gate":
             _add_gate_arguments(command)
         if name == "convert":
-            command.add_argument("--to", required=True, choices=TARGETS)
+            text = ", ".join(TARGETS)
+            command.add_argument("--to", required=True, choices=TARGETS, metavar="KIND", help=text)
             command.add_argument(
                 "-o", "--output", metavar="FILE", help="instead of standard output"
             )
@@ -90,17 +110,17 @@ def command_line() -> argparse.ArgumentParser:
             )
         else:
             command.add_argument("--json", action="store_true", help="print one JSON object")
-        _add_options(command, usage.group)
+        _add_options(command, usage.group, _GATE_HELP if name == "gate" else {})
         if usage.group >= CHECKS:
             add_remote_arguments(command)
     summary = "answer these questions over gRPC"
-    add_serve_arguments(add_command("serve", summary, "--port 0 --workers 1", ""))
+    add_serve_arguments(add_command("serve", summary, "--port 0 --workers 1"))
     summary = "do all engines, translations and installed peers agree on random inputs?"
     codes = "exit codes: 0 they agree, 1 they do not, 2 bad input"
     _add_fuzz_arguments(add_command("fuzz", summary, "--seed 1 --seconds 1", codes))
     summary = "print a script with which a shell completes this command"
-    add_command("completion", summary, "bash > starfree.bash", "").add_argument(
-        "shell", choices=SHELLS
+    add_command("completion", summary, "bash > starfree.bash", needs="SHELL").add_argument(
+        "shell", choices=SHELLS, metavar="SHELL", help=", ".join(SHELLS)
     )
     return parser
 
@@ -128,10 +148,11 @@ def _add_gate_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler's workers")
 
 
-def _add_options(command: argparse.ArgumentParser, group: int) -> None:
+def _add_options(command: argparse.ArgumentParser, group: int, own_help: dict[str, str]) -> None:
     for option in fields(Options):
         flag, about = "--" + option.name.replace("_", "-"), option.metadata
+        text = own_help.get(option.name, about["help"])
         if about["group"] <= group and about["metavar"] is None:
-            command.add_argument(flag, action="store_true", help=about["help"])
+            command.add_argument(flag, action="store_true", help=text)
         elif about["group"] <= group:
-            command.add_argument(flag, metavar=about["metavar"], help=about["help"])
+            command.add_argument(flag, metavar=about["metavar"], help=text)

@@ -18,7 +18,6 @@ from starfree.errors import InputError, printable
 from starfree.files import (
     KINDS,
     STANDARD_INPUT,
-    Input,
     Unread,
     read_stream,
     require_extension,
@@ -47,9 +46,9 @@ class Command:
         piped = [text for text in (*arguments.inputs, self.options.assume) if _is_piped(text)]
         if len(piped) > 1:
             raise InputError("only one input can be read from standard input")
-        self._inputs = [_input(text) for text in arguments.inputs]
+        self._inputs = [input_of(text) for text in arguments.inputs]
         if isinstance(self.options.assume, str):
-            self.options = replace(self.options, assume=_input(self.options.assume))
+            self.options = replace(self.options, assume=input_of(self.options.assume))
 
     def perform(self, watch: Callable[[Draft], None]) -> Outcome:
         if self._name == "run":
@@ -114,7 +113,8 @@ def _is_piped(text: object) -> bool:
     return isinstance(text, str) and text.endswith(":-") and text[:-2] in KINDS
 
 
-def _input(text: str) -> Input:
+def input_of(text: str) -> Unread | str:
+    """The text itself, unless it stands for standard input."""
     if not _is_piped(text):
         return text
     if sys.stdin is None:

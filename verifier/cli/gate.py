@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import fields, replace
 
+from starfree.cli.commands import input_of
 from starfree.cli.outcome import BAD_INPUT, NO, UNDECIDED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.terminal import Progress, coloured
 from starfree.errors import InputError, printable
-from starfree.files import Unread, read_stream, require_extension, write_file
+from starfree.files import require_extension, write_file
 from starfree.gate import github
 from starfree.gate.cluster import dask_pool
 from starfree.gate.entry import Entry
@@ -58,12 +58,8 @@ def _entries(arguments: Namespace) -> list[Entry]:
     Options.of(defaults, EQUIVALENCE)  # a wrong flag is an error even if the manifest overrides it
     defaults["jobs"] = 1  # the flag counts checks at a time; only the manifest gives one more
     if arguments.assume is not None:
-        assume = input_at("", arguments.assume)
-        if isinstance(assume, Unread) and assume.content == "-":
-            if sys.stdin is None:
-                raise InputError("standard input is closed")
-            assume = Unread(assume.kind, "<stdin>", read_stream(sys.stdin.buffer, assume.kind))
-        defaults["assume"] = assume
+        assume = input_of(arguments.assume)
+        defaults["assume"] = input_at("", assume) if isinstance(assume, str) else assume
     entries = read_manifest(arguments.manifest, defaults)
     require_safe_outputs(arguments.manifest, entries, arguments.junit)
     if arguments.junit is not None:

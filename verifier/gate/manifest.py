@@ -116,6 +116,12 @@ class _Check:
             written["assume"] = input_at(self._folder, written["assume"])
         self._emit_folder = self._folder if "emit" in written else ""
         self._options = {**defaults, **written}
+        if self._options.get("cross_check") and self._options.get("engine") not in (None, "auto"):
+            key = "engine" if "engine" in table else "cross_check"
+            hint = 'in this check, set cross_check = false or engine = "auto"'
+            raise self._error(
+                key, f"cross_check contradicts the engine {self._options['engine']}", hint
+            )
         # Inherited vectors are for the other checks: here they would replace the claim.
         if "vectors" not in table and ("compile" in table or self._query != "equiv"):
             self._options.pop("vectors", None)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from starfree.budget import Budget
 from starfree.errors import InputError, suggestion
 from starfree.languages.source import Source
-from starfree.names import MARKERS, checked, listed, spelled
+from starfree.names import MARKERS, checked, listed, quoted, spelled
 from starfree.options import Options
 from starfree.results import Run
 from starfree.words import NO_SYMBOL, Word, read_word
@@ -38,7 +38,17 @@ class Vocabulary:
         for symbol, offset in self.mentions.items():
             if symbol not in known:
                 message = f"the symbol {spelled(symbol)} is not in the alphabet {listed(known)}"
-                raise self.source.error(offset, message, suggestion(symbol, known) or hint)
+                likely = self._unquoted(symbol, offset, alphabet) or suggestion(symbol, known)
+                raise self.source.error(offset, message, likely or hint)
+
+    def _unquoted(self, symbol: str, offset: int | None, alphabet: Sequence[str]) -> str | None:
+        """A hint, if the symbol is only a piece of a longer one that stands there."""
+        for name in sorted(alphabet, key=len, reverse=True):
+            if offset is None or len(name) <= len(symbol):
+                break
+            if name in self.source.text[max(0, offset + 1 - len(name)) : offset + len(name)]:
+                return f"here a symbol of several characters needs quotes: {quoted(name)}"
+        return None
 
     def require_spellable(self, word: Word) -> None:
         """Refuse foreign symbols and propositions. An undeclared alphabet is open to any symbol."""
