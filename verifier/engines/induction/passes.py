@@ -17,18 +17,19 @@ from starfree.engines.question import Finding
 from starfree.errors import InternalError
 
 _MOST_EFFORT = 16
+_ALWAYS_RECHECKED = 1000  # nodes. A second check takes about as long as the first.
 
 
 class Passes:
     def __init__(self, goal: Goal, recheck: bool) -> None:
-        """With `recheck`, a proof's lemmas are checked again before it counts."""
+        """A proof's lemmas are checked again if the circuit is small, and always with `recheck`."""
         self._goal = goal
-        self._recheck = recheck
         self._bad = goal.circuit.at_end(goal.fails)
         self._cone = goal.circuit.cone([self._bad, *goal.sides])
         self._samples = Samples(goal.circuit, self._cone)
         self._effort = 1
         self.size = len(self._cone)
+        self._recheck = recheck or self.size <= _ALWAYS_RECHECKED
         self.lemmas = Lemmas(goal.circuit, self._cone)
         self.verdicts: list[set[bool]] = []  # that each side gave on the samples
 
