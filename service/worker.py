@@ -15,7 +15,7 @@ from starfree.budget import resident_bytes
 from starfree.files import KINDS
 from starfree.lifeline import die_with
 from starfree.service.frames import ANSWER, ERROR, FILE, HEADER, READY, frame
-from starfree.supervisor import Job, attempt, portable
+from starfree.supervisor import Job, attempt, collect_rarely, portable
 
 
 def main(line: socket.socket, drafts: socket.socket, lifeline: int) -> None:
@@ -38,7 +38,7 @@ def main(line: socket.socket, drafts: socket.socket, lifeline: int) -> None:
     line.set_inheritable(False)  # its end is how the server learns of a death
     for stop in (signal.SIGINT, signal.SIGTERM):  # a service manager signals every process
         signal.signal(stop, signal.SIG_IGN)
-    gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
+    collect_rarely()
     _warm_up()
     gc.collect()
     gc.freeze()  # which makes a collection after each job cheap

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import tomllib
 from pathlib import Path
 
 from helpers import ROOT
@@ -50,6 +51,17 @@ def test_a_row_imports_only_rows_above_it():
         if row_of.get(other, row_of["__init__"]) > row
     }
     assert upward == EXCEPTIONS
+
+
+def test_every_package_is_in_the_wheel():
+    """An editable install would not miss one."""
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+    found = {
+        ".".join([package, *path.parent.relative_to(ROOT / folder).parts])
+        for package, folder in setup["package-dir"].items()
+        for path in (ROOT / folder).rglob("*.py")
+    }
+    assert found == set(setup["packages"])
 
 
 def test_every_source_file_has_a_row():

@@ -9,6 +9,7 @@ The caller must have no threads: a forked child would inherit their locks, and n
 
 from __future__ import annotations
 
+import gc
 import math
 import os
 import pickle
@@ -108,6 +109,11 @@ def overrun(options: Options, seconds: float, process: int, bytes_before: int) -
     if resident_bytes(process) - bytes_before > (options.memory + _GRACE_MEGABYTES) * MEGABYTE:
         return out_of_memory(options.memory)
     return None
+
+
+def collect_rarely() -> None:
+    """For a process of our own. Terms hold no cycles, and looking for some is slow."""
+    gc.set_threshold(200_000)
 
 
 def cut_result(draft: Result | None, options: Options, reason: str, seconds: float) -> Result:

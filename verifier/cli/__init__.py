@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import sys
@@ -16,11 +15,11 @@ from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.terminal import Progress, coloured
 from starfree.results import Result
-from starfree.supervisor import supervise
+from starfree.supervisor import collect_rarely, supervise
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
+    collect_rarely()
     try:
         try:
             outcome = _perform(command_line().parse_args(argv))

@@ -6,7 +6,6 @@ answer is wanted, so the check ends with whoever asked for it, even if they were
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
 import select
@@ -18,11 +17,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from starfree.gate.task import Answer, Task
-from starfree.supervisor import supervise
+from starfree.supervisor import collect_rarely, supervise
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # terms hold no cycles, and looking for some takes much of the time
+    collect_rarely()
     with open(os.dup(1), "wb") as outbox:
         os.dup2(2, 1)  # whatever a solver prints must not mix with the answer
         task = pickle.load(sys.stdin.buffer)

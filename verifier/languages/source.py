@@ -9,6 +9,7 @@ from unicodedata import category, normalize
 
 from starfree import limits
 from starfree.errors import InputError
+from starfree.names import MARKERS
 
 _MOST_MARKS = 30  # as in Unicode's stream-safe format; composing takes quadratic time in a pile
 
@@ -51,6 +52,11 @@ class Source:
         end = self.text.find("\n", offset)
         line = self.text[start : len(self.text) if end < 0 else end]
         return InputError(message, hint, self.name, self.line(offset), offset - start + 1, line)
+
+    def refuse_marker(self, symbol: str, offset: int, hint: str) -> None:
+        """For the languages that have no BOS and no EOS."""
+        if symbol in MARKERS:
+            raise self.error(offset, f"{symbol} is not a symbol", hint)
 
 
 def _tidy(text: str) -> str:

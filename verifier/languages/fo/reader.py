@@ -14,9 +14,10 @@ from starfree.languages.headers import Headers
 from starfree.languages.scanner import SYMBOL, Lexicon, Token, start, too_deep
 from starfree.languages.source import Source
 from starfree.languages.terms import Node
-from starfree.names import MARKERS, QUOTED
+from starfree.names import QUOTED
 from starfree.options import Options
 
+_NO_MARKERS = "a formula has no markers; use first(x) and last(x)"
 _QUANTIFIERS = {"exists": "exists", "∃": "exists", "forall": "forall", "∀": "forall"}
 _ORDERS = {"≤": "<=", "≥": ">=", "≠": "!="}
 _LEXICON = Lexicon(
@@ -42,7 +43,7 @@ def read(source: Source, options: Options, budget: Budget) -> Formula:
     headers = Headers(source, HEADERS, budget)
     builder = _Builder(source, headers, options)
     for symbol, offset in builder.declared:
-        builder.refuse_marker(symbol, offset)
+        source.refuse_marker(symbol, offset, _NO_MARKERS)
     sentence = _GRAMMAR.parse(builder, headers.body, budget)
     return Formula(builder.vocabulary(), builder.terms, tuple(builder.definitions), sentence)
 
@@ -64,11 +65,6 @@ class _Builder(Builder):
         if "_SEMICOLON" in expected and "$END" not in expected:
             return "a definition ends with ;"
         return None
-
-    def refuse_marker(self, symbol: str, offset: int) -> None:
-        if symbol in MARKERS:
-            hint = "a formula has no markers; use first(x) and last(x)"
-            raise self.source.error(offset, f"{symbol} is not a symbol", hint)
 
     def sentence(self, *parts: object) -> object:
         return parts[-1]
@@ -126,7 +122,7 @@ class _Builder(Builder):
             return "call", self._defined[name]
         if name.startswith("Q_") and name != "Q_":
             symbol = self.unquoted(name, name[2:])
-            self.refuse_marker(symbol, start(name))
+            self.source.refuse_marker(symbol, start(name), _NO_MARKERS)
             self.mention(symbol, name)
             return "symbol", symbol
         if name in ("first", "last") and name not in self._own_props:

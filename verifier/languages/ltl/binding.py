@@ -18,7 +18,7 @@ from starfree.languages.ltl import operators
 from starfree.languages.ltl.dialects import BLACK, LTLF2DFA, PAPER
 from starfree.languages.ltl.draft import Draft
 from starfree.languages.ltl.formula import Temporal
-from starfree.languages.ltl.reader import refuse_marker
+from starfree.languages.ltl.reader import NO_MARKERS
 from starfree.languages.scanner import CONSTANTS, too_deep
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, TRUE, Terms
@@ -226,7 +226,7 @@ class _Binding:
             theirs = text in self.setting.props and text not in self.own_symbols
             op = "prop" if text in self.own_props or theirs or not symbols else "symbol"
         if op == "symbol":
-            refuse_marker(self.source, text, offset)
+            self.source.refuse_marker(text, offset, NO_MARKERS)
         self.atoms[op].setdefault(text, offset)
         return self.terms.atom(op, text)
 

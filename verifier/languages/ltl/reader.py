@@ -22,9 +22,10 @@ from starfree.languages.ltl.tokens import PUNCTUATION, Tokens
 from starfree.languages.scanner import Token, start
 from starfree.languages.source import Source
 from starfree.languages.terms import Node
-from starfree.names import MARKERS, QUOTED, checked, quoted
+from starfree.names import QUOTED, checked, quoted
 from starfree.options import Options
 
+NO_MARKERS = "a formula has no markers; use `first` and `last`"
 # A line that starts with an atom of the same name as a header.
 _NO_HEADER = (
     r"\w+\s+(?:[&|^)∧∨→↔]|[-=]>|<[-=])"
@@ -115,7 +116,7 @@ class _Builder(Builder):
         self._labels: set[str] = set()
         self._repeated = 0
         for symbol, offset in self.declared:
-            refuse_marker(source, symbol, offset)
+            source.refuse_marker(symbol, offset, NO_MARKERS)
 
     def hint(self, token: Token, expected: Collection[str]) -> str | None:
         before = self._tokens.previous
@@ -176,7 +177,7 @@ class _Builder(Builder):
 
     def symbol(self, token: Token) -> int:
         symbol = self.unquoted(token, token[2:])
-        refuse_marker(self.source, symbol, start(token))
+        self.source.refuse_marker(symbol, start(token), NO_MARKERS)
         self.mention(symbol, token)
         return self._add(token, "symbol", label=symbol)
 
@@ -261,9 +262,3 @@ class _Builder(Builder):
         chain = " _ ".join(signs[:6]) + (" _ ..." if len(signs) > 6 else " _")
         line = self.source.line(start(signs[0]))
         self.remarks.append(f"has on line {line} the chain `_ {chain}`, which {doubt}")
-
-
-def refuse_marker(source: Source, symbol: str, offset: int) -> None:
-    if symbol in MARKERS:
-        hint = "a formula has no markers; use `first` and `last`"
-        raise source.error(offset, f"{symbol} is not a symbol", hint)

@@ -16,9 +16,10 @@ from starfree.languages.re.tokens import ExpressionLexicon, is_bare, likely_fix
 from starfree.languages.scanner import Scanner, Token, start
 from starfree.languages.source import Source
 from starfree.languages.terms import FALSE, TRUE, Node
-from starfree.names import MARKERS, QUOTED, checked
+from starfree.names import QUOTED, checked
 from starfree.options import Options
 
+_NO_MARKERS = "an expression has no markers, and always matches the whole word"
 _POSTFIX = {"*": STAR, "+": (1, None), "?": (0, 1)}
 
 
@@ -26,7 +27,7 @@ def read(source: Source, options: Options, budget: Budget) -> Expression:
     headers = Headers(source, HEADERS, budget)
     builder = _Builder(source, headers, options)
     for symbol, offset in builder.declared:
-        builder.refuse_marker(symbol, offset)
+        source.refuse_marker(symbol, offset, _NO_MARKERS)
     root = _GRAMMAR.parse(builder, headers.body, budget)
     if word := re.search(r"(?m)^(?:Alphabet|ALPHABET) ", headers.body):
         where = f"{source.name}, line {source.line(word.start())}"
@@ -69,11 +70,6 @@ class _Builder(Builder):
         self.remarks: tuple[str, ...] = ()
         self._single: dict[str, int] = {}  # a symbol's spelling -> its term
         self._after_repeat = -1  # an offset
-
-    def refuse_marker(self, symbol: str, offset: int) -> None:
-        if symbol in MARKERS:
-            hint = "an expression has no markers, and always matches the whole word"
-            raise self.source.error(offset, f"{symbol} is not a symbol", hint)
 
     def whole(self, *parts: object) -> object:
         return parts[-1]
@@ -180,6 +176,6 @@ class _Builder(Builder):
             hint = "a letter that has an accent of its own is written in quotes"
             raise self.error(token, f"unexpected accent U+{ord(token):04X}", hint)
         name = self.unquoted(token, str(token))
-        self.refuse_marker(name, start(token))
+        self.source.refuse_marker(name, start(token), _NO_MARKERS)
         self.mention(name, token)
         return name
