@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from starfree.budget import Budget
+from starfree.budget import Budget, out_of_time
 from starfree.engines.question import Finding, Question, Report
 from starfree.engines.standing import Standing
 from starfree.errors import Error
@@ -148,7 +148,9 @@ class Race:
                 (self._end if message.last else self._note)(name, message.finding)
         if self._second is None:
             return
-        if not self._budget.remaining() or second.megabytes > self._budget.spare_megabytes():
+        if not self._budget.remaining():
+            self._end(name, replace(self.latest[name], reason=out_of_time(self._options.timeout)))
+        elif second.megabytes > self._budget.spare_megabytes():
             self._come_back()
         elif self._heard_at and time.monotonic() - self._heard_at > self._rota.seconds.get(name, 0):
             self._rota.stop(name)  # the second process has caught up
