@@ -108,12 +108,8 @@ def _abc(program: str, _: Case, emit: Emit, seconds: float) -> _Said:
 def _spot(program: str, case: Case, _: Emit, seconds: float) -> _Said:
     formulas = {}
     for role, side in case.sides.items():
-        content = side.file.content
-        lines = (
-            content.decode().splitlines()
-            if side.file.kind == "ltl" and isinstance(content, bytes)
-            else []
-        )
+        assert isinstance(side.file.content, bytes)
+        lines = side.file.content.decode(errors="replace").splitlines()
         if lines[1:3] != ["dialect spot", "at first"] or not lines[0].startswith("props"):
             return None
         formulas[role] = f"({' '.join(lines[3:])})"
