@@ -107,3 +107,10 @@ def test_a_witness_that_the_evaluator_denies_is_an_error(monkeypatch):
     monkeypatch.setattr(type(spec), "evaluate", lambda self, word, _: starfree.Run(True, word))
     with pytest.raises(starfree.InternalError, match="disagree"):
         starfree.classify(spec)
+
+
+def test_a_limit_before_the_input_is_read_leaves_every_answer_open():
+    done = command("classify", "re:" + "a|" * 50_000 + "(aa)*", "--timeout", 0.001, "--json")
+    found = json.loads(done.stdout)
+    assert done.returncode == 3
+    assert [found[k] for k in ("star_free", "stutter_invariant", "ac0", "modulus")] == [None] * 4

@@ -24,6 +24,7 @@ PAGES = {
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```")
 KINDS = {"brasp": "brasp", "fo": "fo", "ltl": "ltl", "re": "re", "json": "dfa"}
+VARYING = re.compile(r'\d+\.\d+(?= s\b|, "notes")|(?<=; )\w+(?=, \d)|(?<="engine": ")\w+')
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 
 
@@ -68,12 +69,12 @@ def served(text, request):
 
 
 def type_in(session):
-    """`...` stands for any output, and times may differ."""
+    """`...` stands for any output. Times may differ, and so may the engine that is first."""
     steps = re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ ).*\n)*)", session)
     assert steps
     for line, shown in steps:
         done = tool("bash", "-c", line)
-        wanted = re.sub(r'\d+\.\d+(?= s\b|, "notes")', "...", shown)
+        wanted = VARYING.sub("...", shown)
         said = done.stdout + done.stderr
         assert doctest.OutputChecker().check_output(wanted, said, doctest.ELLIPSIS), said
 

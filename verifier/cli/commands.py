@@ -34,6 +34,11 @@ if TYPE_CHECKING:
 Draft = Result | Info | Classification | None  # the answer so far
 
 _CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
+_ANSWERS = {  # the fields of the JSON that are null if a limit comes before the input is read
+    "run": ["accepted"],
+    "info": ["states"],
+    "classify": ["star_free", "stutter_invariant", "ac0", "modulus"],
+}
 
 
 class Command:
@@ -77,8 +82,8 @@ class Command:
         if self._name in ("equiv", "subset", "empty"):
             return self._verdict(cut_result(draft, self.options, reason, seconds))
         if self._arguments.json:
-            answer = {"run": "accepted", "info": "states", "classify": "star_free"}[self._name]
-            return Outcome(UNDECIDED, json.dumps({answer: None, "reason": reason}) + "\n")
+            unanswered = dict.fromkeys(_ANSWERS[self._name])
+            return Outcome(UNDECIDED, json.dumps({**unanswered, "reason": reason}) + "\n")
         return Outcome(UNDECIDED, stderr=f"unknown: {reason}\n")
 
     def _convert(self, to: str, output: str | None) -> Outcome:
