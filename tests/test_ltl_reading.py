@@ -44,6 +44,7 @@ def notes(*sides, **options):
         ("spot", "X[2]a | X [2!] b | X[0] c", "WX WX a | X[!] X[!] b | c"),
         ("spot", "F[1:2]a & G[0..1!]b & F[1:]c", "WX(a | WX a) & b & X[!] b & WX F c"),
         ("spot", "XX[!]a & GFALSE | Q_1 & x.y", '"Q_1" & "x.y"'),
+        ("spot", "FalseU a", "a"),
         ("ltlf2dfa", "a -> b -> c", "(a -> b) -> c"),
         ("ltlf2dfa", "a <-> b -> c <-> d", "(a <-> (b -> c)) & (a <-> d)"),
         ("ltlf2dfa", "a R b U c R d", "(a R b) U (c R d)"),

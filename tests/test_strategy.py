@@ -92,6 +92,24 @@ def test_the_check_goes_on_without_a_second_process(executable, children, monkey
     assert starfree.equivalent(*pair("moved_40"))
 
 
+@pytest.mark.parametrize("count", range(1, 6))
+def test_ctrl_c_while_a_thread_starts_leaves_nothing_behind(
+    count, children, only_a_second_process_answers, monkeypatch
+):
+    threads, real = [], threading.Thread.start
+
+    def start(thread):
+        real(thread)
+        threads.append(thread)
+        if len(threads) == count:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    with pytest.raises(KeyboardInterrupt):
+        starfree.equivalent(*pair("dyck2_3"))
+    assert not any(thread.is_alive() for thread in threads)
+
+
 def test_a_frozen_application_is_not_started_again(children, monkeypatch):
     monkeypatch.setattr(second.sys, "frozen", True, raising=False)
     monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)

@@ -52,25 +52,26 @@ class Turn(Generic[T]):
     def close(self) -> None:
         """Stop the work at its next poll, and wait until it has let go of what it holds."""
         self._closed, self._until = True, 0.0
-        if self._thread is not None:
-            self._resumed.release()
+        self._resumed.release()
+        if self._thread is not None and self._thread.is_alive():
             self._thread.join()
 
     def _start(self) -> None:
         if is_capped():
             keep_one_heap()
-        thread = threading.Thread(target=self._run, name="starfree", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="starfree", daemon=True)
         try:
-            thread.start()
+            self._thread.start()
         except RuntimeError as error:  # there is no room for its stack
+            self._thread = None
             raise MemoryError from error
-        self._thread = thread
 
     def _run(self) -> None:
         on_poll.set(self._poll)
         self._resumed.acquire()
         try:
-            self._outcome.append(self._work())
+            if not self._closed:
+                self._outcome.append(self._work())
         except _Closed:
             pass
         except BaseException as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -77,14 +76,15 @@ class Race:
 
     def move(self, name: str) -> None:
         """Start an engine again in a second process, if that is allowed and of any use."""
-        from starfree.engines.second import Second, cores
+        from starfree.engines.second import Second, can_start, cores
 
         wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
-        if wanted and not self._moved and self._budget.spare_megabytes() > _SECOND_MEGABYTES:
+        possible = can_start() and self._budget.spare_megabytes() > _SECOND_MEGABYTES
+        if wanted and possible and not self._moved:
             options = replace(self._options, assume=None)  # it is in the question
-            with suppress(OSError):
-                self._second = Second(self._engines[name], self._question, options, self._budget)
-                self._moved, self._moved_at = name, time.monotonic()
+            self._moved, self._moved_at = name, time.monotonic()
+            self._second = Second(self._engines[name], self._question, options, self._budget)
+            self._second.start()
 
     def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
         """Go on for so long, or until one of these engines ends. Is there an answer by then?"""

@@ -39,32 +39,26 @@ def cores() -> int:
 
 
 class Second:
+    """A thread starts the process and waits for it, so that Ctrl-C cannot come between the two."""
+
     def __init__(
         self, engine: Engine, question: Question, options: Options, budget: Budget
     ) -> None:
-        """Raises `OSError` where no process can be started."""
-        if not sys.executable or getattr(sys, "frozen", False):  # it would be the caller's program
-            raise OSError("there is no interpreter to start")
         self._messages: queue.SimpleQueue[Message] = queue.SimpleQueue()
-        path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": path},
-        )
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed = False
         job = engine, question, options, budget.remaining(), budget.spare_megabytes()
-        self._thread = threading.Thread(target=self._converse, args=(job,), daemon=True)
+        self._thread = threading.Thread(target=self._attend, args=(job,), daemon=True)
+
+    def start(self) -> None:
         try:
             self._thread.start()
-        except RuntimeError as error:
-            self.close()
-            raise OSError from error
+        except RuntimeError:  # there is no room for its stack
+            self._messages.put(Message(None, True))
 
     @property
     def megabytes(self) -> float:
-        return resident_bytes(self._process.pid) / MEGABYTE
+        return 0 if self._process is None else resident_bytes(self._process.pid) / MEGABYTE
 
     def receive(self, seconds: float) -> Message | None:
         with suppress(queue.Empty):
@@ -72,23 +66,45 @@ class Second:
         return None
 
     def close(self) -> None:
-        self._process.kill()
+        self._closed = True
+        if self._process is not None:
+            self._process.kill()
         if self._thread.is_alive():
             self._thread.join()
-        with suppress(OSError), self._process:  # this closes the pipes and waits
-            pass
-        self._process.wait()
 
-    def _converse(self, job: object) -> None:
-        inbox, outbox = self._process.stdout, self._process.stdin
-        assert inbox is not None
-        assert outbox is not None
-        with suppress(Exception):  # whatever the cause, the caller goes on without this process
-            pickle.dump(job, outbox)
-            outbox.flush()
-            while True:
-                self._messages.put(Message(*pickle.load(inbox)))  # from our own child
+    def _attend(self, job: object) -> None:
+        # Whatever goes wrong, the caller goes on without this process.
+        with suppress(Exception), _interpreter() as self._process:
+            try:
+                if not self._closed:
+                    self._converse(self._process, job)
+            finally:
+                self._process.kill()
         self._messages.put(Message(None, True))
+
+    def _converse(self, process: subprocess.Popen[bytes], job: object) -> None:
+        assert process.stdin is not None
+        assert process.stdout is not None
+        pickle.dump(job, process.stdin)
+        process.stdin.flush()
+        while True:
+            self._messages.put(Message(*pickle.load(process.stdout)))  # from our own child
+
+
+def can_start() -> bool:
+    """In a frozen application, the executable is the caller's own program."""
+    return bool(sys.executable) and not getattr(sys, "frozen", False)
+
+
+def _interpreter() -> subprocess.Popen[bytes]:
+    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": path},
+    )
 
 
 def _serve() -> None:

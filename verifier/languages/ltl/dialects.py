@@ -105,7 +105,7 @@ SPOT = Dialect(
     },
     _LEVELS,
     _RIGHTWARD,
-    words=rf"(?i:false)(?![\w.])|[FGX](?![0-9])|[01]|[A-Za-z_.]{_SPOT_NAME}",
+    words=rf"F(?i:alse)|[FGX](?![0-9])|[01]|[A-Za-z_.]{_SPOT_NAME}",
     constants="[01]|(?i:true|false)",
     patterns={
         "remark": r"/\*(?s:.*?)\*/",
