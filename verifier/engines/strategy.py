@@ -60,7 +60,8 @@ def _auto(race: Race, question: Question, options: Options, budget: Budget) -> N
     if not race.run(_ONE_PROCESS):
         race.move(_INDUCTION if race.is_running(_INDUCTION) else _BOUNDED)
     race.run(until=[_INDUCTION])
-    if options.bound is None and _BOUNDED not in race.latest and not race.standing.settled:
+    still_open = budget.remaining() and not race.standing.settled
+    if still_open and options.bound is None and _BOUNDED not in race.latest:
         race.start(_BOUNDED, _open_ended, 1)
     race.run()
 
