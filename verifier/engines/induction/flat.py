@@ -82,7 +82,6 @@ class _Flat:
         cubes = differences(own, twin)
         for cube in cubes:
             while answer := window.solve([window.at(literal) for literal in cube], conflicts):
-                self._lemmas.circuit.budget.check()
                 if not window.relate(window.reasons(cube, 0, across=False), conflicts):
                     return False
             if answer is None:

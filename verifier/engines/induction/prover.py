@@ -119,7 +119,6 @@ class Attempt:
         return True
 
     def _possible(self, assumptions: Sequence[int], cube: Cube, position: int) -> bool:
-        self._circuit.budget.check()
         self.calls -= 1
         literals = [self._window.at(literal, position) for literal in cube]
         answer = self._window.solve([*assumptions, *literals], self._conflicts)

@@ -16,6 +16,7 @@ from starfree.headroom import require_room
 # Assumptions: there is a right position; the left one is the word's first; it is the word's last.
 STEP, FIRST, LAST = 1, 2, 3
 _FALSE = 4  # Every other variable is even, and the next one is its copy for the right position.
+_SLICE = 2000  # conflicts between two polls of the budget
 _RECENT = 128  # lemmas about one node
 
 
@@ -121,8 +122,11 @@ class Window:
             for clause in self._right:
                 add([k + 1 if k > 0 else k - 1 for k in clause])
             self._right = []
-        self._solver.conf_budget(conflicts)
-        answer: bool | None = self._solver.solve_limited(assumptions)
+        answer: bool | None = None
+        while answer is None and conflicts > 0:
+            self._circuit.budget.check()
+            self._solver.conf_budget(min(conflicts, _SLICE))
+            answer, conflicts = self._solver.solve_limited(assumptions), conflicts - _SLICE
         if answer and keep:
             self._model = self._solver.get_model()
         return answer
