@@ -56,12 +56,6 @@ def drops_the_default(operation):
     return lambda self, look, value: operation(self, look._replace(default=FALSE), value)
 
 
-def is_of(*kinds):
-    return lambda draw: any(
-        (side.sample.kind, *side.route)[:2] == kinds for side in draw.sides.values()
-    )
-
-
 def is_long(draw):
     """Two formulas that differ only where a factor of 7 to 11 letters occurs."""
     if {side.sample.kind for side in draw.sides.values()} != {"ltl"}:
@@ -83,8 +77,18 @@ def only_engine(name, fits=lambda draw: True, switches=()):
     return narrowed
 
 
-def only_route(*kinds):
-    return lambda draw: is_of(*kinds)(draw) and replace(draw, trials=(), peers=())
+def only_route(source, target):
+    """Other routes are dropped: one that passes through this translation would take the blame."""
+
+    def narrowed(draw):
+        sides = {
+            role: side._replace(route=(target,) if side.sample.kind == source else ())
+            for role, side in draw.sides.items()
+        }
+        converts = any(side.route for side in sides.values())
+        return converts and replace(draw, sides=sides, trials=(), peers=())
+
+    return narrowed
 
 
 # The suspect, the bug, and what is kept of each random draw so that the test is quick.

@@ -13,7 +13,7 @@ import starfree
 from starfree.budget import Budget, out_of_memory
 from starfree.circuit import from_brasp
 from starfree.circuit.graph import Circuit
-from starfree.engines import abstraction, automaton, induction, second, strategy
+from starfree.engines import abstraction, automaton, induction, race, second, strategy
 from starfree.engines.goal import goal_of
 from starfree.engines.induction.passes import Passes
 from starfree.engines.question import Finding, Question
@@ -37,7 +37,7 @@ def children(monkeypatch):
         return started[-1]
 
     monkeypatch.setattr(second.subprocess, "Popen", popen)
-    monkeypatch.setattr(second, "cores", lambda: 2)
+    monkeypatch.setattr(race, "cores", lambda: 2)
     threads = threading.active_count()
     yield started
     assert all(child.returncode is not None for child in started)

@@ -16,13 +16,12 @@ from starfree.translate.routes import to_dfas
 _AND = (0, 0, 0, 1)
 
 
-def decide(question: Question, budget: Budget, report: Report, cleared: int = 0) -> Finding:
-    """`cleared` is what another engine has shown. It is passed on, and not relied on."""
-    report(Finding("automaton", cleared))
+def decide(question: Question, budget: Budget, report: Report) -> Finding:
+    report(Finding("automaton"))
     try:
         return _decide(question, budget)
     except EXHAUSTED as stop:
-        return Finding("automaton", cleared, reason=why(stop))
+        return Finding("automaton", reason=why(stop))
 
 
 def decide_mirrored(question: Question, budget: Budget, report: Report) -> Finding:

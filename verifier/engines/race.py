@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from starfree.budget import Budget, out_of_time
+from starfree.cores import cores
 from starfree.engines.question import Finding, Question, Report
 from starfree.engines.standing import Standing
 from starfree.errors import Error
@@ -76,7 +77,7 @@ class Race:
 
     def move(self, name: str) -> None:
         """Start an engine again in a second process, if that is allowed and of any use."""
-        from starfree.engines.second import Second, can_start, cores
+        from starfree.engines.second import Second, can_start
 
         wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
         possible = can_start() and self._budget.spare_megabytes() > _SECOND_MEGABYTES

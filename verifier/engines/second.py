@@ -33,11 +33,6 @@ class Message(NamedTuple):
     last: bool
 
 
-def cores() -> int:
-    """That this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Second:
     """A thread starts the process and waits for it, so that Ctrl-C cannot come between the two."""
 
