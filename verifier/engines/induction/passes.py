@@ -55,6 +55,8 @@ class Passes:
             cone = circuit.cone([self._bad])
             sweep = Sweep(lemmas, exact, cone, effort)
             sweep.merge_nested()
+            if effort > 1:  # the last pass may have merged just what this quick sweep stuck at
+                merge_operands(lemmas, exact, cone, effort)
             sweep.pair_vectors()
             merge_operands(lemmas, exact, cone, effort)
             sweep.merge_rest()
