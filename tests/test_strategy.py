@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 import time
+from types import SimpleNamespace
 
 import families
 import pytest
@@ -223,3 +224,22 @@ def test_turns_alternate_and_are_unwound():
         while not rota.step()[1]:
             pass
     assert (steps[:2], unwound) == (["endless", "short"], ["short", "endless"])
+
+
+def test_turns_share_the_time_by_their_latest_weights(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr("starfree.turns.time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def work():
+        while True:
+            clock.now += 1
+            Budget().check()
+
+    with Rota() as rota:
+        rota.start("a", work, 4)
+        rota.start("b", work, 1)
+        early = [rota.step()[0] for _ in range(10)]
+        rota.weigh("a", 0.25)
+        rota.weigh("ended", 9)
+        late = [rota.step()[0] for _ in range(10)]
+    assert (early.count("a"), late.count("a")) == (8, 2)

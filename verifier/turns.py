@@ -114,6 +114,11 @@ class Rota(Generic[T]):
         self._due[name] = min(self._due.values(), default=0.0)
         self._turns[name] = Turn(work), weight
 
+    def weigh(self, name: str, weight: float) -> None:
+        """Change its share from now on, if it is still at work."""
+        if name in self._turns:
+            self._turns[name] = self._turns[name][0], weight
+
     def stop(self, *names: str) -> None:
         for name in names:
             if name in self._turns:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -63,6 +63,11 @@ class Race:
         )
         self._rota.start(name, work, weight)
 
+    def weigh(self, weights: Mapping[str, float]) -> None:
+        for name, weight in weights.items():
+            self._weights[name] = weight
+            self._rota.weigh(name, weight)
+
     def stop(self, *names: str) -> None:
         if self._moved in names:
             self._close_second()
@@ -75,8 +80,8 @@ class Race:
     def _is_away(self, name: str) -> bool:
         return name == self._moved and self._second is not None
 
-    def move(self, name: str) -> None:
-        """Start an engine again in a second process, if that is allowed and of any use."""
+    def move(self, name: str) -> bool:
+        """Start an engine again in a second process, if that is allowed and of any use. Was it?"""
         from starfree.engines.second import Second, can_start
 
         wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
@@ -86,6 +91,7 @@ class Race:
             self._moved, self._moved_at = name, time.monotonic()
             self._second = Second(self._engines[name], self._question, options, self._budget)
             self._second.start()
+        return self._is_away(name)
 
     def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
         """Go on for so long, or until one of these engines ends. Is there an answer by then?"""
