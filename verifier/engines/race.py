@@ -80,8 +80,8 @@ class Race:
     def _is_away(self, name: str) -> bool:
         return name == self._moved and self._second is not None
 
-    def move(self, name: str) -> bool:
-        """Start an engine again in a second process, if that is allowed and of any use. Was it?"""
+    def move(self, name: str) -> None:
+        """Start an engine again in a second process, if that is allowed and of any use."""
         from starfree.engines.second import Second, can_start
 
         wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
@@ -91,7 +91,6 @@ class Race:
             self._moved, self._moved_at = name, time.monotonic()
             self._second = Second(self._engines[name], self._question, options, self._budget)
             self._second.start()
-        return self._is_away(name)
 
     def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
         """Go on for so long, or until one of these engines ends. Is there an answer by then?"""

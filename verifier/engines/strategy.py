@@ -23,7 +23,7 @@ _ONE_PROCESS = 0.4
 _GLANCE, _BOUNDED = "bounded", "longer bounded"
 _FORWARD, _MIRRORED, _INDUCTION = "automaton", "mirrored automaton", "induction"
 # What is still open by then is mostly for induction, which also searches short words itself.
-_ON_ONE_CORE = {_GLANCE: 0.5, _FORWARD: 3, _INDUCTION: 5}
+_WHEN_HARD = {_GLANCE: 1, _FORWARD: 2.5, _MIRRORED: 2.5, _INDUCTION: 5}
 
 
 def solve(question: Question, options: Options, budget: Budget, report: Report) -> Finding:
@@ -60,10 +60,9 @@ def _auto(race: Race, question: Question, options: Options, budget: Budget) -> N
     if options.bound is None and not kinds <= {*PROGRAMS}:  # else induction searches as it goes
         race.start(_BOUNDED, _open_ended, 1)
     if not race.run(_ONE_PROCESS):
-        if not race.is_running(_INDUCTION):
-            race.move(_BOUNDED)
-        elif not race.move(_INDUCTION):
-            race.weigh(_ON_ONE_CORE)
+        if race.is_running(_INDUCTION):
+            race.weigh(_WHEN_HARD)
+        race.move(_INDUCTION if race.is_running(_INDUCTION) else _BOUNDED)
     race.run(until=[_INDUCTION])
     still_open = budget.remaining() and not race.standing.settled
     if still_open and options.bound is None and _BOUNDED not in race.latest:
