@@ -46,9 +46,15 @@ def read_and_run(operations: int, length: int) -> tuple[float, float]:
     return reading, running
 
 
+def mean_of_ten(size: tuple[int, int]) -> tuple[float, float]:
+    """They last as long as one large run. A single one could fit into a machine's quiet moment."""
+    reading, running = zip(*(read_and_run(*size) for _ in range(10)), strict=True)
+    return sum(reading) / 10, sum(running) / 10
+
+
 def growth(small: tuple[int, int], large: tuple[int, int], runs: int) -> str:
     """The least CPU time of each. The two sizes take turns, so a busy machine slows both alike."""
-    rounds = [[read_and_run(*size) for size in (small, large)] for _ in range(runs)]
+    rounds = [[mean_of_ten(small), read_and_run(*large)] for _ in range(runs)]
     rows, totals = [], []
     for (operations, length), times in zip((small, large), zip(*rounds, strict=True), strict=True):
         reading, running = map(min, zip(*times, strict=True))
