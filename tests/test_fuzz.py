@@ -305,3 +305,12 @@ def test_who_is_suspected(answers, suspect):
     with pytest.raises(Disagreement) as found:
         require_agreement(answers)
     assert found.value.suspect == suspect
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@seeded(4)
+def test_a_sample_ignores_the_propositions_that_it_lacks(rng, kind):
+    sample = random_sample(rng, kind, ("ab", ""))
+    for length in range(1, 6):
+        word = rng.choices(letters("ab", "pq"), k=length)
+        assert sample.accepts(word) == sample.accepts([(symbol, ()) for symbol, _ in word])

@@ -51,7 +51,8 @@ class Model(Sample):
         xs, attention = {}, dict[str, list[int | None]]()
         for i, (symbol, props) in enumerate(letters, 1 - about["bos"]):
             xs[i] = weights["embedding.weight"][about["rows"].index(symbol)]
-            xs[i] = sum((weights["props.weight"][self.props.index(p)] for p in props), xs[i])
+            own = (k for k, prop in enumerate(self.props) if prop in props)
+            xs[i] = sum((weights["props.weight"][k] for k in own), xs[i])
             for k, table in enumerate(about["positions"]):
                 rows = weights[f"positions.{k}.weight"]
                 xs[i] = xs[i] + rows[(i - table["first"]) % len(rows)]
