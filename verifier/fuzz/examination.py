@@ -22,7 +22,7 @@ from starfree.languages.spec import Spec
 from starfree.options import EQUIVALENCE, Options
 from starfree.results import Result
 from starfree.supervisor import supervise
-from starfree.words import Word
+from starfree.words import EMPTY_WORD, Word
 
 _MEGABYTES = 1024
 _CALLS = 4  # the most that one step makes, each with its own time limit
@@ -198,7 +198,9 @@ class _Examination:
         if result is None:
             if (word := referee.admitted(self._budget())) is not None:
                 raise Disagreement(party, f'it refuses an assumption that accepts "{word}"')
-            return self._answered(Answer(party, math.inf))
+            # The empty word is still in question if the assumption has no verdict on it.
+            cleared = -1 if referee.fails(EMPTY_WORD, self._budget()) else math.inf
+            return self._answered(Answer(party, cleared))
         if result.verdict == "proved":
             return self._answered(Answer(party, math.inf))
         if (found := result.counterexample) is None:
