@@ -22,7 +22,7 @@ _ONE_PROCESS = 0.4
 
 _GLANCE, _BOUNDED = "bounded", "longer bounded"
 _FORWARD, _MIRRORED, _INDUCTION = "automaton", "mirrored automaton", "induction"
-# What is still open by then is mostly for induction, which also searches short words itself.
+# Shares after _ONE_PROCESS. What is still open is mostly for induction, which searches words too.
 _WHEN_HARD = {_GLANCE: 1, _FORWARD: 2.5, _MIRRORED: 2.5, _INDUCTION: 5}
 
 
@@ -62,7 +62,9 @@ def _auto(race: Race, question: Question, options: Options, budget: Budget) -> N
     if not race.run(_ONE_PROCESS):
         if race.is_running(_INDUCTION):
             race.weigh(_WHEN_HARD)
-        race.move(_INDUCTION if race.is_running(_INDUCTION) else _BOUNDED)
+            race.move(_INDUCTION)
+        else:
+            race.move(_BOUNDED)
     race.run(until=[_INDUCTION])
     still_open = budget.remaining() and not race.standing.settled
     if still_open and options.bound is None and _BOUNDED not in race.latest:
