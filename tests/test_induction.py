@@ -67,8 +67,7 @@ def require_agreement(rng):
     left, right = changed_pair(rng)
     check = rng.choice([starfree.equivalent, starfree.equivalent, starfree.subset])
     exact, ours = (check(left, right, engine=engine) for engine in ("automaton", "induction"))
-    if exact.verdict == "unknown":
-        pytest.skip(f"the automaton engine has no answer to compare with: {exact.reason}")
+    assert exact.verdict != "unknown"
     assert (ours.verdict, ours.counterexample) == (exact.verdict, exact.counterexample)
     if check is starfree.equivalent and exact.counterexample and exact.counterexample.length:
         passes = Passes(goal(left, right), recheck=False)  # with no search to get there first
