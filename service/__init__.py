@@ -7,7 +7,7 @@ Both ends share `requests`, `replies` and `statuses`, between the library's valu
 
 from importlib import import_module
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 
 
 def require_extra(*modules: str) -> None:

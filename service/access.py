@@ -10,7 +10,7 @@ from typing import Any
 
 import grpc
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 from starfree.service.addresses import is_loopback, resolve
 from starfree.service.calls import SERVICE
 from starfree.service.credentials import TOKEN_VARIABLE, find_token, read_authorities, read_identity

@@ -12,7 +12,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 from starfree.service.journal import Journal
 from starfree.service.requests import require_known
 from starfree.service.statuses import CODES, Refusal, trailers, write_failure

@@ -7,21 +7,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from starfree.alphabets import signature_of
-from starfree.budget import Budget
-from starfree.conversions import TARGETS, Picture
-from starfree.errors import InputError, InternalError, Undecided
-from starfree.files import KINDS, Input, parse, read_together, require_not_input, write_file
+from starfree.api.conversions import TARGETS, Picture
+from starfree.core.errors import InputError, InternalError, Undecided
+from starfree.core.names import checked
+from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.words import Word
+from starfree.inputs.alphabets import signature_of
+from starfree.inputs.files import KINDS, Input, parse, read_together, require_not_input, write_file
 from starfree.languages.spec import Spec
-from starfree.names import checked
-from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.results import Classification, Context, Info, Result, Run
+from starfree.runtime.budget import Budget
 from starfree.service import replies
 from starfree.service.channel import Channel
 from starfree.service.enums import number_of
-from starfree.service.requests import Parcel, write_input, write_options
+from starfree.service.requests import WireInput, write_input, write_options
 from starfree.v1 import verifier_pb2 as pb
-from starfree.words import Word
 
 
 class Client:
@@ -84,7 +84,7 @@ class Client:
         return response.data or response.text
 
     def _ask(self, method: str, request: Any, spec: Input, options: Options) -> Any:
-        parcel = Parcel.of(spec)
+        parcel = WireInput.of(spec)
         request.input.CopyFrom(write_input(parcel))
         request.options.CopyFrom(write_options(options, LIMITS))
         return self._channel.call(method, request, {pb.SIDE_LEFT: parcel.name})
@@ -100,10 +100,10 @@ class Client:
         """`tick` is told the progress and the seconds so far."""
         if options.emit is not None:
             require_not_input(options.emit, [*inputs, options.assume])
-        sides = list(map(Parcel.of, inputs))
+        sides = list(map(WireInput.of, inputs))
         names: dict[int, str] = {pb.SIDE_LEFT + k: side.name for k, side in enumerate(sides)}
         if options.assume is not None:
-            assumption = Parcel.of(options.assume)
+            assumption = WireInput.of(options.assume)
             names[pb.SIDE_ASSUMPTION] = assumption.name
             options = replace(options, assume=assumption)
         request = pb.CheckRequest(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from starfree.errors import InputError
-from starfree.files import Path
+from starfree.core.errors import InputError
+from starfree.inputs.files import Path
 
 TOKEN_VARIABLE = "STARFREE_TOKEN"
 

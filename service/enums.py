@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 
 
 def number_of(enum: Any, word: str) -> Any:

@@ -6,8 +6,9 @@ import asyncio
 import math
 from typing import Any
 
-from starfree.options import Options
+from starfree.core.options import Options
 from starfree.results import Result
+from starfree.runtime.supervisor import Job
 from starfree.service import jobs
 from starfree.service.calls import Facts
 from starfree.service.enums import word_of
@@ -16,7 +17,6 @@ from starfree.service.pool import Pool
 from starfree.service.process import Observer
 from starfree.service.replies import write_progress
 from starfree.service.statuses import write_failure
-from starfree.supervisor import Job
 from starfree.v1 import verifier_pb2 as pb
 
 _HEARTBEAT_SECONDS = 1.0

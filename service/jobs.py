@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from starfree.budget import Budget
-from starfree.checking import Check
-from starfree.classification import examine
-from starfree.conversions import conversion
-from starfree.errors import InputError
-from starfree.inspection import describe, run
-from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.api.classification import examine
+from starfree.api.conversions import conversion
+from starfree.api.inspection import describe, run
+from starfree.api.procedure import Check
+from starfree.core.errors import InputError
+from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.words import Word
 from starfree.results import Classification, Info, Result
+from starfree.runtime.budget import Budget
+from starfree.runtime.supervisor import cut_result
 from starfree.service import replies
 from starfree.service.enums import word_of
-from starfree.service.requests import Parcel, legible, read_input, read_options, require_known
-from starfree.supervisor import cut_result
+from starfree.service.requests import WireInput, legible, read_input, read_options, require_known
 from starfree.v1 import verifier_pb2 as pb
-from starfree.words import Word
 
 _UNITS = {"timeout": "s", "memory": "MB"}
 
@@ -26,7 +26,7 @@ _UNITS = {"timeout": "s", "memory": "MB"}
 @dataclass(frozen=True)
 class CheckJob:
     query: str
-    inputs: tuple[Parcel, ...]
+    inputs: tuple[WireInput, ...]
     options: Options
     traces: bool
     lowered: tuple[str, ...]  # a note for each limit that the request tried to raise
@@ -51,7 +51,7 @@ class CheckJob:
     def perform(self, watch: Callable[[Result | bytes], None]) -> pb.CheckResponse:
         """An emitted file goes to `watch` at once, and so outlasts a worker that is killed."""
         options = self.options
-        if isinstance(options.assume, Parcel):
+        if isinstance(options.assume, WireInput):
             options = replace(options, assume=options.assume.opened())
         check = Check(self.query, options, watch, lambda _, content: watch(content))
         return self._response(check.decide([given.opened() for given in self.inputs]))
@@ -67,7 +67,7 @@ class CheckJob:
 
 @dataclass(frozen=True)
 class RunJob:
-    input: Parcel
+    input: WireInput
     options: Options
     word: str | Word
 
@@ -91,7 +91,7 @@ class RunJob:
 
 @dataclass(frozen=True)
 class ConvertJob:
-    input: Parcel
+    input: WireInput
     options: Options
     to: str
     verify: bool
@@ -116,7 +116,7 @@ class ConvertJob:
 
 @dataclass(frozen=True)
 class InfoJob:
-    input: Parcel
+    input: WireInput
     options: Options
 
     @staticmethod
@@ -134,7 +134,7 @@ class InfoJob:
 
 @dataclass(frozen=True)
 class ClassifyJob:
-    input: Parcel
+    input: WireInput
     options: Options
 
     @staticmethod
@@ -154,7 +154,7 @@ class ClassifyJob:
 
 def _alone(
     request: pb.RunRequest | pb.ConvertRequest | pb.InfoRequest | pb.ClassifyRequest, caps: Options
-) -> tuple[Parcel, Options]:
+) -> tuple[WireInput, Options]:
     return read_input(request.input, pb.SIDE_LEFT), _capped(request.options, LIMITS, caps)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 from starfree.service import require_extra
 
 if TYPE_CHECKING:

@@ -9,12 +9,12 @@ from typing import Any
 
 import grpc
 
-from starfree.budget import MEGABYTE
-from starfree.errors import InternalError
+from starfree.core.errors import InternalError
+from starfree.runtime.budget import MEGABYTE
+from starfree.runtime.supervisor import Answer, Job
 from starfree.service.journal import log
 from starfree.service.process import Observer, Process
 from starfree.service.statuses import Refusal
-from starfree.supervisor import Answer, Job
 
 _SPARES = 1  # so that no request waits for a killed worker's successor to start
 _KEPT_BYTES = 256 * MEGABYTE  # a worker that holds this much more than at first is replaced

@@ -14,11 +14,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from starfree.errors import InternalError
-from starfree.lifeline import kill_group
+from starfree.core.errors import InternalError
+from starfree.runtime.lifeline import kill_group
+from starfree.runtime.supervisor import Answer, Job, overrun
 from starfree.service.credentials import TOKEN_VARIABLE
 from starfree.service.frames import ANSWER, ERROR, FILE, READY, frame, take_frames
-from starfree.supervisor import Answer, Job, overrun
 
 # Without -P, a file in the working folder could stand in for a module.
 _COMMAND = (sys.executable, "-P", "-m", "starfree.service.worker")

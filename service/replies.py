@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, cast
 
-from starfree.errors import InternalError, Undecided
+from starfree.core.errors import InternalError, Undecided
+from starfree.core.words import Word, write_word
 from starfree.results import (
     Classification,
     Context,
@@ -20,7 +21,6 @@ from starfree.results import (
 from starfree.service.enums import number_of, word_of
 from starfree.service.requests import legible
 from starfree.v1 import verifier_pb2 as pb
-from starfree.words import Word, write_word
 
 _TRACE_VALUES = 2**28  # that a counterexample's traces may have
 _CLASSES = ("star_free", "stutter_invariant", "ac0")

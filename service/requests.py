@@ -8,17 +8,17 @@ from typing import Any
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import InputError
-from starfree.files import Input, Unread, fetch, load_unread
+from starfree.core import input_limits
+from starfree.core.errors import InputError
+from starfree.core.options import READING, Options
+from starfree.inputs.files import Input, RawInput, fetch, load_raw
 from starfree.languages.spec import Spec
-from starfree.options import READING, Options
+from starfree.runtime.budget import Budget
 from starfree.service.enums import number_of, word_of
 from starfree.v1 import verifier_pb2 as pb
 
 # Two sides and an assumption, each of which may be far enough past its limit to be refused for it.
-MESSAGE_BYTES = 3 * (limits.WEIGHT_BYTES + 2**21)
+MESSAGE_BYTES = 3 * (input_limits.WEIGHT_BYTES + 2**21)
 
 _LARGEST = 2**64 - 1
 
@@ -35,29 +35,29 @@ def legible(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Parcel(Unread):
+class WireInput(RawInput):
     """An input as it travels."""
 
     load_options: Options | None = None
 
     @staticmethod
-    def of(given: Input) -> Parcel:
-        if isinstance(given, Parcel):
+    def of(given: Input) -> WireInput:
+        if isinstance(given, WireInput):
             return given
         if not isinstance(given, Spec):
-            return Parcel(**vars(fetch(given)))
+            return WireInput(**vars(fetch(given)))
         if (draft := getattr(given, "draft", None)) is not None:  # the check may change its meaning
-            return Parcel(given.kind, given.name, given.vocabulary.source.text, draft.options)
-        return Parcel(given.kind, given.name, given.content(Budget()))
+            return WireInput(given.kind, given.name, given.vocabulary.source.text, draft.options)
+        return WireInput(given.kind, given.name, given.content(Budget()))
 
     def opened(self) -> Input:
         """This may take long, and so is a worker's business."""
         if self.load_options is None:
             return self
-        return load_unread(self, self.load_options.keywords(READING))
+        return load_raw(self, self.load_options.keywords(READING))
 
 
-def write_input(parcel: Parcel) -> pb.Input:
+def write_input(parcel: WireInput) -> pb.Input:
     message = pb.Input(kind=number_of(pb.Kind.DESCRIPTOR, parcel.kind), name=legible(parcel.name))
     if isinstance(parcel.content, bytes):
         message.data = parcel.content
@@ -70,7 +70,7 @@ def write_input(parcel: Parcel) -> pb.Input:
     return message
 
 
-def read_input(message: pb.Input, side: pb.Side) -> Parcel:
+def read_input(message: pb.Input, side: pb.Side) -> WireInput:
     name = Label(message.name or f"<{word_of(pb.Side.DESCRIPTOR, side)}>")
     name.side = side
     try:
@@ -78,7 +78,7 @@ def read_input(message: pb.Input, side: pb.Side) -> Parcel:
         if (content := message.WhichOneof("content")) is None:
             raise InputError("this input is missing", "give its kind, and text or data")
         loaded = message.HasField("load_options")
-        return Parcel(
+        return WireInput(
             word_of(pb.Kind.DESCRIPTOR, message.kind),
             name,
             getattr(message, content),
@@ -96,7 +96,7 @@ def write_options(options: Options, group: int) -> pb.Options:
         if value is None or (value == getattr(Options, name) and not field.has_presence):
             continue
         if name == "assume":
-            value = write_input(Parcel.of(value))
+            value = write_input(WireInput.of(value))
         elif name == "vectors":
             value = [pb.VectorPair(left=left, right=right) for left, right in value]
         elif name == "emit":

@@ -14,8 +14,8 @@ import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from starfree.errors import InputError
-from starfree.options import Options
+from starfree.core.errors import InputError
+from starfree.core.options import Options
 from starfree.service.access import Access, TokenGuard
 from starfree.service.addresses import is_loopback, join_address
 from starfree.service.calls import SERVICE, Calls

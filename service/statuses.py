@@ -8,9 +8,9 @@ from typing import Any
 import grpc
 from google.rpc import status_pb2
 
-from starfree.errors import Error, InputError, InternalError, RemoteError, printable
+from starfree.core.errors import Error, InputError, InternalError, RemoteError, printable
+from starfree.runtime.supervisor import portable
 from starfree.service.requests import Label, legible
-from starfree.supervisor import portable
 from starfree.v1 import verifier_pb2 as pb
 
 _DETAILS = "grpc-status-details-bin"

@@ -10,12 +10,12 @@ import sys
 from importlib import import_module
 from typing import Any
 
-import starfree
-from starfree.budget import resident_bytes
-from starfree.files import KINDS
-from starfree.lifeline import die_with
+from starfree.api.checks import equivalent
+from starfree.inputs.files import KINDS
+from starfree.runtime.budget import resident_bytes
+from starfree.runtime.lifeline import die_with
+from starfree.runtime.supervisor import Job, attempt, collect_rarely, portable
 from starfree.service.frames import ANSWER, ERROR, FILE, HEADER, READY, frame
-from starfree.supervisor import Job, attempt, collect_rarely, portable
 
 
 def main(line: socket.socket, drafts: socket.socket, lifeline: int) -> None:
@@ -53,7 +53,7 @@ def _warm_up() -> None:
     """Import what jobs need, and build the parsers."""
     for module in ("service.jobs", *(f"languages.{kind}.reader" for kind in KINDS)):
         import_module(f"starfree.{module}")
-    starfree.equivalent("brasp:Y(i) := Q_a(i)", "fo:exists x. last(x) & Q_a(x)", jobs=1)
+    equivalent("brasp:Y(i) := Q_a(i)", "fo:exists x. last(x) & Q_a(x)", jobs=1)
 
 
 if __name__ == "__main__":

@@ -1,23 +1,27 @@
-"""An equivalence checker for what hard-attention transformers can compute.
+"""An equivalence checker for what transformers compute.
 
-The public interface is the names below, and the modules `testing`, `torch` and `weights`.
+The public interface is the names below, and the modules `testing`, `torch` and `weights`. Each is
+imported when it is first used, so that a command loads only what it needs.
 """
 
 from importlib import import_module
-from types import ModuleType
+from typing import TYPE_CHECKING
 
-from starfree.checks import empty, equivalent, subset
-from starfree.classification import classify
-from starfree.conversions import convert
-from starfree.errors import Error, InputError, InternalError, RemoteError, Undecided
-from starfree.files import load, parse, save
-from starfree.inspection import info, run
-from starfree.languages.spec import Spec
-from starfree.remote import connect
-from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
-from starfree.words import Word
+from starfree.core.version import VERSION
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from starfree.api.checks import empty, equivalent, subset
+    from starfree.api.classification import classify
+    from starfree.api.conversions import convert
+    from starfree.api.inspection import info, run
+    from starfree.core.errors import Error, InputError, InternalError, RemoteError, Undecided
+    from starfree.core.words import Word
+    from starfree.inputs.files import load, parse, save
+    from starfree.languages.spec import Spec
+    from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
+    from starfree.service.connection import connect
+
+__version__ = VERSION
 
 __all__ = [
     "Classification",
@@ -46,9 +50,30 @@ __all__ = [
     "subset",
 ]
 
+_MODULES = ("testing", "torch", "weights")
+_NAMES_BY_MODULE = {
+    "api.checks": ("empty", "equivalent", "subset"),
+    "api.classification": ("classify",),
+    "api.conversions": ("convert",),
+    "api.inspection": ("info", "run"),
+    "core.errors": ("Error", "InputError", "InternalError", "RemoteError", "Undecided"),
+    "core.words": ("Word",),
+    "inputs.files": ("load", "parse", "save"),
+    "languages.spec": ("Spec",),
+    "results": ("Classification", "Counterexample", "Info", "Result", "Run", "Witness"),
+    "service.connection": ("connect",),
+}
 
-def __getattr__(name: str) -> ModuleType:
-    """The public modules, imported when first used."""
-    if name not in ("testing", "torch", "weights"):
-        raise AttributeError(f"module 'starfree' has no attribute {name!r}")
-    return import_module(f"starfree.{name}")
+
+def __getattr__(name: str) -> object:
+    if name in _MODULES:
+        return import_module(f"starfree.{name}")
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"starfree.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module 'starfree' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, *_MODULES})

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from starfree.checks import equivalent
-from starfree.files import Input
+from starfree.api.checks import equivalent
+from starfree.inputs.files import Input
 
 __all__ = ["assert_equivalent"]
 

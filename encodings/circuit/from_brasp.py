@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from starfree.circuit.graph import FALSE, TRUE, Circuit
+from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Attention, Program
 from starfree.languages.terms import TRUTH, Node, Terms
-from starfree.trampoline import Steps, finish
-from starfree.translate.brasp_markers import remove_markers
-from starfree.translate.outlines import Outlines
+from starfree.logic.decomposition import ScoreDecomposition
+from starfree.runtime.trampoline import Steps, finish
 
 _CASES = 1024  # for one score, beyond two for each symbol
 _WORK = 100_000  # parts at i, times terms: each split goes through the whole score
@@ -64,7 +64,7 @@ def _exists(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:
     return circuit.any([hit if here else FALSE, *(circuit.nearest(s, hit, TRUE) for s in sides)])
 
 
-class _Lowering(Outlines[int]):
+class _Lowering(ScoreDecomposition[int]):
     def __init__(self, source: Terms, circuit: Circuit) -> None:
         super().__init__(source, FALSE, TRUE, circuit.budget)
         self.circuit = circuit

@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from starfree.automata._kernel import Automaton
 from starfree.automata.dfa import Dfa
+from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
 from starfree.circuit.graph import FALSE, TRUE, Circuit
 from starfree.languages.re.expression import Expression, SymbolClass, is_nullable
-from starfree.trampoline import Steps, finish
+from starfree.runtime.trampoline import Steps, finish
 from starfree.translate.re_to_dfa import Compiler, TooManyStates
 
 _MOST_STATES = 4_000  # in one step towards a DFA

@@ -13,8 +13,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from starfree.budget import Budget
-from starfree.words import Signature
+from starfree.core.words import Signature
+from starfree.runtime.budget import Budget
 
 FALSE, TRUE = 0, 1
 

@@ -10,7 +10,7 @@ import json
 from typing import NamedTuple
 
 from starfree.circuit.graph import FALSE, TRUE, Circuit
-from starfree.words import Signature
+from starfree.core.words import Signature
 
 
 class OneWay(NamedTuple):

@@ -11,7 +11,7 @@ from itertools import accumulate
 from typing import TypeAlias
 
 from starfree.circuit.graph import Circuit
-from starfree.words import NO_SYMBOL, Signature, Word
+from starfree.core.words import NO_SYMBOL, Signature, Word
 
 # Each letter is the character whose code is its symbol's index, then 0 or 1 for each proposition.
 Sample: TypeAlias = tuple[str, ...]

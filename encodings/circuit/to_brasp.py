@@ -6,8 +6,8 @@ from collections.abc import Container
 
 from starfree.circuit.graph import Circuit
 from starfree.languages.brasp.program import Attention, Operation, Program
-from starfree.languages.source import Source
 from starfree.languages.spec import Vocabulary
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE, Terms
 
 _LOOKS = {"before": ("rightmost", "j<i"), "after": ("leftmost", "i<j")}

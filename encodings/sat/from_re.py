@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from starfree.languages.re.expression import Expression, SymbolClass
 from starfree.languages.re.halves import Halves
+from starfree.runtime.trampoline import Steps, finish
 from starfree.sat.gates import FALSE, TRUE, OpenWord
-from starfree.trampoline import Steps, finish
 
 
 class Stretches:

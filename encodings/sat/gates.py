@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from starfree.budget import Budget
-from starfree.words import Signature
+from starfree.core.words import Signature
+from starfree.runtime.budget import Budget
 
 TRUE, FALSE = 1, -1
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import pysat.solvers
 
-from starfree.budget import Budget
-from starfree.headroom import Headroom
-from starfree.interrupts import keyboard_safe
+from starfree.runtime.address_space import Headroom
+from starfree.runtime.budget import Budget
+from starfree.runtime.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
 _SLICE = 0.1  # seconds. CaDiCaL cannot be interrupted, so it is given so many conflicts at a time.

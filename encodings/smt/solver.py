@@ -8,9 +8,9 @@ from typing import Any
 
 import z3
 
-from starfree.budget import Budget
-from starfree.errors import Undecided
-from starfree.headroom import Headroom, require_room
+from starfree.core.errors import Undecided
+from starfree.runtime.address_space import Headroom, require_room
+from starfree.runtime.budget import Budget
 from starfree.sat.gates import TRUE, Constraint
 from starfree.smt.text import Script
 

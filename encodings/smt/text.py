@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from decimal import Decimal
 
-from starfree.budget import Budget
+from starfree.runtime.budget import Budget
 from starfree.sat.gates import FALSE, TRUE, Constraint
 
 

@@ -16,10 +16,10 @@ from typing import NamedTuple, TypeAlias
 
 import z3
 
-from starfree.budget import Budget
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.transformer.exact import Exact, ExactHead, Linear, Vector
 from starfree.languages.transformer.model import Transformer
+from starfree.runtime.budget import Budget
 from starfree.sat.gates import Constraint, OpenWord
 from starfree.smt.activations import embeddings, split_verdict
 from starfree.smt.solver import Z3Solver

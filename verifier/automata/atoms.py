@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from starfree.automata._kernel import FIRST_LETTER_TRACK, Automaton
+from starfree.automata.kernel._kernel import FIRST_LETTER_TRACK, Automaton
 from starfree.automata.tracks import Tracks
-from starfree.budget import Budget
+from starfree.runtime.budget import Budget
 
 _REJECT, _ACCEPT = ~1, ~2  # every sketch has these two sinks
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from starfree.automata import atoms
-from starfree.automata._kernel import Automaton
+from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
-from starfree.budget import Budget
-from starfree.words import NO_SYMBOL
+from starfree.core.words import NO_SYMBOL
+from starfree.runtime.budget import Budget
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from starfree.automata._kernel import Diagrams
-from starfree.budget import Budget
+from starfree.automata.kernel._kernel import Diagrams
+from starfree.runtime.budget import Budget
 
 NO, YES = ~0, ~1
 

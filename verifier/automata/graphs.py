@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
 
-from starfree.budget import Budget
+from starfree.runtime.budget import Budget
 
 Vertex = TypeVar("Vertex", bound=Hashable)
 Label = TypeVar("Label")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Iterable
 from typing import TypeAlias
 
 from starfree.automata.dfa import Dfa
-from starfree.budget import Budget
-from starfree.words import NO_SYMBOL
+from starfree.core.words import NO_SYMBOL
+from starfree.runtime.budget import Budget
 
 NO_LETTER, ANY_LETTER = ~0, ~1  # the leaves of a guard
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from starfree.automata.dfa import Dfa
-from starfree.budget import Budget
+from starfree.runtime.budget import Budget
 
 
 def inclusions(dfa: Dfa, budget: Budget) -> bytes:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from starfree.automata import atoms
-from starfree.automata._kernel import Automaton
 from starfree.automata.dfa import Dfa
-from starfree.budget import Budget
+from starfree.automata.kernel._kernel import Automaton
+from starfree.runtime.budget import Budget
 
 
 class TooMuchWork(Exception):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from starfree.automata._kernel import FIRST_LETTER_TRACK
-from starfree.words import Signature, Word
+from starfree.automata.kernel._kernel import FIRST_LETTER_TRACK
+from starfree.core.words import Signature, Word
 
 
 class Tracks:

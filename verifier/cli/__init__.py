@@ -9,13 +9,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from starfree.cli.arguments import command_line
-from starfree.cli.commands import Command, Draft
+from starfree.cli.commands import Command, PartialResult
 from starfree.cli.completion import completion
 from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.terminal import Progress, coloured
 from starfree.results import Result
-from starfree.supervisor import collect_rarely, supervise
+from starfree.runtime.supervisor import collect_rarely, supervise
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -47,7 +47,7 @@ def _perform(arguments: Namespace) -> Outcome:
         return Outcome(YES, completion(command_line(), arguments.shell))
     with Progress() as progress:
 
-        def tick(draft: Draft, seconds: float) -> None:
+        def tick(draft: PartialResult, seconds: float) -> None:
             progress.show(_state(draft), seconds)
 
         if not is_remote(arguments):
@@ -56,7 +56,7 @@ def _perform(arguments: Namespace) -> Outcome:
             return Command(arguments).ask(client, tick)
 
 
-def _state(draft: Draft) -> str:
+def _state(draft: PartialResult) -> str:
     if not isinstance(draft, Result) or draft.engine is None:
         return "working"
     if draft.verdict == "refuted":

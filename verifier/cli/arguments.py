@@ -1,4 +1,4 @@
-"""The command line. The options come from `starfree.options`."""
+"""The command line. The options come from `starfree.core.options`."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import argparse
 from dataclasses import fields
 from typing import NamedTuple, NoReturn
 
-import starfree
+from starfree.api.conversions import TARGETS
 from starfree.cli.completion import SHELLS
 from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
-from starfree.conversions import TARGETS
-from starfree.errors import printable
-from starfree.files import KINDS
-from starfree.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.errors import printable
+from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.version import VERSION
+from starfree.inputs.files import KINDS
 
 
 class _Usage(NamedTuple):
@@ -71,7 +71,7 @@ def command_line() -> argparse.ArgumentParser:
         epilog=_exit_codes("0 proved or accepted, 1 refuted or rejected"),
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action="version", version=f"starfree {starfree.__version__}")
+    parser.add_argument("--version", action="version", version=f"starfree {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add_command(

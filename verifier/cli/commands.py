@@ -9,29 +9,30 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-import starfree
-from starfree.classification import examine
+from starfree.api.classification import examine
+from starfree.api.conversions import conversion
+from starfree.api.inspection import describe
+from starfree.api.inspection import run as run_word
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.replay import replay_commands
-from starfree.conversions import conversion
-from starfree.errors import InputError, printable
-from starfree.files import (
+from starfree.core.errors import InputError, printable
+from starfree.core.options import Options
+from starfree.inputs.files import (
     KINDS,
     STANDARD_INPUT,
-    Unread,
+    RawInput,
     read_stream,
     require_extension,
     require_not_input,
+    save,
 )
-from starfree.inspection import describe
-from starfree.options import Options
 from starfree.results import Classification, Info, Result, Run
-from starfree.supervisor import cut_result
+from starfree.runtime.supervisor import cut_result
 
 if TYPE_CHECKING:
     from starfree.service.client import Client
 
-Draft = Result | Info | Classification | None  # the answer so far
+PartialResult = Result | Info | Classification | None  # the answer so far
 
 _CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
 _ANSWERS = {  # the fields of the JSON that are null if a limit comes before the input is read
@@ -55,9 +56,9 @@ class Command:
         if isinstance(self.options.assume, str):
             self.options = replace(self.options, assume=input_of(self.options.assume))
 
-    def perform(self, watch: Callable[[Draft], None]) -> Outcome:
+    def perform(self, watch: Callable[[PartialResult], None]) -> Outcome:
         if self._name == "run":
-            run = starfree.run(self._inputs[0], self._arguments.word, **self._given)
+            run = run_word(self._inputs[0], self._arguments.word, **self._given)
             return self._shown(run, YES if run.accepted else NO)
         if self._name == "info":
             facts = describe(self._inputs[0], self.options, watch)
@@ -67,15 +68,15 @@ class Command:
             return self._shown(found, UNDECIDED if found.reason else YES)
         if self._name == "convert":
             return self._convert(self._arguments.to, self._arguments.output)
-        from starfree.checking import Check
+        from starfree.api.procedure import Check
 
         return self._verdict(Check(self._name, self.options, watch).decide(self._inputs))
 
-    def ask(self, client: Client, tick: Callable[[Draft, float], None]) -> Outcome:
+    def ask(self, client: Client, tick: Callable[[PartialResult, float], None]) -> Outcome:
         """The outcome of a check, from a server."""
         return self._verdict(client._decide(self._name, self._inputs, self.options, tick))
 
-    def cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
+    def cut_short(self, draft: PartialResult, reason: str, seconds: float) -> Outcome:
         """The outcome when a limit ends the command from outside."""
         if isinstance(draft, Info | Classification):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
@@ -96,7 +97,7 @@ class Command:
         note = "".join(f"note: {printable(note)}\n" for note in notes)
         if output is None:
             return Outcome(YES, str(converted), note)
-        starfree.save(converted, output)
+        save(converted, output)
         return Outcome(YES, stderr=note)
 
     def _verdict(self, result: Result) -> Outcome:
@@ -118,10 +119,10 @@ def _is_piped(text: object) -> bool:
     return isinstance(text, str) and text.endswith(":-") and text[:-2] in KINDS
 
 
-def input_of(text: str) -> Unread | str:
+def input_of(text: str) -> RawInput | str:
     """The text itself, unless it stands for standard input."""
     if not _is_piped(text):
         return text
     if sys.stdin is None:
         raise InputError("standard input is closed")
-    return Unread(text[:-2], STANDARD_INPUT, read_stream(sys.stdin.buffer, text[:-2]))
+    return RawInput(text[:-2], STANDARD_INPUT, read_stream(sys.stdin.buffer, text[:-2]))

@@ -12,10 +12,10 @@ from typing import Any
 
 from starfree.cli.outcome import INTERRUPTED, NO, YES, Outcome
 from starfree.cli.terminal import Progress
-from starfree.errors import InputError, printable
+from starfree.core.errors import InputError, printable
+from starfree.core.options import LIMITS, Options
 from starfree.fuzz.campaign import Campaign
 from starfree.fuzz.peers import PEERS, is_installed
-from starfree.options import LIMITS, Options
 
 
 def fuzz(arguments: Namespace) -> Outcome:

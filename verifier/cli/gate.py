@@ -14,8 +14,8 @@ from starfree.cli.outcome import BAD_INPUT, NO, UNDECIDED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.terminal import Progress, coloured
-from starfree.errors import InputError, printable
-from starfree.files import require_extension, write_file
+from starfree.core.errors import InputError, printable
+from starfree.core.options import EQUIVALENCE, Options
 from starfree.gate import github
 from starfree.gate.cluster import dask_pool
 from starfree.gate.entry import Entry
@@ -27,7 +27,7 @@ from starfree.gate.remote import remote_pool
 from starfree.gate.report import Report, worst
 from starfree.gate.runner import run_all
 from starfree.gate.summary import write_summary
-from starfree.options import EQUIVALENCE, Options
+from starfree.inputs.files import require_extension, write_file
 
 _CODES = {"passed": YES, "failed": NO, "error": BAD_INPUT, "undecided": UNDECIDED}
 

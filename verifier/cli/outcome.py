@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from starfree.errors import InputError, RemoteError, printable
-from starfree.supervisor import portable
+from starfree.core.errors import InputError, RemoteError, printable
+from starfree.runtime.supervisor import portable
 
 YES, NO, BAD_INPUT, UNDECIDED, INTERRUPTED = 0, 1, 2, 3, 130
 

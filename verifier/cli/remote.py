@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from starfree.errors import InputError
-from starfree.remote import connect
+from starfree.core.errors import InputError
+from starfree.service.connection import connect
 
 if TYPE_CHECKING:
     from starfree.service.client import Client

@@ -6,13 +6,13 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from starfree.files import Input, Unread, fetch, kind_of
-from starfree.languages.retyping import read_retyped
-from starfree.languages.source import Source
-from starfree.names import spelled
-from starfree.options import Options
+from starfree.core.names import spelled
+from starfree.core.options import Options
+from starfree.core.words import Word, write_word
+from starfree.inputs.files import Input, RawInput, fetch, kind_of
+from starfree.languages.syntax.retyping import read_retyped
+from starfree.languages.syntax.source import Source
 from starfree.results import Result
-from starfree.words import Word, write_word
 
 
 def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -> list[str]:
@@ -20,9 +20,9 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
     assert found is not None
     commands = []
     for given, (alphabet, own) in zip(inputs, result._context.letters, strict=True):
-        if isinstance(given, Unread) and given.kind == "transformer":
+        if isinstance(given, RawInput) and given.kind == "transformer":
             given = "transformer:-"
-        elif isinstance(given, Unread):
+        elif isinstance(given, RawInput):
             given = f"{given.kind}:{Source.of(given.name, given.content).text}"
         given = _declaring(own, given)
         word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))

@@ -10,8 +10,8 @@ import time
 from argparse import Namespace
 
 from starfree.cli.outcome import YES, Outcome
-from starfree.cores import cores
-from starfree.options import CHECKS, Options
+from starfree.core.options import CHECKS, Options
+from starfree.runtime.cores import cores
 from starfree.service import require_extra
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import PurePath
 
-from starfree.budget import Budget
 from starfree.circuit.aiger import write_aiger
 from starfree.circuit.graph import TRUE, Circuit
-from starfree.engines.blasting import Blasting
-from starfree.engines.goal import goal_of
-from starfree.engines.question import Question
-from starfree.errors import InputError
-from starfree.options import DEFAULT_BOUND
+from starfree.core.errors import InputError
+from starfree.core.options import DEFAULT_BOUND
+from starfree.engines.bounded.blasting import Blasting
+from starfree.engines.interface import Problem
+from starfree.engines.miter import miter_of
+from starfree.runtime.budget import Budget
 from starfree.sat.gates import clauses
 from starfree.smt.text import Script
 from starfree.translate.fo_to_mona import MonaProgram
@@ -22,7 +22,7 @@ _TRIVIAL = "The empty word is a counterexample, so this file says only that ther
 
 
 def emit(
-    question: Question, path: str, bound: int | None, fails_on_empty: bool, budget: Budget
+    question: Problem, path: str, bound: int | None, fails_on_empty: bool, budget: Budget
 ) -> bytes:
     """None of the formats has an empty word, so the evaluators' verdict on it is written in."""
     suffix = PurePath(path).suffix.lower()
@@ -50,7 +50,7 @@ def emit(
 
 
 def _blast(
-    question: Question, bound: int, fails_on_empty: bool, comments: list[str], budget: Budget
+    question: Problem, bound: int, fails_on_empty: bool, comments: list[str], budget: Budget
 ) -> Blasting:
     blasting, cases = Blasting(question, budget), []
     word = blasting.word
@@ -69,13 +69,13 @@ def _blast(
     return blasting
 
 
-def _aiger(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> bytes:
-    goal = goal_of(question, Circuit(question.signature, budget))
+def _aiger(question: Problem, fails_on_empty: bool, comments: list[str], budget: Budget) -> bytes:
+    goal = miter_of(question, Circuit(question.signature, budget))
     comments.append("The output can be 1 in step n when there is a counterexample of length n + 1.")
     return write_aiger(goal.circuit, TRUE if fails_on_empty else goal.fails, comments)
 
 
-def _mona(question: Question, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:
+def _mona(question: Problem, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:
     program = MonaProgram(question.signature, budget)
     sentences = [to_mona(spec, program, question.signature, budget) for spec in question.inputs]
     count = len(question.sides)

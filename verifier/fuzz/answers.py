@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from starfree.budget import EXHAUSTED
-from starfree.supervisor import portable
-from starfree.words import Word
+from starfree.core.words import Word
+from starfree.runtime.budget import EXHAUSTED
+from starfree.runtime.supervisor import portable
 
 
 class Disagreement(Exception):

@@ -13,11 +13,10 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-import starfree
-from starfree.files import write_file
 from starfree.fuzz.cases import load_case, save_case
 from starfree.fuzz.draws import Draw, random_draw
 from starfree.fuzz.examination import Record, examine
+from starfree.inputs.files import parse, write_file
 
 _SHRINKING = 15  # steps' worth of time, for one case
 
@@ -105,9 +104,9 @@ class Campaign:
 
 def _load_everything() -> None:
     """Import all that a case may need, and build the parsers, so that no child does it again."""
-    for name in ("automata", "circuit", "engines", "languages", "sat", "smt", "translate"):
+    for name in ("automata", "circuit", "engines", "languages", "logic", "sat", "smt", "translate"):
         package = import_module(f"starfree.{name}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             import_module(module.name)
     for kind, text in {"brasp": "Y(i) := 1", "fo": "1", "ltl": "1", "re": "a"}.items():
-        starfree.parse(text, kind)
+        parse(text, kind)

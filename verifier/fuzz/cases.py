@@ -8,18 +8,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from starfree.errors import InputError, suggestion
-from starfree.files import KINDS, Unread, fetch, write_file
+from starfree.core.errors import InputError, suggestion
+from starfree.core.options import EQUIVALENCE, Options
+from starfree.core.words import Word, read_word
 from starfree.fuzz.switches import SWITCHES, switched
-from starfree.options import EQUIVALENCE, Options
-from starfree.words import Word, read_word
+from starfree.inputs.files import KINDS, RawInput, fetch, write_file
 
 _INDEX = "case.json"
 _ROLES = {"equiv": ["left", "right"], "subset": ["left", "right"], "empty": ["left"]}
 
 
 class Side(NamedTuple):
-    file: Unread
+    file: RawInput
     route: tuple[str, ...]  # the kinds that it is converted to in turn, before the check
     verdicts: dict[Word, bool]  # by the definitions
 

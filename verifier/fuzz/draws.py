@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, NamedTuple
 
-from starfree.files import KINDS, Unread
+from starfree.core.options import ENGINES, SOLVERS
 from starfree.fuzz.cases import Case, Side, Trial, file_name
 from starfree.fuzz.inputs.expressions import random_expression
 from starfree.fuzz.inputs.formulas import random_formula
@@ -27,7 +27,7 @@ from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
 from starfree.fuzz.referee import as_word
 from starfree.fuzz.switches import GENERAL, OF_AUTO, OF_INDUCTION
-from starfree.options import ENGINES, SOLVERS
+from starfree.inputs.files import KINDS, RawInput
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
 _WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}
@@ -57,7 +57,7 @@ class Draw:
             words = [w for w in self.words if len(w) <= longest and (w or sample.judges_empty)]
             verdicts = {as_word(word): bool(sample.accepts(word)) for word in words}
             content = bytes(sample) if declares else bytes(sample).partition(b"\n")[2]
-            file = Unread(sample.kind, file_name(role, sample.kind), content)
+            file = RawInput(sample.kind, file_name(role, sample.kind), content)
             sides[role] = Side(file, route, verdicts)
         given = tuple(map(as_word, self.words))
         return Case(self.query, sides, self.options, given, self.switches, self.trials, self.peers)

@@ -9,20 +9,21 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import starfree
-from starfree.budget import EXHAUSTED, Budget
-from starfree.checking import Check
-from starfree.errors import InputError, InternalError
-from starfree.files import Unread, read
+from starfree.api.classification import classify
+from starfree.api.conversions import convert
+from starfree.api.procedure import Check
+from starfree.core.errors import InputError, InternalError, Undecided
+from starfree.core.options import EQUIVALENCE, Options
+from starfree.core.words import EMPTY_WORD, Word
 from starfree.fuzz import peers
 from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
 from starfree.fuzz.cases import Case, Side, Trial, file_name, with_switches
 from starfree.fuzz.referee import Referee, words_over
+from starfree.inputs.files import RawInput, read
 from starfree.languages.spec import Spec
-from starfree.options import EQUIVALENCE, Options
 from starfree.results import Result
-from starfree.supervisor import supervise
-from starfree.words import EMPTY_WORD, Word
+from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.supervisor import supervise
 
 _MEGABYTES = 1024
 _CALLS = 4  # the most that one step makes, each with its own time limit
@@ -36,7 +37,7 @@ class Record:
     busy: str = "the generators"
     asked: Counter[str] = field(default_factory=Counter)  # by party
     answered: Counter[str] = field(default_factory=Counter)
-    converted: dict[str, Unread] = field(default_factory=dict)  # by role
+    converted: dict[str, RawInput] = field(default_factory=dict)  # by role
     verdict: str = "unknown"
     disagreement: Disagreement | None = None
 
@@ -149,9 +150,9 @@ class _Examination:
         with blaming(party := self._begin(f"{source.kind} to {kind}")):
             try:
                 with with_switches(self._case.switches):
-                    made = starfree.convert(source, kind, **limits)
+                    made = convert(source, kind, **limits)
             except InputError as refusal:
-                classes = starfree.classify(source, **limits)
+                classes = classify(source, **limits)
                 fits = {"ltl": classes.star_free, "re": True, "dfa": True}.get(kind, classes.ac0)
                 if fits:
                     raise Disagreement(party, f"it is refused: {refusal.message}") from None
@@ -159,7 +160,7 @@ class _Examination:
                 return None
             assert isinstance(made, Spec)
             budget = self._budget()
-            file = Unread(kind, file_name(f"{role}-converted", kind), made.content(budget))
+            file = RawInput(kind, file_name(f"{role}-converted", kind), made.content(budget))
             self.record.converted[role] = file
             output = read(file, Options(), budget)
             if flaw := _flaw(source, output, self._case.words, budget):
@@ -221,7 +222,7 @@ class _Examination:
             with with_switches(self._case.switches):
                 self._decide(options, lambda _, content: files.append(content))
             if not files:
-                raise starfree.Undecided("the question was not written")
+                raise Undecided("the question was not written")
             return files[0]
 
         with blaming(self._begin(peer)):

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from starfree.errors import Undecided
+from starfree.core.errors import Undecided
 from starfree.fuzz.answers import Answer
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from starfree.budget import EXHAUSTED, Budget
+from starfree.core.words import Signature, Word
 from starfree.fuzz.answers import Answer
 from starfree.fuzz.cases import Case
 from starfree.fuzz.inputs.sample import Letters, short_words
 from starfree.languages.spec import Spec
 from starfree.results import Run
-from starfree.words import Signature, Word
+from starfree.runtime.budget import EXHAUSTED, Budget
 
 _SHORT_WORDS = 70
 

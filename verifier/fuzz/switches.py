@@ -13,9 +13,9 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
-from starfree.budget import on_poll
-from starfree.engines.question import Finding
-from starfree.translate.fo_to_shapes import fo_to_shapes
+from starfree.engines.interface import EngineResult
+from starfree.runtime.budget import on_poll
+from starfree.translate.fo_to_dag import fo_to_dag
 from starfree.translate.routes import to_formula
 
 
@@ -29,26 +29,28 @@ def _to(target: str, value: object) -> Switch:
 
 
 def _direction(backward: bool) -> Switch:
-    return Switch("engines.automaton._decide", lambda f: lambda q, b, *_, **__: f(q, b, backward))
+    return Switch(
+        "engines.automaton.product._decide", lambda f: lambda q, b, *_, **__: f(q, b, backward)
+    )
 
 
 def _construction(k: int) -> Switch:
-    return _to("translate.shapes_to_dfa.race", lambda cs, _: cs[k % len(cs)](lambda _: None))
+    return _to("translate.dag_to_dfa.race", lambda cs, _: cs[k % len(cs)](lambda _: None))
 
 
 def _by_formula(spec: Any, signature: Any, shapes: Any) -> object:
-    return fo_to_shapes(to_formula(spec, shapes.budget), signature, shapes)
+    return fo_to_dag(to_formula(spec, shapes.budget), signature, shapes)
 
 
-def _no_pass(passes: Any) -> Finding:
+def _no_pass(passes: Any) -> EngineResult:
     passes._effort = math.inf
-    return Finding("induction")
+    return EngineResult("induction")
 
 
-def _unpaused(work: Callable[[Any], Finding]) -> Callable[[Any], Finding]:
+def _unpaused(work: Callable[[Any], EngineResult]) -> Callable[[Any], EngineResult]:
     """It keeps its turn to the end, so that no right answer can hide a wrong one."""
 
-    def whole(subject: object) -> Finding:
+    def whole(subject: object) -> EngineResult:
         on_poll.set(None)
         return work(subject)
 
@@ -61,12 +63,12 @@ _OF_AUTOMATA = {
     "first-construction": _construction(0),
     "second-construction": _construction(1),
     "last-construction": _construction(-1),
-    "short-turns": _to("translate.shapes_to_dfa.contest._SLICE", 0.0),
-    "no-direct-shapes": _to("translate.routes._to_shapes", _by_formula),
-    "no-splitting": _to("translate.quantifiers._WORK", -1),
-    "no-nearest": _to("translate.quantifiers.Quantifiers._nearest", lambda *_: None),
-    "few-props": _to("translate.shapes_to_dfa._FEW_PROPS", 0),
-    "narrow-connectives": _to("translate.shapes_to_dfa.top_down._WIDEST", 1),
+    "short-turns": _to("translate.dag_to_dfa.contest._SLICE", 0.0),
+    "no-direct-shapes": _to("translate.routes._to_dag", _by_formula),
+    "no-splitting": _to("logic.miniscoping._WORK", -1),
+    "no-nearest": _to("logic.miniscoping.Quantifiers._nearest", lambda *_: None),
+    "few-props": _to("translate.dag_to_dfa._FEW_PROPS", 0),
+    "narrow-connectives": _to("translate.dag_to_dfa.top_down._WIDEST", 1),
     "always-inclusions": _to("translate.re_to_dfa._modest", lambda _: 1),
     "no-absorbing": _to("translate.re_to_dfa.Compiler._absorbs", lambda *_: False),
 }
@@ -82,21 +84,21 @@ OF_INDUCTION = {
     "no-search": _to("engines.induction._Run._search", lambda *_: None),
 }
 OF_AUTO = {
-    "no-glance": _to("engines.strategy._GLANCE_LENGTH", 0),
-    "no-automata": _to("engines.strategy._start_automata", lambda _: False),
-    "short-quantum": _to("turns._QUANTUM", 0.0002),
-    "early-mirror": _to("engines.strategy._AUTOMATON_ALONE", 0),
-    "early-process": _to("engines.strategy._ONE_PROCESS", 0.002),
+    "no-glance": _to("engines.portfolio.strategy._GLANCE_LENGTH", 0),
+    "no-automata": _to("engines.portfolio.strategy._start_automata", lambda _: False),
+    "short-quantum": _to("runtime.scheduler._QUANTUM", 0.0002),
+    "early-mirror": _to("engines.portfolio.strategy._AUTOMATON_ALONE", 0),
+    "early-process": _to("engines.portfolio.strategy._ONE_PROCESS", 0.002),
 }
 _OF_PROOFS = {
     "no-sweeping": _to("engines.induction.passes.Passes.run", _no_pass),
     "no-regions": _to("engines.induction.sweep.Sweep.pair_vectors", lambda _: None),
     "no-flat-sweep": _to("engines.induction.passes.merge_operands", lambda *_: None),
     "narrow-windows": _to("engines.induction.sweep._WINDOW", 4),
-    "fresh-solvers": _to("engines.induction.pdr._STALE", 3),
+    "fresh-solvers": _to("engines.induction.ic3._STALE", 3),
 }
 _OF_CONVERSIONS = {
-    "no-short-terms": _to("translate.small_terms._INPUTS", -1),
+    "no-short-terms": _to("logic.simplification._INPUTS", -1),
     "no-pruning": _to("translate.dfa_to_re.pruning._MOST_SIZE", 0),
     "no-kept-expression": _to("translate.re_to_star_free.re_to_star_free", lambda *_: None),
     "no-direct-formula": _to("translate.re_to_fo.re_to_fo", lambda *_: None),
@@ -106,8 +108,8 @@ _OF_CONVERSIONS = {
     "no-inlining": _to("translate.brasp_to_transformer.network._SMALL", 0),
     "few-cubes": _to("translate.brasp_to_transformer.network._MOST_CUBES", 2),
     "few-queries": _to("translate.transformer_to_brasp.argmax._FEW", 0),
-    "no-case-search": _to("translate.transformer_to_brasp.draft._SEARCHES", 0),
-    "few-case-samples": _to("translate.transformer_to_brasp.draft._SAMPLES", 1),
+    "no-case-search": _to("translate.transformer_to_brasp.builder._SEARCHES", 0),
+    "few-case-samples": _to("translate.transformer_to_brasp.builder._SAMPLES", 1),
 }
 GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
 SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO

@@ -11,8 +11,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-import starfree
-from starfree.errors import InputError
+from starfree.core.errors import InputError
+from starfree.core.version import VERSION
 from starfree.gate.isolation import run_isolated
 from starfree.gate.pool import Pool
 from starfree.gate.task import Answer
@@ -26,7 +26,7 @@ def dask_pool(address: str, jobs: int | None) -> Iterator[Pool]:
     client = _connect(address)
     try:
         _threads(client, address)
-        executor, perform = client.get_executor(pure=False), partial(_perform, starfree.__version__)
+        executor, perform = client.get_executor(pure=False), partial(_perform, VERSION)
         yield Pool(
             lambda task: executor.submit(perform, pickle.dumps(task)),
             lambda: min(threads := _threads(client, address), jobs or threads),
@@ -70,8 +70,8 @@ def _threads(client: Any, address: str) -> int:
 
 def _perform(version: str, task: bytes) -> Answer:
     """On a worker. Dask cannot stop a running task, so the task looks whether it is wanted."""
-    if version != starfree.__version__:
-        raise InputError(f"a Dask worker has starfree {starfree.__version__}, and not {version}")
+    if version != VERSION:
+        raise InputError(f"a Dask worker has starfree {VERSION}, and not {version}")
     worker = import_module("distributed").get_worker()
     state = worker.state.tasks[worker.get_current_task()]
     return run_isolated(task, lambda: state.state == "cancelled")

@@ -10,10 +10,10 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from starfree import limits
-from starfree.errors import InputError
-from starfree.languages.retyping import ODD_SPACES, explained
-from starfree.languages.source import Source
+from starfree.core import input_limits
+from starfree.core.errors import InputError
+from starfree.languages.syntax.retyping import ODD_SPACES, explained
+from starfree.languages.syntax.source import Source
 
 Route = tuple[str | int, ...]  # the keys and indices that lead to a value
 
@@ -113,7 +113,7 @@ def _name(token: str) -> str:
 def _read(path: str) -> Source:
     try:
         with open(path, "rb") as file:
-            raw = file.read(limits.TEXT_BYTES + 1)
+            raw = file.read(input_limits.TEXT_BYTES + 1)
     except OSError as error:
         hint = None if os.path.isfile(path) else "a manifest is a TOML file of [[check]] tables"
         cause = (error.strerror or str(error)).lower()

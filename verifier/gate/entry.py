@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from starfree.files import Unread
-from starfree.options import Options
+from starfree.core.options import Options
+from starfree.inputs.files import RawInput
 
 # Never a string: a file that is named like KIND:TEXT must not be taken for text.
-Given: TypeAlias = Path | Unread
+Given: TypeAlias = Path | RawInput
 
 
 @dataclass(frozen=True)

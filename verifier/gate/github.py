@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from starfree.errors import printable
+from starfree.core.errors import printable
 from starfree.gate.report import Report, tally
 
 _SECTION_BYTES = 400_000  # for the table, and for the details: a summary over 1 MiB is dropped

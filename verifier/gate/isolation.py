@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from starfree.errors import InternalError
+from starfree.core.errors import InternalError
 from starfree.gate.task import Answer
 
 _POLL_SECONDS = 0.02

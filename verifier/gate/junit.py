@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from starfree.errors import printable
+from starfree.core.errors import printable
 from starfree.gate.report import Report
 
 # An undecided check is not `skipped`, which readers of this format count as success.

@@ -9,12 +9,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from starfree.errors import InputError, suggestion
-from starfree.files import KINDS, Unread, fetch
+from starfree.core.errors import InputError, suggestion
+from starfree.core.options import CHECKS, EQUIVALENCE, Options
+from starfree.core.words import read_word
 from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
-from starfree.options import CHECKS, EQUIVALENCE, Options
-from starfree.words import read_word
+from starfree.inputs.files import KINDS, RawInput, fetch
 
 _KEYS = ("name", "query", "left", "right", "compile", "expect", "word")
 _CHOICES: dict[str, Collection[str]] = {
@@ -129,7 +129,7 @@ class _Check:
     def entries(self) -> list[Entry]:
         text, line = self._table["left"], self._document.line(self._route)
         left = input_at(self._folder, text)
-        if isinstance(left, Unread) or not glob.has_magic(text):
+        if isinstance(left, RawInput) or not glob.has_magic(text):
             return [self._entry(left, text, self._table.get("name"), line)]
         matches = set(glob.glob(text, root_dir=self._folder or None, recursive=True))
         if os.path.lexists(left):  # a name with brackets in it does not match itself

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from starfree.errors import InputError
-from starfree.files import Path
+from starfree.core.errors import InputError
 from starfree.gate.entry import Entry
+from starfree.inputs.files import Path
 
 
 def require_safe_outputs(manifest: str, entries: Sequence[Entry], junit: str | None) -> None:

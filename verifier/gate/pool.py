@@ -9,9 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from starfree.cores import cores
 from starfree.gate.isolation import run_isolated
 from starfree.gate.task import Answer, Task
+from starfree.runtime.cores import cores
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from starfree.budget import Budget
-from starfree.errors import InputError, RemoteError, Undecided
-from starfree.files import Input, Unread, read
+from starfree.core.errors import InputError, RemoteError, Undecided
+from starfree.core.options import Options
 from starfree.gate.pool import Pool
 from starfree.gate.task import Answer, Task
-from starfree.options import Options
+from starfree.inputs.files import Input, RawInput, read
+from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
     from starfree.service.client import Client
@@ -70,7 +70,7 @@ class _Servers:
         if task.compile is not None:
             given, options = task.inputs[0], task.options
             content = self._client._convert(given, task.compile, False, options)
-            compiled = Unread(task.compile, task.compiled_name, content)
+            compiled = RawInput(task.compile, task.compiled_name, content)
             budget = Budget(options.timeout)
             source = read(given, options, budget)
             flaw = task.flaw(source, read(compiled, Options(), budget), budget)

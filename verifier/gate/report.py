@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from starfree.errors import printable
+from starfree.core.errors import printable
+from starfree.core.options import Options
+from starfree.core.words import Word, read_word, write_word
 from starfree.gate.entry import Entry
 from starfree.gate.task import Answer
-from starfree.options import Options
 from starfree.results import Result
-from starfree.words import Word, read_word, write_word
 
 Status = Literal["passed", "undecided", "failed", "error"]
 _STATUSES: tuple[Status, ...] = ("passed", "undecided", "failed", "error")  # from best to worst

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 
-from starfree.errors import InputError
-from starfree.files import write_file
+from starfree.core.errors import InputError
 from starfree.gate.entry import Entry
 from starfree.gate.pool import Pool
 from starfree.gate.report import Report, judge
 from starfree.gate.task import Answer, Task
+from starfree.inputs.files import write_file
 
 _POLL_SECONDS = 0.5
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from textwrap import indent
 
-from starfree.errors import columns, printable
+from starfree.core.errors import columns, printable
 from starfree.gate.report import Report, tally
 
 _NAME = 60  # a longer name pushes its own row out, and not every row

@@ -6,16 +6,16 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import starfree
-from starfree.budget import Budget
-from starfree.errors import InputError, RemoteError
-from starfree.files import KINDS, Input, Unread, fetch, read
+from starfree.api.conversions import convert
+from starfree.core.errors import InputError, RemoteError
+from starfree.core.options import LIMITS, Options
+from starfree.core.words import EMPTY_WORD
 from starfree.gate.entry import Entry
+from starfree.inputs.files import KINDS, Input, RawInput, fetch, load, read, save
 from starfree.languages.spec import Spec
-from starfree.options import LIMITS, Options
 from starfree.results import Result
-from starfree.supervisor import cut_result, portable
-from starfree.words import EMPTY_WORD
+from starfree.runtime.budget import Budget
+from starfree.runtime.supervisor import cut_result, portable
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Task:
     """A job for the supervisor. It writes to the working folder, which must be its own."""
 
     query: str
-    inputs: tuple[Unread, ...]
+    inputs: tuple[RawInput, ...]
     compile: str | None
     options: Options
 
@@ -54,7 +54,7 @@ class Task:
         return Task(entry.query, inputs, entry.compile, options)
 
     def perform(self, watch: Callable[[Answer], None]) -> Answer:
-        from starfree.checking import Check
+        from starfree.api.procedure import Check
 
         inputs: tuple[Input, ...] = self.inputs
         flaw = None
@@ -90,6 +90,6 @@ class Task:
 
     def _round_trip(self, source: Spec, kind: str) -> Spec:
         """The conversion as its saved bytes give it, with no option to fill in what they lack."""
-        converted = starfree.convert(source, kind, **self.options.keywords(LIMITS))
-        starfree.save(converted, self.compiled_name)
-        return starfree.load(self.compiled_name)
+        converted = convert(source, kind, **self.options.keywords(LIMITS))
+        save(converted, self.compiled_name)
+        return load(self.compiled_name)

@@ -17,7 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from starfree.gate.task import Answer, Task
-from starfree.supervisor import collect_rarely, supervise
+from starfree.runtime.supervisor import collect_rarely, supervise
 
 
 def main() -> None:

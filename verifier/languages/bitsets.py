@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from starfree.words import Word
+from starfree.core.words import Word
 
 
 class Positions:

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from starfree.budget import Budget
-from starfree.errors import InputError, suggestion
-from starfree.languages.source import Source
-from starfree.names import MARKERS, checked, listed, quoted, spelled
-from starfree.options import Options
+from starfree.core.errors import InputError, suggestion
+from starfree.core.names import MARKERS, checked, listed, quoted, spelled
+from starfree.core.options import Options
+from starfree.core.words import NO_SYMBOL, Word, read_word
+from starfree.languages.syntax.source import Source
 from starfree.results import Run
-from starfree.words import NO_SYMBOL, Word, read_word
+from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
-    from starfree.languages.ltl.draft import Draft
+    from starfree.languages.ltl.unbound import UnboundFormula
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Spec(ABC):
         return f"<starfree {self.kind} {self.name}>"
 
     def _repr_html_(self) -> str:
-        from starfree.notebook import of_spec
+        from starfree.languages.notebook import of_spec
 
         return of_spec(self)
 
@@ -134,7 +134,7 @@ class Spec(ABC):
             return self
         return replace(self, vocabulary=replace(self.vocabulary, props=tuple(options.props)))
 
-    def reopened(self, options: Options, budget: Budget) -> Self | Draft:
+    def reopened(self, options: Options, budget: Budget) -> Self | UnboundFormula:
         """As `read_with`, or the draft of a formula whose meaning still depends on the check."""
         return self.read_with(options)
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from starfree.budget import Budget
+from starfree.runtime.budget import Budget
 
 FALSE, TRUE = 0, 1
 BINDERS = ("exists", "forall")

@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Self, TypeAlias
 
-from starfree import files, limits
-from starfree.budget import Budget
-from starfree.errors import Error, InputError
+from starfree.core import input_limits
+from starfree.core.errors import Error, InputError
+from starfree.core.options import Options
+from starfree.core.words import Word
+from starfree.inputs import files
 from starfree.languages.spec import Spec
 from starfree.languages.transformer import model
 from starfree.languages.transformer.layout import FORMAT, Layout, read_layout
 from starfree.languages.transformer.tensors import assemble
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 from starfree.weights.arrays import floats
-from starfree.words import Word
 
 
 class _TorchMissing(Error, ImportError):
@@ -30,7 +31,7 @@ try:
     import torch
     from torch import Tensor, nn
 
-    from starfree.torch.layers import Head, Layer, Linear, Mode, Table
+    from starfree.torch.layers import Head, Layer, Linear, LookupTable, Mode
 except ModuleNotFoundError as error:
     if error.name != "torch":
         raise
@@ -126,7 +127,7 @@ class Transformer(nn.Module):
         module = cls.__new__(cls)
         nn.Module.__init__(module)
         module._adopt(spec)
-        if isinstance(given, files.Unread) and isinstance(content := given.content, bytes):
+        if isinstance(given, files.RawInput) and isinstance(content := given.content, bytes):
             header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
             module._metadata = header.pop("__metadata__")
             module._stored = {name: _DTYPES[entry["dtype"]] for name, entry in header.items()}
@@ -140,11 +141,11 @@ class Transformer(nn.Module):
         self._stored = {name: tensor.dtype for name, tensor in tensors.items()}
         if torch.float64 in self._stored.values():
             tensors = {name: tensor.double() for name, tensor in tensors.items()}
-        self.embedding = Table(tensors, "embedding")
+        self.embedding = LookupTable(tensors, "embedding")
         self.positions = nn.ModuleList(
-            Table(tensors, f"positions.{k}") for k in range(len(layout.positions))
+            LookupTable(tensors, f"positions.{k}") for k in range(len(layout.positions))
         )
-        self.props = Table(tensors, "props") if layout.props else None
+        self.props = LookupTable(tensors, "props") if layout.props else None
         self.layers = nn.ModuleList(
             Layer(tensors, f"layers.{k}", heads) for k, heads in enumerate(layout.layers)
         )
@@ -286,8 +287,8 @@ def _sine(turn: Fraction) -> float:
 
 
 def _require_count(value: object, name: str, least: int) -> None:
-    if type(value) is not int or not least <= value <= limits.NUMBER:
-        message = f"{name} must be a whole number from {least} to {limits.NUMBER:,}"
+    if type(value) is not int or not least <= value <= input_limits.NUMBER:
+        message = f"{name} must be a whole number from {least} to {input_limits.NUMBER:,}"
         raise InputError(f"{message}; it is {value!r:.60}")
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.transformer import layout
 
@@ -27,13 +27,13 @@ def _with_gradient(value: Tensor, smooth: Tensor) -> Tensor:
     return value + (smooth - smooth.detach())
 
 
-class Table(nn.Module):
+class LookupTable(nn.Module):
     def __init__(self, tensors: Mapping[str, Tensor], name: str) -> None:
         super().__init__()
         self.weight = nn.Parameter(tensors[f"{name}.weight"])
 
 
-class Linear(Table):
+class Linear(LookupTable):
     def __init__(self, tensors: Mapping[str, Tensor], name: str) -> None:
         super().__init__(tensors, name)
         self.bias = nn.Parameter(tensors[f"{name}.bias"]) if f"{name}.bias" in tensors else None

@@ -8,13 +8,13 @@ holds. The score is written three times, and vectors are called by name, never e
 
 from __future__ import annotations
 
-from starfree.budget import Budget
+from starfree.core.names import Namer
+from starfree.core.words import EMPTY_WORD
+from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Operation, Program
 from starfree.languages.fo.formula import KEYWORDS, Definition, Formula
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.names import Namer
-from starfree.translate.brasp_markers import remove_markers
-from starfree.words import EMPTY_WORD
+from starfree.runtime.budget import Budget
 
 
 def brasp_to_fo(program: Program, budget: Budget) -> Formula:

@@ -14,16 +14,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.core.errors import InputError
+from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Attention, Program
 from starfree.languages.ltl.formula import SPANS, STEPS, Temporal
 from starfree.languages.ltl.operators import apply
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.trampoline import Steps, finish
-from starfree.translate.brasp_markers import remove_markers
-from starfree.translate.outlines import Outlines
-from starfree.translate.small_terms import shortened
+from starfree.logic.decomposition import ScoreDecomposition
+from starfree.logic.simplification import shortened
+from starfree.runtime.budget import Budget
+from starfree.runtime.trampoline import Steps, finish
 
 
 class NeedsPositions(InputError):
@@ -48,7 +48,7 @@ def brasp_to_ltl(program: Program, budget: Budget) -> Temporal:
     return Temporal(program.vocabulary, writer.ltl, root, writer.at, tuple(names.items()))
 
 
-class _Writer(Outlines[int]):
+class _Writer(ScoreDecomposition[int]):
     def __init__(self, program: Program, budget: Budget) -> None:
         super().__init__(program.terms, FALSE, TRUE, budget)
         self.ltl = Terms()

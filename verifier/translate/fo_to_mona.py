@@ -11,11 +11,11 @@ import json
 from collections.abc import Iterable, Sequence
 
 from starfree.automata.dfa import Dfa
-from starfree.budget import Budget
+from starfree.core.words import Signature
 from starfree.languages.fo.formula import Formula
-from starfree.languages.printing import Notation, write_term
+from starfree.languages.syntax.printing import Notation, write_term
 from starfree.languages.terms import Node, Terms
-from starfree.words import Signature
+from starfree.runtime.budget import Budget
 
 _SIGNS = {
     "false": "false",

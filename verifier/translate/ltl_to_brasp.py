@@ -10,11 +10,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from starfree.budget import Budget
+from starfree.core.names import Namer
 from starfree.languages.brasp.program import Attention, Operation, Program
 from starfree.languages.ltl.formula import SPANS, STEPS, Temporal
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.names import Namer
+from starfree.runtime.budget import Budget
 
 _DEEP = 100  # a Boolean term that nests this deep becomes a vector, which keeps within the limit
 _NAME = re.compile(r"(?!Q_|(?:leftmost|rightmost)(?:_j)?$|[ij]$)[^\W\d]\w*")

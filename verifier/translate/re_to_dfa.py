@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from starfree.automata import atoms
-from starfree.automata._kernel import Automaton, chain
 from starfree.automata.dfa import Dfa
 from starfree.automata.inclusion import inclusions
+from starfree.automata.kernel._kernel import Automaton, chain
 from starfree.automata.tracks import Tracks
-from starfree.budget import Budget
 from starfree.languages.re.expression import Expression, SymbolClass
 from starfree.languages.terms import Node
+from starfree.runtime.budget import Budget
 
 _TABLES = {"and": (0, 0, 0, 1), "or": (0, 1, 1, 1)}
 _ONLY_LEFT = (0, 0, 1, 0)

@@ -7,12 +7,12 @@ empty word is known beforehand, so no variable has to stand for an empty stretch
 
 from __future__ import annotations
 
-from starfree.budget import Budget
+from starfree.core.names import Namer
 from starfree.languages.fo.formula import Definition, Formula
 from starfree.languages.re.expression import Expression, SymbolClass
 from starfree.languages.re.halves import Halves
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.names import Namer
+from starfree.runtime.budget import Budget
 
 _ENDS = (("first", "x"), ("last", "y"))
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from starfree.budget import Budget
 from starfree.languages.re.expression import ANY, Expression, SymbolClass, as_class
 from starfree.languages.terms import TRUE, Node, Terms
+from starfree.runtime.budget import Budget
 
 
 def re_to_star_free(expression: Expression, budget: Budget) -> Expression | None:

@@ -17,26 +17,26 @@ from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
 from starfree.automata.rows import mirror_image
 from starfree.automata.tracks import Tracks
-from starfree.budget import Budget
-from starfree.errors import InputError
-from starfree.headroom import require_room_to_import
+from starfree.core.errors import InputError
+from starfree.core.names import listed
+from starfree.core.words import EMPTY_WORD, Signature
 from starfree.languages.brasp.program import Program
-from starfree.languages.dfa.table import Table
+from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.fo.formula import Formula
 from starfree.languages.ltl.formula import Temporal
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.transformer.model import Transformer
-from starfree.names import listed
+from starfree.logic.dag import FormulaDag, Ref
+from starfree.logic.reversal import mirrored
+from starfree.runtime.address_space import require_room_to_import
+from starfree.runtime.budget import Budget
+from starfree.translate.brasp_to_dag import brasp_to_dag
 from starfree.translate.brasp_to_fo import brasp_to_fo
-from starfree.translate.brasp_to_shapes import brasp_to_shapes
+from starfree.translate.dag_to_dfa import dag_to_automata
+from starfree.translate.fo_to_dag import fo_to_dag
 from starfree.translate.fo_to_mona import MonaProgram
-from starfree.translate.fo_to_shapes import fo_to_shapes
-from starfree.translate.ltl_to_shapes import ltl_to_shapes
-from starfree.translate.mirror import mirrored
-from starfree.translate.shapes import Ref, Shapes
-from starfree.translate.shapes_to_dfa import shapes_to_automata
-from starfree.words import EMPTY_WORD, Signature
+from starfree.translate.ltl_to_dag import ltl_to_dag
 
 
 def may_count(spec: Spec) -> bool:
@@ -65,10 +65,10 @@ def to_program(spec: Spec, budget: Budget) -> Program:
 
 def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
     """A program by way of the DFA. The one without `positions` is for LTL, and has no marker."""
-    from starfree.automata.counters import Components
+    from starfree.automata.algebra.counters import Components
     from starfree.automata.guards import Guards
+    from starfree.logic.witnesses import counting_witness, refusal
     from starfree.translate.dfa_to_brasp import dfa_to_brasp
-    from starfree.translate.witnesses import counting_witness, refusal
 
     signature = Signature(spec.alphabet, spec.props)
     dfa, eos = to_dfa(spec, signature, budget), positions and spec.judges_empty_word
@@ -138,17 +138,17 @@ def to_formula(spec: Spec, budget: Budget) -> Formula:
 
 def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budget) -> str:
     """A sentence of that program. MONA can say what is not first-order."""
-    if isinstance(spec, Table | Expression):
+    if isinstance(spec, TransitionTable | Expression):
         return program.run(to_dfa(spec, signature, budget))
     return program.sentence(to_formula(spec, budget))
 
 
-def _to_shapes(spec: Spec, signature: Signature, shapes: Shapes) -> Ref:
+def _to_dag(spec: Spec, signature: Signature, shapes: FormulaDag) -> Ref:
     if isinstance(spec, Temporal):
-        return ltl_to_shapes(spec, signature, shapes)
+        return ltl_to_dag(spec, signature, shapes)
     if isinstance(spec, Formula):
-        return fo_to_shapes(spec, signature, shapes)
-    return brasp_to_shapes(to_program(spec, shapes.budget), signature, shapes)
+        return fo_to_dag(spec, signature, shapes)
+    return brasp_to_dag(to_program(spec, shapes.budget), signature, shapes)
 
 
 def to_dfas(
@@ -164,15 +164,15 @@ def to_dfas(
     With `backward` they read words from the end, or `Undecided` is raised. `empty` is the verdict
     on the empty word that the caller would like.
     """
-    shapes = Shapes(budget)
+    shapes = FormulaDag(budget)
     logical = [spec for spec in specs if spec.kind not in ("dfa", "re")]
-    roots = [_to_shapes(spec, signature, shapes) for spec in logical]
+    roots = [_to_dag(spec, signature, shapes) for spec in logical]
     if backward:
         shapes, roots = mirrored(shapes, roots)
     tracks = Tracks(signature, (shape.label for shape in shapes.shapes if shape.op == "prop"))
-    built = dict(zip(logical, shapes_to_automata(shapes, roots, tracks, empty), strict=True))
+    built = dict(zip(logical, dag_to_automata(shapes, roots, tracks, empty), strict=True))
     for spec in specs:
-        if isinstance(spec, Table):
+        if isinstance(spec, TransitionTable):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
             if backward:
                 built[spec] = mirror_image(Dfa(built[spec], tracks), budget)
@@ -190,7 +190,7 @@ def to_dfa(spec: Spec, signature: Signature, budget: Budget) -> Dfa:
     return dfa.with_empty_word(accepted, budget)
 
 
-def to_table(spec: Spec, signature: Signature, budget: Budget) -> Table:
+def to_table(spec: Spec, signature: Signature, budget: Budget) -> TransitionTable:
     _require_no_props(spec, signature, "a DFA file")
     if not signature.symbols:
         message = "a DFA file reads symbols, and this input has no symbols"
@@ -201,4 +201,4 @@ def to_table(spec: Spec, signature: Signature, budget: Budget) -> Table:
         rows.append({symbol: ~leaf for symbol, leaf in dfa.successors(state).items()})
     vocabulary = Vocabulary(spec.vocabulary.source, signature.symbols)
     names = tuple(map(str, range(dfa.states)))
-    return Table(vocabulary, names, tuple(rows), 0, frozenset(dfa.accepting))
+    return TransitionTable(vocabulary, names, tuple(rows), 0, frozenset(dfa.accepting))

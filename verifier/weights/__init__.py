@@ -12,15 +12,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
+from starfree.core.names import MARKERS
+from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.layout import FORMAT, read_layout
 from starfree.languages.transformer.model import Array
 from starfree.languages.transformer.tensors import assemble
-from starfree.names import MARKERS
 from starfree.weights.arrays import floats
 from starfree.weights.fidelity import require_agreement
-from starfree.words import NO_SYMBOL, Word
 
 __all__ = ["Bilinear", "Fused", "Head", "Layer", "Linear", "Positions", "build"]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from starfree.errors import InputError
+from starfree.core.errors import InputError
 from starfree.languages.transformer.model import Array
 
 

@@ -13,15 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.core.errors import InputError
+from starfree.core.words import Word, write_word
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.transformer.layout import Layout
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
+from starfree.runtime.budget import Budget
 from starfree.weights.arrays import booleans
 from starfree.weights.samples import Sampler
-from starfree.words import Word, write_word
 
 _CAUSES = (
     "the likely causes are a tie broken the other way; a mask, or attention over no position; "

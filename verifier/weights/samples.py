@@ -7,8 +7,8 @@ from itertools import compress, product
 from random import Random
 from typing import TypeAlias
 
+from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.transformer.model import Transformer
-from starfree.words import NO_SYMBOL, Word
 
 _Letter: TypeAlias = tuple[str, tuple[str, ...]]
 _USUAL_LENGTH = 32

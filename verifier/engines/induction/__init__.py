@@ -13,20 +13,20 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
-from starfree.budget import EXHAUSTED, Budget, why
 from starfree.circuit.graph import TRUE, Circuit
 from starfree.circuit.simulation import Simulation, as_sample
-from starfree.engines import bounded
-from starfree.engines.goal import Goal, goal_of
+from starfree.core.options import Options
+from starfree.engines.best import BestResult
+from starfree.engines.bounded import search
+from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes
-from starfree.engines.induction.pdr import reaching_word
-from starfree.engines.question import Finding, Question, Report
-from starfree.engines.standing import Standing
-from starfree.options import Options
-from starfree.turns import Rota
+from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.miter import Miter, miter_of
+from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.runtime.scheduler import Scheduler
 
 # Another prover, for the reduced circuit.
-Assistant: TypeAlias = Callable[[Goal], Finding]
+Assistant: TypeAlias = Callable[[Miter], EngineResult]
 
 _SHRUNK = 0.9  # the size at which a reduced circuit is worth starting again on
 _SMALL = 500  # nodes. In a small circuit, IC3 need not wait for the first pass to end.
@@ -37,16 +37,16 @@ _SWEEPING, _IC3, _ASSISTANT = "sweeping", "IC3", "the automaton of what differs"
 
 
 def decide(
-    question: Question,
+    question: Problem,
     options: Options,
     budget: Budget,
     report: Report,
     assistant: Assistant | None = None,
-) -> Finding:
-    standing = Standing("induction", report)
+) -> EngineResult:
+    standing = BestResult("induction", report)
     try:
-        goal = goal_of(question, Circuit(question.signature, budget, marks_vectors=True))
-        with Rota[Finding]() as rota:
+        goal = miter_of(question, Circuit(question.signature, budget, marks_vectors=True))
+        with Scheduler[EngineResult]() as rota:
             _Run(question, options, goal, standing, rota, assistant).finish()
     except EXHAUSTED as stop:
         return replace(standing.finding, reason=why(stop))
@@ -56,11 +56,11 @@ def decide(
 class _Run:
     def __init__(
         self,
-        question: Question,
+        question: Problem,
         options: Options,
-        goal: Goal,
-        standing: Standing,
-        rota: Rota[Finding],
+        goal: Miter,
+        standing: BestResult,
+        rota: Scheduler[EngineResult],
         assistant: Assistant | None,
     ) -> None:
         self._question = question
@@ -97,10 +97,10 @@ class _Run:
         reason = None if standing.settled else reason
         standing.finding = replace(standing.finding, account=account, reason=reason)
 
-    def _note(self, found: Finding) -> None:
+    def _note(self, found: EngineResult) -> None:
         self._standing.note(replace(found, engine="induction", account=(self._passes.account(),)))
 
-    def _start_on(self, goal: Goal) -> None:
+    def _start_on(self, goal: Miter) -> None:
         if len(goal.circuit.gates) >= _SHRUNK * self._size:
             return
         self._size = len(goal.circuit.gates)
@@ -109,13 +109,20 @@ class _Run:
         if self._assistant is not None:
             self._rota.start(_ASSISTANT, partial(self._assistant, goal), 2)
 
-    def _search(self, goal: Goal, weight: float) -> None:
-        question, cleared = self._question, self._standing.finding.cleared
+    def _search(self, goal: Miter, weight: float) -> None:
+        question, safe_depth = self._question, self._standing.finding.safe_depth
         note = self._note
-        search = partial(
-            bounded.search, question, self._options.solver, None, self._budget, note, cleared, goal
+        work = partial(
+            search.search,
+            question,
+            self._options.solver,
+            None,
+            self._budget,
+            note,
+            safe_depth,
+            goal,
         )
-        self._rota.start("bounded search", search, weight)
+        self._rota.start("bounded search", work, weight)
 
     def _remarks(self) -> tuple[str, ...]:
         """Notes on sides that make the claim hold by themselves, if that is quick to see."""
@@ -134,14 +141,14 @@ class _Run:
         return tuple(remarks)
 
 
-def _by_reachability(goal: Goal) -> Finding:
+def _by_reachability(goal: Miter) -> EngineResult:
     circuit = goal.circuit
     try:
         word = reaching_word(circuit, goal.fails)
     except EXHAUSTED as stop:
-        return Finding("induction", reason=why(stop))
+        return EngineResult("induction", reason=why(stop))
     if word is None:
-        return Finding("induction", proved=True)
+        return EngineResult("induction", proved=True)
     run = Simulation(circuit, [as_sample(word, circuit.signature)], circuit.cone(goal.sides))
     left_accepts = run.of(goal.sides[0]) >> (len(word) - 1) == TRUE
-    return Finding("induction", word=word, left_accepts=left_accepts, least=False)
+    return EngineResult("induction", word=word, left_accepts=left_accepts, least=False)

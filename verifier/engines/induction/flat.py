@@ -13,8 +13,8 @@ from contextlib import closing
 from starfree.circuit.graph import FALSE, TRUE
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.lemmas import Lemmas, differences
-from starfree.engines.induction.window import Window
-from starfree.interrupts import keyboard_safe
+from starfree.engines.induction.two_frames import TwoFrameSolver
+from starfree.runtime.interrupts import keyboard_safe
 
 # At effort 1. Each of these grows in proportion to the effort.
 _CONFLICTS = 5000  # in one call
@@ -30,11 +30,11 @@ def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effor
     lookups = (circuit.gates[index] for index in cone if circuit.gates[index].op != "and")
     operands = {literal >> 1 for lookup in lookups for literal in lookup.operands}
     classes = {0: [FALSE]}
-    with closing(Window(lemmas)) as window, keyboard_safe():
+    with closing(TwoFrameSolver(lemmas)) as window, keyboard_safe():
         flat = _Flat(lemmas, window, effort)
         for index in filter(None, cone):
             circuit.budget.tick()
-            if lemmas.least(2 * goal) <= TRUE or misses > _MISSES * effort:
+            if lemmas.representative(2 * goal) <= TRUE or misses > _MISSES * effort:
                 return
             window.include([index])
             own = exact.plain(index)
@@ -50,7 +50,7 @@ def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effor
 
 
 class _Flat:
-    def __init__(self, lemmas: Lemmas, window: Window, effort: int) -> None:
+    def __init__(self, lemmas: Lemmas, window: TwoFrameSolver, effort: int) -> None:
         self._lemmas = lemmas
         self._window = window
         self._effort = effort
@@ -59,7 +59,9 @@ class _Flat:
         """Merge the node with all twins that it equals."""
         lemmas, window = self._lemmas, self._window
         for _ in range(_TRIES * self._effort):
-            open_ = [twin for twin in twins if lemmas.least(twin) != lemmas.least(own)]
+            open_ = [
+                twin for twin in twins if lemmas.representative(twin) != lemmas.representative(own)
+            ]
             if not open_:
                 break
             equal = self._equal(own, open_[0])
@@ -74,7 +76,7 @@ class _Flat:
                 for twin in twins
                 if twin != open_[0] and (equal is None or (window.holding(twin) == twin) == truth)
             ]
-        return any(lemmas.least(twin) == lemmas.least(own) for twin in twins)
+        return any(lemmas.representative(twin) == lemmas.representative(own) for twin in twins)
 
     def _equal(self, own: int, twin: int) -> bool | None:
         """If they are not, the window has a model in which they differ."""

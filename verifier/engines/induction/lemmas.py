@@ -37,10 +37,10 @@ class Lemmas:
         self.exclusive = {literal >> 1: (literal, each) for each in sets for literal in each}
         for index in cone:
             for literal in circuit.gates[index].operands:
-                self._readers.setdefault(self.least(literal) >> 1, []).append(index)
+                self._readers.setdefault(self.representative(literal) >> 1, []).append(index)
             self._rehash([index])
 
-    def least(self, literal: int) -> int:
+    def representative(self, literal: int) -> int:
         """The lowest literal that is known to equal this one."""
         found, merged = literal, self.merged
         while found >> 1 in merged:
@@ -54,7 +54,7 @@ class Lemmas:
 
     def remember(self, cube: Cube) -> None:
         """Offer a cube of a recorded lemma to later proofs."""
-        for index in {self.least(literal) >> 1 for literal in cube} - {0}:
+        for index in {self.representative(literal) >> 1 for literal in cube} - {0}:
             self.about.setdefault(index, []).append(cube)
 
     def merge(self, a: int, b: int) -> None:
@@ -63,7 +63,7 @@ class Lemmas:
 
     def _join(self, a: int, b: int) -> list[int]:
         """Gives the gates that now read another class."""
-        low, high = sorted((self.least(a), self.least(b)))
+        low, high = sorted((self.representative(a), self.representative(b)))
         if low == high:
             return []
         self.merged[high >> 1] = low ^ (high & 1)
@@ -81,7 +81,7 @@ class Lemmas:
             op, operands, _ = self.circuit.gates[index := heappop(pending)]
             if not operands:
                 continue
-            a, b = map(self.least, operands)
+            a, b = map(self.representative, operands)
             if FALSE in (a, b) or a == b ^ 1:
                 equal = FALSE
             elif op == "and" and (a == b or TRUE in (a, b)):
@@ -89,7 +89,7 @@ class Lemmas:
             else:
                 key = (op, b, a) if op == "and" and b < a else (op, a, TRUE if a == b else b)
                 equal = self._hashed.setdefault(key, 2 * index)
-            if self.least(equal) != self.least(2 * index):
+            if self.representative(equal) != self.representative(2 * index):
                 self.record(differences(2 * index, equal), _START[op])
                 for reader in self._join(2 * index, equal):
                     heappush(pending, reader)

@@ -7,21 +7,21 @@ from collections import Counter
 from starfree.circuit.copying import copied
 from starfree.circuit.graph import FALSE
 from starfree.circuit.simulation import as_word
-from starfree.engines.goal import Goal
+from starfree.core.errors import InternalError
 from starfree.engines.induction.flat import merge_operands
 from starfree.engines.induction.lemmas import Lemmas
 from starfree.engines.induction.recheck import follows
 from starfree.engines.induction.samples import Samples
 from starfree.engines.induction.sweep import Sweep
-from starfree.engines.question import Finding
-from starfree.errors import InternalError
+from starfree.engines.interface import EngineResult
+from starfree.engines.miter import Miter
 
 _MOST_EFFORT = 16
 _ALWAYS_RECHECKED = 1000  # nodes. A second check takes about as long as the first.
 
 
 class Passes:
-    def __init__(self, goal: Goal, recheck: bool) -> None:
+    def __init__(self, goal: Miter, recheck: bool) -> None:
         """A proof's lemmas are checked again if the circuit is small, and always with `recheck`."""
         self._goal = goal
         self._bad = goal.circuit.at_end(goal.fails)
@@ -37,7 +37,7 @@ class Passes:
     def spent(self) -> bool:
         return self._effort > _MOST_EFFORT
 
-    def run(self) -> Finding:
+    def run(self) -> EngineResult:
         """One more pass. A word that it finds need not be the shortest."""
         circuit, lemmas, effort = self._goal.circuit, self.lemmas, self._effort
         self._effort *= 2
@@ -48,10 +48,10 @@ class Passes:
         if found := exact.of(self._bad):
             sample, positions = exact.sample_at(found)
             word = as_word(sample, circuit.signature)
-            return Finding(
+            return EngineResult(
                 "induction", word=word, left_accepts=bool(accepted[0] & positions), least=False
             )
-        if lemmas.least(self._bad) != FALSE:
+        if lemmas.representative(self._bad) != FALSE:
             cone = circuit.cone([self._bad])
             sweep = Sweep(lemmas, exact, cone, effort)
             sweep.merge_nested()
@@ -60,16 +60,16 @@ class Passes:
             sweep.pair_vectors()
             merge_operands(lemmas, exact, cone, effort)
             sweep.merge_rest()
-        proved = lemmas.least(self._bad) == FALSE
+        proved = lemmas.representative(self._bad) == FALSE
         if proved and self._recheck and not follows((self._bad,), lemmas.proved, circuit):
             raise InternalError("a lemma of the induction engine does not hold")
-        return Finding("induction", proved=proved)
+        return EngineResult("induction", proved=proved)
 
-    def reduced(self) -> Goal:
+    def reduced(self) -> Miter:
         """The question, with the nodes that are known to be equal made one."""
         circuit, fails, sides = self._goal
-        new, (fails, *accepted) = copied(circuit, [fails, *sides], self.lemmas.least)
-        return Goal(new, fails, tuple(accepted))
+        new, (fails, *accepted) = copied(circuit, [fails, *sides], self.lemmas.representative)
+        return Miter(new, fails, tuple(accepted))
 
     def account(self) -> str:
         starts = Counter(lemma.start for lemma in self.lemmas.proved)

@@ -18,8 +18,8 @@ from contextlib import closing
 
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.lemmas import Cube, Lemmas
-from starfree.engines.induction.window import FIRST, LAST, STEP, Window
-from starfree.interrupts import keyboard_safe
+from starfree.engines.induction.two_frames import FIRST, LAST, STEP, TwoFrameSolver
+from starfree.runtime.interrupts import keyboard_safe
 
 _CONFLICTS_PER_CALL = 20  # in any one call, times the calls that are allowed
 _FIRST_CLAIMS = 6  # in the first induction, which is on the goal itself
@@ -31,7 +31,7 @@ class _Spent(Exception):
     """The attempt has used what it was allowed."""
 
 
-class Attempt:
+class InductionProver:
     def __init__(
         self,
         goal: Sequence[Cube],
@@ -48,7 +48,7 @@ class Attempt:
         self._circuit = lemmas.circuit
         self._sampled = sampled
         self._conflicts = calls * _CONFLICTS_PER_CALL
-        self._window = Window(lemmas)
+        self._window = TwoFrameSolver(lemmas)
         self._wanted: set[int] = set()  # free nodes that took part in a failure
         # For each end, states within reach: by literal, one bit for each state that has it.
         self._reached: dict[str, dict[int, int]] = {}

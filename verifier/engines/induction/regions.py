@@ -70,7 +70,7 @@ class Regions:
                 if twin not in self._partners or not missing:
                     ranked.append((missing, len(direct - read), twin in self._partners, twin))
         ranked.sort()
-        least, plain = self._lemmas.least, self._exact.plain
+        least, plain = self._lemmas.representative, self._exact.plain
         waiting = [twin for _, _, paired, twin in ranked if not paired]
         known = [twin for twin in waiting if least(plain(twin)) == least(plain(vector))]
         best = [row[-1] for row in ranked[: _CANDIDATES * self._effort]]
@@ -157,7 +157,7 @@ class Regions:
         values = noisy.values = {0: 0}
         changes = {0: 0}  # by class: where its value differs from the exact one
         for index in nodes:
-            lowest = self._lemmas.least(2 * index) >> 1
+            lowest = self._lemmas.representative(2 * index) >> 1
             if not self._circuit.gates[index].operands:
                 values[index] = exact.values[index]
             elif index in gates:

@@ -11,7 +11,7 @@ from collections.abc import Container, Sequence
 from starfree.circuit.graph import FALSE, TRUE
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.lemmas import Lemmas, differences
-from starfree.engines.induction.prover import Attempt
+from starfree.engines.induction.prover import InductionProver
 from starfree.engines.induction.regions import Region, Regions
 
 # At effort 1. Each of these grows in proportion to the effort.
@@ -41,7 +41,7 @@ class Sweep:
 
     def _is_done(self) -> bool:
         self._circuit.budget.tick()
-        return self._lemmas.least(2 * self._cone[-1]) <= TRUE
+        return self._lemmas.representative(2 * self._cone[-1]) <= TRUE
 
     def merge_nested(self) -> None:
         """Merge lookups with those that their hits read: there is a first hit if there is any."""
@@ -56,7 +56,7 @@ class Sweep:
 
     def pair_vectors(self) -> None:
         """Merge the second side's vectors into those of the first that do the same job."""
-        regions, least, plain = self._regions, self._lemmas.least, self._exact.plain
+        regions, least, plain = self._regions, self._lemmas.representative, self._exact.plain
         for index in self._cone:
             if index < self._border or not self._circuit.is_vector(index):
                 continue
@@ -101,7 +101,7 @@ class Sweep:
                 return
             own = exact.plain(index)
             members = classes.setdefault(exact.of(own), [])
-            if self._lemmas.least(own) == own:
+            if self._lemmas.representative(own) == own:
                 for twin in dict.fromkeys([*members[-1:], *members[:1]]):
                     if self._try(own, twin, exact, _DOUBTFUL_CALLS * self._effort, None):
                         break
@@ -112,9 +112,9 @@ class Sweep:
         self, own: int, twin: int, sampled: Simulation, calls: int, within: Container[int] | None
     ) -> bool:
         lemmas, calls = self._lemmas, calls * self._effort
-        if lemmas.least(own) == lemmas.least(twin):
+        if lemmas.representative(own) == lemmas.representative(twin):
             return True
-        attempt = Attempt(differences(own, twin), lemmas, sampled, calls, within)
+        attempt = InductionProver(differences(own, twin), lemmas, sampled, calls, within)
         if proved := attempt.prove(self._apart(own >> 1, twin >> 1, within)):
             lemmas.merge(own, twin)
         if within is None:
@@ -123,7 +123,7 @@ class Sweep:
 
     def _apart(self, a: int, b: int, within: Container[int] | None) -> list[int]:
         """The two nodes and those below them, down to what both read."""
-        gates, least, inside = self._circuit.gates, self._lemmas.least, list[int]()
+        gates, least, inside = self._circuit.gates, self._lemmas.representative, list[int]()
         owners: dict[int, int] = {}  # by class: 1 for a, 2 for b, 3 for both
         queue, queued = [(a, 1), (b, 2)], {a, b}
         for index, owner in queue:

@@ -12,7 +12,7 @@ from starfree.fuzz.inputs.sample import Letters, Sample, spliced
 
 
 @dataclass(frozen=True)
-class Table(Sample):
+class SampleDfa(Sample):
     kind = "dfa"
     rows: tuple[tuple[int, ...], ...]  # by state and symbol; -1 where there is no transition
     initial: int
@@ -77,7 +77,7 @@ class Table(Sample):
         return replace(self, rows=spliced(self.rows, state, spliced(self.rows[state], k, target)))
 
 
-def random_table(rng: Random, symbols: str = "ab", most: int = 6) -> Table:
+def random_table(rng: Random, symbols: str = "ab", most: int = 6) -> SampleDfa:
     """Uniform maps nearly always count, so some are monotone, shifts or nearly constant."""
     size = rng.randint(2, most)
 
@@ -98,4 +98,4 @@ def random_table(rng: Random, symbols: str = "ab", most: int = 6) -> Table:
 
     rows = tuple(zip(*(letter() for _ in symbols), strict=True))
     final = frozenset(rng.sample(range(size), rng.randint(1, size - 1)))
-    return Table(symbols, "", rows, rng.randrange(size), final)
+    return SampleDfa(symbols, "", rows, rng.randrange(size), final)

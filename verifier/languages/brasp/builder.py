@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from starfree.errors import suggestion
+from starfree.core.errors import suggestion
+from starfree.core.names import MARKERS, spelled
+from starfree.core.options import Options
 from starfree.languages.brasp.program import Operation, Program
-from starfree.languages.grammar import Builder
-from starfree.languages.headers import Headers
-from starfree.languages.scanner import Token
-from starfree.languages.source import Source
-from starfree.names import MARKERS, spelled
-from starfree.options import Options
+from starfree.languages.syntax.grammar import Builder
+from starfree.languages.syntax.headers import Headers
+from starfree.languages.syntax.scanner import Token
+from starfree.languages.syntax.source import Source
 
 HEADERS = ("alphabet", "props", "at", "output")
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from starfree.budget import Budget
+from starfree.core.words import Word
 from starfree.languages.bitsets import Positions, connect, highest, lowest
 from starfree.languages.brasp.program import MASKS, Attention, Mask, Program
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 # Takes the set of positions j where an atom holds to the set of positions i that attend to one.
 _Fetch = Callable[[int], int]

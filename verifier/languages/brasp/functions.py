@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from starfree.budget import Budget
+from starfree.core.names import NAME, QUOTED
+from starfree.core.options import Options
 from starfree.languages.brasp.builder import ProgramBuilder
 from starfree.languages.brasp.program import Attention, Operation, Program
-from starfree.languages.grammar import Grammar
-from starfree.languages.headers import Headers
-from starfree.languages.scanner import SPACE, Lexicon, Token
-from starfree.languages.source import Source
+from starfree.languages.syntax.grammar import Grammar
+from starfree.languages.syntax.headers import Headers
+from starfree.languages.syntax.scanner import SPACE, Lexicon, Token
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE
-from starfree.names import NAME, QUOTED
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 
 _END = rf"(?={SPACE}*$|{SPACE}+#)"
 _LEXICON = Lexicon(

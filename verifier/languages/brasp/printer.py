@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from starfree.budget import Budget
 from starfree.languages.brasp.program import Program
-from starfree.languages.headers import write_headers
-from starfree.languages.printing import SIGNS, Notation, prop_atom, symbol_atom, write_term
+from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.printing import SIGNS, Notation, prop_atom, symbol_atom, write_term
 from starfree.languages.terms import Node
+from starfree.runtime.budget import Budget
 
 
 def write(program: Program, budget: Budget) -> str:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from starfree.budget import Budget
+from starfree.core.options import Options
+from starfree.core.words import Word
 from starfree.languages.spec import Spec
 from starfree.languages.terms import Terms
-from starfree.options import Options
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 
 class Mask(NamedTuple):

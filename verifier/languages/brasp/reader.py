@@ -6,16 +6,16 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from starfree.budget import Budget
+from starfree.core.names import NAME, QUOTED
+from starfree.core.options import Options
 from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
 from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
-from starfree.languages.grammar import Grammar
-from starfree.languages.headers import Headers, Item
-from starfree.languages.scanner import MARK, SPACE, SYMBOL, Lexicon, Token, start
-from starfree.languages.source import Source
+from starfree.languages.syntax.grammar import Grammar
+from starfree.languages.syntax.headers import Headers, Item
+from starfree.languages.syntax.scanner import MARK, SPACE, SYMBOL, Lexicon, Token, start
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import TRUE
-from starfree.names import NAME, QUOTED
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 
 _TIES = {"l": "leftmost", "◀": "leftmost", "r": "rightmost", "▶": "rightmost"}
 _LEXICON = Lexicon(

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from starfree.budget import Budget
-from starfree.names import QUOTED
+from starfree.core.names import QUOTED
+from starfree.runtime.budget import Budget
 
 Path: TypeAlias = tuple[str | int, ...]  # the keys and indices that lead to a value
 

@@ -5,21 +5,21 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import InputError, suggestion
+from starfree.core import input_limits
+from starfree.core.errors import InputError, suggestion
+from starfree.core.names import MARKERS, checked, listed, spelled
+from starfree.core.options import Options
 from starfree.languages.dfa.places import Path, offset_of, repeated_key
-from starfree.languages.dfa.table import Table
-from starfree.languages.source import Source
+from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.spec import Vocabulary
-from starfree.names import MARKERS, checked, listed, spelled
-from starfree.options import Options
+from starfree.languages.syntax.source import Source
+from starfree.runtime.budget import Budget
 
 _FIELDS = ("states", "input_symbols", "transitions", "initial_state", "final_states")
 _IGNORED = ("allow_partial",)  # automata-lib's switch; here every DFA may be partial
 
 
-def read(source: Source, options: Options, budget: Budget) -> Table:
+def read(source: Source, options: Options, budget: Budget) -> TransitionTable:
     return _Reader(source, budget).table()
 
 
@@ -116,7 +116,7 @@ class _Reader:
             targets[symbol] = self.state((*path, key), target)
         return targets
 
-    def table(self) -> Table:
+    def table(self) -> TransitionTable:
         document = self.document()
         for k, value in enumerate(document["states"]):
             if (name := self.name(("states", k), value)) in self.states:
@@ -124,15 +124,15 @@ class _Reader:
             self.states[name] = k
         given = enumerate(document["input_symbols"])
         symbols = dict.fromkeys(self.symbol(("input_symbols", k), value) for k, value in given)
-        if not 0 < len(symbols) <= limits.SYMBOLS:
-            message = f"a DFA needs a symbol, and the limit is {limits.SYMBOLS:,} symbols"
+        if not 0 < len(symbols) <= input_limits.SYMBOLS:
+            message = f"a DFA needs a symbol, and the limit is {input_limits.SYMBOLS:,} symbols"
             raise self.error(("input_symbols",), message)
         transitions: list[dict[str, int]] = [{} for _ in self.states]
         for name, row in document["transitions"].items():
             state = self.state(("transitions", name), name, key=True)
             transitions[state] = self.row(("transitions", name), row, symbols)
         final = enumerate(document["final_states"])
-        return Table(
+        return TransitionTable(
             Vocabulary(self.source, tuple(symbols)),
             tuple(self.states),
             tuple(transitions),

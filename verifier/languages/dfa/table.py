@@ -7,15 +7,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from starfree.budget import Budget
+from starfree.core.options import Options
+from starfree.core.words import Word
 from starfree.languages.spec import Spec
-from starfree.options import Options
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table(Spec):
+class TransitionTable(Spec):
     kind = "dfa"
     states: tuple[str, ...]
     transitions: tuple[Mapping[str, int], ...]
@@ -23,7 +23,7 @@ class Table(Spec):
     final: frozenset[int]
 
     def _repr_html_(self) -> str:
-        from starfree.notebook import of_table
+        from starfree.languages.notebook import of_table
 
         return of_table(self)
 

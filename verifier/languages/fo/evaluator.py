@@ -8,14 +8,14 @@ then see which other x that y serves.
 
 from __future__ import annotations
 
-from starfree.budget import Budget
+from starfree.core.words import Word
 from starfree.languages.bitsets import Positions, connect, highest, lowest
 from starfree.languages.fo.formula import COMPARISONS, Formula
 from starfree.languages.fo.scopes import Scoped
 from starfree.languages.terms import TRUE, Node
 from starfree.results import Run
-from starfree.trampoline import Steps, finish
-from starfree.words import Word
+from starfree.runtime.budget import Budget
+from starfree.runtime.trampoline import Steps, finish
 
 _MANY = -1  # the value of a variable that runs over all positions
 _MEMO_BITS = 2**29

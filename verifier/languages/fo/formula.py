@@ -10,11 +10,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from starfree.budget import Budget
+from starfree.core.words import Word
 from starfree.languages.spec import Spec
 from starfree.languages.terms import BINDERS, Terms
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 # Whether each holds when its left side is less than, equal to, and greater than its right side.
 COMPARISONS = {

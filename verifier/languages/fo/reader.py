@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import suggestion
+from starfree.core import input_limits
+from starfree.core.errors import suggestion
+from starfree.core.names import QUOTED
+from starfree.core.options import Options
 from starfree.languages.fo.formula import HEADERS, Definition, Formula
-from starfree.languages.grammar import Builder, Grammar
-from starfree.languages.headers import Headers
-from starfree.languages.scanner import SYMBOL, Lexicon, Token, start, too_deep
-from starfree.languages.source import Source
+from starfree.languages.syntax.grammar import Builder, Grammar
+from starfree.languages.syntax.headers import Headers
+from starfree.languages.syntax.scanner import SYMBOL, Lexicon, Token, start, too_deep
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import Node
-from starfree.names import QUOTED
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 
 _NO_MARKERS = "a formula has no markers; use first(x) and last(x)"
 _QUANTIFIERS = {"exists": "exists", "∃": "exists", "forall": "forall", "∀": "forall"}
@@ -88,7 +88,7 @@ class _Builder(Builder):
 
     def bind(self, quantifier: Token, *variables: Token) -> tuple[str, list[str]]:
         self._depth += len(variables)
-        if self._depth > limits.NESTING:
+        if self._depth > input_limits.NESTING:
             raise too_deep(self.source, start(quantifier))
         for variable in map(str, variables):
             self._bound[variable] = self._bound.get(variable, 0) + 1

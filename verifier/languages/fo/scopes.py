@@ -6,9 +6,9 @@ has no `forall`, and means the same on every word but the empty one.
 
 from __future__ import annotations
 
-from starfree.budget import Budget
 from starfree.languages.fo.formula import Formula
 from starfree.languages.terms import BINDERS, TRUE, Node, Terms
+from starfree.runtime.budget import Budget
 
 # The operators that are conjunctions: (operator, its truth) -> the truth of each operand.
 _CONJUNCTIONS = {

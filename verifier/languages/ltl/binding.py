@@ -11,19 +11,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.languages.headers import Item, distinct
+from starfree.core import input_limits
+from starfree.core.names import listed, quoted
+from starfree.core.options import Options
 from starfree.languages.ltl import operators
 from starfree.languages.ltl.dialects import BLACK, LTLF2DFA, PAPER
-from starfree.languages.ltl.draft import Draft
 from starfree.languages.ltl.formula import Temporal
 from starfree.languages.ltl.reader import NO_MARKERS
-from starfree.languages.scanner import CONSTANTS, too_deep
+from starfree.languages.ltl.unbound import UnboundFormula
 from starfree.languages.spec import Spec
+from starfree.languages.syntax.headers import Item, distinct
+from starfree.languages.syntax.scanner import CONSTANTS, too_deep
 from starfree.languages.terms import FALSE, TRUE, Terms
-from starfree.names import listed, quoted
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 
 _ENDS = {"first": "WY", "start": "WY", "last": "WX"}  # each is this weak step to false
 _SPOT_SPLITS = re.compile("[FGX][A-Za-z_][A-Za-z0-9_]*")
@@ -39,7 +39,7 @@ class _Setting(NamedTuple):
 
 
 def bind_together(
-    sides: Sequence[Spec | Draft], beside: Sequence[Spec], options: Options, budget: Budget
+    sides: Sequence[Spec | UnboundFormula], beside: Sequence[Spec], options: Options, budget: Budget
 ) -> tuple[Spec, ...]:
     """The sides, with each draft made a formula. With `beside`, it is their assumption."""
     setting = _setting([*sides, *beside], options)
@@ -52,24 +52,24 @@ def bind_together(
     )
 
 
-def _setting(inputs: Sequence[Spec | Draft], options: Options) -> _Setting:
+def _setting(inputs: Sequence[Spec | UnboundFormula], options: Options) -> _Setting:
     symbols, props = set(options.alphabet or ()), set[str]()
     for given in inputs:
         symbols.update(given.vocabulary.symbols)
         props.update(given.vocabulary.props)
-        if isinstance(given, Draft):
+        if isinstance(given, UnboundFormula):
             symbols.update(given.narrowed or given.options.alphabet or ())
     return _Setting(frozenset(symbols), frozenset(props), any(map(_has_strong_next, inputs)))
 
 
-def _has_strong_next(given: Spec | Draft) -> bool:
-    if isinstance(given, Draft):
+def _has_strong_next(given: Spec | UnboundFormula) -> bool:
+    if isinstance(given, UnboundFormula):
         return any(node.op == "X[!]" for node in given.terms.nodes)
     return isinstance(given, Temporal) and given.strong_next
 
 
 class _Binding:
-    def __init__(self, draft: Draft, setting: _Setting, budget: Budget) -> None:
+    def __init__(self, draft: UnboundFormula, setting: _Setting, budget: Budget) -> None:
         self.draft, self.setting, self.budget = draft, setting, budget
         self.dialect = draft.dialect
         self.source = draft.vocabulary.source
@@ -103,12 +103,12 @@ class _Binding:
                 inner = [operators.apply(self.terms, step if prefix == "X" else prefix, inner)]
             image.append(inner[0])
         mentioned = map(Item._make, self.atoms["symbol"].items())
-        symbols = distinct(self.source, mentioned, limits.SYMBOLS, "symbols")
+        symbols = distinct(self.source, mentioned, input_limits.SYMBOLS, "symbols")
         props = [Item(name, 0) for name in draft.vocabulary.props]
         props += map(Item._make, self.atoms["prop"].items())
         vocabulary = replace(
             draft.vocabulary,
-            props=distinct(self.source, props, limits.PROPOSITIONS, "propositions"),
+            props=distinct(self.source, props, input_limits.PROPOSITIONS, "propositions"),
             mentions={symbol: self.atoms["symbol"][symbol] for symbol in symbols},
         )
         if vocabulary.alphabet:
@@ -140,7 +140,7 @@ class _Binding:
         splits = {}
         for term, name in self.names.items():
             if name not in self.declared and (match := glued.fullmatch(name)):
-                if len(match[1]) > limits.NESTING:
+                if len(match[1]) > input_limits.NESTING:
                     raise too_deep(self.source, self.draft.offsets[term])
                 if match[2] in self.draft.definitions:
                     message = f"{name} runs an operator into the defined name {match[2]}"

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from starfree.languages.scanner import MARK, SYMBOL
-from starfree.names import NAME, QUOTED
+from starfree.core.names import NAME, QUOTED
+from starfree.languages.syntax.scanner import MARK, SYMBOL
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from starfree.budget import Budget
+from starfree.core.words import Word
 from starfree.languages.bitsets import Positions, connect
 from starfree.languages.ltl.formula import SPANS, STEPS, Temporal
 from starfree.languages.terms import FALSE, TRUE
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 
 def evaluate(formula: Temporal, word: Word, budget: Budget) -> Run:

@@ -11,17 +11,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.core.errors import InputError
+from starfree.core.names import Namer
+from starfree.core.options import Options
+from starfree.core.words import Word, read_word
 from starfree.languages.spec import Spec
 from starfree.languages.terms import Terms
-from starfree.names import Namer
-from starfree.options import Options
 from starfree.results import Run
-from starfree.words import Word, read_word
+from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
-    from starfree.languages.ltl.draft import Draft
+    from starfree.languages.ltl.unbound import UnboundFormula
 
 HEADERS = ("alphabet", "props", "at", "next", "dialect")
 STEPS = ("next", "previous")
@@ -38,7 +38,9 @@ class Temporal(Spec):
     remarks: tuple[str, ...] = ()  # on how the text was read
     undeclared: frozenset[str] = frozenset()  # atoms that are propositions for want of symbols
     strong_next: bool = False  # whether the text has `X[!]`
-    draft: Draft | None = None  # if there is one, a check reads it again beside its other side
+    draft: UnboundFormula | None = (
+        None  # if there is one, a check reads it again beside its other side
+    )
 
     @property
     def judges_empty_word(self) -> bool:
@@ -55,7 +57,7 @@ class Temporal(Spec):
     def notes(self, budget: Budget) -> list[str]:
         return list(self.remarks) or [f"{self.name} is read at the {self.at} position"]
 
-    def reopened(self, options: Options, budget: Budget) -> Self | Draft:
+    def reopened(self, options: Options, budget: Budget) -> Self | UnboundFormula:
         from starfree.languages.ltl.reader import read
 
         if (draft := self.draft) is None:

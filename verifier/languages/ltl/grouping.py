@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from starfree.budget import Budget
 from starfree.languages.ltl.dialects import LTLF2DFA, Dialect
+from starfree.runtime.budget import Budget
 
 _ASSOCIATIVE = ("and", "or", "xor", "iff")
 _BLACK_LOOSEST = 20  # BLACK's precedences are 20, 30, 40 and 50

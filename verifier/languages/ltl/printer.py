@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import Undecided
-from starfree.languages.headers import write_headers
+from starfree.core import input_limits
+from starfree.core.errors import Undecided
+from starfree.core.names import Namer, quoted, spelled
 from starfree.languages.ltl.dialects import OWN
 from starfree.languages.ltl.formula import HEADERS, SPANS, STEPS, Temporal
-from starfree.languages.printing import SIGNS, Notation, symbol_atom, write_term
-from starfree.languages.scanner import CONSTANTS
+from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.printing import SIGNS, Notation, symbol_atom, write_term
+from starfree.languages.syntax.scanner import CONSTANTS
 from starfree.languages.terms import FALSE, TRUE, TRUTH, Node, Terms
-from starfree.names import Namer, quoted, spelled
+from starfree.runtime.budget import Budget
 
 _SMALL = 5  # operators and atoms of a subformula that is repeated rather than named
 _DEEP = 100  # a subformula that nests this deep is named, which keeps within the limit
@@ -43,8 +43,10 @@ def write(formula: Temporal, budget: Budget) -> str:
     terms, root, definitions = _shared(
         written, true[formula.root], wanted, alphabet | props, budget
     )
-    if len(definitions) > limits.DEFINITIONS:
-        raise Undecided(f"the text would pass the limit of {limits.DEFINITIONS:,} definitions")
+    if len(definitions) > input_limits.DEFINITIONS:
+        raise Undecided(
+            f"the text would pass the limit of {input_limits.DEFINITIONS:,} definitions"
+        )
     clash = not alphabet.isdisjoint(("true", "false"))
     signs = _SIGNS | {"true": "⊤", "false": "⊥"} if clash else _SIGNS
     bare = set()

@@ -9,21 +9,21 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import InputError
-from starfree.languages.grammar import Builder, Grammar
-from starfree.languages.headers import Headers
+from starfree.core import input_limits
+from starfree.core.errors import InputError
+from starfree.core.names import QUOTED, checked, quoted
+from starfree.core.options import Options
 from starfree.languages.ltl import grouping
 from starfree.languages.ltl.dialects import BLACK, DIALECTS, LTLF2DFA, OWN, Dialect
-from starfree.languages.ltl.draft import Draft
 from starfree.languages.ltl.formula import HEADERS
 from starfree.languages.ltl.tokens import PUNCTUATION, Tokens
-from starfree.languages.scanner import Token, start
-from starfree.languages.source import Source
+from starfree.languages.ltl.unbound import UnboundFormula
+from starfree.languages.syntax.grammar import Builder, Grammar
+from starfree.languages.syntax.headers import Headers
+from starfree.languages.syntax.scanner import Token, start
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import Node
-from starfree.names import QUOTED, checked, quoted
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 
 NO_MARKERS = "a formula has no markers; use `first` and `last`"
 # A line that starts with an atom of the same name as a header.
@@ -37,13 +37,13 @@ _GRAMMAR = Grammar(
 _REPEAT = re.compile(r"\[\s*+([0-9]*+)\s*+(?:(:|\.\.|,|to)\s*+(?:([0-9]++)|\$|inf)?\s*+)?(!?)\]")
 _RETRIED = 100_000  # characters of a faulty text that are worth trying in the other dialects
 # `binding` counts the atoms exactly. This many that cannot be split stop the parse early.
-_MOST_LABELS = 2 * (limits.SYMBOLS + limits.PROPOSITIONS)
+_MOST_LABELS = 2 * (input_limits.SYMBOLS + input_limits.PROPOSITIONS)
 _PREFIXES = "XWwFGYZOHP"
 
 _Chain = tuple[list[int], list[Token]]
 
 
-def read(source: Source, options: Options, budget: Budget) -> Draft:
+def read(source: Source, options: Options, budget: Budget) -> UnboundFormula:
     headers = Headers(source, HEADERS, budget, unless=_NO_HEADER)
     try:
         return _read(source, headers, options, budget)
@@ -65,7 +65,7 @@ def declared_props(source: Source) -> tuple[str, ...]:
     return Headers(source, HEADERS, Budget(), unless=_NO_HEADER).props(None)
 
 
-def _read(source: Source, headers: Headers, options: Options, budget: Budget) -> Draft:
+def _read(source: Source, headers: Headers, options: Options, budget: Budget) -> UnboundFormula:
     header = headers.single("dialect", DIALECTS)
     name = header.name if header else options.dialect
     dialect = DIALECTS[name] if name else OWN
@@ -79,7 +79,7 @@ def _read(source: Source, headers: Headers, options: Options, budget: Budget) ->
         own, implied = headers.single(keyword, choices), getattr(dialect, keyword)
         return (own and own.name) or (header and implied) or getattr(options, keyword) or implied
 
-    return Draft(
+    return UnboundFormula(
         builder.vocabulary(),
         options,
         dialect,
@@ -145,7 +145,7 @@ class _Builder(Builder):
         if label is not None and (op != "name" or label[0] not in _PREFIXES):
             self._labels.add(label)
             if len(self._labels) > _MOST_LABELS:
-                message = f"the limit is {limits.SYMBOLS:,} symbols, and as many propositions"
+                message = f"the limit is {input_limits.SYMBOLS:,} symbols, and as many propositions"
                 raise self.error(token, message)
         return term
 
@@ -206,8 +206,10 @@ class _Builder(Builder):
             self.number(Token(token.type, t, token.offset), "a repeat count") for t in counts
         )
         self._repeated += max([low, *high]) if bounds[1] else 0
-        if self._repeated > limits.DEFINITIONS:
-            raise self.error(token, f"the limit is {limits.DEFINITIONS:,} repeated operations")
+        if self._repeated > input_limits.DEFINITIONS:
+            raise self.error(
+                token, f"the limit is {input_limits.DEFINITIONS:,} repeated operations"
+            )
         step = "X[!]" if bounds[4] else "X"
         term = operand if op == "X" or high else self._add(token, op, operand)
         for distance in reversed(range(max([low, *high]))):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from starfree import limits
-from starfree.errors import InputError
+from starfree.core import input_limits
+from starfree.core.errors import InputError
+from starfree.core.names import NAME
 from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
 from starfree.languages.ltl.operators import UNARY, plain
-from starfree.languages.scanner import Lexicon, Scanner, Token, too_deep
-from starfree.languages.source import Source
-from starfree.names import NAME
+from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, too_deep
+from starfree.languages.syntax.source import Source
 
 PUNCTUATION = Lexicon({"_DEF": "def", "_DEFINE": ":= ≔", "_SEMICOLON": ";"}, {}, lines=False)
 
@@ -69,7 +69,7 @@ class Tokens(Scanner):
             prefixes = prefixes + 1 if kind == "UNARY" else 0
             if kind == "_OPEN":
                 self.open.append(token)
-            if max(prefixes, len(self.open)) > limits.NESTING:
+            if max(prefixes, len(self.open)) > input_limits.NESTING:
                 raise too_deep(self._source, offset)
             yield token
             self.previous = token

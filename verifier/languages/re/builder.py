@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
-from starfree import limits
-from starfree.budget import Budget
+from starfree.core import input_limits
+from starfree.core.words import NO_SYMBOL
 from starfree.languages.re.expression import EPSILON, STAR, SymbolClass, is_nullable
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.words import NO_SYMBOL
+from starfree.runtime.budget import Budget
 
 _NARROW = 8  # operands; a wider term is not spliced into another, so sizes stay linear
 _FACTORINGS = 4  # one inside the other
@@ -109,7 +109,7 @@ class ExpressionBuilder:
         most = sum(highs) if len(highs) == len(run) else None
         if body in self._members and least == most and least <= _SPELLED:
             return [body] * least
-        return run if (most or least) > limits.NUMBER else [self.repeat(body, least, most)]
+        return run if (most or least) > input_limits.NUMBER else [self.repeat(body, least, most)]
 
     def all(self, terms: Iterable[int]) -> int:
         parts = dict.fromkeys(k for term in terms for k in self._parts("and", term) if k != TRUE)

@@ -10,10 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from starfree.budget import Budget
 from starfree.languages.re.expression import Expression
 from starfree.languages.terms import Node
-from starfree.trampoline import Steps, finish
+from starfree.runtime.budget import Budget
+from starfree.runtime.trampoline import Steps, finish
 
 _NOTHING, _EVERYTHING, _EPSILON = range(3)
 

@@ -11,11 +11,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from starfree.budget import Budget
+from starfree.core.words import Word
 from starfree.languages.spec import Spec
 from starfree.languages.terms import Node, Terms
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 HEADERS = ("alphabet", "props")
 EPSILON = Node("epsilon")

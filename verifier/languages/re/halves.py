@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from starfree.budget import Budget
 from starfree.languages.re.expression import ANY, EPSILON, STAR, Expression, as_class, is_nullable
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
+from starfree.runtime.budget import Budget
 
 _FAR = 2**40  # no word is as long
 

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import Undecided
-from starfree.languages.headers import write_headers
+from starfree.core import input_limits
+from starfree.core.errors import Undecided
+from starfree.core.names import Namer, quoted
 from starfree.languages.re.expression import HEADERS, STAR, Expression, SymbolClass
 from starfree.languages.re.tokens import is_bare
+from starfree.languages.syntax.headers import write_headers
 from starfree.languages.terms import Node
-from starfree.names import Namer, quoted
+from starfree.runtime.budget import Budget
 
 _BINDING = {"or": 0, "and": 1, "cat": 2, "not": 3, "repeat": 4}
 _ATOM = 5
@@ -55,8 +55,10 @@ def write(expression: Expression, budget: Budget) -> str:
             lines.append(f"def {name} := {made.text};")
             made = _Text(f"<{name}>")
         texts[term] = made
-    if len(lines) > limits.DEFINITIONS:
-        raise Undecided(f"the text would pass the limit of {limits.DEFINITIONS:,} definitions")
+    if len(lines) > input_limits.DEFINITIONS:
+        raise Undecided(
+            f"the text would pass the limit of {input_limits.DEFINITIONS:,} definitions"
+        )
     last = texts[expression.root].text
     blocks = [
         write_headers(expression.vocabulary, printed),

@@ -7,17 +7,17 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from starfree.budget import Budget
-from starfree.errors import InputError, suggestion
-from starfree.languages.grammar import Builder, Grammar
-from starfree.languages.headers import Headers
+from starfree.core.errors import InputError, suggestion
+from starfree.core.names import QUOTED, checked
+from starfree.core.options import Options
 from starfree.languages.re.expression import ANY, EPSILON, HEADERS, STAR, Expression, SymbolClass
 from starfree.languages.re.tokens import ExpressionLexicon, is_bare, likely_fix
-from starfree.languages.scanner import Scanner, Token, start
-from starfree.languages.source import Source
+from starfree.languages.syntax.grammar import Builder, Grammar
+from starfree.languages.syntax.headers import Headers
+from starfree.languages.syntax.scanner import Scanner, Token, start
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE, TRUE, Node
-from starfree.names import QUOTED, checked
-from starfree.options import Options
+from starfree.runtime.budget import Budget
 
 _NO_MARKERS = "an expression has no markers, and always matches the whole word"
 _POSTFIX = {"*": STAR, "+": (1, None), "?": (0, 1)}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from starfree.languages.scanner import SPACE, Lexicon
-from starfree.names import NAME, QUOTED, quoted
+from starfree.core.names import NAME, QUOTED, quoted
+from starfree.languages.syntax.scanner import SPACE, Lexicon
 
 _PATTERNS = {
     "_NEWLINE": r"\n",

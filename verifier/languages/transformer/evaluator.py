@@ -8,12 +8,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from starfree.budget import Budget
+from starfree.core.words import Word
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.transformer.exact import ExactHead, Linear, Vector
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.results import Run
-from starfree.words import Word
+from starfree.runtime.budget import Budget
 
 _Columns: TypeAlias = dict[int, Array]  # a missing coordinate is 0
 

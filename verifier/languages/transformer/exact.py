@@ -12,9 +12,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from starfree.budget import Budget
 from starfree.languages.transformer.layout import Layout
 from starfree.languages.transformer.model import Array
+from starfree.runtime.budget import Budget
 
 Vector: TypeAlias = dict[int, int]  # its entries that are not 0
 

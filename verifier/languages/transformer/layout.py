@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from starfree import limits
-from starfree.errors import InputError, suggestion
+from starfree.core import input_limits
+from starfree.core.errors import InputError, suggestion
+from starfree.core.names import MARKERS, checked, listed, spelled
+from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
-from starfree.names import MARKERS, checked, listed, spelled
-from starfree.words import NO_SYMBOL
 
 FORMAT = 1
 _REQUIRED = ("format", "alphabet", "accept", "layers")
@@ -72,11 +72,11 @@ def read_layout(entry: object) -> Layout:
         raise InputError(message, "upgrade starfree")
     given = _object(entry, "the metadata", _REQUIRED, _OPTIONAL)
     _choice(version, "format", [FORMAT])
-    alphabet = _names(given["alphabet"], "alphabet", limits.SYMBOLS)
+    alphabet = _names(given["alphabet"], "alphabet", input_limits.SYMBOLS)
     if markers := set(alphabet).intersection(MARKERS):
         raise InputError(f"{min(markers)} is not a symbol", 'set "bos" or "eos" to true instead')
     bos, eos = (_choice(given.get(key, False), key, (True, False)) for key in ("bos", "eos"))
-    outputs = _names(given.get("outputs", ["Y"]), "outputs", limits.DEFINITIONS)
+    outputs = _names(given.get("outputs", ["Y"]), "outputs", input_limits.DEFINITIONS)
     if not outputs:
         raise InputError("outputs must name at least one row")
     usual = usual_rows(alphabet, bos, eos)
@@ -92,7 +92,7 @@ def read_layout(entry: object) -> Layout:
         bos,
         eos,
         _choice(given["at"], "at", ("first", "last")) if "at" in given else None,
-        _names(given.get("props", []), "props", limits.PROPOSITIONS),
+        _names(given.get("props", []), "props", input_limits.PROPOSITIONS),
         tuple(_positions(table, f"positions.{k}") for k, table in enumerate(tables)),
         outputs,
     )
@@ -163,8 +163,10 @@ def _heads(layer: object, where: str) -> tuple[Head, ...]:
 
 def _positions(table: object, where: str) -> Positions:
     given = _object(table, where, Positions._fields)
-    if type(given["first"]) is not int or abs(given["first"]) > limits.NUMBER:
-        raise InputError(f"{where}.first must be a whole number; the limit is {limits.NUMBER:,}")
+    if type(given["first"]) is not int or abs(given["first"]) > input_limits.NUMBER:
+        raise InputError(
+            f"{where}.first must be a whole number; the limit is {input_limits.NUMBER:,}"
+        )
     return Positions(
         _choice(given["kind"], f"{where}.kind", ("periodic", "absolute")), given["first"]
     )

@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
-from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.core.errors import InputError
+from starfree.core.names import MARKERS
+from starfree.core.options import Options
+from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.layout import Layout
-from starfree.names import MARKERS
-from starfree.options import Options
 from starfree.results import Run
-from starfree.words import NO_SYMBOL, Word
+from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

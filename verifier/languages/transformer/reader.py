@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import safetensors
 
-from starfree import limits
-from starfree.budget import Budget
-from starfree.errors import InputError
+from starfree.core import input_limits
+from starfree.core.errors import InputError
 from starfree.languages.transformer.layout import read_layout
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
+from starfree.runtime.budget import Budget
 
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 _BUILD = "starfree.weights.build and starfree.torch make such a file from a model"
@@ -22,8 +22,8 @@ _BUILD = "starfree.weights.build and starfree.torch make such a file from a mode
 
 def read(name: str, content: bytes, budget: Budget) -> Transformer:
     try:
-        if len(content) > limits.WEIGHT_BYTES:
-            raise InputError(f"the limit for weights is {limits.WEIGHT_BYTES >> 20} MiB")
+        if len(content) > input_limits.WEIGHT_BYTES:
+            raise InputError(f"the limit for weights is {input_limits.WEIGHT_BYTES >> 20} MiB")
         budget.check(2 * len(content))
         try:
             stored = safetensors.deserialize(content)  # type: ignore[no-untyped-call]

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from starfree import limits
-from starfree.errors import InputError, suggestion
-from starfree.languages.source import Source
+from starfree.core import input_limits
+from starfree.core.errors import InputError, suggestion
 from starfree.languages.spec import Vocabulary
+from starfree.languages.syntax.source import Source
 from starfree.languages.transformer.layout import Layout
 from starfree.languages.transformer.model import Array, Transformer
 
@@ -20,13 +20,13 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
     width = checker.matrix("embedding", len(layout.rows), None)[1]
     for k, (kind, first) in enumerate(layout.positions):
         rows = checker.matrix(f"positions.{k}", None, width)[0]
-        if not 0 < rows <= limits.NUMBER:
+        if not 0 < rows <= input_limits.NUMBER:
             raise InputError(
-                f"positions.{k}.weight needs a row, and the limit is {limits.NUMBER:,}"
+                f"positions.{k}.weight needs a row, and the limit is {input_limits.NUMBER:,}"
             )
-        if kind == "absolute" and first + rows > limits.NUMBER:
+        if kind == "absolute" and first + rows > input_limits.NUMBER:
             raise InputError(
-                f"positions.{k}.weight passes the limit of {limits.NUMBER:,} positions"
+                f"positions.{k}.weight passes the limit of {input_limits.NUMBER:,} positions"
             )
         start = 1 - layout.bos
         end = max(start, int(layout.eos))  # of the shortest word that has a verdict
@@ -72,7 +72,7 @@ class _Checker:
             wanted = ", ".join("any" if size is None else str(size) for size in shape)
             message = f"the tensor {name} has the shape {list(tensor.shape)}, and needs [{wanted}]"
             raise InputError(message, "a weight is out × in, as in torch.nn.Linear")
-        if tensor.ndim == 2 and max(tensor.shape) > max(tensor.size, limits.NUMBER):
+        if tensor.ndim == 2 and max(tensor.shape) > max(tensor.size, input_limits.NUMBER):
             raise InputError(f"the tensor {name} is empty, with the shape {list(tensor.shape)}")
         if not np.isfinite(tensor).all():
             place = np.argwhere(~np.isfinite(tensor))[0].tolist()

@@ -19,10 +19,11 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from starfree.budget import Budget
 from starfree.languages.brasp.program import MASKS, Attention, Program
 from starfree.languages.terms import TRUE, Node
 from starfree.languages.transformer.model import Transformer
+from starfree.logic.decomposition import ScoreDecomposition
+from starfree.runtime.budget import Budget
 from starfree.translate.brasp_to_transformer.network import (
     ALWAYS,
     NEVER,
@@ -32,7 +33,6 @@ from starfree.translate.brasp_to_transformer.network import (
 )
 from starfree.translate.brasp_to_transformer.products import Products, Sum
 from starfree.translate.brasp_to_transformer.tensors import network_to_weights
-from starfree.translate.outlines import Outlines
 
 _FEW_SPLITS = 8  # a score that needs no more is not taken conjunct by conjunct
 _MANY_SPLITS = 64  # beyond two for each symbol
@@ -49,7 +49,7 @@ def brasp_to_transformer(program: Program, budget: Budget) -> Transformer:
     return network_to_weights(compiler.network, output, program)
 
 
-class _Compiler(Outlines[Function]):
+class _Compiler(ScoreDecomposition[Function]):
     def __init__(self, program: Program, budget: Budget) -> None:
         super().__init__(program.terms, NEVER, ALWAYS, budget)
         self.alphabet = set(program.alphabet)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from starfree.budget import Budget
+from starfree.runtime.budget import Budget
 
 Cube: TypeAlias = frozenset[int]
 Cover: TypeAlias = tuple[Cube, ...] | None  # disjoint cubes, or None where they would be too many

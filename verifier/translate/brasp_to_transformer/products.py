@@ -8,8 +8,8 @@ from itertools import product
 from typing import TypeAlias
 
 from starfree.languages.terms import FALSE, TRUE, TRUTH
+from starfree.logic.decomposition import ScoreDecomposition
 from starfree.translate.brasp_to_transformer.network import ALWAYS, Function, Network
-from starfree.translate.outlines import Outlines
 
 _MOST_PRODUCTS = 128
 
@@ -17,7 +17,7 @@ Sum: TypeAlias = list[tuple[Function, Function]]
 
 
 class Products:
-    def __init__(self, outlines: Outlines[Function], network: Network) -> None:
+    def __init__(self, outlines: ScoreDecomposition[Function], network: Network) -> None:
         self.outlines = outlines
         self.network = network
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from starfree import limits
-from starfree.errors import Undecided
+from starfree.core import input_limits
+from starfree.core.errors import Undecided
 from starfree.languages.brasp.program import Program
 from starfree.languages.transformer.layout import Head, Layout, Positions, usual_rows
 from starfree.languages.transformer.model import Array, Transformer
@@ -60,8 +60,10 @@ class _Writer:
     def zeros(self, name: str, *shape: int) -> Array:
         self.tensors[name] = np.zeros(shape, np.float32)
         self.bytes += self.tensors[name].nbytes + 128  # with its entry in the header
-        if self.bytes > limits.WEIGHT_BYTES:
-            raise Undecided(f"the weights would pass the limit of {limits.WEIGHT_BYTES >> 20} MiB")
+        if self.bytes > input_limits.WEIGHT_BYTES:
+            raise Undecided(
+                f"the weights would pass the limit of {input_limits.WEIGHT_BYTES >> 20} MiB"
+            )
         self.network.budget.check(self.bytes if self.bytes > 2**24 else 0)
         return self.tensors[name]
 

@@ -14,7 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from starfree.automata.counters import Component, Components
+from starfree.automata.algebra.counters import Component, Components
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import FALSE, TRUE

@@ -6,8 +6,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from starfree.budget import Budget
 from starfree.languages.terms import Terms
+from starfree.runtime.budget import Budget
 
 _Cube = tuple[list[int], int]  # the terms of a conjunction, and the cases in which it surely holds
 

@@ -15,11 +15,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 
-from starfree.automata.cascade import OUTSIDE, Cascade, Level, Step
+from starfree.automata.algebra.cascade import OUTSIDE, Cascade, Level, Step
+from starfree.core.words import prefix_code
 from starfree.languages.terms import TRUE
 from starfree.translate.dfa_to_brasp.covers import Cases, cases_of
 from starfree.translate.dfa_to_brasp.terms import Latches
-from starfree.words import prefix_code
 
 _Fact = tuple[int, int]  # a term that speaks of the set before a position, and one of that after
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from starfree.automata.export.labels import Labels
 from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards
-from starfree.automata.labels import Labels
 from starfree.languages.brasp.program import Attention, Operation
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 from starfree.automata.dfa import Dfa
 from starfree.automata.rows import Allowance, Rows, TooMuchWork
-from starfree.budget import Budget
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Vocabulary
+from starfree.runtime.budget import Budget
 from starfree.translate.dfa_to_re.components import star_free_terms
 from starfree.translate.dfa_to_re.elimination import eliminate_states
 from starfree.translate.dfa_to_re.monoid import HasCounter

@@ -22,7 +22,7 @@ from starfree.automata.rows import Allowance
 from starfree.languages.bitsets import lowest
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import TRUE
-from starfree.trampoline import Steps, finish
+from starfree.runtime.trampoline import Steps, finish
 
 
 class HasCounter(Exception):

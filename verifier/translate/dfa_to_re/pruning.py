@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from starfree.automata._kernel import Automaton
 from starfree.automata.dfa import Dfa
+from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.rows import Allowance, TooMuchWork
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import FALSE, TRUE

@@ -14,13 +14,14 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-from starfree.budget import Budget
+from starfree.core.names import MARKERS, Namer, is_plain
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.languages.transformer.exact import ExactHead, Layer, Linear, Vector
 from starfree.languages.transformer.model import Transformer
-from starfree.names import MARKERS, Namer, is_plain
+from starfree.runtime.budget import Budget
 from starfree.translate.transformer_to_brasp.argmax import Argmax
+from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import (
     ZERO,
     Form,
@@ -31,7 +32,6 @@ from starfree.translate.transformer_to_brasp.cases import (
     tabulated,
     weighted_sum,
 )
-from starfree.translate.transformer_to_brasp.draft import Draft
 
 _Forms: TypeAlias = dict[int, Form]  # a missing coordinate is 0
 
@@ -42,7 +42,7 @@ def transformer_to_brasp(model: Transformer, budget: Budget) -> Program:
     It rejects the words that are too long for an absolute position table.
     """
     exact = model.exact(budget)
-    with closing(Draft(budget)) as draft:
+    with closing(ProgramDraft(budget)) as draft:
         stream = _embedding(model, draft)
         for layer in exact.layers:
             heads = [_head(head, stream, draft) for head in layer.heads]
@@ -56,7 +56,7 @@ def transformer_to_brasp(model: Transformer, budget: Budget) -> Program:
     return _program(model, draft, outputs)
 
 
-def _embedding(model: Transformer, draft: Draft) -> _Forms:
+def _embedding(model: Transformer, draft: ProgramDraft) -> _Forms:
     exact, layout, terms = model.exact(draft.budget), model.layout, draft.terms
     parts: list[_Forms] = []
 
@@ -81,7 +81,7 @@ def _embedding(model: Transformer, draft: Draft) -> _Forms:
     return _add({}, 1, parts)
 
 
-def _fits(model: Transformer, draft: Draft) -> int:
+def _fits(model: Transformer, draft: ProgramDraft) -> int:
     if model.longest is None:
         return TRUE
     terms = draft.terms
@@ -114,7 +114,7 @@ def _add(stream: _Forms, scale: int, parts: Sequence[_Forms]) -> _Forms:
     }
 
 
-def _head(head: ExactHead, stream: _Forms, draft: Draft) -> _Forms:
+def _head(head: ExactHead, stream: _Forms, draft: ProgramDraft) -> _Forms:
     queries, keys, values = (
         _apply(m, stream, draft.budget) for m in (head.query, head.key, head.value)
     )
@@ -125,7 +125,7 @@ def _head(head: ExactHead, stream: _Forms, draft: Draft) -> _Forms:
     return _apply(head.out, fetched, draft.budget)
 
 
-def _block(layer: Layer, stream: _Forms, draft: Draft) -> _Forms:
+def _block(layer: Layer, stream: _Forms, draft: ProgramDraft) -> _Forms:
     units = _apply(layer.up, stream, draft.budget)
     hidden = {k: form for k, form in units.items() if form.least >= 0}
     for group in by_support(
@@ -142,7 +142,7 @@ def _block(layer: Layer, stream: _Forms, draft: Draft) -> _Forms:
     return stream
 
 
-def _program(model: Transformer, draft: Draft, outputs: Sequence[int]) -> Program:
+def _program(model: Transformer, draft: ProgramDraft, outputs: Sequence[int]) -> Program:
     """The operations that the outputs need, renumbered and named."""
     layout, budget = model.layout, draft.budget
     names = [name if is_plain(name) else "Y" for name in layout.outputs]

@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
+from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import (
     Form,
     TooMany,
@@ -23,7 +24,6 @@ from starfree.translate.transformer_to_brasp.cases import (
     split,
     weighted_sum,
 )
-from starfree.translate.transformer_to_brasp.draft import Draft
 
 _FEW = 8  # queries; or one more than the dimensions
 
@@ -37,7 +37,7 @@ class _Level(NamedTuple):
 
 
 class Argmax:
-    def __init__(self, draft: Draft, tie: str, mask: str, dimensions: _Dimensions) -> None:
+    def __init__(self, draft: ProgramDraft, tie: str, mask: str, dimensions: _Dimensions) -> None:
         self._draft = draft
         self._tie = tie
         self._mask = mask

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from starfree.languages.terms import TRUE
-from starfree.translate.transformer_to_brasp.draft import Draft
+from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
 Variable: TypeAlias = tuple[int, ...]
 Values: TypeAlias = tuple[int, ...]
@@ -64,7 +64,7 @@ class TooMany(Exception):
 
 
 def split(
-    draft: Draft,
+    draft: ProgramDraft,
     forms: Sequence[Form],
     floor: int | None = None,
     ceiling: int | None = None,
@@ -111,7 +111,7 @@ def split(
     return states
 
 
-def _joined(draft: Draft, ways: Mapping[Values, list[int]]) -> dict[Values, int]:
+def _joined(draft: ProgramDraft, ways: Mapping[Values, list[int]]) -> dict[Values, int]:
     if len(ways) > 2:
         return {values: draft.named(draft.terms.any(terms)) for values, terms in ways.items()}
     simpler, *other = sorted(ways, key=lambda values: len(ways[values]))

@@ -1,0 +1,214 @@
+"""The induction engine: what it proves, and above all what it must not."""
+
+import itertools
+
+import families
+import pytest
+from helpers import EXAMPLES, parsed, seeded
+
+import starfree
+from starfree.circuit.graph import TRUE, Circuit
+from starfree.circuit.simulation import Simulation, as_sample
+from starfree.core.words import Signature
+from starfree.engines.automaton import abstraction
+from starfree.engines.induction import samples
+from starfree.engines.induction.ic3 import reaching_word
+from starfree.engines.induction.lemmas import Lemma, Lemmas
+from starfree.engines.induction.passes import Passes
+from starfree.engines.induction.prover import InductionProver
+from starfree.engines.induction.recheck import follows
+from starfree.engines.interface import Problem
+from starfree.engines.miter import miter_of
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import letters, short_words
+from starfree.fuzz.referee import as_word
+from starfree.runtime.budget import Budget
+
+
+def programs(pair):
+    return tuple(starfree.parse(text, "brasp") for text in pair[:2])
+
+
+def goal(*sides):
+    signature = Signature(sides[0].alphabet, sides[0].props)
+    question = Problem("equiv" if len(sides) == 2 else "empty", sides, signature)
+    return miter_of(question, Circuit(signature, Budget(60), marks_vectors=True))
+
+
+def swept(*sides):
+    """The first finding of sweeping alone, with its lemmas checked again."""
+    passes = Passes(goal(*sides), recheck=True)
+    while not (found := passes.run()).decided and not passes.spent:
+        pass
+    return found, passes
+
+
+def changed_pair(rng):
+    """A program against a rewrite of itself, of a mutation, or of one that shows only late."""
+    while True:  # most programs are constant
+        left = random_program(rng, size=rng.randint(2, 7))
+        if len({left.accepts(word) for word in short_words(left, 16)[1:]}) > 1:
+            break
+    factor = tuple(rng.choices(letters(left.symbols, left.props), k=rng.randint(4, 12)))
+    right = rng.choice([left, left.mutated(rng), left.trapped(rng, factor)])
+    for _ in range(rng.randint(1, 2)):
+        right = right.rewritten(rng)
+    return rng.sample([parsed(left), parsed(right)], 2)
+
+
+@pytest.fixture
+def blind(monkeypatch):
+    """Simulation sees a few very short words, and so proposes false equalities everywhere."""
+    monkeypatch.setattr(samples, "_LONGEST", 3)
+    monkeypatch.setattr(samples, "_POSITIONS", 16)
+
+
+def require_agreement(rng):
+    left, right = changed_pair(rng)
+    check = rng.choice([starfree.equivalent, starfree.equivalent, starfree.subset])
+    exact, ours = (check(left, right, engine=engine) for engine in ("automaton", "induction"))
+    assert exact.verdict != "unknown"
+    assert (ours.verdict, ours.counterexample) == (exact.verdict, exact.counterexample)
+    if check is starfree.equivalent and exact.counterexample and exact.counterexample.length:
+        passes = Passes(goal(left, right), recheck=False)  # with no search to get there first
+        assert not passes.run().proved
+        word = reaching_word(*passes.reduced()[:2])
+        assert left.accepts(word) != right.accepts(word)
+
+
+@seeded(120)
+def test_it_never_contradicts_the_automaton_engine(rng):
+    require_agreement(rng)
+
+
+@seeded(120)
+def test_nor_does_it_when_simulation_misleads(rng, blind):
+    require_agreement(rng)
+
+
+@seeded(60)
+def test_every_lemma_holds_on_long_words_and_passes_the_second_check(rng, blind):
+    left, right = changed_pair(rng)
+    circuit, fails, _ = sides = goal(left, right)
+    passes = Passes(sides, recheck=False)
+    passes.run()
+    words = [
+        as_sample(as_word(rng.choices(letters(left.alphabet, left.props), k=n)), circuit.signature)
+        for n in [*range(1, 40)] * 5
+    ]
+    run = Simulation(circuit, words, range(len(circuit.gates)))
+    for cube in itertools.chain.from_iterable(lemma.cubes for lemma in passes.lemmas.proved):
+        together = run.everywhere
+        for literal in cube:
+            together &= run.of(literal)
+        assert not together
+    assert follows((fails, fails ^ 1), passes.lemmas.proved, circuit)
+
+
+@seeded(60)
+def test_simulation_agrees_with_the_definitions(rng):
+    program = random_program(rng)
+    circuit, _, (verdict,) = goal(parsed(program))
+    words = [rng.choices(letters(program.symbols, program.props), k=n) for n in (3, 1, 12, 2, 7)]
+    run = Simulation(
+        circuit, [as_sample(as_word(w), circuit.signature) for w in words], circuit.cone([verdict])
+    )
+    ends = itertools.accumulate(map(len, words))
+    assert [bool(run.of(verdict) >> end - 1 & 1) for end in ends] == [*map(program.accepts, words)]
+
+
+# Left is "not the first position" and Right "not the last". The claim that Left never holds has its
+# base case at the left end, and the claim that Right never holds at the right end. The step of each
+# follows from the other, for if there is a next position then Right holds. Both are false.
+CIRCULAR = """
+alphabet a
+Left(i) := rightmost [j<i, 1] 1 : 0
+Right(i) := leftmost [i<j, 1] 1 : 0
+"""
+
+
+def test_the_two_directions_do_not_assume_each_other(monkeypatch):
+    monkeypatch.setattr(samples, "_LONGEST", 1)
+    either = starfree.parse(f"{CIRCULAR}Y(i) := rightmost [1, Left(j) | Right(j)] 1 : 0", "brasp")
+    never = starfree.parse("alphabet a\nY(i) := 0", "brasp")
+    found, passes = swept(either, never)
+    assert not found.decided  # all samples have one position, and on those the two agree
+    assert passes.verdicts == [{False}, {False}]
+    assert str(starfree.equivalent(either, never, engine="induction").counterexample) == "aa"
+
+    circuit = Circuit(Signature(("a",), ()), Budget())
+    left, right = (circuit.nearest(side, TRUE, TRUE) for side in ("before", "after"))
+    cone = circuit.cone([left, right])
+    sampled = Simulation(circuit, [("\0",)], cone)
+    assert not InductionProver(
+        [(left,), (right,)], Lemmas(circuit, cone), sampled, 1000, None
+    ).prove(cone)
+    circular = [Lemma(((left,),), "left"), Lemma(((right,),), "right")]
+    mixed = [[Lemma(((left,), (right,)), start)] for start in ("left", "right", None)]
+    for lemmas in (circular, circular[::-1], *mixed):
+        assert not follows((left,), lemmas, circuit)
+
+
+def test_a_proof_with_a_lemma_left_out_fails_the_second_check():
+    found, passes = swept(*programs(families.moved(8, seed=1)))
+    assert found.proved
+    circuit, lemmas = passes.lemmas.circuit, passes.lemmas.proved
+    claim = lemmas[-1].cubes[0]
+    assert follows(claim, lemmas, circuit)
+    assert not follows(claim, [lemma for lemma in lemmas if lemma.start is None], circuit)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("family", ["refactored", "moved"])
+def test_sweeping_alone_proves_rewrites(family, seed):
+    found, passes = swept(*programs(families.FAMILIES[family](40, seed)))
+    assert found.proved
+    assert {"left", "right"} <= {lemma.start for lemma in passes.lemmas.proved}
+
+
+@pytest.mark.parametrize("name", ["refactored_25", "recall_7", "dyck2_7"])
+def test_sweeping_alone_proves_what_the_compiler_makes(name):
+    source = programs(families.named(name))[0]
+    assert swept(source, starfree.convert(source, "transformer"))[0].proved
+
+
+@pytest.mark.parametrize("name", ["window_7", "stair_9", "dyck2_3", "dyck2_deeper_3", "counter_3"])
+def test_what_sweeping_leaves_is_decided(name):
+    pair = families.named(name)
+    result = starfree.equivalent(*programs(pair), engine="induction")
+    assert (result.engine, result.verdict) == (
+        "induction",
+        "refuted" if pair.shortest else "proved",
+    )
+    assert not pair.shortest or result.counterexample.length == pair.shortest
+
+
+def test_vectors_of_large_programs_are_compared():
+    left, right = programs(families.moved(60))
+    assert starfree.equivalent(right, left, vectors="V30,V59", engine="induction")
+
+
+def test_a_side_that_accepts_nothing_is_remarked_on():
+    result = starfree.subset(
+        "ltl:F(l & (l U r) & G !r)", EXAMPLES / "dyck2.brasp", engine="induction"
+    )
+    assert "the left side accepts no non-empty word" in result.notes
+
+
+def test_the_automaton_engine_takes_over_above_what_was_merged():
+    """The sides count from opposite ends, and what they count is a vector of a large program."""
+    tops = (top.split("\n", 3)[3].replace("Q_a", "W") for top in families.stair(40)[:2])
+    tops = (f"W(i) := Y(i) & !Q_c(i)\n{top}" for top in tops)
+    sides = programs([*map(str.__add__, families.recall(8), tops)])
+    passes = Passes(goal(*sides), recheck=False)
+    assert not passes.run().decided
+    assert abstraction.decide(passes.reduced()).proved
+
+
+@seeded(80)
+def test_the_abstraction_proves_nothing_false(rng, blind):
+    left, right = changed_pair(rng)
+    passes = Passes(goal(left, right), recheck=False)
+    passes.run()
+    if abstraction.decide(passes.reduced()).proved:
+        assert starfree.equivalent(left, right, engine="automaton", nonempty=True)

@@ -1,0 +1,317 @@
+"""`starfree fuzz` passes sound code, and finds, shrinks and replays a bug that is planted."""
+
+import json
+import os
+import shlex
+import signal
+from dataclasses import replace
+from random import Random
+
+import pytest
+from helpers import ROOT, command, needs, seeded
+
+import starfree
+from starfree.cli import main
+from starfree.core.options import ENGINES, SOLVERS
+from starfree.core.words import read_word
+from starfree.engines.induction.two_frames import FIRST, LAST
+from starfree.fuzz import campaign, examination, peers
+from starfree.fuzz.answers import Answer, Disagreement, require_agreement
+from starfree.fuzz.campaign import Campaign
+from starfree.fuzz.draws import random_draw, random_sample
+from starfree.fuzz.inputs.sample import letters, short_words
+from starfree.fuzz.referee import as_word
+from starfree.fuzz.switches import SWITCHES, Switch, switched
+from starfree.inputs.files import KINDS
+from starfree.languages.terms import FALSE
+
+STEP_SECONDS = 20  # so that a busy machine changes no answer
+
+
+def stops_early(decide):
+    """The automaton engine looks no further than length 6."""
+
+    def planted(question, *rest, **more):
+        return decide(replace(question, max_length=min(question.max_length or 6, 6)), *rest, **more)
+
+    return planted
+
+
+def skips_the_base_case(possible):
+    def planted(self, given, *rest):
+        return given not in ([FIRST], [LAST]) and possible(self, given, *rest)
+
+    return planted
+
+
+def keeps_the_first_model(least):
+    def planted(self, blasting, ending, solver):
+        solver.solve = lambda *_: False
+        return least(self, blasting, ending, solver)
+
+    return planted
+
+
+def drops_the_default(operation):
+    return lambda self, look, value: operation(self, look._replace(default=FALSE), value)
+
+
+def is_long(draw):
+    """Two formulas that differ only where a factor of 7 to 11 letters occurs."""
+    if {side.sample.kind for side in draw.sides.values()} != {"ltl"}:
+        return False
+    return (
+        len(draw.words) > 11
+        and len(draw.words[11]) < 12
+        and not draw.options.keys() & {"max_length", "alphabet"}
+    )
+
+
+def only_engine(name, fits=lambda draw: True, switches=()):
+    def narrowed(draw):
+        trials = tuple(t for t in draw.trials if t.name == name and {*switches} <= {*t.switches})
+        plain = not any(side.route for side in draw.sides.values())
+        kept = replace(draw, trials=trials[:1], peers=(), words=draw.words[11:13])
+        return plain and trials and fits(draw) and kept
+
+    return narrowed
+
+
+def only_route(source, target):
+    """Other routes are dropped: one that passes through this translation would take the blame."""
+
+    def narrowed(draw):
+        sides = {
+            role: side._replace(route=(target,) if side.sample.kind == source else ())
+            for role, side in draw.sides.items()
+        }
+        converts = any(side.route for side in sides.values())
+        return converts and replace(draw, sides=sides, trials=(), peers=())
+
+    return narrowed
+
+
+# The suspect, the bug, and what is kept of each random draw so that the test is quick.
+BUGS = {
+    "automaton": (
+        Switch("engines.automaton.product._decide", stops_early),
+        only_engine("automaton", is_long),
+    ),
+    "bounded": (
+        Switch("engines.bounded.search._Search.least", keeps_the_first_model),
+        only_engine("bounded"),
+    ),
+    "induction": (
+        Switch("engines.induction.prover.InductionProver._possible", skips_the_base_case),
+        only_engine("induction", is_long, ["short-samples", "sweeping-first"]),
+    ),
+    "ltl to brasp": (
+        Switch("translate.ltl_to_brasp._LOOKUPS", lambda old: old | {"until": old["next"]}),
+        only_route("ltl", "brasp"),
+    ),
+    "brasp to transformer": (
+        Switch("translate.brasp_to_transformer._Compiler.operation", drops_the_default),
+        only_route("brasp", "transformer"),
+    ),
+    "dfa to re": (
+        Switch("translate.dfa_to_re.pruning._DIFFER", lambda _: (0, 1, 0, 0)),  # a superset will do
+        only_route("dfa", "re"),
+    ),
+}
+
+
+@pytest.fixture
+def narrow(monkeypatch):
+    def to(narrowed):
+        def draw(rng):
+            while not (kept := narrowed(random_draw(rng))):
+                pass
+            return kept
+
+        monkeypatch.setattr(campaign, "random_draw", draw)
+
+    return to
+
+
+def replayed(folder):
+    run = Campaign(STEP_SECONDS)
+    run.replay(folder)
+    return run
+
+
+@pytest.mark.parametrize("suspect", BUGS)
+def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, tmp_path):
+    bug, narrowed = BUGS[suspect]
+    narrow(narrowed)
+    one_pass = Switch("engines.induction.passes._MOST_EFFORT", lambda _: 1)  # later ones race IC3
+    with switched([bug, one_pass]):
+        found = next(Campaign(STEP_SECONDS).search(1, 100, tmp_path))
+        assert found.suspect == suspect
+        assert replayed(found.folder).findings == [found]
+    assert not replayed(found.folder).findings
+    drawn = campaign.random_draw(Random(found.folder.name)).sides.values()
+    saved = [*found.folder.glob("left.*"), *found.folder.glob("right.*")]
+    assert sum(len(path.read_bytes()) for path in saved) < sum(len(bytes(s.sample)) for s in drawn)
+
+
+def test_a_crash_is_reported_with_the_command_that_replays_it(narrow, tmp_path, capsys):
+    narrow(only_engine("automaton"))
+    crash = Switch(
+        "engines.automaton.product._decide",
+        lambda _: lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM),
+    )
+    with switched([crash]):
+        code = main(["fuzz", "--seed=1", "--seconds=0", "--json", f"--output={tmp_path / 'a b'}"])
+        (found,) = json.loads(capsys.readouterr().out)["disagreements"]
+        assert (code, found["suspect"]) == (1, "automaton")
+        assert "crashes" in found["message"]
+        assert main(shlex.split(found["replay"])[1:]) == 1
+        assert f"replay: {found['replay']}\n" in capsys.readouterr().out
+    assert main(shlex.split(found["replay"])[1:]) == 0
+
+
+def test_a_step_that_never_ends_is_a_disagreement(monkeypatch):
+    monkeypatch.setattr(examination, "_SLACK", 0.2)
+    record = examination.examine(signal.pause, 0.01, lambda: None)
+    assert record.disagreement.message == "it ignores the time limit"
+
+
+@pytest.mark.parametrize(
+    "peer",
+    [
+        pytest.param("mona", marks=needs("mona")),
+        pytest.param("abc", marks=needs("berkeley-abc")),
+        pytest.param("spot", marks=needs("ltlf2dfa")),
+        "dimacs",
+        "smtlib",
+    ],
+)
+def test_a_peer_is_heard(peer, tmp_path):
+    """Given another question than the engines, it must be seen to disagree."""
+    for name, text in {"left": "X[!] p", "right": "X p"}.items():
+        (tmp_path / f"{name}.ltl").write_text(f"props p\ndialect spot\nat first\n{text}\n")
+    sides = {s: {"file": f"{s}.ltl", "route": [], "verdicts": {}} for s in ("left", "right")}
+    trials = [{"options": {"engine": "automaton"}, "switches": []}]
+    case = {"query": "subset", "sides": sides, "options": {}, "words": [], "switches": []}
+    (tmp_path / "case.json").write_text(json.dumps(case | {"trials": trials, "peers": [peer]}))
+    sound = replayed(tmp_path)
+    assert (sound.findings, sound.answered[peer]) == ([], 1)
+    bugs = [
+        Switch("engines.emit.emit", lambda f: lambda q, *rest: f(replace(q, query="equiv"), *rest)),
+        Switch(
+            "fuzz.peers.ask", lambda f: lambda p, c, *rest: f(p, replace(c, query="equiv"), *rest)
+        ),
+    ]
+    with switched(bugs):
+        assert [finding.suspect for finding in replayed(tmp_path).findings] == [peer]
+
+
+def test_the_command_passes_sound_code(tmp_path):
+    done = command("fuzz", "--seed=1", "--seconds=1", "--json", cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["agreed"], report["seed"]) == (0, True, 1)
+    assert report["cases"] == sum(report["verdicts"].values()) > 0
+    assert all(report["parties"][engine]["asked"] for engine in ENGINES)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_missing_peer_is_named(monkeypatch, capsys, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert main(["fuzz", "--seed=1", "--seconds=0", f"--output={tmp_path}"]) == 0
+    assert "not installed: mona, spot, abc\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--replay", "nowhere"], "cannot be read"),
+        (["--replay", "nowhere", "--seed=1"], "takes no --seed"),
+        (["--timeout=0"], "a number above 0"),
+    ],
+)
+def test_bad_usage(arguments, message, capsys):
+    assert main(["fuzz", *arguments]) == 2
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "folder", sorted((ROOT / "tests" / "data").iterdir()), ids=lambda f: f.name
+)
+def test_a_kept_case_passes(folder):
+    run = replayed(folder)
+    assert (run.findings, run.verdicts["unknown"]) == ([], 0)
+
+
+def test_the_draws_reach_everything():
+    draws = [random_draw(Random(k)) for k in range(500)]
+    sides = [side for draw in draws for side in draw.sides.values()]
+    trials = [trial for draw in draws for trial in draw.trials]
+    assert {(s.sample.kind, s.route[0]) for s in sides if s.route} == {
+        (a, b) for a in KINDS for b in KINDS
+    }
+    assert {trial.name for trial in trials} == {*ENGINES, "cross-check"}
+    assert {trial.options.get("solver") for trial in trials} == {*SOLVERS, None}
+    assert {name for trial in trials for name in trial.switches} == set(SWITCHES)
+    assert {peer for draw in draws for peer in draw.peers} == set(peers.PEERS)
+    asked = {word for draw in draws for word in (draw.query, *draw.options, *draw.sides)}
+    assert asked >= {"subset", "empty", "assume", "nonempty", "max_length", "vectors", "alphabet"}
+
+
+def test_every_switch_has_its_target_and_puts_it_back():
+    from starfree.logic import miniscoping as quantifiers
+
+    usual = quantifiers._WORK
+    with switched(SWITCHES.values()):
+        assert usual != quantifiers._WORK
+    assert usual == quantifiers._WORK
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@seeded(8)
+def test_the_generators_keep_their_promises(rng, kind):
+    sample = random_sample(rng, kind, ("ab", ""))
+    factor = rng.choices(letters("ab", ""), k=7)
+    same = [sample.rewritten(rng), *[sample.trapped(rng, factor)] * (kind != "transformer")]
+    for word in short_words(sample, 15)[not sample.judges_empty :]:
+        assert {other.accepts(word) for other in same} == {sample.accepts(word)}
+    smaller = list(sample.smaller())
+    for less in rng.sample(smaller, min(len(smaller), 8)):
+        assert starfree.parse(bytes(less), kind).accepts(as_word(factor[:3])) == less.accepts(
+            factor[:3]
+        )
+
+
+def word(text):
+    return read_word(text, "ab")
+
+
+@pytest.mark.parametrize(
+    ("answers", "suspect"),
+    [
+        ([Answer("x", float("inf")), Answer("y", 1, 2, word("ab"), True)], "x"),
+        ([Answer("x", 1, 2, word("ba"), True), Answer("y", -1, 2, word("ab"))], "x"),
+        ([Answer("x", 0, 1, word("a{p}"), True), Answer("y", 0, 1, word("a{q}"), True)], "x"),
+        ([Answer("x", 2, 3, word("aaa"), True), Answer("peer", 1, 2)], "peer"),
+        ([Answer("x", 1, 2, word("aa"), True), Answer("peer", 2, 3)], "peer"),
+        (
+            [Answer("x", 1), Answer("y", 1, 2, word("ab"), True), Answer("z", -1, 2, word("b b"))],
+            None,
+        ),
+    ],
+)
+def test_who_is_suspected(answers, suspect):
+    if suspect is None:
+        assert require_agreement(answers) is None
+        return
+    with pytest.raises(Disagreement) as found:
+        require_agreement(answers)
+    assert found.value.suspect == suspect
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@seeded(4)
+def test_a_sample_ignores_the_propositions_that_it_lacks(rng, kind):
+    sample = random_sample(rng, kind, ("ab", ""))
+    for length in range(1, 6):
+        word = rng.choices(letters("ab", "pq"), k=length)
+        assert sample.accepts(word) == sample.accepts([(symbol, ()) for symbol, _ in word])

@@ -1,0 +1,1 @@
+"""The public calls: the three checks, `convert`, `classify`, `run` and `info`."""

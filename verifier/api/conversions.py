@@ -1,0 +1,157 @@
+"""From one kind of input to another, or to a picture or another tool's format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from starfree.core import input_limits
+from starfree.core.errors import InputError, InternalError, Undecided
+from starfree.core.names import listed
+from starfree.core.options import LIMITS, Options
+from starfree.core.words import Signature
+from starfree.inputs.alphabets import signature_of
+from starfree.inputs.files import KINDS, Input, RawInput, read, read_alone
+from starfree.languages.re.expression import Expression
+from starfree.languages.spec import Spec
+from starfree.runtime.budget import MEGABYTE, Budget, out_of_time
+
+TARGETS = (*KINDS, "dot", "svg", "hoa", "mona")
+
+
+class Picture(str):
+    """SVG text, which a notebook draws."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+class Conversion(NamedTuple):
+    output: Spec | str
+    notes: tuple[str, ...]  # how the input was read, what was lost, and what was proved
+
+
+def convert(spec: Input, to: str, *, verify: bool = False, **options: object) -> Spec | str:
+    """The same language as another kind, or as text for `dot`, `svg`, `hoa` and `mona`.
+
+    With `verify`, the output is written out, read again, and proved equivalent to the input.
+    Raises `InputError` if that kind cannot hold the language, and `Undecided` at a limit.
+    """
+    return conversion(spec, to, Options.of(options, LIMITS), verify).output
+
+
+def conversion(given: Input, to: str, options: Options, verify: bool = False) -> Conversion:
+    if to not in TARGETS:
+        raise InputError(f"cannot convert to {to!r}", f"the targets are {', '.join(TARGETS)}")
+    if verify and to not in KINDS:
+        message = f"{to} cannot be read back, and so cannot be verified"
+        raise InputError(message, f"--verify is for {', '.join(KINDS)}")
+    with Budget(options.timeout, options.memory) as budget:
+        source = read_alone(given, options, budget)
+        output = _convert(source, to, signature_of([source], options), budget)
+        notes = [*source.notes(budget), *_losses(source, output, budget)]
+        if isinstance(output, Spec):
+            file = RawInput(output.kind, "the output", _content(output, budget))
+            notes += [_verified(source, file, options, budget)] if verify else []
+    return Conversion(output, tuple(notes))
+
+
+def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec | str:
+    from starfree.translate import routes
+
+    match to:
+        case "brasp":
+            return routes.to_program(spec, budget)
+        case "fo":
+            return routes.to_formula(spec, budget)
+        case "ltl":
+            return routes.to_temporal(spec, budget)
+        case "re":
+            return routes.to_expression(spec, signature, budget)
+        case "dfa":
+            return routes.to_table(spec, signature, budget)
+        case "transformer":
+            return routes.to_transformer(spec, budget)
+    return _export(spec, to, signature, budget)
+
+
+def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
+    from starfree.automata.export.dot import write_dot
+    from starfree.automata.export.hoa import write_hoa
+    from starfree.automata.export.svg import draw_svg, find_graphviz
+    from starfree.translate.fo_to_mona import MonaProgram
+    from starfree.translate.routes import to_dfa, to_mona
+
+    if to == "mona":
+        program = MonaProgram(signature, budget)
+        sentence = to_mona(spec, program, signature, budget)
+        return program.text(sentence, ["The models are the accepted words, but for the empty one."])
+    graphviz = find_graphviz() if to == "svg" else None
+    text = (write_hoa if to == "hoa" else write_dot)(to_dfa(spec, signature, budget), budget)
+    return Picture(draw_svg(graphviz, text, budget)) if graphviz else text
+
+
+def _losses(source: Spec, output: Spec | str, budget: Budget) -> Iterator[str]:
+    if source.longest is not None and getattr(output, "longest", None) is None:
+        yield f"the output rejects every word of more than {source.longest} symbols"
+    if not isinstance(output, Spec):
+        return
+    if source.judges_empty_word and not output.judges_empty_word:
+        yield f"the verdict on the empty word is lost, since {output.kind} has none"
+    if isinstance(output, Expression) and output.has_star(budget):
+        yield "the language is not star-free, so the expression has a star"
+    if source.vocabulary.alphabet is None and output.vocabulary.alphabet:
+        yield (
+            f"the input declares no alphabet, and the output is for {listed(output.alphabet)} only;"
+            " --alphabet names more"
+        )
+
+
+def _content(output: Spec, budget: Budget) -> bytes:
+    """The output as a file, unless that is more than could be read again."""
+    if any(
+        len(getattr(output, s, ())) > input_limits.DEFINITIONS
+        for s in ("operations", "definitions")
+    ):
+        raise Undecided(
+            f"the result would pass the limit of {input_limits.DEFINITIONS:,} definitions"
+        )
+    content = output.content(budget)
+    most = input_limits.WEIGHT_BYTES if output.kind == "transformer" else input_limits.TEXT_BYTES
+    if len(content) > most:
+        raise Undecided(f"the result would pass the limit of {most // MEGABYTE} MiB")
+    return content
+
+
+def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) -> str:
+    """Prove what the output's file says, with no option to fill in what it lacks."""
+    from starfree.api.procedure import Check
+
+    def fault(what: str) -> InternalError:
+        return InternalError(f"the conversion to {output.kind} {what}")
+
+    try:
+        written = read(output, Options(), budget)
+    except InputError as error:
+        if "limit" in error.message:
+            raise Undecided(f"the output is too large to be read back: {error.message}") from None
+        raise fault(f"cannot be read back: {error.message}") from None
+    if (written.alphabet, written.props) != (source.alphabet, source.props):
+        raise fault("changes the symbols or the propositions")
+    if source.judges_empty_word and not written.judges_empty_word and output.kind != "ltl":
+        raise fault("loses the verdict on the empty word")
+    budget.check()
+    rest = Options(
+        timeout=budget.remaining(),
+        memory=options.memory,
+        jobs=options.jobs,
+        max_length=source.longest,
+    )
+    result = Check("equiv", rest).decide([source, written])
+    if result.counterexample:
+        raise fault(f'changes the verdict on the word "{result.counterexample}"')
+    if result.verdict != "proved":
+        reason = result.reason if budget.remaining() else out_of_time(options.timeout)
+        raise Undecided(f"the output was made, and not proved equivalent: {reason}")
+    reach = "every length" if source.longest is None else f"lengths up to {source.longest}"
+    return f"the output is proved equivalent to the input, for {reach}"

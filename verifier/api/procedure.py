@@ -1,0 +1,150 @@
+"""One check from start to end: read, settle the empty word, run the engines, replay, answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from starfree.api.claims import Claim, VectorClaim
+from starfree.core.errors import InputError, InternalError
+from starfree.core.options import Options
+from starfree.core.words import EMPTY_WORD
+from starfree.engines.interface import EngineResult, Problem
+from starfree.engines.portfolio.strategy import solve
+from starfree.inputs.alphabets import require_assumable, signature_of
+from starfree.inputs.files import Input, read_together, require_not_input, write_file
+from starfree.results import Context, Counterexample, Result, Run, Side
+from starfree.runtime.budget import EXHAUSTED, Budget, why
+
+_REPLAY_GRACE = 0.25  # seconds that a replay gets even when the time is up
+_ASSUMPTION_SHARE = 0.25  # of the time, for showing that an assumption accepts something
+
+
+class Check:
+    """`watch` is told, as the check goes on, what its result would be if it were cut short."""
+
+    def __init__(
+        self,
+        query: str,
+        options: Options,
+        watch: Callable[[Result], None] = lambda _: None,
+        write: Callable[[str, bytes], None] = write_file,
+    ) -> None:
+        self._query = query
+        self._options = options
+        self._watch = watch
+        self._write = write  # the emitted question
+        self._budget = Budget(options.timeout, options.memory)
+        self._draft = Result("unknown", max_length=options.max_length)
+
+    def decide(self, inputs: Sequence[Input]) -> Result:
+        try:
+            result = self._decide(inputs)
+        except EXHAUSTED as stop:
+            result = replace(self._draft, reason=why(stop))
+        return replace(result, seconds=self._budget.elapsed())
+
+    def _decide(self, inputs: Sequence[Input]) -> Result:
+        options, budget = self._options, self._budget
+        claim = self._claim(inputs)
+        asked = claim.question(budget)
+        compared = claim.compares_empty_word(options, budget)
+        notes = claim.notes(budget)
+        if options.max_length == 0 and not compared:
+            notes += ("no word at all is compared, so the claim is vacuous",)
+        self._draft = replace(self._draft, empty_word=compared, notes=notes)
+        self._watch(self._draft)
+        self._require_something_assumed(asked, compared)
+        on_empty = claim.replay(EMPTY_WORD, budget) if compared else None
+        if options.emit is not None:
+            from starfree.engines.emit import emit
+
+            require_not_input(options.emit, [*inputs, options.assume])
+            self._write(
+                options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
+            )
+        if on_empty:
+            return self._refuted(EngineResult("evaluator"), *on_empty)
+        finding = solve(asked, options, budget, self._report)
+        if options.verbose:
+            self._draft = replace(self._draft, notes=self._draft.notes + finding.account)
+        self._report(finding)
+        if finding.word is None:
+            return self._result(finding)
+        try:
+            replay = claim.replay(finding.word, budget.at_least(_REPLAY_GRACE))
+        except EXHAUSTED as stop:
+            return self._result(replace(finding, reason=why(stop)))
+        if replay is None or not (options.vectors or _side(finding) == replay[0].accepted_by):
+            raise InternalError(
+                f"the evaluators do not confirm the {finding.engine} engine's word: {finding.word}"
+            )
+        return self._refuted(finding, *replay)
+
+    def _claim(self, inputs: Sequence[Input]) -> Claim:
+        options, budget = self._options, self._budget
+        sides = read_together(inputs, options, budget)
+        signature = signature_of(sides, options)
+        assumption = None
+        if options.assume is not None:
+            over_props = replace(options, props=signature.props)
+            (assumption,) = read_together([options.assume], over_props, budget, sides)
+            require_assumable(assumption, sides, signature, options)
+        context = Context(
+            self._query,
+            tuple(side.name for side in sides),
+            tuple((side.alphabet, side.props) for side in sides),
+            vectors=options.vectors or (),
+            assumed=assumption is not None,
+        )
+        self._draft = replace(
+            self._draft, alphabet=signature.symbols, props=signature.props, _context=context
+        )
+        question = Problem(self._query, sides, signature, assumption, options.max_length)
+        return VectorClaim(question, options.vectors) if options.vectors else Claim(question)
+
+    def _require_something_assumed(self, question: Problem, empty_word_compared: bool) -> None:
+        """Under an assumption that nothing meets, every claim would be proved."""
+        assumption = question.assumption
+        if assumption is None or (empty_word_compared and assumption.judges_empty_word):
+            return
+        alone = Problem("empty", (assumption,), question.signature, None, question.max_length)
+        found = solve(alone, Options(jobs=1), self._budget.share(_ASSUMPTION_SHARE), lambda _: None)
+        if found.proved:
+            message = "the assumption accepts nothing, of the words that this check is about"
+            raise InputError(message, "any claim would hold under it", assumption.name)
+        if not found.decided:
+            note = "no word was found that the assumption accepts, so the claim may be vacuous"
+            self._draft = replace(self._draft, notes=(*self._draft.notes, note))
+
+    def _report(self, finding: EngineResult) -> None:
+        self._watch(self._result(finding))
+
+    def _result(self, finding: EngineResult) -> Result:
+        """What a finding comes to before any replay."""
+        result = replace(self._draft, engine=finding.engine, checked_up_to=finding.safe_depth)
+        if finding.proved:
+            notes = result.notes + finding.notes
+            return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
+        if finding.word is None or self._options.vectors:  # only a replay names the vector
+            return replace(result, reason=finding.reason)
+        found = Counterexample(
+            finding.word.symbols, finding.word.props, _side(finding), replayed=False
+        )
+        return self._refuted(finding, found, ())
+
+    def _refuted(
+        self, finding: EngineResult, found: Counterexample, runs: tuple[Run, ...]
+    ) -> Result:
+        return replace(
+            self._draft,
+            verdict="refuted",
+            counterexample=replace(found, shortest=finding.least),
+            checked_up_to=found.length,
+            engine=finding.engine,
+            _context=replace(self._draft._context, runs=runs),
+        )
+
+
+def _side(finding: EngineResult) -> Side:
+    return "left" if finding.left_accepts else "right"

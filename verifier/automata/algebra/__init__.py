@@ -1,0 +1,1 @@
+"""The algebra of a DFA: its counters, and its cascade decomposition."""

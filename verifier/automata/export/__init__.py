@@ -1,0 +1,1 @@
+"""DFAs as pictures, and in other tools' formats."""

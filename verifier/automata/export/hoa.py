@@ -1,0 +1,99 @@
+"""A DFA in the Hanoi Omega-Automata format.
+
+The format has no finite words, so the final states are marked as Büchi states. It has no symbols
+either: each is an atomic proposition, and the alias `@one` says that exactly one of those holds.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from starfree.automata.dfa import Dfa
+from starfree.automata.export.labels import Labels
+from starfree.automata.guards import ANY_LETTER, Guards
+from starfree.core.names import Namer
+from starfree.runtime.budget import Budget
+
+
+def write_hoa(dfa: Dfa, budget: Budget) -> str:
+    writer = _Writer(Guards(dfa, budget))
+    symbols, props = dfa.tracks.signature.symbols, dfa.tracks.signature.props
+    namer = Namer([*symbols, *props])
+    names = [namer.fresh(f"Q_{s}") if s in writer.props else s for s in symbols] + [*props]
+    properties = "trans-labels explicit-labels state-acc deterministic" + " complete" * (
+        not symbols
+    )
+    lines = [
+        "HOA: v1",
+        'name: "finite words, accepted if they end in a marked state"',
+        f"States: {dfa.states}",
+        "Start: 0",
+        " ".join([f"AP: {len(names)}", *map(_quoted, names)]),
+        *([f"Alias: @one {_exactly_one(range(len(symbols)))}"] if symbols else []),
+        *(f"Alias: {alias} {writer.formula(guard)}" for guard, alias in writer.aliases.items()),
+        "acc-name: Buchi",
+        "Acceptance: 1 Inf(0)",
+        f"properties: {properties}",
+        "--BODY--",
+    ]
+    for state, accepts in enumerate(writer.guards.accepts):
+        lines.append(f"State: {state}" + " {0}" * accepts)
+        for target, guard in writer.guards.edges(state).items():
+            budget.tick()
+            lines += [f"[{label}] {target}" for label in writer.labels(guard)]
+    return "\n".join([*lines, "--END--"]) + "\n"
+
+
+class _Writer:
+    def __init__(self, guards: Guards) -> None:
+        self.guards = guards
+        signature = guards.tracks.signature
+        self.props = {p: str(len(signature.symbols) + k) for k, p in enumerate(signature.props)}
+        self._labels = Labels(guards, xor=False)
+        used = dict.fromkeys(g for s in range(len(guards.roots)) for g in guards.edges(s).values())
+        self._cases = {guard: guards.by_symbol(guard) for guard in used}
+        for condition in (c for cases in self._cases.values() for c in cases):
+            self._labels.add(condition)
+        # What is deep and used twice gets an alias, or the text could be exponentially long.
+        factors = self._labels.factors
+        uses = Counter(operand for factor in factors.values() for operand in factor.operands)
+        shared = (
+            guard
+            for guard, factor in factors.items()
+            if uses[guard] > 1 and any(factors[operand].operands for operand in factor.operands)
+        )
+        self.aliases = {guard: f"@f{k}" for k, guard in enumerate(shared)}
+
+    def formula(self, condition: int) -> str:
+        return self._labels.text(condition, self.props.__getitem__, self.aliases)
+
+    def labels(self, guard: int) -> list[str]:
+        index, found = self.guards.tracks.signature.index, []
+        for condition, symbols in self._cases[guard].items():
+            parts = ["@one"] * bool(index)
+            if len(symbols) < len(index):
+                parts.append(" | ".join(str(index[symbol]) for symbol in symbols))
+            if condition != ANY_LETTER:
+                parts.append(self.formula(condition))
+            bracketed = (f"({part})" if "|" in part and len(parts) > 1 else part for part in parts)
+            found.append(" & ".join(bracketed) or "t")
+        return found
+
+
+def _exactly_one(numbers: Sequence[int]) -> str:
+    """By halves, so that the length is n log n."""
+    if len(numbers) == 1:
+        return str(numbers[0])
+    halves = numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :]
+    cases = (
+        " & ".join([_exactly_one(half), *(f"!{number}" for number in other)])
+        for half, other in (halves, halves[::-1])
+    )
+    return f"({' | '.join(cases)})"
+
+
+def _quoted(name: str) -> str:
+    """The format has no escape for a control character, so one is spelled out."""
+    legible = "".join(c if c.isprintable() else f"\\u{ord(c):04x}" for c in name)
+    return '"' + legible.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,1 @@
+"""The compiled kernel: DFAs whose transitions are multi-terminal BDDs."""

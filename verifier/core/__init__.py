@@ -1,0 +1,1 @@
+"""What every other package needs: errors, names, words, options and the configuration."""

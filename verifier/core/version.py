@@ -1,0 +1,3 @@
+"""The version of starfree."""
+
+VERSION = "0.1.0"

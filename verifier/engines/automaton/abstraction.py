@@ -1,0 +1,40 @@
+"""The automaton engine on what sweeping has left: only the part in which the two sides differ.
+
+Nodes that both sides read become free propositions. That allows more words, so a proof carries
+over and a counterexample does not. After a counterexample, more of the shared part is put back.
+"""
+
+from __future__ import annotations
+
+from starfree.circuit.to_brasp import to_brasp
+from starfree.core.words import Signature
+from starfree.engines.automaton import product
+from starfree.engines.interface import EngineResult, Problem
+from starfree.engines.miter import Miter
+
+
+def decide(goal: Miter) -> EngineResult:
+    circuit = goal.circuit
+    gates, cones = circuit.gates, [set(circuit.cone([side])) for side in goal.sides]
+    deep: set[int] = set()  # the shared nodes with a lookup below another: the others cost little
+    shallow: set[int] = set()
+    for index in sorted(cones[0] & cones[-1]) if len(cones) > 1 else ():
+        op, operands, _ = gates[index]
+        parts = {literal >> 1 for literal in operands}
+        if parts & deep or (op != "and" and parts & shallow):
+            deep.add(index)
+        elif parts & shallow or (operands and op != "and"):
+            shallow.add(index)
+    free, restored = sorted(deep), 4
+    while free:
+        program = to_brasp(circuit, goal.fails, set(free))
+        signature = Signature(circuit.signature.symbols, program.props)
+        found = product.decide(Problem("empty", (program,), signature), circuit.budget, _ignore)
+        if found.word is None:
+            return EngineResult("automaton", proved=found.proved)
+        free, restored = free[:-restored], 2 * restored
+    return EngineResult("automaton")
+
+
+def _ignore(_: EngineResult) -> None:
+    """Progress on another question is none on this one."""

@@ -1,0 +1,59 @@
+"""The automaton engine: each side's minimal DFA, then a breadth-first search of their product.
+
+It is complete, and exact about the least counterexample. Its limit is size: the DFA of a program
+can be doubly exponential in the program, and that of a formula non-elementary.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from starfree.automata.dfa import Dfa
+from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.translate.routes import to_dfas
+
+_AND = (0, 0, 0, 1)
+
+
+def decide(question: Problem, budget: Budget, report: Report) -> EngineResult:
+    report(EngineResult("automaton"))
+    try:
+        return _decide(question, budget)
+    except EXHAUSTED as stop:
+        return EngineResult("automaton", reason=why(stop))
+
+
+def decide_mirrored(question: Problem, budget: Budget, report: Report) -> EngineResult:
+    """The same answer, from DFAs that read words from the end. They can be far smaller."""
+    try:
+        return _decide(question, budget, backward=True)
+    except EXHAUSTED as stop:
+        return EngineResult("automaton", reason=why(stop))
+
+
+def _decide(question: Problem, budget: Budget, backward: bool = False) -> EngineResult:
+    dfas = to_dfas(question.inputs, question.signature, budget, backward=backward)
+    sides = [dfa.automaton for dfa in dfas[: len(question.sides)]]
+    if question.assumption is not None:
+        sides = [side.product(dfas[-1].automaton, _AND, budget.check) for side in sides]
+    tracks = dfas[0].tracks
+    letters = sides[0].least_word(sides[-1], question.fails, tracks.order, budget.check, backward)
+    if letters is None or (question.max_length is not None and len(letters) > question.max_length):
+        return EngineResult("automaton", proved=True, notes=tuple(_trivial(question, dfas, budget)))
+    word, left_accepts = (
+        tracks.word(letters),
+        sides[0].accepts(letters[::-1] if backward else letters),
+    )
+    return EngineResult("automaton", len(word) - 1, word=word, left_accepts=left_accepts)
+
+
+def _trivial(question: Problem, dfas: Sequence[Dfa], budget: Budget) -> Iterator[str]:
+    """Notes on the sides that make the claim hold whatever else is true."""
+    for side, (name, dfa) in enumerate(zip(("left", "right"), dfas, strict=False)):
+        if question.query == "empty" or dfa.states > 2:
+            continue
+        for verdict, words in ((False, "no"), (True, "every")):
+            constant = dfa.with_empty_word(verdict, budget).states == 1
+            if constant and (question.query == "equiv" or verdict == bool(side)):
+                yield f"the {name} side accepts {words} non-empty word"

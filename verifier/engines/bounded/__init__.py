@@ -1,0 +1,1 @@
+"""Bounded model checking: the problem as clauses, one length after another."""

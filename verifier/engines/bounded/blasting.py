@@ -1,0 +1,89 @@
+"""A question as gates over an open word."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from starfree.circuit.graph import Circuit
+from starfree.engines.interface import Problem
+from starfree.engines.miter import Miter, lower
+from starfree.languages.re.expression import Expression
+from starfree.languages.spec import Spec
+from starfree.languages.transformer.model import Transformer
+from starfree.logic.dag import FormulaDag, Ref
+from starfree.runtime.budget import Budget
+from starfree.sat.from_circuit import Unrolling
+from starfree.sat.from_dag import Expansion
+from starfree.sat.from_re import Stretches
+from starfree.sat.gates import Gates, OpenWord
+from starfree.translate.fo_to_dag import fo_to_dag
+from starfree.translate.routes import to_formula
+
+
+class Ending(NamedTuple):
+    """Literals for a word that ends at the newest position."""
+
+    ends: int
+    fails: int
+    left_accepts: int
+
+
+# Encodes a transformer's verdict on a word that ends at its newest position.
+Direct: TypeAlias = Callable[[Transformer, OpenWord], int]
+
+
+class Blasting:
+    def __init__(self, question: Problem, budget: Budget, direct: Direct | None = None) -> None:
+        self._question = question
+        self._direct = direct
+        self.gates = Gates(budget)
+        self.word = OpenWord(question.signature, self.gates)
+        circuit, shapes = Circuit(question.signature, budget), FormulaDag(budget)
+        self._outputs: dict[Spec, int] = {}
+        self._sentences: dict[Spec, Ref] = {}
+        self._stretches: dict[Spec, Stretches] = {}
+        for spec in question.inputs:
+            if direct is not None and isinstance(spec, Transformer):
+                continue
+            if (output := lower(spec, circuit)) is not None:
+                self._outputs[spec] = output
+            elif isinstance(spec, Expression):
+                self._stretches[spec] = Stretches(spec, self.word)
+            else:
+                self._sentences[spec] = fo_to_dag(
+                    to_formula(spec, budget), circuit.signature, shapes
+                )
+        self._unrolling = Unrolling(circuit, list(self._outputs.values()), self.word)
+        self._expansion = Expansion(shapes, self.word)
+
+    def grow(self) -> Ending:
+        self.word.grow()
+        unrolled = self._unrolling.grow()
+        expanded = self._expansion.grow(list(self._sentences.values()))
+        verdicts = dict(zip(self._sentences, expanded, strict=True))
+        verdicts |= {spec: unrolled[output] for spec, output in self._outputs.items()}
+        verdicts |= {spec: stretches.verdict() for spec, stretches in self._stretches.items()}
+        for spec in self._question.inputs:
+            if self._direct is not None and isinstance(spec, Transformer) and spec not in verdicts:
+                verdicts[spec] = self._direct(spec, self.word)
+        sides, assumption = self._question.sides, self._question.assumption
+        fails = self.gates.apply(self._question.fails, verdicts[sides[0]], verdicts[sides[-1]])
+        if assumption is not None:
+            fails = self.gates.conjoin(fails, verdicts[assumption])
+        return Ending(-self.word.present[-1], fails, verdicts[sides[0]])
+
+
+class MiterBlasting:
+    """The same, of a question that is a circuit already."""
+
+    def __init__(self, goal: Miter, budget: Budget) -> None:
+        self._goal = goal
+        self.gates = Gates(budget)
+        self.word = OpenWord(goal.circuit.signature, self.gates)
+        self._unrolling = Unrolling(goal.circuit, [goal.fails, goal.sides[0]], self.word)
+
+    def grow(self) -> Ending:
+        self.word.grow()
+        here = self._unrolling.grow()
+        return Ending(-self.word.present[-1], here[self._goal.fails], here[self._goal.sides[0]])

@@ -1,0 +1,114 @@
+"""Bounded search: each length in turn, in one incremental solver.
+
+A length is asked for under assumptions. Once it is safe_depth, "the word is longer" becomes a fact.
+The first model is then lowered bit by bit to the least counterexample of its length.
+
+This proves nothing, unless the question is narrowed to the lengths that were searched.
+"""
+
+from __future__ import annotations
+
+from contextlib import closing
+from dataclasses import replace
+
+from starfree.engines.bounded.blasting import Blasting, Direct, Ending, MiterBlasting
+from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.miter import Miter
+from starfree.languages.transformer.model import Transformer
+from starfree.runtime.address_space import require_room_to_import
+from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.sat.gates import FALSE, Solver
+
+_Blasted = Blasting | MiterBlasting
+
+
+def search(
+    question: Problem,
+    solver: str,
+    bound: int | None,
+    budget: Budget,
+    report: Report,
+    safe_depth: int = 0,
+    goal: Miter | None = None,
+) -> EngineResult:
+    """Search the lengths above `cleared`, up to `bound` or until the budget is spent.
+
+    `goal` is the question as a circuit, if the caller has a good one.
+    """
+    run = _Search(question, budget, report, safe_depth)
+    try:
+        report(run.finding)
+        opened, direct = _solver(solver, [] if goal else question.transformers, budget)
+        with closing(opened):
+            blasting = MiterBlasting(goal, budget) if goal else Blasting(question, budget, direct)
+            return run.up_to(bound, opened, blasting)
+    except EXHAUSTED as stop:
+        return replace(run.finding, reason=why(stop))
+
+
+def _solver(name: str, models: list[Transformer], budget: Budget) -> tuple[Solver, Direct | None]:
+    """z3 takes the weights of these models as they are."""
+    if name != "z3":
+        from starfree.sat.solver import SatSolver
+
+        return SatSolver(name), None
+    require_room_to_import("z3")
+    if models:
+        from starfree.smt.weights import weight_solver
+
+        return weight_solver(models, budget)
+    from starfree.smt.solver import Z3Solver
+
+    return Z3Solver(), None
+
+
+class _Search:
+    def __init__(self, question: Problem, budget: Budget, report: Report, safe_depth: int) -> None:
+        self.question = question
+        self.budget = budget
+        self.report = report
+        self.finding = EngineResult("bounded", safe_depth)
+
+    def note(self, finding: EngineResult) -> None:
+        self.finding = finding
+        self.report(finding)
+
+    def up_to(self, bound: int | None, solver: Solver, blasting: _Blasted) -> EngineResult:
+        length = 0
+        while length not in (bound, self.question.max_length):
+            self.budget.check()
+            length += 1
+            ending = blasting.grow()
+            solver.add(blasting.gates.take(), self.budget)
+            if length > self.finding.safe_depth:
+                if ending.fails != FALSE and solver.solve([ending.ends, ending.fails], self.budget):
+                    return self.least(blasting, ending, solver)
+                self.note(EngineResult("bounded", length))
+            blasting.gates.require(-ending.ends)
+        if length == self.question.max_length:
+            return replace(self.finding, proved=True)
+        return replace(self.finding, reason=f"the bound of {length} was reached")
+
+    def least(self, blasting: _Blasted, ending: Ending, solver: Solver) -> EngineResult:
+        letters, gates = blasting.word.letters, blasting.gates
+        bits = [bit for letter in letters for bit in letter]
+
+        def read_model() -> dict[int, bool]:
+            *values, left_accepts = solver.values([*bits, ending.left_accepts])
+            model = dict(zip(bits, values, strict=True))
+            word = self.question.signature.word(
+                [model[bit] for bit in letter] for letter in letters
+            )
+            self.note(replace(self.finding, word=word, left_accepts=left_accepts, least=False))
+            return model
+
+        model = read_model()
+        gates.require(ending.ends)
+        gates.require(ending.fails)
+        for bit in bits:
+            if model[bit]:
+                solver.add(gates.take(), self.budget)
+                if solver.solve([-bit], self.budget):
+                    model = read_model()
+            gates.require(bit if model[bit] else -bit)
+        return replace(self.finding, least=True)

@@ -1,0 +1,66 @@
+"""What an engine is asked, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from starfree.core.words import Signature, Word
+from starfree.languages.spec import Spec
+from starfree.languages.transformer.model import Transformer
+
+PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
+
+# Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
+_FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
+
+
+@dataclass(frozen=True)
+class Problem:
+    query: str
+    sides: tuple[Spec, ...]
+    signature: Signature
+    assumption: Spec | None = None
+    max_length: int | None = None
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        """The sides, and then the assumption if there is one."""
+        return self.sides if self.assumption is None else (*self.sides, self.assumption)
+
+    def map(self, change: Callable[[Spec], Spec]) -> Problem:
+        """The same question, of inputs with the same languages."""
+        assumption = None if self.assumption is None else change(self.assumption)
+        return replace(self, sides=tuple(map(change, self.sides)), assumption=assumption)
+
+    @property
+    def transformers(self) -> list[Transformer]:
+        return [spec for spec in self.inputs if isinstance(spec, Transformer)]
+
+    @property
+    def fails(self) -> tuple[int, ...]:
+        return _FAILS[self.query]
+
+
+@dataclass(frozen=True)
+class EngineResult:
+    """With neither a proof nor a word, the engine is still at work, or has stopped for `reason`."""
+
+    engine: str
+    safe_depth: int = 0  # no non-empty word of at most this length is a counterexample
+    proved: bool = False
+    word: Word | None = None
+    left_accepts: bool = False
+    least: bool = True
+    reason: str | None = None
+    notes: tuple[str, ...] = ()  # on a proof
+    account: tuple[str, ...] = ()  # of the work that was done, for `verbose`
+
+    @property
+    def decided(self) -> bool:
+        return self.proved or self.word is not None
+
+
+# Told what the answer would be if the engine were stopped now.
+Report: TypeAlias = Callable[[EngineResult], None]

@@ -1,0 +1,61 @@
+"""A question as one two-way circuit."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from starfree.circuit.from_brasp import TooManyCases, from_brasp
+from starfree.circuit.from_dfa import from_dfa
+from starfree.circuit.graph import TRUE, Circuit
+from starfree.engines.interface import PROGRAMS, Problem
+from starfree.languages.brasp.program import Program
+from starfree.languages.fo.formula import Formula
+from starfree.languages.re.expression import Expression
+from starfree.languages.spec import Spec
+from starfree.translate.routes import to_dfas, to_program
+
+
+class Miter(NamedTuple):
+    """Literals that are read at the last position of a word."""
+
+    circuit: Circuit
+    fails: int  # the word is a counterexample
+    sides: tuple[int, ...]  # each side accepts it
+
+
+def miter_of(question: Problem, circuit: Circuit) -> Miter:
+    """An input that has no circuit of its own goes through its DFA."""
+    budget, verdicts = circuit.budget, dict[Spec, int]()
+    question = question.map(lambda s: to_program(s, budget) if s.kind in PROGRAMS else s)
+    sides = sorted(question.sides, key=lambda s: len(s.operations) if isinstance(s, Program) else 0)
+    for spec in dict.fromkeys([*sides, *question.inputs]):
+        if len(verdicts) == 1 < len(sides):
+            circuit.border = len(circuit.gates)
+        verdict = lower(spec, circuit)
+        if verdict is None:
+            verdict = from_dfa(to_dfas([spec], question.signature, budget)[0], circuit)
+        verdicts[spec] = verdict
+    accepted = tuple(verdicts[side] for side in question.sides)
+    conditions = [circuit.apply(question.fails, accepted[0], accepted[-1])]
+    if question.assumption is not None:
+        conditions.append(verdicts[question.assumption])
+    if question.max_length is not None:
+        surplus = circuit.modulo(question.max_length + 1, 0)  # first true one position too far
+        conditions += [surplus ^ 1, circuit.nearest("before", surplus, TRUE) ^ 1]
+    return Miter(circuit, circuit.all(conditions), accepted)
+
+
+def lower(spec: Spec, circuit: Circuit) -> int | None:
+    """The input's verdict at the last position, or None if it has no circuit of a sensible size."""
+    if isinstance(spec, Expression):
+        from starfree.circuit.from_re import from_re
+
+        return from_re(spec, circuit)
+    if spec.kind == "dfa":
+        return from_dfa(to_dfas([spec], circuit.signature, circuit.budget)[0], circuit)
+    if isinstance(spec, Formula):
+        return None
+    try:
+        return from_brasp(to_program(spec, circuit.budget), circuit)
+    except TooManyCases:
+        return None

@@ -1,0 +1,1 @@
+"""Runs several engines on one problem, and takes the first answer."""

@@ -1,0 +1,1 @@
+"""What the readers and printers of the text languages share."""

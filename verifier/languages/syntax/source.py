@@ -1,0 +1,65 @@
+"""The text of one input, and errors that point into it."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass
+from unicodedata import category, normalize
+
+from starfree.core import input_limits
+from starfree.core.errors import InputError
+from starfree.core.names import MARKERS
+
+_MOST_MARKS = 30  # as in Unicode's stream-safe format; composing takes quadratic time in a pile
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text with composed accents, `\\n` for every line ending and no byte-order mark."""
+
+    name: str
+    text: str = ""
+
+    @staticmethod
+    def of(name: str, content: str | bytes) -> Source:
+        raw = content if isinstance(content, bytes) else content.encode("utf-8", "surrogatepass")
+        if len(raw) > input_limits.TEXT_BYTES:
+            raise InputError(
+                f"the limit for text is {input_limits.TEXT_BYTES >> 20} MiB", path=name
+            )
+        wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        encoding = "utf-16" if wide else "utf-8"
+        try:
+            source = Source(name, _tidy(raw.decode(encoding)))
+        except UnicodeDecodeError as error:
+            offset = len(_tidy(raw[: error.start].decode(encoding, "replace")))
+            legible = Source(name, _tidy(raw.decode(encoding, "replace")))
+            message = f"this is not {encoding.upper()} text"
+            raise legible.error(offset, message, "save the file as UTF-8") from None
+        if source.text.isascii():
+            return source
+        marks = "".join(c for c in set(source.text) if category(c).startswith("M"))
+        if pile := marks and re.search(f"[{marks}]{{{_MOST_MARKS + 1}}}", source.text):
+            raise source.error(pile.start(), f"the limit is {_MOST_MARKS} accents on one letter")
+        return Source(name, normalize("NFC", source.text))
+
+    def line(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    def error(self, offset: int | None, message: str, hint: str | None = None) -> InputError:
+        if offset is None:
+            return InputError(message, hint, self.name)
+        start = self.text.rfind("\n", 0, offset) + 1
+        end = self.text.find("\n", offset)
+        line = self.text[start : len(self.text) if end < 0 else end]
+        return InputError(message, hint, self.name, self.line(offset), offset - start + 1, line)
+
+    def refuse_marker(self, symbol: str, offset: int, hint: str) -> None:
+        """For the languages that have no BOS and no EOS."""
+        if symbol in MARKERS:
+            raise self.error(offset, f"{symbol} is not a symbol", hint)
+
+
+def _tidy(text: str) -> str:
+    return re.sub(r"\r\n?|[\v\f\x85\u2028\u2029]", "\n", text.removeprefix("\ufeff"))

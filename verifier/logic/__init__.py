@@ -1,0 +1,1 @@
+"""The formula DAG that programs and formulas are brought into, and rewrites of formulas."""

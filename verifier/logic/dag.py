@@ -1,0 +1,174 @@
+"""First-order formulas up to renaming, as the engines take them.
+
+A *shape* is a formula whose free variables are 0, 1, ... A *ref* is a pair: a literal (twice the
+shape's index, plus one if negated), and the set of variables that it is applied to, as a bit mask.
+Variables are numbered from the outermost binder in, so a renaming always keeps their order, and
+`P(x)` and `P(y)` are one shape, with one automaton.
+
+    symbol, prop, mod, first, last   atoms of one variable
+    order, offset                    v1 - v0 >= label (0 or 1), and v1 - v0 = label
+    and, xor
+    exists                           binds a variable above the shape's own
+    nearest                          of one variable, with the label (leftward, strict) and two
+                                     operands: some position on that side has the first operand,
+                                     and none nearer has the second
+
+Everything here is about non-empty words.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+from starfree.runtime.budget import Budget
+
+Ref: TypeAlias = tuple[int, int]
+FALSE, TRUE = (0, 0), (1, 0)
+
+
+class Subformula(NamedTuple):
+    op: str
+    label: Any
+    operands: tuple[Ref, ...]
+    arity: int
+
+
+def negated(ref: Ref, negate: int = 1) -> Ref:
+    return ref[0] ^ negate, ref[1]
+
+
+def members(mask: int) -> list[int]:
+    """The variables in a mask, outermost first."""
+    return [level for level in range(mask.bit_length()) if mask >> level & 1]
+
+
+@lru_cache(maxsize=1024)
+def spread(local: int, scope: int) -> int:
+    """The variables that a shape's own stand for, when it is applied to `scope`."""
+    return sum(1 << level for k, level in enumerate(members(scope)) if local >> k & 1)
+
+
+@lru_cache(maxsize=1024)
+def squeeze(mask: int, scope: int) -> int:
+    """The inverse of `spread`."""
+    return sum(1 << k for k, level in enumerate(members(scope)) if mask >> level & 1)
+
+
+class FormulaDag:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.shapes: list[Subformula] = [Subformula("false", None, (), 0)]
+        self._index: dict[Subformula, int] = {}
+
+    def __getitem__(self, ref: Ref) -> Subformula:
+        return self.shapes[ref[0] >> 1]
+
+    def make(self, op: str, label: object, mask: int, operands: tuple[Ref, ...] = ()) -> Ref:
+        """A shape applied to `mask`. The operands are over the shape's own variables."""
+        self.budget.tick()
+        shape = Subformula(op, label, operands, mask.bit_count())
+        index = self._index.setdefault(shape, len(self.shapes))
+        if index == len(self.shapes):
+            self.shapes.append(shape)
+        return 2 * index, mask
+
+    def operands(self, ref: Ref, bound: int = 0) -> list[Ref]:
+        """The operands of `and` or `xor`, or those of `exists` with its variable as `bound`."""
+        return [(literal, spread(local, ref[1] | bound)) for literal, local in self[ref].operands]
+
+    def _binary(self, op: str, a: Ref, b: Ref) -> Ref:
+        mask = a[1] | b[1]
+        return self.make(op, None, mask, ((a[0], squeeze(a[1], mask)), (b[0], squeeze(b[1], mask))))
+
+    def conjoin(self, a: Ref, b: Ref) -> Ref:
+        a, b = (a, b) if a < b else (b, a)
+        if a in (FALSE, negated(b)):
+            return FALSE
+        return b if a in (TRUE, b) else self._binary("and", a, b)
+
+    def disjoin(self, a: Ref, b: Ref) -> Ref:
+        return negated(self.conjoin(negated(a), negated(b)))
+
+    def differ(self, a: Ref, b: Ref) -> Ref:
+        flip = (a[0] ^ b[0]) & 1
+        a, b = sorted((negated(a, a[0] & 1), negated(b, b[0] & 1)))
+        return negated(FALSE if a == b else b if a == FALSE else self._binary("xor", a, b), flip)
+
+    def connect(self, op: str, left: Ref, right: Ref) -> Ref:
+        match op:
+            case "and":
+                return self.conjoin(left, right)
+            case "or" | "implies":
+                return self.disjoin(negated(left, op == "implies"), right)
+            case _:
+                return negated(self.differ(left, right), op == "iff")
+
+    def all(self, refs: Iterable[Ref]) -> Ref:
+        result = TRUE
+        for ref in refs:
+            result = self.conjoin(result, ref)
+        return result
+
+    def choose(self, test: Ref, then: Ref, otherwise: Ref) -> Ref:
+        if then == otherwise:
+            return then
+        return self.disjoin(self.conjoin(test, then), self.conjoin(negated(test), otherwise))
+
+    def nearest(self, leftward: bool, strict: bool, value: Ref, blocker: Ref) -> Ref:
+        """Here and in the next two methods, no ref has any variable but 0."""
+        if value == FALSE or (not strict and TRUE in (value, blocker)):
+            return value
+        if value == TRUE:
+            return negated(self.make("first" if leftward else "last", None, 1))
+        blocker = FALSE if blocker == value else blocker
+        return self.make("nearest", (leftward, strict), 1, (value, blocker))
+
+    def somewhere(self, body: Ref) -> Ref:
+        return self.make("exists", None, 0, (body,)) if body[1] else body
+
+    def at(self, end: str, ref: Ref) -> Ref:
+        """The sentence that says `ref` of the first or the last position."""
+        shape, flip = self[ref], ref[0] & 1
+        if not ref[1]:
+            return ref
+        if shape[:2] == ("nearest", (end == "last", False)) and shape.operands[1] == FALSE:
+            return negated(self.somewhere(shape.operands[0]), flip)
+        there = self.conjoin(self.make(end, None, 1), negated(ref, flip))
+        return negated(self.somewhere(there), flip)
+
+    def uses(self, roots: Iterable[Ref]) -> Counter[int]:
+        """How often each shape is a root, or an operand of a shape under the roots."""
+        uses = Counter(literal >> 1 for literal, _ in roots)
+        stack = list(uses)
+        while stack:
+            self.budget.tick()
+            for literal, _ in self.shapes[stack.pop()].operands:
+                if literal >> 1 not in uses:
+                    stack.append(literal >> 1)
+                uses[literal >> 1] += 1
+        return uses
+
+    def below(self, roots: Iterable[Ref]) -> list[int]:
+        """The indices of the roots and all the shapes under them, operands first."""
+        return sorted(self.uses(roots))
+
+    def conjuncts(self, ref: Ref, variable: int) -> list[Ref]:
+        """Open the conjunctions that join `variable`, a one-bit mask, with other variables."""
+        found, seen, stack = [], set(), [ref]
+        while stack:
+            self.budget.tick()
+            part = stack.pop()
+            if part not in seen:
+                seen.add(part)
+                if not part[0] & 1 and self[part].op == "and" and is_mixed(part, variable):
+                    stack += reversed(self.operands(part))
+                else:
+                    found.append(part)
+        return found
+
+
+def is_mixed(ref: Ref, variable: int) -> bool:
+    return bool(ref[1] & variable) and ref[1] != variable

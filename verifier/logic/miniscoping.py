@@ -1,0 +1,143 @@
+"""Makes `exists y. body` as narrow as it can be, since the cost is exponential in what it spans.
+
+1. Conjuncts without y move out, and the quantifier goes into a disjunction.
+2. Other parts without y are split on (Shannon's expansion), if that leaves few cases. A score such
+   as "the same symbol as at x" becomes one lookup for each symbol, none of which reads x.
+3. What then says "the nearest y on one side of x such that" becomes a `nearest` shape.
+
+Each step needs a non-empty word, and nothing else.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, is_mixed, negated, squeeze
+from starfree.runtime.trampoline import Steps
+
+_SPLITS = 48  # for one quantifier, beyond two for each symbol
+_WORK = 100_000  # parts without y, times connectives: each split goes through the whole body
+
+_Direction = tuple[bool, bool]  # leftward, strict
+
+
+class Quantifiers:
+    """In every method, `y` is the bound variable as a one-bit mask, above all others in play."""
+
+    def __init__(self, shapes: FormulaDag, symbols: int) -> None:
+        self._shapes = shapes
+        self._most_splits = _SPLITS + 2 * symbols
+        self._known: dict[tuple[Ref, int], Ref] = {}
+        self._splits: dict[tuple[Ref, int], tuple[Ref, Ref, Ref] | None] = {}
+
+    def exists(self, body: Ref, y: int) -> Steps[Ref]:
+        if not body[1] & y:
+            return body
+        if (body, y) in self._known:
+            return self._known[body, y]
+        shapes = self._shapes
+        parts = shapes.conjuncts(body, y)
+        if outside := [part for part in parts if not part[1] & y]:
+            result = yield self.exists(self._assuming(body, outside, y), y)
+            result = shapes.all([result, *outside])
+        elif body[0] & 1 and shapes[body].op == "and" and is_mixed(body, y):
+            left, right = (self.exists(negated(part), y) for part in shapes.operands(body))
+            result = shapes.disjoin((yield left), (yield right))
+        elif split := self.split(body, y):
+            test, then, otherwise = split
+            result = shapes.choose(
+                test, (yield self.exists(then, y)), (yield self.exists(otherwise, y))
+            )
+        else:
+            inside = (body[0], squeeze(body[1], body[1]))
+            result = self._nearest(parts, y) or shapes.make("exists", None, body[1] ^ y, (inside,))
+        self._known[body, y] = result
+        return result
+
+    def _skeleton(self, body: Ref, y: int) -> list[tuple[Ref, list[Ref]]]:
+        """The connectives that join y with other variables, and their operands; operands first."""
+        found: dict[Ref, list[Ref]] = {}
+        stack = [body]
+        while stack:
+            self._shapes.budget.tick()
+            ref = _positive(stack.pop())
+            if ref not in found and is_mixed(ref, y) and self._shapes[ref].op in ("and", "xor"):
+                found[ref] = self._shapes.operands(ref)
+                stack += found[ref]
+        return sorted(found.items())
+
+    def _assuming(self, body: Ref, facts: Iterable[Ref], y: int) -> Ref:
+        """The body where these facts, which do not mention y, hold."""
+        shapes = self._shapes
+        image = {_positive(fact): negated(TRUE, fact[0] & 1) for fact in facts}
+        settled = {ref[1] for ref in image if image[ref] == TRUE and shapes[ref].op == "symbol"}
+
+        def carried(ref: Ref) -> Ref:
+            plain = _positive(ref)
+            excluded = ref[1] in settled and shapes[ref].op == "symbol"  # a position has one symbol
+            return negated(image.get(plain, FALSE if excluded else plain), ref[0] & 1)
+
+        for ref, (left, right) in self._skeleton(body, y):
+            connect = shapes.conjoin if shapes[ref].op == "and" else shapes.differ
+            image[ref] = connect(carried(left), carried(right))
+        return carried(body)
+
+    def split(self, body: Ref, y: int) -> tuple[Ref, Ref, Ref] | None:
+        """A part without y and the body's two cases, unless the cases would be too many."""
+        found: dict[tuple[Ref, int], tuple[Ref, Ref, Ref] | None] = {}
+        stack, count = [body], 0
+        while stack and count <= self._most_splits:
+            case = stack.pop()
+            if (case, y) in found or (case, y) in self._splits:
+                continue
+            skeleton = self._skeleton(case, y)
+            parts = [part for _, operands in skeleton for part in operands if not part[1] & y]
+            if len(set(parts)) * len(skeleton) > _WORK:
+                return None
+            test = _positive(parts[0]) if parts else None
+            found[case, y] = None
+            if test is not None:
+                cases = self._assuming(case, [test], y), self._assuming(case, [negated(test)], y)
+                found[case, y] = (test, *cases)
+                stack += cases
+                count += 1
+        self._splits.update({(body, y): None} if stack else found)
+        return self._splits[body, y]
+
+    def _nearest(self, parts: list[Ref], y: int) -> Ref | None:
+        """Match `y < x & value(y) [& !exists z. y < z & z < x & blocker(z)]`, in any direction."""
+        shapes = self._shapes
+        value, sides, others = self._sorted(parts, y)
+        if len(sides) != 1 or len(others) > 1:
+            return None
+        ((x, direction),) = sides
+        blocker = FALSE
+        for other in others:
+            if not other[0] & 1 or shapes[other].op != "exists" or other[1] != x | y:
+                return None
+            z = y << 1
+            (inside,) = shapes.operands(other, z)
+            blocker, bounds, rest = self._sorted(shapes.conjuncts(inside, z), z)
+            if rest or bounds != {(x, direction), (y, (not direction[0], True))}:
+                return None
+        literal, mask = shapes.nearest(*direction, value, blocker)
+        return literal, mask * x
+
+    def _sorted(
+        self, parts: list[Ref], y: int
+    ) -> tuple[Ref, set[tuple[int, _Direction]], list[Ref]]:
+        """What conjuncts say of y alone; on which side of which variable it is; and the rest."""
+        own, sides, others = [], set(), []
+        for part in parts:
+            shape, leftward = self._shapes[part], bool(part[0] & 1)
+            if part[1] == y:
+                own.append((part[0], 1))
+            elif shape.op == "order" and part[1] & y:
+                sides.add((part[1] ^ y, (leftward, bool(shape.label) != leftward)))
+            else:
+                others.append(part)
+        return self._shapes.all(own), sides, others
+
+
+def _positive(ref: Ref) -> Ref:
+    return ref[0] & ~1, ref[1]

@@ -1,0 +1,243 @@
+"""What the public calls return. `to_json` gives the command's `--json`, and `str` its text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from starfree.core.errors import Undecided
+from starfree.core.words import Word
+
+Verdict = Literal["proved", "refuted", "unknown"]
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One input on one word."""
+
+    accepted: bool
+    word: Word
+    _vectors: Mapping[str, int] = field(default_factory=dict, repr=False)  # bit 0 is the leftmost
+    _bos: bool = field(default=False, repr=False)
+    _eos: bool = field(default=False, repr=False)
+    # For each head of a transformer, the position that each position attends to, or None.
+    attention: Mapping[str, list[int | None]] = field(default_factory=dict, repr=False)
+
+    @property
+    def trace(self) -> dict[str, list[bool]]:
+        """Each vector's value at each position, markers included."""
+        top = 1 << (self._bos + len(self.word) + self._eos)
+        return {
+            name: [digit == "1" for digit in f"{bits | top:b}"[:0:-1]]
+            for name, bits in self._vectors.items()
+        }
+
+    def _holds(self, vector: str, position: int) -> bool:
+        return bool(self._vectors[vector] >> (position - 1 + self._bos) & 1)
+
+    def _parting(self, vector: str, other: Run, theirs: str) -> int:
+        """The first position of the word where the two vectors differ, or 0."""
+        differ = self._vectors[vector] >> self._bos ^ other._vectors[theirs] >> other._bos
+        differ &= (1 << len(self.word)) - 1
+        return (differ & -differ).bit_length()
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def to_json(self) -> dict[str, Any]:
+        heads = {"attention": dict(self.attention)} if self.attention else {}
+        return {"accepted": self.accepted, "trace": self.trace, **heads}
+
+    def __str__(self) -> str:
+        from starfree.results.text import show_run
+
+        return show_run(self)
+
+    def _repr_html_(self) -> str:
+        from starfree.results.html import of_run
+
+        return of_run(self)
+
+
+@dataclass(frozen=True)
+class Counterexample(Word):
+    """A word on which the claim fails. With `vectors`, a vector and a position where it does."""
+
+    accepted_by: Side
+    shortest: bool = True  # False if a limit came before it was known to be the least
+    replayed: bool = True  # False if a limit came before the evaluators confirmed it
+    vector: str | None = None
+    position: int | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.symbols)
+
+    def __bool__(self) -> bool:
+        return True  # so that `if result.counterexample` does not miss the empty word
+
+    def to_json(self) -> dict[str, Any]:
+        place = {} if self.vector is None else {"vector": self.vector, "position": self.position}
+        return {
+            **_word_json(self),
+            "accepted_by": self.accepted_by,
+            "shortest": self.shortest,
+            "replayed": self.replayed,
+            **place,
+        }
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the text of a result needs, beyond its JSON."""
+
+    query: str = "equiv"
+    names: tuple[str, ...] = ()
+    letters: tuple[
+        tuple[tuple[str, ...], tuple[str, ...]], ...
+    ] = ()  # each side's symbols and props
+    runs: tuple[Run, ...] = ()  # each side on the counterexample
+    vectors: tuple[tuple[str, str], ...] = ()
+    assumed: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer to a check. It is true if proved and false if refuted, and raises if unknown."""
+
+    verdict: Verdict
+    counterexample: Counterexample | None = None
+    checked_up_to: int | None = None  # None when the verdict covers every length
+    alphabet: tuple[str, ...] = ()
+    props: tuple[str, ...] = ()
+    empty_word: bool = False
+    engine: str | None = None
+    seconds: float = 0.0
+    notes: tuple[str, ...] = ()
+    reason: str | None = None
+    max_length: int | None = None
+    _context: Context = field(default=Context(), repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        if self.verdict == "unknown":
+            raise Undecided(f"the verdict is unknown: {self.reason}")
+        return self.verdict == "proved"
+
+    def to_json(self) -> dict[str, Any]:
+        optional = {"reason": self.reason, "max_length": self.max_length}
+        return {
+            "verdict": self.verdict,
+            "counterexample": self.counterexample.to_json() if self.counterexample else None,
+            "checked_up_to": self.checked_up_to,
+            "alphabet": list(self.alphabet),
+            "props": list(self.props),
+            "empty_word": self.empty_word,
+            "engine": self.engine,
+            "seconds": round(self.seconds, 4),
+            "notes": list(self.notes),
+            **{key: value for key, value in optional.items() if value is not None},
+        }
+
+    def __str__(self) -> str:
+        from starfree.results.text import show_result
+
+        return show_result(self)
+
+    def _repr_html_(self) -> str:
+        from starfree.results.html import of_result
+
+        return of_result(self)
+
+
+@dataclass(frozen=True)
+class Info:
+    """Facts about one input. `states` is None, with a `reason`, if a limit came first."""
+
+    kind: str
+    alphabet: tuple[str, ...]
+    props: tuple[str, ...]
+    empty_word: bool  # whether the input has a verdict on it
+    size: int
+    attention_depth: int | None = None
+    quantifier_depth: int | None = None
+    states: int | None = None
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return _fields_json(self)
+
+    def __str__(self) -> str:
+        from starfree.results.text import show_info
+
+        return show_info(self)
+
+    def _repr_html_(self) -> str:
+        from starfree.results.html import of_info
+
+        return of_info(self)
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Two words that `prefix`, some copies of `loop`, and `suffix` make, with different verdicts.
+
+    With a `period`, the verdict depends on the number of copies modulo that. A `filler` is as long
+    as the loop, and putting it between the copies changes no verdict.
+    """
+
+    accepted: Word
+    rejected: Word
+    prefix: Word
+    loop: Word
+    suffix: Word
+    period: int | None = None
+    filler: Word | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            key: _word_json(value) if isinstance(value, Word) else value
+            for key, value in vars(self).items()
+            if value is not None
+        }
+
+
+@dataclass(frozen=True)
+class Classification:
+    """What a language is. An answer is None, with a `reason`, if a limit came first."""
+
+    alphabet: tuple[str, ...]
+    props: tuple[str, ...]
+    star_free: bool | None = None
+    stutter_invariant: bool | None = None
+    ac0: bool | None = None
+    modulus: int | None = None  # in AC⁰: the least period of positions that is enough
+    witnesses: Mapping[str, Witness] = field(default_factory=dict)  # for each answer that is False
+    reason: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        witnesses = {name: witness.to_json() for name, witness in self.witnesses.items()}
+        return {**_fields_json(self), "witnesses": witnesses}
+
+    def __str__(self) -> str:
+        from starfree.results.text import show_classification
+
+        return show_classification(self)
+
+    def _repr_html_(self) -> str:
+        from starfree.results.html import of_classification
+
+        return of_classification(self)
+
+
+def _word_json(word: Word) -> dict[str, Any]:
+    props = [list(props) for props in word.props]
+    return {"length": len(word), "symbols": list(word.symbols), "props": props}
+
+
+def _fields_json(facts: Info | Classification) -> dict[str, Any]:
+    found = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(facts).items()}
+    return {key: value for key, value in found.items() if key != "reason" or value}

@@ -1,0 +1,96 @@
+"""Results and traces as HTML, for a notebook. Every piece of text is escaped."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Sequence
+
+from starfree.core.errors import printable
+from starfree.results import Classification, Info, Result, Run, text
+
+ROWS, COLUMNS = 60, 60  # of a table
+
+# Translucent, so that they suit a light page and a dark one.
+TRUE_STYLE, MARKED_STYLE = "background:#4a90d955", "outline:2px solid #e5534b;font-weight:bold"
+_COLOURS = {
+    **dict.fromkeys(("proved", "accepted"), "#2da44e"),
+    **dict.fromkeys(("refuted", "rejected"), "#e5534b"),
+    "unknown": "#bf8700",
+}
+
+
+def of_result(result: Result) -> str:
+    first, *rest = text.verdict_lines(result)
+    parts = [_headline(first, result.verdict), *map(paragraph, rest)]
+    traces = text.traces(result)
+    for caption, run, mark in traces:
+        parts += [paragraph(caption), _trace(run, mark)]
+    if traces and (mark := traces[0][2]):
+        parts.append(paragraph(f"the two first part in the box: {mark[0]} at position {mark[1]}"))
+    return page([*parts, *map(paragraph, text.scope_lines(result))])
+
+
+def of_run(run: Run) -> str:
+    verdict = "accepted" if run.accepted else "rejected"
+    return page([_headline(verdict, verdict), _trace(run, None)])
+
+
+def of_info(info: Info) -> str:
+    rows = [[header_cell(name), cell(value)] for name, value in text.info_rows(info).items()]
+    return page([grid(rows), *(paragraph(f"note: {note}") for note in info.notes)])
+
+
+def of_classification(found: Classification) -> str:
+    rows = [
+        [header_cell(name), cell(said), cell("; ".join(why))]
+        for name, said, why in text.classification_rows(found)
+    ]
+    return page([grid(rows), *map(paragraph, text.classification_lines(found))])
+
+
+def _trace(run: Run, mark: text.Mark | None) -> str:
+    names, positions, heads, cut = text.excerpt(run, mark, ROWS, COLUMNS)
+
+    def value(name: str, position: int) -> str:
+        holds = run._holds(name, position)
+        return cell(int(holds), *[TRUE_STYLE] * holds, *[MARKED_STYLE] * ((name, position) == mark))
+
+    rows = [
+        [header_cell(""), *map(header_cell, positions)],
+        [header_cell(""), *(header_cell(text.letter(run, k)) for k in positions)],
+    ]
+    rows += [[header_cell(h), *(cell(text.target(run, h, k)) for k in positions)] for h in heads]
+    rows += [[header_cell(name), *(value(name, k) for k in positions)] for name in names]
+    return grid(rows) + paragraph("this is part of the trace; printing a run shows all of it") * cut
+
+
+def escaped(value: object) -> str:
+    return html.escape(printable(str(value)))
+
+
+def paragraph(line: str) -> str:
+    return f"<div>{escaped(line)}</div>"
+
+
+def _headline(line: str, verdict: str) -> str:
+    rest = escaped(line.removeprefix(verdict))
+    return f'<div><b style="color:{_COLOURS[verdict]}">{escaped(verdict)}</b>{rest}</div>'
+
+
+def header_cell(value: object) -> str:
+    return f"<th>{escaped(value)}</th>"
+
+
+def cell(value: object, *styles: str) -> str:
+    style = f' style="{";".join(styles)}"' if styles else ""
+    return f"<td{style}>{escaped(value)}</td>"
+
+
+def grid(rows: Iterable[Sequence[str]]) -> str:
+    body = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
+    return f'<div style="overflow-x:auto"><table>{body}</table></div>'
+
+
+def page(parts: Iterable[str]) -> str:
+    """The classes keep MathJax from taking the text between two `$` for a formula."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

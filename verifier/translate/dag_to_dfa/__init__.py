@@ -1,0 +1,98 @@
+"""Sentences to their minimal DFAs.
+
+The outermost connectives are products. Under them are quantified sentences, for which there are up
+to three constructions. Each is exponentially better than the others somewhere, so those that apply
+take turns until one is done.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from starfree.automata.kernel._kernel import Automaton
+from starfree.automata.tracks import Tracks
+from starfree.logic.dag import FormulaDag, Ref
+from starfree.translate.dag_to_dfa.bottom_up import BottomUp
+from starfree.translate.dag_to_dfa.contest import Construction, Pace, race
+from starfree.translate.dag_to_dfa.progression import progress
+from starfree.translate.dag_to_dfa.top_down import substitute
+
+_AHEAD_ONLY, _ONE_VARIABLE, _GENERAL = range(3)
+_FEW_PROPS = 8
+
+
+def dag_to_automata(
+    shapes: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None = None
+) -> list[Automaton]:
+    """An automaton for each sentence.
+
+    Its verdict on the empty word is arbitrary, but will be `empty` where that saves a product.
+    """
+    compiler = _Compiler(shapes, roots, tracks, empty)
+    return [compiler.automaton(root) for root in roots]
+
+
+class _Compiler:
+    def __init__(
+        self, shapes: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
+    ) -> None:
+        self.shapes = shapes
+        self.tracks = tracks
+        self.bottom_up = BottomUp(shapes, roots, tracks, empty)
+        self.fragment: dict[int, int] = {}
+        self.props: dict[int, int] = {}  # those that a shape reads, as a bit mask
+        for index in shapes.below(roots):
+            shapes.budget.tick()
+            op, label, operands, arity = shapes.shapes[index]
+            looks_back = op == "exists" or (op == "nearest" and label[0])
+            fragment = _GENERAL if arity > 1 or op == "mod" else int(looks_back)
+            props = 1 << tracks.of_prop[label] - tracks.first_prop if op == "prop" else 0
+            for literal, _ in operands:
+                fragment = max(fragment, self.fragment[literal >> 1])
+                props |= self.props[literal >> 1]
+            self.fragment[index], self.props[index] = fragment, props
+
+    def automaton(self, root: Ref) -> Automaton:
+        parts = self.parts(root)
+        by_parts = partial(self.by_parts, root, parts)
+        if not self.is_one_piece(root, parts):
+            return by_parts(lambda _: None)
+        whole = partial(progress, self.shapes, root, self.tracks)
+        return race([whole, by_parts], self.shapes.budget)
+
+    def parts(self, root: Ref) -> dict[int, int]:
+        """The sentences just under the outermost connectives, and the fragments of their bodies."""
+        found, seen, stack = {}, set(), [root[0] >> 1]
+        while stack:
+            self.shapes.budget.tick()
+            if (index := stack.pop()) not in seen:
+                seen.add(index)
+                op, _, operands, _ = self.shapes.shapes[index]
+                if op == "exists":
+                    found[index] = self.fragment[operands[0][0] >> 1]
+                else:
+                    stack += (literal >> 1 for literal, _ in operands)
+        return found
+
+    def is_one_piece(self, root: Ref, parts: dict[int, int]) -> bool:
+        """If one part reads most propositions, each product would go over the whole result."""
+        count = self.props[root[0] >> 1].bit_count()
+        if count <= _FEW_PROPS or len(parts) < 2 or max(parts.values()) != _AHEAD_ONLY:
+            return False
+        return any(2 * self.props[part].bit_count() > count for part in parts)
+
+    def by_parts(self, root: Ref, parts: dict[int, int], pace: Pace) -> Automaton:
+        shapes, tracks, bottom_up = self.shapes, self.tracks, self.bottom_up
+        pace(1)
+        for part, fragment in sorted(parts.items()):
+            if fragment == _GENERAL or not bottom_up.lacks(part):
+                continue
+            constructions: list[Construction] = [
+                partial(substitute, shapes, part, tracks),
+                partial(bottom_up.build, part),
+            ]
+            if fragment == _AHEAD_ONLY:
+                constructions.insert(0, partial(progress, shapes, (2 * part, 0), tracks))
+            bottom_up.settle(part, race(constructions, shapes.budget))
+        return bottom_up.result(root)

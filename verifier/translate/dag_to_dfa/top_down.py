@@ -1,0 +1,110 @@
+"""A sentence of one-variable shapes to its minimal DFA, from the outside in.
+
+Each `nearest` gets a track, as if its truth were written in the word. The sentence is then a
+two-state automaton over those tracks, which are removed in turn, outermost first. No automaton on
+the way has a free variable, and none tells apart words that the sentence treats alike.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from starfree.automata import atoms
+from starfree.automata.functions import NO, YES, Functions
+from starfree.automata.kernel._kernel import FIRST_LETTER_TRACK, Automaton, substitution
+from starfree.automata.tracks import Tracks
+from starfree.core.errors import Undecided
+from starfree.logic.dag import FormulaDag, Ref
+from starfree.runtime.trampoline import Steps, finish
+from starfree.translate.dag_to_dfa.contest import Pace
+
+_BEFORE, _HERE, _AFTER = -1, 0, 1
+_MOST_TRACKS = 10_000  # the kernel's stack grows with them
+_WIDEST_SHARED, _WIDEST = 2, 8  # a connective over more tracks gets one of its own
+
+
+class _Bit(NamedTuple):
+    function: int
+    reads: frozenset[int] = frozenset()  # the tracks, but for those of the letter
+
+
+def substitute(shapes: FormulaDag, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
+    body = shapes.shapes[sentence].operands[0]
+    network = _Network(shapes, body, tracks)
+    network.define(finish(network.bit(body), shapes.budget).function, _HERE)
+    automaton = atoms.somewhere(network.track - 1, shapes.budget)
+    while network.definitions:
+        shapes.budget.check()
+        pace(len(network.definitions))
+        function, source = network.definitions.pop()
+        diagrams = network.functions.diagrams
+        automaton = substitution(automaton, network.track, diagrams, function, source)
+    return automaton
+
+
+class _Network:
+    """Tracks, each defined by those before it."""
+
+    def __init__(self, shapes: FormulaDag, body: Ref, tracks: Tracks) -> None:
+        self.shapes = shapes
+        self.tracks = tracks
+        self.functions = Functions(shapes.budget)
+        self.definitions: list[tuple[int, int]] = []
+        self.known: dict[int, _Bit] = {}
+        self.uses = shapes.uses([body])
+        self.height: dict[int, int] = {}
+        for index in sorted(self.uses):
+            shapes.budget.tick()
+            op, _, operands, _ = shapes.shapes[index]
+            below = max((self.height[literal >> 1] for literal, _ in operands), default=0)
+            self.height[index] = below + (op in ("nearest", "exists"))
+
+    @property
+    def track(self) -> int:
+        """The next one to be defined."""
+        return FIRST_LETTER_TRACK + len(self.tracks.order) + len(self.definitions)
+
+    def define(self, function: int, source: int) -> _Bit:
+        if len(self.definitions) == _MOST_TRACKS:
+            raise Undecided("there are too many subformulas to give each a track")
+        made = _Bit(self.functions.variable(self.track), frozenset([self.track]))
+        self.definitions.append((function, source))
+        return made
+
+    def latch(self, value: _Bit, blocker: int, source: int) -> _Bit:
+        """The value holds on that side, with no blocker nearer."""
+        further = self.functions.choose(blocker, NO, self.functions.variable(self.track))
+        return self.define(self.functions.choose(value.function, YES, further), source)
+
+    def bit(self, ref: Ref) -> Steps[_Bit]:
+        index, op = ref[0] >> 1, self.shapes[ref].op
+        if op in ("first", "last"):  # a new track each time, which is removed at once
+            function, reads = self.define(YES, _BEFORE if op == "first" else _AFTER)
+            return _Bit(self.functions.negate(function, ~ref[0] & 1), reads)
+        if index not in self.known:
+            bit = yield self.shape(index)
+            if len(bit.reads) > (_WIDEST_SHARED if self.uses[index] > 1 else _WIDEST):
+                bit = self.define(bit.function, _HERE)
+            self.known[index] = bit
+        function, reads = self.known[index]
+        return _Bit(self.functions.negate(function, ref[0] & 1), reads)
+
+    def shape(self, index: int) -> Steps[_Bit]:
+        functions = self.functions
+        op, label, operands, _ = self.shapes.shapes[index]
+        if not operands:
+            return _Bit(NO if op == "false" else functions.cube(self.tracks.of_atom(op, label)))
+        bits: dict[Ref, _Bit] = {}
+        for operand in sorted(operands, key=lambda ref: -self.height[ref[0] >> 1]):
+            bits[operand] = yield self.bit(operand)  # the deepest is removed last
+        first, second = bits[operands[0]], bits[operands[-1]]
+        reads = first.reads | second.reads
+        if op == "exists":
+            before, after = self.latch(first, NO, _BEFORE), self.latch(first, NO, _AFTER)
+            elsewhere = functions.choose(before.function, YES, after.function)
+            return self.define(functions.choose(first.function, YES, elsewhere), _HERE)
+        if op != "nearest":
+            return _Bit(functions.connect(op, first.function, second.function), reads)
+        leftward, strict = label
+        latch = self.latch(first, second.function, _BEFORE if leftward else _AFTER)
+        return latch if strict else _Bit(self.definitions[-1][0], reads | latch.reads)

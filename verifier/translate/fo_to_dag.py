@@ -1,0 +1,74 @@
+"""FO[<] to shapes. A definition is lowered once for each order that its arguments come in."""
+
+from __future__ import annotations
+
+from starfree.core.words import Signature
+from starfree.languages.fo.formula import COMPARISONS, Formula
+from starfree.languages.terms import BINDERS, TRUTH, Node
+from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, negated, spread
+from starfree.logic.miniscoping import Quantifiers
+from starfree.runtime.trampoline import Steps, finish
+
+
+def fo_to_dag(formula: Formula, signature: Signature, shapes: FormulaDag) -> Ref:
+    return finish(_Lowering(formula, signature, shapes).term(formula.sentence, {}), shapes.budget)
+
+
+class _Lowering:
+    def __init__(self, formula: Formula, signature: Signature, shapes: FormulaDag) -> None:
+        self.formula = formula
+        self.signature = signature
+        self.shapes = shapes
+        self.quantifiers = Quantifiers(shapes, len(signature.symbols))
+        self.free: list[frozenset[str]] = []
+        formula.terms.extend_free_variables(self.free, shapes.budget)
+        self.known: dict[tuple[int, ...], Ref] = {}
+
+    def term(self, term: int, levels: dict[str, int]) -> Steps[Ref]:
+        key = (term, *[levels[variable] for variable in self.free[term]])
+        if key in self.known:
+            return self.known[key]
+        node = self.formula.terms.nodes[term]
+        if node.op in TRUTH:
+            left = yield self.term(node.operands[0], levels)
+            result = self.shapes.connect(node.op, left, (yield self.term(node.operands[1], levels)))
+        elif node.op == "not":
+            result = negated((yield self.term(node.operands[0], levels)))
+        elif node.op in BINDERS:
+            level, flip = max(key[1:], default=-1) + 1, node.op == "forall"
+            inner = dict(zip(self.free[term], key[1:], strict=True))
+            body = yield self.term(node.operands[0], inner | {node.variables[0]: level})
+            result = negated((yield self.quantifiers.exists(negated(body, flip), 1 << level)), flip)
+        elif node.op == "call":
+            _, parameters, definition = self.formula.definitions[node.label]
+            rank = {level: k for k, level in enumerate(sorted(set(key[1:])))}
+            inner = {p: rank[levels[v]] for p, v in zip(parameters, node.variables, strict=True)}
+            literal, local = yield self.term(definition, inner)
+            result = literal, spread(local, sum(1 << level for level in rank))
+        else:
+            result = self.atom(node, [levels[variable] for variable in node.variables])
+        self.known[key] = result
+        return result
+
+    def atom(self, node: Node, levels: list[int]) -> Ref:
+        if node.op in ("true", "false"):
+            return TRUE if node.op == "true" else FALSE
+        if node.op == "symbol" and node.label not in self.signature.index:
+            return FALSE
+        if len(levels) == 1:
+            return self.shapes.make(node.op, node.label, 1 << levels[0])
+        left, right = levels
+        mask = 1 << left | 1 << right
+        if node.op == "offset":
+            if left == right:
+                return FALSE if node.label else TRUE
+            return self.shapes.make("offset", node.label if left > right else -node.label, mask)
+        less, equal, greater = COMPARISONS[node.label]
+        if left == right:
+            return TRUE if equal else FALSE
+        if less == greater:
+            return negated(self.shapes.make("offset", 0, mask), not equal)
+        inner_is_later = less if left < right else greater
+        return negated(
+            self.shapes.make("order", int(equal != inner_is_later), mask), not inner_is_later
+        )

@@ -1,0 +1,152 @@
+"""A B-RASP program in the making, which knows what its vectors can be at one position."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Container, Sequence
+
+from pysat.solvers import Glucose4
+
+from starfree.core.words import prefix_code
+from starfree.languages.brasp.program import MASKS, Attention, Operation
+from starfree.languages.terms import FALSE, TRUE, Node, Terms
+from starfree.runtime.budget import Budget
+from starfree.runtime.interrupts import keyboard_safe
+
+_SAMPLES = 2048
+_CONFLICTS = 1000
+_SEARCHES = 16  # once so many cases are known to be possible, no more are ruled out by search
+
+
+class ProgramDraft:
+    """Terms here are made of `not`, `and` and `or`. The result of an attention is taken to be free,
+    so a combination that is called impossible is so at every position of every word.
+    """
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.terms = Terms()
+        self.operations: list[Operation] = []
+        self._vectors: dict[Operation, int] = {}
+        self._meanings: dict[int, int] = {}  # atom -> the term that it equals
+        self._random = random.Random(0)
+        self._samples = {FALSE: 0, TRUE: (1 << _SAMPLES) - 1}  # term -> its truth in random cases
+        self._solver = Glucose4(bootstrap_with=[[-1]])
+        self._literals = {FALSE: 1, TRUE: -1}
+
+    def close(self) -> None:
+        self._solver.delete()
+
+    def _vector(self, operation: Operation) -> int:
+        if operation not in self._vectors:
+            self._vectors[operation] = self.terms.atom("vector", len(self.operations), "i")
+            self.operations.append(operation)
+        return self._vectors[operation]
+
+    def named(self, term: int) -> int:
+        """The term as a constant, an atom or a negated atom."""
+        node = self.terms.nodes[term]
+        if node.op == "not":
+            return self.terms.negate(self.named(node.operands[0]))
+        if not node.operands:
+            return term
+        self._meanings[atom := self._vector(Operation("", term))] = term
+        return atom
+
+    def at_j(self, term: int) -> int:
+        def moved(node: Node) -> int:
+            return self.terms.add(node._replace(variables=("j",)))
+
+        return self.terms.rewrite(self.terms, self.named(term), moved, self.budget)
+
+    def lookup(self, tie: str, mask: str, score: int, value: int) -> int:
+        """Attention with the default false. The score reads i and j; the value is moved to j."""
+        if FALSE in (score, value):
+            return FALSE
+        if value == TRUE:
+            if score == TRUE and MASKS[mask].here:
+                return TRUE
+            tie = "rightmost"
+        return self._vector(Operation("", self.at_j(value), Attention(tie, mask, score, FALSE)))
+
+    def decoded(self, bits: Sequence[int], count: int) -> list[int]:
+        """For each number below `count`, whether the bits spell it. Exactly one does."""
+        signed = [(self.terms.negate(bit), bit) for bit in bits]
+        codes = (prefix_code(number, count) for number in range(count))
+        return [self.terms.all(signed[bit][value] for bit, value in code) for code in codes]
+
+    def one_of(self, cases: Sequence[int]) -> None:
+        """Declare that exactly one of these atoms holds."""
+        start = len(self.terms.nodes)
+        bits = [self.terms.atom("free", (start, k)) for k in range((len(cases) - 1).bit_length())]
+        self._meanings.update(zip(cases, self.decoded(bits, len(cases)), strict=True))
+
+    def possible(self, given: int, cases: Sequence[int]) -> list[int]:
+        """The indices of the exclusive, exhaustive cases that may hold along with `given`.
+
+        Random samples show most that can. Unit propagation, or else search, settles the rest.
+        """
+        self._visit((given, *cases), self._samples, self._sample)
+        sample = self._samples[given]
+        found = [k for k, case in enumerate(cases) if sample & self._samples[case]]
+        if given == TRUE or len(found) == len(cases):
+            return list(range(len(cases)))
+        self._visit((given, *cases), self._literals, self._encode)
+        literals = [self._literals[case] for case in cases]
+        with keyboard_safe():
+            implied = set(self._solver.propagate([self._literals[given]])[1])
+        open_ = [k for k, literal in enumerate(literals) if -literal not in implied]
+        if certain := [k for k in open_ if literals[k] in implied]:
+            return certain[:1]
+        while len(found) < len(open_) and len(found) < _SEARCHES:
+            self.budget.check()
+            self._solver.conf_budget(_CONFLICTS)
+            with keyboard_safe():
+                answer = self._solver.solve_limited(
+                    [self._literals[given], *(-literals[k] for k in found)]
+                )
+            if answer is False:
+                return sorted(found)
+            if answer is None or len(found) + 1 == len(open_):
+                break
+            model = self._solver.get_model()
+            found.append(next(k for k in open_ if model[abs(literals[k]) - 1] == literals[k]))
+        return open_
+
+    def _parts(self, term: int) -> Sequence[int]:
+        return [self._meanings[term]] if term in self._meanings else self.terms.nodes[term].operands
+
+    def _visit(
+        self, roots: Sequence[int], done: Container[int], visit: Callable[[int], None]
+    ) -> None:
+        stack = [root for root in roots if root not in done]
+        while stack:
+            self.budget.tick()
+            if stack[-1] in done:
+                stack.pop()
+            elif missing := [part for part in self._parts(stack[-1]) if part not in done]:
+                stack += missing
+            else:
+                visit(stack.pop())
+
+    def _sample(self, term: int) -> None:
+        op, parts = self.terms.nodes[term].op, [self._samples[k] for k in self._parts(term)]
+        if not parts:
+            self._samples[term] = self._random.getrandbits(_SAMPLES)
+        elif op == "not":
+            self._samples[term] = parts[0] ^ self._samples[TRUE]
+        else:
+            self._samples[term] = parts[0] & parts[-1] if op == "and" else parts[0] | parts[-1]
+
+    def _encode(self, term: int) -> None:
+        op, parts = self.terms.nodes[term].op, [self._literals[k] for k in self._parts(term)]
+        if len(parts) == 1:
+            self._literals[term] = -parts[0] if op == "not" else parts[0]
+            return
+        literal = self._literals[term] = self._solver.nof_vars() + 1
+        sign = -1 if op == "or" else 1
+        self._solver.add_clause([literal, -literal])  # so that the solver has the variable
+        if parts:
+            self._solver.add_clause([sign * literal, *(-sign * part for part in parts)])
+            for part in parts:
+                self._solver.add_clause([-sign * literal, sign * part])
