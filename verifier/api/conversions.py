@@ -151,7 +151,7 @@ def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) 
     if result.counterexample:
         raise fault(f'changes the verdict on the word "{result.counterexample}"')
     if result.verdict != "proved":
-        reason = result.reason if budget.remaining() else out_of_time(options.timeout)
+        reason = result.reason if budget.remaining() else str(out_of_time(options.timeout))
         raise Undecided(f"the output was made, and not proved equivalent: {reason}")
     reach = "every length" if source.longest is None else f"lengths up to {source.longest}"
     return f"the output is proved equivalent to the input, for {reach}"

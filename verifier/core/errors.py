@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import Enum
 from itertools import islice
 from unicodedata import category, east_asian_width
 
@@ -46,8 +47,17 @@ class InputError(Error):
         return "\n".join(map(printable, lines))
 
 
+class Limit(Enum):
+    """A resource that can run out."""
+
+    TIME = "time"
+    MEMORY = "memory"
+
+
 class Undecided(Error):
     """A bound, the time limit or the memory limit came before the answer."""
+
+    limit: Limit | None = None  # the resource that ran out, if that was the cause
 
 
 class InternalError(Error):

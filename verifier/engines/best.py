@@ -30,7 +30,9 @@ class BestResult:
         for pair in ((best, found), (found, best), (found, self._proof)):
             _compare(*pair)
         safe_depth = max(best.safe_depth, found.safe_depth)
-        self.finding = replace(min(found, best, key=_rank), safe_depth=safe_depth, reason=None)
+        self.finding = replace(
+            min(found, best, key=_rank), safe_depth=safe_depth, reason=None, limit=None
+        )
         if self.finding != best:
             self._report(self.finding)
 

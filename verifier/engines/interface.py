@@ -6,9 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from starfree.core.errors import Limit
 from starfree.core.words import Signature, Word
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
+from starfree.runtime.budget import as_undecided
 
 PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
 
@@ -18,6 +20,8 @@ _FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
 
 @dataclass(frozen=True)
 class Problem:
+    """A claim about the non-empty words: `query` of the sides, where the assumption holds."""
+
     query: str
     sides: tuple[Spec, ...]
     signature: Signature
@@ -54,12 +58,18 @@ class EngineResult:
     left_accepts: bool = False
     least: bool = True
     reason: str | None = None
+    limit: Limit | None = None  # the resource that ran out, if that was the reason
     notes: tuple[str, ...] = ()  # on a proof
     account: tuple[str, ...] = ()  # of the work that was done, for `verbose`
 
     @property
     def decided(self) -> bool:
         return self.proved or self.word is not None
+
+    def stopped(self, stop: BaseException) -> EngineResult:
+        """This result, with one of the `EXHAUSTED` exceptions as the reason that it is the last."""
+        cause = as_undecided(stop)
+        return replace(self, reason=str(cause), limit=cause.limit)
 
 
 # Told what the answer would be if the engine were stopped now.

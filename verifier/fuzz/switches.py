@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from starfree.core.configuration import configured, current
 from starfree.engines.interface import EngineResult
 from starfree.runtime.budget import on_poll
 from starfree.translate.fo_to_dag import fo_to_dag
@@ -22,6 +23,11 @@ from starfree.translate.routes import to_formula
 class Switch(NamedTuple):
     target: str  # under `starfree`
     change: Callable[[Any], object]  # from its usual value
+
+
+class Setting(NamedTuple):
+    path: str
+    value: Any
 
 
 def _to(target: str, value: object) -> Switch:
@@ -84,11 +90,11 @@ OF_INDUCTION = {
     "no-search": _to("engines.induction._Run._search", lambda *_: None),
 }
 OF_AUTO = {
-    "no-glance": _to("engines.portfolio.strategy._GLANCE_LENGTH", 0),
-    "no-automata": _to("engines.portfolio.strategy._start_automata", lambda _: False),
-    "short-quantum": _to("runtime.scheduler._QUANTUM", 0.0002),
-    "early-mirror": _to("engines.portfolio.strategy._AUTOMATON_ALONE", 0),
-    "early-process": _to("engines.portfolio.strategy._ONE_PROCESS", 0.002),
+    "no-glance": Setting("portfolio.shallow_length", 0),
+    "no-automata": Setting("portfolio.use_automata", False),
+    "short-quantum": Setting("portfolio.quantum", 0.0002),
+    "early-mirror": Setting("portfolio.automaton_alone", 0),
+    "early-process": Setting("portfolio.one_process", 0.002),
 }
 _OF_PROOFS = {
     "no-sweeping": _to("engines.induction.passes.Passes.run", _no_pass),
@@ -116,10 +122,14 @@ SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO
 
 
 @contextmanager
-def switched(switches: Iterable[Switch]) -> Iterator[None]:
+def switched(switches: Iterable[Switch | Setting]) -> Iterator[None]:
     """This holds for the whole process. Of two switches on one name, the later sees the earlier."""
     with ExitStack() as stack:
-        for target, change in switches:
+        for switch in switches:
+            if isinstance(switch, Setting):
+                stack.enter_context(configured(current().changed({switch.path: switch.value})))
+                continue
+            target, change = switch
             path, _, name = f"starfree.{target}".rpartition(".")
             owner = resolve_name(path)
             stack.enter_context(patch.object(owner, name, change(getattr(owner, name))))

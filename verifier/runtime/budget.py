@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from contextvars import ContextVar
 
-from starfree.core.errors import Undecided
+from starfree.core import configuration
+from starfree.core.errors import Limit, Undecided
 from starfree.runtime.address_space import is_capped, require_room
 
 MEGABYTE = 2**20
@@ -35,18 +36,25 @@ def resident_bytes(process: int | None = None) -> int:
         return peak if sys.platform == "darwin" else peak * 1024
 
 
-def out_of_time(seconds: float) -> str:
-    return f"the time limit of {seconds:g} s was reached"
+def out_of_time(seconds: float) -> Undecided:
+    return _reached(Limit.TIME, f"the time limit of {seconds:g} s was reached")
 
 
-def out_of_memory(megabytes: float) -> str:
-    return f"the memory limit of {megabytes:g} MB was reached"
+def out_of_memory(megabytes: float) -> Undecided:
+    return _reached(Limit.MEMORY, f"the memory limit of {megabytes:g} MB was reached")
+
+
+def _reached(limit: Limit, message: str) -> Undecided:
+    stop = Undecided(message)
+    stop.limit = limit
+    return stop
 
 
 class Budget:
     """Raises `Undecided` once the time is up, or the process has grown by the memory limit."""
 
     def __init__(self, seconds: float = math.inf, megabytes: float = math.inf) -> None:
+        self.configuration = configuration.current()
         self._seconds = seconds
         self._megabytes = megabytes
         self._start = self._last_reading = time.monotonic()
@@ -61,7 +69,7 @@ class Budget:
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         """In a `with` block, a failed allocation is `Undecided` too."""
         if isinstance(error, MemoryError):
-            raise Undecided(why(error)) from None
+            raise as_undecided(error) from None
 
     def elapsed(self) -> float:
         return time.monotonic() - self._start
@@ -71,9 +79,6 @@ class Budget:
 
     def spare_megabytes(self) -> float:
         return (self._ceiling - resident_bytes()) / MEGABYTE
-
-    def is_lack_of_memory(self, reason: str | None) -> bool:
-        return reason in (out_of_memory(self._megabytes), why(MemoryError()))
 
     def share(self, fraction: float, at_most: float = math.inf) -> Budget:
         """A budget with the same memory and a part of the time that is left."""
@@ -93,11 +98,11 @@ class Budget:
             polled()
         now = time.monotonic()
         if now >= self._deadline:
-            raise Undecided(out_of_time(self._seconds))
+            raise out_of_time(self._seconds)
         if self._watched and (extra or now > self._last_reading + _SECONDS_PER_READING):
             self._last_reading = now
             if resident_bytes() + extra > self._ceiling:
-                raise Undecided(out_of_memory(self._megabytes))
+                raise out_of_memory(self._megabytes)
             require_room(extra)
 
     def tick(self) -> None:
@@ -111,5 +116,13 @@ class Budget:
 EXHAUSTED = (Undecided, MemoryError)
 
 
+def as_undecided(stop: BaseException) -> Undecided:
+    """One of the `EXHAUSTED` exceptions, in the form that says which limit was reached."""
+    if isinstance(stop, Undecided):
+        return stop
+    return _reached(Limit.MEMORY, "no more memory could be allocated")
+
+
 def why(stop: BaseException) -> str:
-    return str(stop) if isinstance(stop, Undecided) else "no more memory could be allocated"
+    """One of the `EXHAUSTED` exceptions, as the reason that a result gives."""
+    return str(as_undecided(stop))

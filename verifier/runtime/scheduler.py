@@ -9,14 +9,14 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from contextvars import copy_context
 from typing import Generic, TypeVar
 
+from starfree.core import configuration
 from starfree.runtime.address_space import is_capped, keep_one_heap
 from starfree.runtime.budget import on_poll
 
 T = TypeVar("T")
-
-_QUANTUM = 0.02  # seconds
 
 
 class _Closed(BaseException):
@@ -59,7 +59,9 @@ class Task(Generic[T]):
     def _start(self) -> None:
         if is_capped():
             keep_one_heap()
-        self._thread = threading.Thread(target=self._run, name="starfree", daemon=True)
+        self._thread = threading.Thread(
+            target=copy_context().run, args=(self._run,), name="starfree", daemon=True
+        )
         try:
             self._thread.start()
         except RuntimeError as error:  # there is no room for its stack
@@ -92,6 +94,7 @@ class Scheduler(Generic[T]):
     """Named turns that share the time by their weights. Leaving the `with` block ends them all."""
 
     def __init__(self) -> None:
+        self._quantum = configuration.current().portfolio.quantum
         self.seconds: dict[str, float] = {}  # that each has had
         self._turns: dict[str, tuple[Task[T], float]] = {}
         self._due: dict[str, float] = {}
@@ -130,7 +133,7 @@ class Scheduler(Generic[T]):
         name = min(self._due, key=self._due.__getitem__)
         turn, weight = self._turns[name]
         before = turn.seconds
-        result = turn.advance(_QUANTUM)
+        result = turn.advance(self._quantum)
         self.seconds[name] = self.seconds.get(name, 0.0) + turn.seconds - before
         self._due[name] += (turn.seconds - before) / weight
         if result is not None:

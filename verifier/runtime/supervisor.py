@@ -114,9 +114,9 @@ def attempt(job: Job[PartialResult, Answer], watch: Callable[[PartialResult], No
 def overrun(options: Options, seconds: float, process: int, bytes_before: int) -> str | None:
     """The limit that a process has passed by so much that it will not stop by itself, if any."""
     if seconds > options.timeout + _GRACE_SECONDS:
-        return out_of_time(options.timeout)
+        return str(out_of_time(options.timeout))
     if resident_bytes(process) - bytes_before > (options.memory + _GRACE_MEGABYTES) * MEGABYTE:
-        return out_of_memory(options.memory)
+        return str(out_of_memory(options.memory))
     return None
 
 

@@ -22,7 +22,6 @@ from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.engines.portfolio import portfolio as race
 from starfree.engines.portfolio import process as second
-from starfree.engines.portfolio import strategy
 from starfree.runtime.budget import Budget, out_of_memory
 from starfree.runtime.scheduler import Scheduler
 
@@ -58,8 +57,8 @@ def stalled(_, budget, *__):
 
 
 @pytest.fixture
-def only_a_second_process_answers(monkeypatch):
-    monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
+def only_a_second_process_answers(monkeypatch, configure):
+    configure({"portfolio.one_process": 0.0})
     for name in ("decide", "decide_mirrored"):
         monkeypatch.setattr(automaton, name, stalled)
     monkeypatch.setattr(induction, "decide", lambda q, _, budget, *__: stalled(q, budget))
@@ -72,8 +71,8 @@ def test_auto_proves_what_the_forward_automaton_cannot(name, jobs, children):
     assert len(children) < jobs
 
 
-def test_a_check_that_ends_in_time_starts_no_process(children, monkeypatch):
-    monkeypatch.setattr(strategy, "_ONE_PROCESS", 50.0)
+def test_a_check_that_ends_in_time_starts_no_process(children, configure):
+    configure({"portfolio.one_process": 50.0})
     assert starfree.equivalent(PROGRAM, FORMULA)
     assert starfree.equivalent(PROGRAM, FORMULA, cross_check=True)
     assert not children
@@ -92,9 +91,9 @@ def test_a_second_process_ends_with_the_time(children):
 
 
 @pytest.mark.parametrize("executable", ["/no/such/python", os.devnull, "false", "", None])
-def test_the_check_goes_on_without_a_second_process(executable, children, monkeypatch):
+def test_the_check_goes_on_without_a_second_process(executable, children, monkeypatch, configure):
     monkeypatch.setattr(second.sys, "executable", executable)
-    monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
+    configure({"portfolio.one_process": 0.0})
     assert starfree.equivalent(*pair("moved_40"))
 
 
@@ -116,9 +115,9 @@ def test_ctrl_c_while_a_thread_starts_leaves_nothing_behind(
     assert not any(thread.is_alive() for thread in threads)
 
 
-def test_a_frozen_application_is_not_started_again(children, monkeypatch):
+def test_a_frozen_application_is_not_started_again(children, monkeypatch, configure):
     monkeypatch.setattr(second.sys, "frozen", True, raising=False)
-    monkeypatch.setattr(strategy, "_ONE_PROCESS", 0.0)
+    configure({"portfolio.one_process": 0.0})
     assert starfree.equivalent(*pair("moved_40"))
     assert not children
 
@@ -131,7 +130,7 @@ def test_engines_that_ran_out_of_memory_together_start_again_alone(cross_check, 
         def decide(*arguments):
             starts.append(name)
             crowded = starts.count(name) == 1
-            return EngineResult(name, reason=out_of_memory(500)) if crowded else engine(*arguments)
+            return EngineResult(name).stopped(out_of_memory(500)) if crowded else engine(*arguments)
 
         return decide
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from starfree.automata.dfa import Dfa
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_dfas
 
 _AND = (0, 0, 0, 1)
@@ -21,7 +21,7 @@ def decide(question: Problem, budget: Budget, report: Report) -> EngineResult:
     try:
         return _decide(question, budget)
     except EXHAUSTED as stop:
-        return EngineResult("automaton", reason=why(stop))
+        return EngineResult("automaton").stopped(stop)
 
 
 def decide_mirrored(question: Problem, budget: Budget, report: Report) -> EngineResult:
@@ -29,7 +29,7 @@ def decide_mirrored(question: Problem, budget: Budget, report: Report) -> Engine
     try:
         return _decide(question, budget, backward=True)
     except EXHAUSTED as stop:
-        return EngineResult("automaton", reason=why(stop))
+        return EngineResult("automaton").stopped(stop)
 
 
 def _decide(question: Problem, budget: Budget, backward: bool = False) -> EngineResult:

@@ -16,7 +16,7 @@ from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.engines.miter import Miter
 from starfree.languages.transformer.model import Transformer
 from starfree.runtime.address_space import require_room_to_import
-from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.sat.gates import FALSE, Solver
 
 _Blasted = Blasting | MiterBlasting
@@ -43,7 +43,7 @@ def search(
             blasting = MiterBlasting(goal, budget) if goal else Blasting(question, budget, direct)
             return run.up_to(bound, opened, blasting)
     except EXHAUSTED as stop:
-        return replace(run.finding, reason=why(stop))
+        return run.finding.stopped(stop)
 
 
 def _solver(name: str, models: list[Transformer], budget: Budget) -> tuple[Solver, Direct | None]:

@@ -22,7 +22,7 @@ from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes
 from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.engines.miter import Miter, miter_of
-from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.scheduler import Scheduler
 
 # Another prover, for the reduced circuit.
@@ -49,7 +49,7 @@ def decide(
         with Scheduler[EngineResult]() as rota:
             _Run(question, options, goal, standing, rota, assistant).finish()
     except EXHAUSTED as stop:
-        return replace(standing.finding, reason=why(stop))
+        return standing.finding.stopped(stop)
     return standing.finding
 
 
@@ -77,13 +77,14 @@ class _Run:
         rota, standing, passes = self._rota, self._standing, self._passes
         rota.start(_SWEEPING, passes.run, 4)
         self._search(passes.reduced(), 1)
-        name, reason, due = "", None, _FIRST_LOOK if passes.size < _SMALL else math.inf
+        last_stop = EngineResult("induction")
+        name, due = "", _FIRST_LOOK if passes.size < _SMALL else math.inf
         while rota and not standing.settled:
             self._budget.check()
             name, found = rota.step()
             if found is not None:
                 self._note(found)
-                reason = found.reason or reason
+                last_stop = found if found.reason else last_stop
             if standing.finding.decided:
                 rota.stop(_SWEEPING, _IC3, _ASSISTANT)
             elif name == _SWEEPING and (found is not None or rota.seconds[name] > due):
@@ -94,8 +95,8 @@ class _Run:
         if standing.finding.proved:
             standing.finding = replace(standing.finding, notes=self._remarks())
         account = (passes.account(), *[f"settled by {name}"] * standing.settled)
-        reason = None if standing.settled else reason
-        standing.finding = replace(standing.finding, account=account, reason=reason)
+        reason, limit = (None, None) if standing.settled else (last_stop.reason, last_stop.limit)
+        standing.finding = replace(standing.finding, account=account, reason=reason, limit=limit)
 
     def _note(self, found: EngineResult) -> None:
         self._standing.note(replace(found, engine="induction", account=(self._passes.account(),)))
@@ -146,7 +147,7 @@ def _by_reachability(goal: Miter) -> EngineResult:
     try:
         word = reaching_word(circuit, goal.fails)
     except EXHAUSTED as stop:
-        return EngineResult("induction", reason=why(stop))
+        return EngineResult("induction").stopped(stop)
     if word is None:
         return EngineResult("induction", proved=True)
     run = Simulation(circuit, [as_sample(word, circuit.signature)], circuit.cone(goal.sides))

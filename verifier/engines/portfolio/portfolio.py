@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from starfree.core.errors import Error
+from starfree.core.errors import Error, Limit
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.interface import EngineResult, Problem, Report
@@ -20,7 +20,6 @@ from starfree.runtime.scheduler import Scheduler
 if TYPE_CHECKING:
     from starfree.engines.portfolio.process import Engine, EngineProcess
 
-_SECOND_MEGABYTES = 200  # that must be left for a second process to be worth starting
 _WAIT = 0.02
 
 
@@ -35,6 +34,7 @@ class Portfolio:
         self.standing = BestResult(
             "bounded" if options.engine == "auto" else options.engine, report
         )
+        self.settings = budget.configuration.portfolio
         self.latest: dict[str, EngineResult] = {}
         self.ended: set[str] = set()
         self._question = question
@@ -85,7 +85,7 @@ class Portfolio:
         from starfree.engines.portfolio.process import EngineProcess, can_start
 
         wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
-        possible = can_start() and self._budget.spare_megabytes() > _SECOND_MEGABYTES
+        possible = can_start() and self._budget.spare_megabytes() > self.settings.process_megabytes
         if wanted and possible and not self._moved:
             options = replace(self._options, assume=None)  # it is in the question
             self._moved, self._moved_at = name, time.monotonic()
@@ -110,7 +110,7 @@ class Portfolio:
         name, found = self._rota.step()
         if found is None:
             return
-        starved = any(map(self._budget.is_lack_of_memory, (found.reason, *found.account)))
+        starved = found.limit is Limit.MEMORY
         if not starved or name == self._alone or len(self._engines) == 1:
             self._end(name, found)
             return
@@ -155,7 +155,7 @@ class Portfolio:
         if self._second is None:
             return
         if not self._budget.remaining():
-            self._end(name, replace(self.latest[name], reason=out_of_time(self._options.timeout)))
+            self._end(name, self.latest[name].stopped(out_of_time(self._options.timeout)))
         elif second.megabytes > self._budget.spare_megabytes():
             self._come_back()
         elif self._heard_at and time.monotonic() - self._heard_at > self._rota.seconds.get(name, 0):

@@ -13,17 +13,11 @@ from starfree.languages.brasp.program import Program
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 from starfree.translate.routes import to_program
 
-# Most mistakes show on a short word, and a solver finds it however large the automata are.
-_GLANCE_LENGTH = 6
-# Seconds. Each stage goes on beside those that follow it.
-_GLANCE_ALONE = 0.08
-_AUTOMATON_ALONE = 0.04
-_ONE_PROCESS = 0.4
-
-_GLANCE, _BOUNDED = "bounded", "longer bounded"
+_SHALLOW, _BOUNDED = "bounded", "longer bounded"
 _FORWARD, _MIRRORED, _INDUCTION = "automaton", "mirrored automaton", "induction"
-# Shares after _ONE_PROCESS. What is still open is mostly for induction, which searches words too.
-_WHEN_HARD = {_GLANCE: 1, _FORWARD: 2.5, _MIRRORED: 2.5, _INDUCTION: 5}
+# Shares once a second process may start. What is still open is mostly for induction, which
+# searches words too.
+_WHEN_HARD = {_SHALLOW: 1, _FORWARD: 2.5, _MIRRORED: 2.5, _INDUCTION: 5}
 
 
 def solve(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
@@ -50,16 +44,16 @@ def solve(question: Problem, options: Options, budget: Budget, report: Report) -
 
 
 def _auto(race: Portfolio, question: Problem, options: Options, budget: Budget) -> None:
-    race.start(_GLANCE, _glance, 2)
-    alone = _GLANCE_ALONE if options.bound is None else budget.remaining() / 2
-    if race.run(alone) or _start_automata(race):
+    race.start(_SHALLOW, _shallow_bmc, 2)
+    alone = race.settings.shallow_alone if options.bound is None else budget.remaining() / 2
+    if race.run(alone) or (race.settings.use_automata and _start_automata(race)):
         return
     kinds = {spec.kind for spec in question.inputs}
     if not kinds.isdisjoint(PROGRAMS):
         race.start(_INDUCTION, _induction, 4)
     if options.bound is None and not kinds <= {*PROGRAMS}:  # else induction searches as it goes
         race.start(_BOUNDED, _open_ended, 1)
-    if not race.run(_ONE_PROCESS):
+    if not race.run(race.settings.one_process):
         if race.is_running(_INDUCTION):
             race.weigh(_WHEN_HARD)
             race.move(_INDUCTION)
@@ -74,7 +68,7 @@ def _auto(race: Portfolio, question: Problem, options: Options, budget: Budget) 
 
 def _start_automata(race: Portfolio) -> bool:
     race.start(_FORWARD, _forward, 4)
-    if race.run(_AUTOMATON_ALONE):
+    if race.run(race.settings.automaton_alone):
         return True
     race.start(_MIRRORED, _mirrored, 1.5)
     return False
@@ -91,7 +85,9 @@ def _cross_check(race: Portfolio, shared: tuple[str, ...]) -> EngineResult:
             race.stop(_FORWARD, _MIRRORED)
         if not (running := list(filter(race.is_running, race.latest))):
             break
-        if not race.run(_ONE_PROCESS, until=running) and all(map(race.is_running, running)):
+        if not race.run(race.settings.one_process, until=running) and all(
+            map(race.is_running, running)
+        ):
             race.move(_INDUCTION)
     automata, induction = proofs(_FORWARD, _MIRRORED), proofs(_INDUCTION)
     if automata and induction:
@@ -134,7 +130,7 @@ def _without_weights(
     if options.engine == "auto":
         with suppress(*EXHAUSTED):
             return translated(budget.share(0.1))
-        found = _glance(question, Options(solver="z3"), budget.share(0.2), report)
+        found = _shallow_bmc(question, Options(solver="z3"), budget.share(0.2), report)
         if found.word is not None or (found.proved and not options.cross_check):
             return found
     try:
@@ -161,8 +157,12 @@ def _bounded(question: Problem, options: Options, budget: Budget, report: Report
     )
 
 
-def _glance(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    bound = _GLANCE_LENGTH if options.bound is None else options.bound
+def _shallow_bmc(
+    question: Problem, options: Options, budget: Budget, report: Report
+) -> EngineResult:
+    bound = (
+        budget.configuration.portfolio.shallow_length if options.bound is None else options.bound
+    )
     found = _search(question, options, budget, report, bound)
     return replace(found, reason=None) if found.safe_depth == bound else found
 

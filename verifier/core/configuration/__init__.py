@@ -1,0 +1,51 @@
+"""The tuning constants and the switches of optimisations, as one value.
+
+No setting may change a verdict, though one may make it `unknown`. The fuzzer varies them to check
+that. Code reads them from `budget.configuration`, so they follow the work into other threads and
+processes. They are not part of the public interface.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+
+from starfree.core.configuration.portfolio import PortfolioSettings
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """One section of settings for each part of starfree."""
+
+    portfolio: PortfolioSettings = field(default_factory=PortfolioSettings)
+
+    def changed(self, settings: Mapping[str, object]) -> Configuration:
+        """A copy with other values for these settings, each named as `section.field`."""
+        result = self
+        for path, value in settings.items():
+            section, name = path.split(".")
+            result = replace(
+                result, **{section: replace(getattr(result, section), **{name: value})}
+            )
+        return result
+
+
+_DEFAULT = Configuration()
+_current = ContextVar("configuration", default=_DEFAULT)
+
+
+def current() -> Configuration:
+    """The configuration that a new budget takes."""
+    return _current.get()
+
+
+@contextmanager
+def configured(configuration: Configuration) -> Iterator[None]:
+    """Give this configuration to every budget that is made inside the block."""
+    token = _current.set(configuration)
+    try:
+        yield
+    finally:
+        _current.reset(token)
