@@ -10,7 +10,7 @@ from typing import Any
 import grpc
 
 from starfree.core.errors import RemoteError
-from starfree.inputs.files import Path
+from starfree.inputs.raw import Path
 from starfree.service.addresses import is_loopback, join_address, resolve, split_addresses
 from starfree.service.credentials import find_token, read_authorities, read_identity
 from starfree.service.statuses import read_status

@@ -13,7 +13,9 @@ from starfree.core.names import checked
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
-from starfree.inputs.files import KINDS, Input, parse, read_together, require_not_input, write_file
+from starfree.inputs.files import Input, parse, read_together
+from starfree.inputs.kinds import KINDS
+from starfree.inputs.writing import require_not_input, write_file
 from starfree.languages.spec import Spec
 from starfree.results import Classification, Context, Info, Result, Run
 from starfree.runtime.budget import Budget

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from starfree.inputs.files import Path
+from starfree.inputs.raw import Path
 
 if TYPE_CHECKING:
     from starfree.service.client import Client

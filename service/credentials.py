@@ -6,7 +6,7 @@ import os
 import re
 
 from starfree.core.errors import InputError
-from starfree.inputs.files import Path
+from starfree.inputs.raw import Path
 
 TOKEN_VARIABLE = "STARFREE_TOKEN"
 

@@ -11,7 +11,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.core.options import READING, Options
-from starfree.inputs.files import Input, RawInput, fetch, load_raw
+from starfree.inputs.files import Input, load_raw
+from starfree.inputs.raw import RawInput, fetch
 from starfree.languages.spec import Spec
 from starfree.runtime.budget import Budget
 from starfree.service.enums import number_of, word_of

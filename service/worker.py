@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from starfree.api.checks import equivalent
-from starfree.inputs.files import KINDS
+from starfree.inputs.kinds import KINDS
 from starfree.runtime.budget import resident_bytes
 from starfree.runtime.lifeline import die_with
 from starfree.runtime.supervisor import Job, attempt, collect_rarely, portable

@@ -18,7 +18,7 @@ from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.sample import short_words
 from starfree.fuzz.inputs.temporal import random_ltl
 from starfree.fuzz.referee import as_word
-from starfree.inputs.files import KINDS
+from starfree.inputs.kinds import KINDS
 from starfree.translate import routes
 
 SOURCES = {

@@ -17,7 +17,7 @@ from safetensors.numpy import save
 
 import starfree
 from starfree.core import input_limits
-from starfree.inputs.files import KINDS
+from starfree.inputs.kinds import KINDS
 
 ADDRESS_SPACE = 4 * 2**30
 SECONDS_TO_READ, SECONDS_TO_REFUSE = 90, 15

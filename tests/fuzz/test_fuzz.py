@@ -22,7 +22,7 @@ from starfree.fuzz.draws import random_draw, random_sample
 from starfree.fuzz.inputs.sample import letters, short_words
 from starfree.fuzz.referee import as_word
 from starfree.fuzz.switches import SWITCHES, Switch, switched
-from starfree.inputs.files import KINDS
+from starfree.inputs.kinds import KINDS
 from starfree.languages.terms import FALSE
 
 STEP_SECONDS = 20  # so that a busy machine changes no answer

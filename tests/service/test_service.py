@@ -20,7 +20,7 @@ import starfree
 from starfree.api.conversions import TARGETS
 from starfree.core.options import DIALECTS, ENGINES, EQUIVALENCE, Options
 from starfree.engines.emit import _FORMATS
-from starfree.inputs.files import KINDS
+from starfree.inputs.kinds import KINDS
 from starfree.service.requests import WireInput, read_options, write_options
 from starfree.v1 import verifier_pb2 as pb
 

@@ -11,7 +11,9 @@ from starfree.core.names import listed
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import Signature
 from starfree.inputs.alphabets import signature_of
-from starfree.inputs.files import KINDS, Input, RawInput, read, read_alone
+from starfree.inputs.files import Input, read, read_alone
+from starfree.inputs.kinds import KINDS
+from starfree.inputs.raw import RawInput
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
 from starfree.runtime.budget import MEGABYTE, Budget, out_of_time

@@ -12,7 +12,8 @@ from starfree.core.words import EMPTY_WORD
 from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.portfolio.strategy import solve
 from starfree.inputs.alphabets import require_assumable, signature_of
-from starfree.inputs.files import Input, read_together, require_not_input, write_file
+from starfree.inputs.files import Input, read_together
+from starfree.inputs.writing import require_not_input, write_file
 from starfree.results import Context, Counterexample, Result, Run, Side
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 

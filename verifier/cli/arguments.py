@@ -12,7 +12,7 @@ from starfree.cli.service_arguments import add_remote_arguments, add_serve_argum
 from starfree.core.errors import printable
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.core.version import VERSION
-from starfree.inputs.files import KINDS
+from starfree.inputs.kinds import KINDS
 
 
 class _Usage(NamedTuple):

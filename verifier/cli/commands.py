@@ -17,15 +17,10 @@ from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.replay import replay_commands
 from starfree.core.errors import InputError, printable
 from starfree.core.options import Options
-from starfree.inputs.files import (
-    KINDS,
-    STANDARD_INPUT,
-    RawInput,
-    read_stream,
-    require_extension,
-    require_not_input,
-    save,
-)
+from starfree.inputs.files import save
+from starfree.inputs.kinds import KINDS, require_extension
+from starfree.inputs.raw import STANDARD_INPUT, RawInput, read_stream
+from starfree.inputs.writing import require_not_input
 from starfree.results import Classification, Info, Result, Run
 from starfree.runtime.supervisor import cut_result
 

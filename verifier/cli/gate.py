@@ -27,7 +27,8 @@ from starfree.gate.remote import remote_pool
 from starfree.gate.report import Report, worst
 from starfree.gate.runner import run_all
 from starfree.gate.summary import write_summary
-from starfree.inputs.files import require_extension, write_file
+from starfree.inputs.kinds import require_extension
+from starfree.inputs.writing import write_file
 
 _CODES = {"passed": YES, "failed": NO, "error": BAD_INPUT, "undecided": UNDECIDED}
 

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from starfree.core.names import spelled
 from starfree.core.options import Options
 from starfree.core.words import Word, write_word
-from starfree.inputs.files import Input, RawInput, fetch, kind_of
+from starfree.inputs.files import Input
+from starfree.inputs.kinds import kind_of
+from starfree.inputs.raw import RawInput, fetch
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
 from starfree.results import Result

@@ -16,7 +16,8 @@ from typing import NamedTuple
 from starfree.fuzz.cases import load_case, save_case
 from starfree.fuzz.draws import Draw, random_draw
 from starfree.fuzz.examination import Record, examine
-from starfree.inputs.files import parse, write_file
+from starfree.inputs.files import parse
+from starfree.inputs.writing import write_file
 
 _SHRINKING = 15  # steps' worth of time, for one case
 

@@ -12,7 +12,9 @@ from starfree.core.errors import InputError, suggestion
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import Word, read_word
 from starfree.fuzz.switches import SWITCHES, switched
-from starfree.inputs.files import KINDS, RawInput, fetch, write_file
+from starfree.inputs.kinds import KINDS
+from starfree.inputs.raw import RawInput, fetch
+from starfree.inputs.writing import write_file
 
 _INDEX = "case.json"
 _ROLES = {"equiv": ["left", "right"], "subset": ["left", "right"], "empty": ["left"]}

@@ -27,7 +27,8 @@ from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
 from starfree.fuzz.referee import as_word
 from starfree.fuzz.switches import GENERAL, OF_AUTO, OF_INDUCTION
-from starfree.inputs.files import KINDS, RawInput
+from starfree.inputs.kinds import KINDS
+from starfree.inputs.raw import RawInput
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
 _WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}

@@ -19,7 +19,8 @@ from starfree.fuzz import peers
 from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
 from starfree.fuzz.cases import Case, Side, Trial, file_name, with_switches
 from starfree.fuzz.referee import Referee, words_over
-from starfree.inputs.files import RawInput, read
+from starfree.inputs.files import read
+from starfree.inputs.raw import RawInput
 from starfree.languages.spec import Spec
 from starfree.results import Result
 from starfree.runtime.budget import EXHAUSTED, Budget

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from starfree.core.options import Options
-from starfree.inputs.files import RawInput
+from starfree.inputs.raw import RawInput
 
 # Never a string: a file that is named like KIND:TEXT must not be taken for text.
 Given: TypeAlias = Path | RawInput

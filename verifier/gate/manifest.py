@@ -14,7 +14,8 @@ from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.core.words import read_word
 from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
-from starfree.inputs.files import KINDS, RawInput, fetch
+from starfree.inputs.kinds import KINDS
+from starfree.inputs.raw import RawInput, fetch
 
 _KEYS = ("name", "query", "left", "right", "compile", "expect", "word")
 _CHOICES: dict[str, Collection[str]] = {

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from starfree.core.errors import InputError
 from starfree.gate.entry import Entry
-from starfree.inputs.files import Path
+from starfree.inputs.raw import Path
 
 
 def require_safe_outputs(manifest: str, entries: Sequence[Entry], junit: str | None) -> None:

@@ -14,7 +14,8 @@ from starfree.core.errors import InputError, RemoteError, Undecided
 from starfree.core.options import Options
 from starfree.gate.pool import Pool
 from starfree.gate.task import Answer, Task
-from starfree.inputs.files import Input, RawInput, read
+from starfree.inputs.files import Input, read
+from starfree.inputs.raw import RawInput
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from starfree.gate.entry import Entry
 from starfree.gate.pool import Pool
 from starfree.gate.report import Report, judge
 from starfree.gate.task import Answer, Task
-from starfree.inputs.files import write_file
+from starfree.inputs.writing import write_file
 
 _POLL_SECONDS = 0.5
 

@@ -11,7 +11,9 @@ from starfree.core.errors import InputError, RemoteError
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import EMPTY_WORD
 from starfree.gate.entry import Entry
-from starfree.inputs.files import KINDS, Input, RawInput, fetch, load, read, save
+from starfree.inputs.files import Input, load, read, save
+from starfree.inputs.kinds import KINDS
+from starfree.inputs.raw import RawInput, fetch
 from starfree.languages.spec import Spec
 from starfree.results import Result
 from starfree.runtime.budget import Budget

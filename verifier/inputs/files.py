@@ -1,19 +1,18 @@
-"""Reading inputs and writing outputs."""
+"""`load`, `parse` and `save`, and the step from an input's content to a `Spec`."""
 
 from __future__ import annotations
 
-import io
-import os
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, BinaryIO, TypeAlias, cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
-from starfree.core import input_limits
-from starfree.core.errors import InputError, suggestion
+from starfree.core.errors import InputError
 from starfree.core.options import READING, Options
 from starfree.inputs.alphabets import signature_of
+from starfree.inputs.kinds import KINDS, require_extension
+from starfree.inputs.raw import Path, RawInput, fetch, path_name, read_file
+from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
@@ -24,29 +23,6 @@ if TYPE_CHECKING:
     from starfree.languages.ltl.formula import Temporal
     from starfree.languages.ltl.unbound import UnboundFormula
 
-Path: TypeAlias = str | os.PathLike[str]
-
-KINDS = {
-    "brasp": (".brasp",),
-    "fo": (".fo",),
-    "ltl": (".ltl", ".ltlf", ".pltl"),
-    "re": (".re",),
-    "dfa": (".json",),
-    "transformer": (".safetensors",),
-}
-STANDARD_INPUT = "<stdin>"
-_PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
-
-
-@dataclass(frozen=True)
-class RawInput:
-    """The content of an input, not yet parsed."""
-
-    kind: str
-    name: str
-    content: str | bytes
-
-
 Input: TypeAlias = Spec | RawInput | Path  # a string is a path, or KIND:TEXT
 
 
@@ -55,7 +31,7 @@ def load(path: Path, **options: object) -> Spec:
 
     The options are `alphabet`, `props`, `at`, `next` and `dialect`.
     """
-    return load_raw(_read_file(path), options)
+    return load_raw(read_file(path), options)
 
 
 def parse(text: str | bytes, kind: str, **options: object) -> Spec:
@@ -72,7 +48,7 @@ def save(value: Spec | str, path: Path) -> None:
     if not isinstance(value, Spec | str):
         raise InputError(f"a {type(value).__name__} cannot be saved")
     if isinstance(value, Spec):
-        require_extension(_name(path), value.kind)
+        require_extension(path_name(path), value.kind)
         write_file(path, value.content(Budget()))
     else:
         write_file(path, value.encode(errors="backslashreplace"))
@@ -94,11 +70,11 @@ def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
     return _narrowed(read(given, options, budget), options)
 
 
-def load_raw(unread: RawInput, given: Mapping[str, object]) -> Spec:
+def load_raw(raw: RawInput, given: Mapping[str, object]) -> Spec:
     """As `read_alone`, but an LTL formula keeps its draft for the checks that it will be in."""
     options = Options.of(given, READING)
     with Budget() as budget:
-        parsed = _parse(unread, options, budget)
+        parsed = _parse(raw, options, budget)
         (spec,) = _bound([parsed], (), options, budget)
     if not isinstance(parsed, Spec):
         spec = replace(cast("Temporal", spec), draft=parsed)
@@ -112,14 +88,14 @@ def _narrowed(spec: Spec, options: Options) -> Spec:
 def _parse(given: Input, options: Options, budget: Budget) -> Spec | UnboundFormula:
     if isinstance(given, Spec):
         return given.reopened(options, budget)
-    unread = fetch(given)
-    require_room_to_import("numpy" if unread.kind == "transformer" else "lark")
-    reader = import_module(f"starfree.languages.{unread.kind}.reader")
-    if unread.kind != "transformer":
-        source = Source.of(unread.name, unread.content)
-        parsed = read_retyped(source, unread.kind, lambda text: reader.read(text, options, budget))
-    elif isinstance(unread.content, bytes):
-        parsed = reader.read(unread.name, unread.content, budget)
+    raw = fetch(given)
+    require_room_to_import("numpy" if raw.kind == "transformer" else "lark")
+    reader = import_module(f"starfree.languages.{raw.kind}.reader")
+    if raw.kind != "transformer":
+        source = Source.of(raw.name, raw.content)
+        parsed = read_retyped(source, raw.kind, lambda text: reader.read(text, options, budget))
+    elif isinstance(raw.content, bytes):
+        parsed = reader.read(raw.name, raw.content, budget)
     else:
         raise InputError("a transformer is not text", "give the path of its .safetensors file")
     return parsed.read_with(options) if isinstance(parsed, Spec) else cast("UnboundFormula", parsed)
@@ -137,108 +113,3 @@ def _bound(
     from starfree.languages.ltl.binding import bind_together
 
     return bind_together(parsed, beside, options, budget)
-
-
-def fetch(given: RawInput | Path) -> RawInput:
-    if isinstance(given, RawInput):
-        return given
-    if isinstance(given, str):
-        kind, colon, text = given.partition(":")
-        if colon and kind in KINDS:
-            return RawInput(kind, f"<{kind}>", text)
-    return _read_file(given)
-
-
-def read_stream(stream: BinaryIO, kind: str) -> bytes:
-    """Enough of a stream to read it, or to see that it is past the limit."""
-    limit = input_limits.WEIGHT_BYTES if kind == "transformer" else input_limits.TEXT_BYTES
-    content = io.BytesIO()
-    while content.tell() <= limit and (block := stream.read(2**20)):  # `read` allocates all it may
-        content.write(block)
-    return content.getvalue()
-
-
-def _name(path: object) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected an input or a path, not a {type(path).__name__}")
-    return os.fsdecode(path)
-
-
-def kind_of(name: str) -> str | None:
-    return next((kind for kind, ends in KINDS.items() if name.lower().endswith(ends)), None)
-
-
-def _read_file(path: Path) -> RawInput:
-    name = _name(path)
-    kind = kind_of(name)
-    if kind is None and name.lower().endswith(_PICKLES):
-        hint = "starfree.weights.build and starfree.torch write .safetensors files"
-        raise InputError("a file of this name is a pickle, and is never opened", hint, name)
-    if kind is None:
-        extensions = ", ".join(end for ends in KINDS.values() for end in ends)
-        hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
-        raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
-    try:
-        with open(name, "rb") as file:
-            return RawInput(kind, name, read_stream(file, kind))
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot be read: {_cause(error)}", _similar(name), name) from None
-
-
-def _cause(error: Exception) -> str:
-    return (getattr(error, "strerror", None) or str(error)).lower()
-
-
-def _similar(name: str) -> str | None:
-    with suppress(OSError, ValueError):
-        if not os.path.exists(name):
-            return suggestion(os.path.basename(name), os.listdir(os.path.dirname(name) or "."))
-    return None
-
-
-def require_extension(name: str, kind: str) -> None:
-    """Refuse a file name under which the content would later be read as another kind."""
-    if (named := kind_of(name)) not in (None, kind):
-        raise InputError(f"this name is for a {named} file, and the content is {kind}", path=name)
-
-
-def require_not_input(output: str, inputs: Iterable[object]) -> None:
-    for given in inputs:
-        path = given.name if isinstance(given, Spec) else given
-        if isinstance(given, RawInput) and given.name == STANDARD_INPUT:
-            path = 0  # which the shell may have redirected from a file
-        with suppress(OSError, ValueError):
-            is_file = isinstance(path, int | str | os.PathLike) and os.path.isfile(path)
-            if is_file and os.path.samefile(output, cast("int | Path", path)):
-                raise InputError("this is an input, and will not be written over", path=output)
-
-
-def write_file(path: Path, content: bytes) -> None:
-    name = _name(path)
-    try:
-        if os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device
-            with open(name, "wb") as file:
-                file.write(content)
-        else:
-            _replace(os.path.realpath(name), content)
-    except (OSError, ValueError) as error:
-        folder = os.path.dirname(name)
-        hint = f"make the folder {folder} first" if folder and not os.path.exists(folder) else None
-        raise InputError(f"cannot be written: {_cause(error)}", hint, name) from None
-
-
-def _replace(target: str, content: bytes) -> None:
-    if os.path.exists(target) and not os.access(target, os.W_OK):  # a rename would not ask
-        raise PermissionError("the file is read-only")
-    draft = os.path.join(os.path.dirname(target), f".starfree-{os.urandom(8).hex()}")
-    try:
-        with open(draft, "xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
-            os.chmod(draft, os.stat(target).st_mode)
-        os.replace(draft, target)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)

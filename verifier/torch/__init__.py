@@ -14,6 +14,9 @@ from starfree.core.errors import Error, InputError
 from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.inputs import files
+from starfree.inputs.kinds import require_extension
+from starfree.inputs.raw import Path, RawInput, fetch
+from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.transformer import model
 from starfree.languages.transformer.layout import FORMAT, Layout, read_layout
@@ -116,9 +119,9 @@ class Transformer(nn.Module):
         self.positions[: len(periods)].requires_grad_(False)
 
     @classmethod
-    def load(cls, source: Spec | files.Path) -> Self:
+    def load(cls, source: Spec | Path) -> Self:
         """The module for a file or a `Spec`: in float64 if any tensor is, and else in float32."""
-        given = source if isinstance(source, Spec) else files.fetch(source)
+        given = source if isinstance(source, Spec) else fetch(source)
         if given.kind != "transformer":
             hint = 'starfree.convert(spec, "transformer") compiles one'
             raise InputError(f"this is {given.kind}, and not a transformer", hint, given.name)
@@ -127,7 +130,7 @@ class Transformer(nn.Module):
         module = cls.__new__(cls)
         nn.Module.__init__(module)
         module._adopt(spec)
-        if isinstance(given, files.RawInput) and isinstance(content := given.content, bytes):
+        if isinstance(given, RawInput) and isinstance(content := given.content, bytes):
             header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
             module._metadata = header.pop("__metadata__")
             module._stored = {name: _DTYPES[entry["dtype"]] for name, entry in header.items()}
@@ -155,12 +158,12 @@ class Transformer(nn.Module):
         """A copy of the present weights, for the checks and for `starfree.run`."""
         return _assembled(self._origin.layout, self._tensors())
 
-    def save(self, path: files.Path) -> None:
+    def save(self, path: Path) -> None:
         """Write the present weights, with the metadata that the module was loaded with."""
         tensors = self._tensors()
         _assembled(self._origin.layout, tensors)  # refuses what could not be read back
-        files.require_extension(str(path), "transformer")
-        files.write_file(path, safetensors.torch.save(tensors, self._metadata))
+        require_extension(str(path), "transformer")
+        write_file(path, safetensors.torch.save(tensors, self._metadata))
 
     def _tensors(self) -> dict[str, Tensor]:
         """Copies of the weights, each in the type that it came in unless that would round it."""

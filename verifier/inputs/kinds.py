@@ -1,0 +1,41 @@
+"""The kinds of input, and which file name stands for which.
+
+The reader of a kind is `read` in `starfree.languages.KIND.reader`.
+"""
+
+from __future__ import annotations
+
+from starfree.core.errors import InputError
+
+KINDS = {
+    "brasp": (".brasp",),
+    "fo": (".fo",),
+    "ltl": (".ltl", ".ltlf", ".pltl"),
+    "re": (".re",),
+    "dfa": (".json",),
+    "transformer": (".safetensors",),
+}
+_PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
+
+
+def kind_of(name: str) -> str | None:
+    return next((kind for kind, ends in KINDS.items() if name.lower().endswith(ends)), None)
+
+
+def require_kind(name: str) -> str:
+    """The kind of a file, or an error that says why it has none."""
+    kind = kind_of(name)
+    if kind is None and name.lower().endswith(_PICKLES):
+        hint = "starfree.weights.build and starfree.torch write .safetensors files"
+        raise InputError("a file of this name is a pickle, and is never opened", hint, name)
+    if kind is None:
+        extensions = ", ".join(end for ends in KINDS.values() for end in ends)
+        hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
+        raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
+    return kind
+
+
+def require_extension(name: str, kind: str) -> None:
+    """Refuse a file name under which the content would later be read as another kind."""
+    if (named := kind_of(name)) not in (None, kind):
+        raise InputError(f"this name is for a {named} file, and the content is {kind}", path=name)

@@ -1,0 +1,73 @@
+"""Gets the content of an input from a file, a stream or `KIND:TEXT`, without parsing it."""
+
+from __future__ import annotations
+
+import io
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import BinaryIO, TypeAlias
+
+from starfree.core import input_limits
+from starfree.core.errors import InputError, suggestion
+from starfree.inputs.kinds import KINDS, require_kind
+
+Path: TypeAlias = str | os.PathLike[str]
+
+STANDARD_INPUT = "<stdin>"
+
+
+@dataclass(frozen=True)
+class RawInput:
+    """The content of an input, not yet parsed."""
+
+    kind: str
+    name: str
+    content: str | bytes
+
+
+def fetch(given: RawInput | Path) -> RawInput:
+    if isinstance(given, RawInput):
+        return given
+    if isinstance(given, str):
+        kind, colon, text = given.partition(":")
+        if colon and kind in KINDS:
+            return RawInput(kind, f"<{kind}>", text)
+    return read_file(given)
+
+
+def read_file(path: Path) -> RawInput:
+    """The content of a file, whose name gives its kind."""
+    name = path_name(path)
+    kind = require_kind(name)
+    try:
+        with open(name, "rb") as file:
+            return RawInput(kind, name, read_stream(file, kind))
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot be read: {cause_of(error)}", _similar(name), name) from None
+
+
+def read_stream(stream: BinaryIO, kind: str) -> bytes:
+    """Enough of a stream to read it, or to see that it is past the limit."""
+    limit = input_limits.WEIGHT_BYTES if kind == "transformer" else input_limits.TEXT_BYTES
+    content = io.BytesIO()
+    while content.tell() <= limit and (block := stream.read(2**20)):  # `read` allocates all it may
+        content.write(block)
+    return content.getvalue()
+
+
+def path_name(path: object) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected an input or a path, not a {type(path).__name__}")
+    return os.fsdecode(path)
+
+
+def cause_of(error: Exception) -> str:
+    return (getattr(error, "strerror", None) or str(error)).lower()
+
+
+def _similar(name: str) -> str | None:
+    with suppress(OSError, ValueError):
+        if not os.path.exists(name):
+            return suggestion(os.path.basename(name), os.listdir(os.path.dirname(name) or "."))
+    return None
