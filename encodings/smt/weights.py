@@ -25,8 +25,6 @@ from starfree.smt.activations import embeddings, split_verdict
 from starfree.smt.solver import Z3Solver
 from starfree.smt.text import number, term
 
-_SHORT = 2**8  # a model with larger integer weights goes to `activations.py`
-
 _Point: TypeAlias = dict[int, str]  # the terms for one position; a missing coordinate is 0
 _Query: TypeAlias = tuple[int, ...]
 
@@ -46,7 +44,8 @@ def weight_solver(
     models: Iterable[Transformer], budget: Budget
 ) -> tuple[Z3Solver, Callable[[Transformer, OpenWord], int]]:
     """A solver, and how to encode a model's verdict for it."""
-    arithmetic = {model for model in models if _has_short_weights(model.exact(budget))}
+    limit = budget.configuration.smt.weight_limit
+    arithmetic = {model for model in models if _has_short_weights(model.exact(budget), limit)}
     if not arithmetic:
         return Z3Solver(), split_verdict
     solver = WeightSolver()
@@ -55,11 +54,11 @@ def weight_solver(
     )
 
 
-def _has_short_weights(exact: Exact) -> bool:
+def _has_short_weights(exact: Exact, limit: int) -> bool:
     maps = [m for layer in exact.layers for m in (layer.up, layer.down)]
     heads = (head for layer in exact.layers for head in layer.heads)
     maps += [m for head in heads for m in (head.query, head.key, head.value, head.out)]
-    return all(abs(w) < _SHORT for m in maps for row in m.values() for w in row.weights.values())
+    return all(abs(w) < limit for m in maps for row in m.values() for w in row.weights.values())
 
 
 class WeightSolver(Z3Solver):

@@ -51,11 +51,10 @@ def test_the_weights_of_a_mutant_have_the_mutants_counterexample(rng):
         assert (result.reason, result.counterexample) == (None, wanted)
 
 
-@pytest.mark.parametrize("rule", ["_FEW_SPLITS", "_MANY_SPLITS"])
+@pytest.mark.parametrize("rule", ["whole_score_splits", "conjunct_splits"])
 @seeded(40)
-def test_each_way_to_compile_a_score(rng, rule, monkeypatch):
-    monkeypatch.setattr(brasp_to_transformer, "_FEW_SPLITS", -1)
-    monkeypatch.setattr(brasp_to_transformer, rule, -100)
+def test_each_way_to_compile_a_score(rng, rule, configure):
+    configure({"compiler.whole_score_splits": -1, f"compiler.{rule}": -100})
     program = parsed(random_program(rng, size=2))
     agree_on_samples(rng, program, compiled(program))
     assert starfree.equivalent(compiled(program), program)

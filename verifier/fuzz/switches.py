@@ -69,7 +69,7 @@ _OF_AUTOMATA = {
     "first-construction": _construction(0),
     "second-construction": _construction(1),
     "last-construction": _construction(-1),
-    "short-turns": _to("translate.dag_to_dfa.contest._SLICE", 0.0),
+    "short-turns": Setting("constructions.quantum", 0.0),
     "no-direct-shapes": _to("translate.routes._to_dag", _by_formula),
     "no-splitting": _to("logic.miniscoping._WORK", -1),
     "no-nearest": _to("logic.miniscoping.Quantifiers._nearest", lambda *_: None),
@@ -81,7 +81,7 @@ _OF_AUTOMATA = {
 _OF_CIRCUITS = {
     "no-program-circuit": _to("circuit.from_brasp._WORK", -1),
     "no-position-automaton": _to("circuit.from_re._MOST_COPIES", 0),
-    "no-arithmetic": _to("smt.weights._SHORT", 0),
+    "no-arithmetic": Setting("smt.weight_limit", 0),
 }
 # On small inputs one part of these engines nearly always answers first. Each must have its turn.
 OF_INDUCTION = {
@@ -109,13 +109,13 @@ _OF_CONVERSIONS = {
     "no-kept-expression": _to("translate.re_to_star_free.re_to_star_free", lambda *_: None),
     "no-direct-formula": _to("translate.re_to_fo.re_to_fo", lambda *_: None),
     "shallow-terms": _to("translate.ltl_to_brasp._DEEP", 1),
-    "score-by-conjuncts": _to("translate.brasp_to_transformer._FEW_SPLITS", -1),
-    "score-by-products": _to("translate.brasp_to_transformer._MANY_SPLITS", -math.inf),
-    "no-inlining": _to("translate.brasp_to_transformer.network._SMALL", 0),
-    "few-cubes": _to("translate.brasp_to_transformer.network._MOST_CUBES", 2),
-    "few-queries": _to("translate.transformer_to_brasp.argmax._FEW", 0),
-    "no-case-search": _to("translate.transformer_to_brasp.builder._SEARCHES", 0),
-    "few-case-samples": _to("translate.transformer_to_brasp.builder._SAMPLES", 1),
+    "score-by-conjuncts": Setting("compiler.whole_score_splits", -1),
+    "score-by-products": Setting("compiler.conjunct_splits", -math.inf),
+    "no-inlining": Setting("compiler.inline_cost", 0),
+    "few-cubes": Setting("compiler.max_cubes", 2),
+    "few-queries": Setting("cases.few_queries", 0),
+    "no-case-search": Setting("cases.max_searches", 0),
+    "few-case-samples": Setting("cases.samples", 1),
 }
 GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
 SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO

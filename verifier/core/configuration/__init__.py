@@ -12,7 +12,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
+from starfree.core.configuration.cases import CaseSettings
+from starfree.core.configuration.compiler import CompilerSettings
+from starfree.core.configuration.constructions import ConstructionSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
+from starfree.core.configuration.smt import SmtSettings
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,10 @@ class Configuration:
     """One section of settings for each part of starfree."""
 
     portfolio: PortfolioSettings = field(default_factory=PortfolioSettings)
+    constructions: ConstructionSettings = field(default_factory=ConstructionSettings)
+    compiler: CompilerSettings = field(default_factory=CompilerSettings)
+    cases: CaseSettings = field(default_factory=CaseSettings)
+    smt: SmtSettings = field(default_factory=SmtSettings)
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:
         """A copy with other values for these settings, each named as `section.field`."""

@@ -34,9 +34,6 @@ from starfree.translate.brasp_to_transformer.network import (
 from starfree.translate.brasp_to_transformer.products import Products, Sum
 from starfree.translate.brasp_to_transformer.tensors import network_to_weights
 
-_FEW_SPLITS = 8  # a score that needs no more is not taken conjunct by conjunct
-_MANY_SPLITS = 64  # beyond two for each symbol
-
 
 def brasp_to_transformer(program: Program, budget: Budget) -> Transformer:
     compiler = _Compiler(program, budget)
@@ -94,8 +91,9 @@ class _Compiler(ScoreDecomposition[Function]):
         return self.attend(tie, mask, self.outline(score), value, default)
 
     def attend(self, tie: str, mask: str, score: int, value: int, default: Function) -> Function:
-        many = _MANY_SPLITS + 2 * len(self.alphabet)
-        for parts, most in (([score], _FEW_SPLITS), (self.products.conjuncts(score), many)):
+        settings = self.network.settings
+        few, many = settings.whole_score_splits, settings.conjunct_splits + 2 * len(self.alphabet)
+        for parts, most in (([score], few), (self.products.conjuncts(score), many)):
             sums = [
                 self.products.split_up(part, "i", most) or self.products.split_up(part, "j", most)
                 for part in parts

@@ -15,10 +15,6 @@ from starfree.runtime.budget import Budget
 Cube: TypeAlias = frozenset[int]
 Cover: TypeAlias = tuple[Cube, ...] | None  # disjoint cubes, or None where they would be too many
 
-_MOST_CUBES = 6
-_SMALL = 12  # the cost up to which a function is written out wherever it is read
-_WIDEST = 256  # conjuncts that are gathered into one cube
-
 
 class Function(NamedTuple):
     """A Boolean function that has no coordinate yet: where it is true, and where it is false."""
@@ -68,6 +64,7 @@ class Network:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
+        self.settings = budget.configuration.compiler
         self.signals = [Signal("false", None)]
         self.ready = [0]
         self._index: dict[Signal, int] = {}
@@ -109,7 +106,7 @@ class Network:
 
     def shared(self, function: Function) -> Function:
         """The function, in a form that is cheap to read many times and adds little depth."""
-        if min(map(_cost, function)) <= _SMALL:
+        if min(map(_cost, function)) <= self.settings.inline_cost:
             return function
         if function not in self._stored:
             if function in self._conjuncts:
@@ -129,14 +126,14 @@ class Network:
         parts, result = list(functions), ALWAYS
         for part in parts:
             both = self._product(result.on, part.on)
-            result = Function(both, _union(result.off, self._product(result.on, part.off)))
+            result = Function(both, self._union(result.off, self._product(result.on, part.off)))
         flat = [conjunct for part in parts for conjunct in self._conjuncts.get(part, [part])]
-        if len(flat) > _WIDEST:
+        if len(flat) > self.settings.max_conjuncts:
             flat = [self.stored(part) for part in parts]
         if result.on is None and result.off is None:
             return self._cube(flat)
         result = _simplest(result)
-        if result.literal is None and len(flat) <= _WIDEST:
+        if result.literal is None and len(flat) <= self.settings.max_conjuncts:
             self._conjuncts[result] = flat
         return result
 
@@ -148,7 +145,7 @@ class Network:
                 on, (part if part.on and len(part.on) == 1 else self.stored(part)).on
             )
         result = _simplest(Function(on, None))
-        if result.literal is None and len(parts) <= _WIDEST:
+        if result.literal is None and len(parts) <= self.settings.max_conjuncts:
             self._conjuncts[result] = parts
         return result
 
@@ -165,7 +162,7 @@ class Network:
 
     def _chosen(self, test: Function, then: Function, otherwise: Function) -> Function:
         on, off = (
-            _union(self._product(test.on, a), self._product(test.off, b))
+            self._union(self._product(test.on, a), self._product(test.off, b))
             for a, b in zip(then, otherwise, strict=True)
         )
         return Function(on, off)
@@ -180,7 +177,7 @@ class Network:
             return None
         self.budget.tick()
         cubes = (self._consistent(a | b) for a in left for b in right)
-        return _union((), [cube for cube in cubes if cube is not None])
+        return self._union((), [cube for cube in cubes if cube is not None])
 
     def _consistent(self, cube: Cube) -> Cube | None:
         symbols = cube & self._symbols
@@ -188,11 +185,10 @@ class Network:
             return None
         return frozenset(k for k in cube if k ^ 1 not in self._symbols) if symbols else cube
 
-
-def _union(left: Cover, right: Sequence[Cube] | None) -> Cover:
-    if left is None or right is None or len(left) + len(right) > _MOST_CUBES:
-        return None
-    return (*left, *right)
+    def _union(self, left: Cover, right: Sequence[Cube] | None) -> Cover:
+        if left is None or right is None or len(left) + len(right) > self.settings.max_cubes:
+            return None
+        return (*left, *right)
 
 
 def _cost(cover: Cover) -> float:

@@ -11,8 +11,6 @@ from starfree.languages.terms import FALSE, TRUE, TRUTH
 from starfree.logic.decomposition import ScoreDecomposition
 from starfree.translate.brasp_to_transformer.network import ALWAYS, Function, Network
 
-_MOST_PRODUCTS = 128
-
 Sum: TypeAlias = list[tuple[Function, Function]]
 
 
@@ -98,7 +96,7 @@ class Products:
             if (
                 left is None
                 or right is None
-                or len(result) + len(left) * len(right) > _MOST_PRODUCTS
+                or len(result) + len(left) * len(right) > self.network.settings.max_products
             ):
                 return None
             both = self.network.all

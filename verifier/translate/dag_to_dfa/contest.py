@@ -12,9 +12,6 @@ from starfree.automata.kernel._kernel import Automaton
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.scheduler import Task
 
-_SLICE = 0.02  # seconds
-_FAVOUR = 4  # times as many turns for the one that looks nearest to its end
-
 # Told before each step how many are left, that one included.
 Pace: TypeAlias = Callable[[int], None]
 Construction: TypeAlias = Callable[[Pace], Automaton]
@@ -46,16 +43,17 @@ class _Runner:
     def outlook(self) -> float:
         return self.gauge.outlook(self.turn.seconds)
 
-    def advance(self, favour: int) -> Automaton | None:
+    def advance(self, seconds: float, favour: int) -> Automaton | None:
         before = self.turn.seconds
         self.gauge.idle = time.monotonic() - before
-        automaton = self.turn.advance(_SLICE)
+        automaton = self.turn.advance(seconds)
         self.charged += (self.turn.seconds - before) / favour
         return automaton
 
 
 def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
     """One that meets a limit drops out. If all do, each has the memory to itself in the end."""
+    settings = budget.configuration.constructions
     crowded_out: list[Construction] = []
     with ExitStack() as stack:
         runners = [_Runner(construction) for construction in constructions]
@@ -63,9 +61,9 @@ def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
             stack.callback(runner.turn.close)
         while runners:
             runner = min(runners, key=lambda each: each.charged)
-            favour = _FAVOUR if runner is min(runners, key=_Runner.outlook) else 1
+            favour = settings.favour if runner is min(runners, key=_Runner.outlook) else 1
             try:
-                if (automaton := runner.advance(favour)) is not None:
+                if (automaton := runner.advance(settings.quantum, favour)) is not None:
                     return automaton
             except EXHAUSTED:
                 runners.remove(runner)

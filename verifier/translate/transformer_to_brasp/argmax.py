@@ -25,8 +25,6 @@ from starfree.translate.transformer_to_brasp.cases import (
     weighted_sum,
 )
 
-_FEW = 8  # queries; or one more than the dimensions
-
 _Dimensions: TypeAlias = Sequence[tuple[Form, Form]]  # of the query and of the key
 _Scores: TypeAlias = dict[int, int]  # a score -> the term over i and j that says it is the score
 
@@ -89,7 +87,8 @@ class Argmax:
     def _levels(self, dimensions: _Dimensions) -> list[tuple[int, list[_Level]]]:
         """For each query, its term and its levels, highest first."""
         draft, parts = self._draft, _independent(dimensions)
-        few = max(_FEW, len(dimensions) + 1) if len(parts) > 1 else math.inf
+        few_queries = draft.settings.few_queries
+        few = max(few_queries, len(dimensions) + 1) if len(parts) > 1 else math.inf
         with suppress(TooMany):
             return [
                 (

@@ -13,10 +13,6 @@ from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.runtime.budget import Budget
 from starfree.runtime.interrupts import keyboard_safe
 
-_SAMPLES = 2048
-_CONFLICTS = 1000
-_SEARCHES = 16  # once so many cases are known to be possible, no more are ruled out by search
-
 
 class ProgramDraft:
     """Terms here are made of `not`, `and` and `or`. The result of an attention is taken to be free,
@@ -25,12 +21,14 @@ class ProgramDraft:
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
+        self.settings = budget.configuration.cases
         self.terms = Terms()
         self.operations: list[Operation] = []
         self._vectors: dict[Operation, int] = {}
         self._meanings: dict[int, int] = {}  # atom -> the term that it equals
         self._random = random.Random(0)
-        self._samples = {FALSE: 0, TRUE: (1 << _SAMPLES) - 1}  # term -> its truth in random cases
+        # term -> its truth in random cases
+        self._samples = {FALSE: 0, TRUE: (1 << self.settings.samples) - 1}
         self._solver = Glucose4(bootstrap_with=[[-1]])
         self._literals = {FALSE: 1, TRUE: -1}
 
@@ -98,9 +96,9 @@ class ProgramDraft:
         open_ = [k for k, literal in enumerate(literals) if -literal not in implied]
         if certain := [k for k in open_ if literals[k] in implied]:
             return certain[:1]
-        while len(found) < len(open_) and len(found) < _SEARCHES:
+        while len(found) < len(open_) and len(found) < self.settings.max_searches:
             self.budget.check()
-            self._solver.conf_budget(_CONFLICTS)
+            self._solver.conf_budget(self.settings.conflicts)
             with keyboard_safe():
                 answer = self._solver.solve_limited(
                     [self._literals[given], *(-literals[k] for k in found)]
@@ -132,7 +130,7 @@ class ProgramDraft:
     def _sample(self, term: int) -> None:
         op, parts = self.terms.nodes[term].op, [self._samples[k] for k in self._parts(term)]
         if not parts:
-            self._samples[term] = self._random.getrandbits(_SAMPLES)
+            self._samples[term] = self._random.getrandbits(self.settings.samples)
         elif op == "not":
             self._samples[term] = parts[0] ^ self._samples[TRUE]
         else:

@@ -1,0 +1,13 @@
+"""Settings of the case analysis that turns a transformer's weights into B-RASP."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CaseSettings:
+    """Ruling out impossible cases keeps the program small. A case that stays does no harm."""
+
+    few_queries: int = 8  # up to so many, or one more than the dimensions, are treated one by one
+    samples: int = 2048  # random assignments, which show most of the cases that are possible
+    conflicts: int = 1000  # for each SAT call that looks for one more possible case
+    max_searches: int = 16  # once so many cases are known to be possible, the search stops
