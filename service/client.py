@@ -15,9 +15,10 @@ from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, parse, read_together
 from starfree.inputs.kinds import KINDS
+from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_not_input, write_file
 from starfree.languages.spec import Spec
-from starfree.results import Classification, Context, Info, Result, Run
+from starfree.results import Classification, Info, Result, Run
 from starfree.runtime.budget import Budget
 from starfree.service import replies
 from starfree.service.channel import Channel
@@ -128,11 +129,13 @@ class Client:
             raise
         if options.emit is not None and response.HasField("emitted"):
             write(options.emit, response.emitted)
-        asked = Context(
-            query,
-            tuple(side.name for side in sides),
+        asked = Result(
+            "unknown",
+            query=query,
+            inputs=tuple(record_of(side, Budget()) for side in sides),
+            assume=options.assume and record_of(options.assume, Budget()),
             vectors=options.vectors or (),
-            assumed=options.assume is not None,
+            next_symbols=options.next_symbols,
         )
         return replies.read_result(response, asked)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, cast
 
 from starfree.core.errors import InternalError, Undecided
@@ -65,7 +66,7 @@ def write_result(result: Result, traces: bool) -> pb.CheckResponse:
         reason=result.reason and legible(result.reason),
         checked_up_to=result.checked_up_to,
         max_length=result.max_length,
-        signature=_signature(result.alphabet, result.props) if result._context.names else None,
+        signature=_signature(result.alphabet, result.props) if result._context.letters else None,
         sides=[_signature(*side) for side in result._context.letters],
         empty_word=result.empty_word,
         engine=result.engine,
@@ -89,20 +90,17 @@ def write_result(result: Result, traces: bool) -> pb.CheckResponse:
     return message
 
 
-def read_result(message: pb.CheckResponse, asked: Context) -> Result:
-    """`asked` is what the request alone says of the context."""
+def read_result(message: pb.CheckResponse, asked: Result) -> Result:
+    """`asked` is what the request alone says of the result."""
     if message.verdict not in (pb.VERDICT_PROVED, pb.VERDICT_REFUTED, pb.VERDICT_UNKNOWN):
         raise InternalError("the server's answer has no verdict")
     found = message.counterexample
     context = Context(
-        asked.query,
-        asked.names,
         tuple((tuple(side.alphabet), tuple(side.props)) for side in message.sides),
         tuple(map(read_trace, found.traces)),
-        asked.vectors,
-        asked.assumed,
     )
-    return Result(
+    return replace(
+        asked,
         verdict=cast(Verdict, word_of(pb.Verdict.DESCRIPTOR, message.verdict)),
         counterexample=_counterexample(found) if message.HasField("counterexample") else None,
         checked_up_to=_optional(message, "checked_up_to"),
@@ -114,7 +112,7 @@ def read_result(message: pb.CheckResponse, asked: Context) -> Result:
         notes=tuple(message.notes),
         reason=_optional(message, "reason"),
         max_length=_optional(message, "max_length"),
-        _context=context if message.sides else Context(),
+        _context=context,
     )
 
 

@@ -93,6 +93,8 @@ def write_options(options: Options, group: int) -> pb.Options:
     """Each option goes in the field of its name. The limits are always sent."""
     values: dict[str, Any] = {}
     for name, value in options.keywords(group).items():
+        if name not in pb.Options.DESCRIPTOR.fields_by_name and not value:
+            continue
         field = pb.Options.DESCRIPTOR.fields_by_name[name]
         if value is None or (value == getattr(Options, name) and not field.has_presence):
             continue

@@ -13,7 +13,10 @@ from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.portfolio.strategy import solve
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import Input, read_together
+from starfree.inputs.raw import RawInput, fetch
+from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_not_input, write_file
+from starfree.languages.spec import Spec
 from starfree.results import Context, Counterexample, Result, Run, Side
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 
@@ -36,7 +39,13 @@ class Check:
         self._watch = watch
         self._write = write  # the emitted question
         self._budget = Budget(options.timeout, options.memory)
-        self._draft = Result("unknown", max_length=options.max_length)
+        self._draft = Result(
+            "unknown",
+            max_length=options.max_length,
+            query=query,
+            vectors=options.vectors or (),
+            next_symbols=options.next_symbols,
+        )
 
     def decide(self, inputs: Sequence[Input]) -> Result:
         try:
@@ -84,24 +93,27 @@ class Check:
 
     def _claim(self, inputs: Sequence[Input]) -> Claim:
         options, budget = self._options, self._budget
-        sides = read_together(inputs, options, budget)
+        given = [_fetched(side) for side in inputs]
+        self._draft = replace(self._draft, inputs=tuple(record_of(g, budget) for g in given))
+        sides = read_together(given, options, budget)
         signature = signature_of(sides, options)
         assumption = None
         if options.assume is not None:
             over_props = replace(options, props=signature.props)
-            (assumption,) = read_together([options.assume], over_props, budget, sides)
+            assumed = _fetched(options.assume)
+            self._draft = replace(self._draft, assume=record_of(assumed, budget))
+            (assumption,) = read_together([assumed], over_props, budget, sides)
             require_assumable(assumption, sides, signature, options)
-        context = Context(
-            self._query,
-            tuple(side.name for side in sides),
-            tuple((side.alphabet, side.props) for side in sides),
-            vectors=options.vectors or (),
-            assumed=assumption is not None,
+        question = Problem(
+            self._query, sides, signature, assumption, options.max_length, options.next_symbols
         )
         self._draft = replace(
-            self._draft, alphabet=signature.symbols, props=signature.props, _context=context
+            self._draft,
+            alphabet=signature.symbols,
+            props=signature.props,
+            semantics=_semantics(question, options),
+            _context=Context(tuple((side.alphabet, side.props) for side in sides)),
         )
-        question = Problem(self._query, sides, signature, assumption, options.max_length)
         return VectorClaim(question, options.vectors) if options.vectors else Claim(question)
 
     def _require_something_assumed(self, question: Problem, empty_word_compared: bool) -> None:
@@ -145,6 +157,16 @@ class Check:
             engine=finding.engine,
             _context=replace(self._draft._context, runs=runs),
         )
+
+
+def _fetched(given: Input) -> Spec | RawInput:
+    return given if isinstance(given, Spec) else fetch(given)
+
+
+def _semantics(problem: Problem, options: Options) -> str | None:
+    """What the models among the inputs are taken to compute, if there are any."""
+    each = dict.fromkeys(spec.semantics for spec in problem.inputs if spec.semantics)
+    return "; ".join(each) + " and float32" * bool(each and options.arithmetic) or None
 
 
 def _side(finding: EngineResult) -> Side:

@@ -14,7 +14,8 @@ from starfree.core.errors import InputError, suggestion
 from starfree.core.names import MARKERS, checked, split_names
 
 DEFAULT_BOUND = 32
-ENGINES = ("auto", "bounded", "automaton", "induction")
+UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
+ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure")
 DIALECTS = ("spot", "ltlf2dfa", "black", "paper")
 # Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
 # 1.0.3 are missing because they cannot be stopped.
@@ -86,6 +87,17 @@ def _symbols(value: object) -> tuple[str, ...]:
     return symbols
 
 
+def _tokens(value: object) -> tuple[str, ...]:
+    if not isinstance(value, Iterable):
+        raise ValueError("a list of names")
+    tokens = tuple(split_names(value) if isinstance(value, str) else map(checked, value))
+    named = [token for token in tokens if token != UNUSED_TOKEN]
+    if len(set(named)) < len(named) or set(named) <= set(MARKERS):
+        raise ValueError(f"one or more symbols, each once, and {UNUSED_TOKEN} for an unused id")
+    _names(named, input_limits.SYMBOLS + len(MARKERS))
+    return tokens
+
+
 def _vectors(value: object) -> tuple[tuple[str, str], ...]:
     if isinstance(value, Mapping):
         value = list(value.items())
@@ -140,6 +152,9 @@ class Options:
     dialect: str | None = _option(
         READING, None, _one_of(*DIALECTS), "|".join(DIALECTS), "read LTL as this source does"
     )
+    tokens: tuple[str, ...] | None = _option(
+        READING, None, _tokens, "a,b,BOS,-", "the token ids of a GPT-2 folder or an ONNX file"
+    )
     timeout: float = _option(LIMITS, 60.0, _amount, "SECONDS", "give up after this long (60)")
     memory: float = _option(LIMITS, 4096.0, _amount, "MB", "give up at this much memory (4096)")
     engine: str = _option(
@@ -147,7 +162,7 @@ class Options:
         "auto",
         _one_of(*ENGINES),
         "|".join(ENGINES),
-        "auto, the default, lets the other three share the time",
+        "auto, the default, lets the others share the time",
     )
     cross_check: bool = _option(
         CHECKS, False, _switch, None, "prove only what two engines each prove alone"
@@ -174,11 +189,17 @@ class Options:
     assume: Any = _option(
         CHECKS, None, lambda value: value, "SPEC", "consider only the words that SPEC accepts"
     )
+    arithmetic: str | None = _option(
+        CHECKS, None, _one_of("float32"), "float32", "also cover every float32 run of a model"
+    )
     emit: str | None = _option(
         CHECKS, None, _path, "FILE", "also write the question as .cnf, .smt2, .aig or .mona"
     )
     vectors: tuple[tuple[str, str], ...] | None = _option(
         EQUIVALENCE, None, _vectors, "P,Q=R", "compare these vectors at every position"
+    )
+    next_symbols: bool = _option(
+        EQUIVALENCE, False, _switch, None, "the left side predicts the right side's next symbols"
     )
 
     @staticmethod
@@ -198,6 +219,8 @@ class Options:
                 raise InputError(f"the option {name} takes {wanted}{_shown(value)}") from None
         if values.get("cross_check") and values.get("engine", "auto") != "auto":
             raise InputError("a cross-check runs two engines", "leave out the option engine")
+        if values.get("next_symbols") and "vectors" in values:
+            raise InputError("next_symbols and vectors ask different questions", "give only one")
         return Options(**values)
 
     def keywords(self, group: int) -> dict[str, Any]:

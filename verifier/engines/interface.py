@@ -27,6 +27,9 @@ class Problem:
     signature: Signature
     assumption: Spec | None = None
     max_length: int | None = None
+    # In place of acceptance: after each viable prefix of the right side's language, the left side's
+    # outputs name the symbols that may follow. See `engines.expectation`.
+    next_symbols: bool = False
 
     @property
     def inputs(self) -> tuple[Spec, ...]:

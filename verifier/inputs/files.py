@@ -12,6 +12,7 @@ from starfree.core.options import READING, Options
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.kinds import KINDS, require_extension
 from starfree.inputs.raw import Path, RawInput, fetch, path_name, read_file
+from starfree.inputs.records import remember_origin
 from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
@@ -78,7 +79,7 @@ def load_raw(raw: RawInput, given: Mapping[str, object]) -> Spec:
         (spec,) = _bound([parsed], (), options, budget)
     if not isinstance(parsed, Spec):
         spec = replace(cast("Temporal", spec), draft=parsed)
-    return _narrowed(spec, options)
+    return remember_origin(_narrowed(spec, options), raw)
 
 
 def _narrowed(spec: Spec, options: Options) -> Spec:

@@ -112,6 +112,21 @@ class Spec(ABC):
         return True
 
     @property
+    def semantics(self) -> str | None:
+        """For a model: the attention and the arithmetic that its verdicts are about."""
+        return None
+
+    @property
+    def translatable(self) -> bool:
+        """Whether it has an exact automaton. If not, it can only be run or bounded."""
+        return True
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """The Boolean vectors of its runs that are outputs. It accepts by the first."""
+        return ()
+
+    @property
     def longest(self) -> int | None:
         """The greatest length of a word that this input has a verdict on, if there is one."""
         return None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from starfree.core.errors import Undecided
+from starfree.core.version import VERSION
 from starfree.core.words import Word
 
 Verdict = Literal["proved", "refuted", "unknown"]
@@ -24,6 +25,9 @@ class Run:
     _eos: bool = field(default=False, repr=False)
     # For each head of a transformer, the position that each position attends to, or None.
     attention: Mapping[str, list[int | None]] = field(default_factory=dict, repr=False)
+    # For each output of a model, its logit at each position. The list of a model that answers only
+    # once for the whole word has one entry, and that model has no vectors.
+    margins: Mapping[str, list[float]] = field(default_factory=dict, repr=False)
 
     @property
     def trace(self) -> dict[str, list[bool]]:
@@ -47,8 +51,8 @@ class Run:
         return self.accepted
 
     def to_json(self) -> dict[str, Any]:
-        heads = {"attention": dict(self.attention)} if self.attention else {}
-        return {"accepted": self.accepted, "trace": self.trace, **heads}
+        optional = _present(attention=dict(self.attention), margins=dict(self.margins))
+        return {"accepted": self.accepted, "trace": self.trace, **optional}
 
     def __str__(self) -> str:
         from starfree.results.text import show_run
@@ -70,6 +74,7 @@ class Counterexample(Word):
     replayed: bool = True  # False if a limit came before the evaluators confirmed it
     vector: str | None = None
     position: int | None = None
+    margin: float | None = None  # for a model: how far its output is on the wrong side of 0
 
     @property
     def length(self) -> int:
@@ -86,21 +91,26 @@ class Counterexample(Word):
             "shortest": self.shortest,
             "replayed": self.replayed,
             **place,
+            **({} if self.margin is None else {"margin": self.margin}),
         }
+
+
+@dataclass(frozen=True)
+class InputRecord:
+    """Which input a result is about."""
+
+    name: str
+    kind: str
+    sha256: str | None
 
 
 @dataclass(frozen=True)
 class Context:
     """What the text of a result needs, beyond its JSON."""
 
-    query: str = "equiv"
-    names: tuple[str, ...] = ()
-    letters: tuple[
-        tuple[tuple[str, ...], tuple[str, ...]], ...
-    ] = ()  # each side's symbols and props
+    # Each side's symbols and propositions.
+    letters: tuple[tuple[tuple[str, ...], tuple[str, ...]], ...] = ()
     runs: tuple[Run, ...] = ()  # each side on the counterexample
-    vectors: tuple[tuple[str, str], ...] = ()
-    assumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -118,6 +128,13 @@ class Result:
     notes: tuple[str, ...] = ()
     reason: str | None = None
     max_length: int | None = None
+    query: str = "equiv"
+    version: str = VERSION
+    inputs: tuple[InputRecord, ...] = ()  # the sides
+    assume: InputRecord | None = None
+    vectors: tuple[tuple[str, str], ...] = ()
+    next_symbols: bool = False
+    semantics: str | None = None  # the attention and the arithmetic, if an input is a model
     _context: Context = field(default=Context(), repr=False, compare=False)
 
     def __bool__(self) -> bool:
@@ -137,6 +154,15 @@ class Result:
             "engine": self.engine,
             "seconds": round(self.seconds, 4),
             "notes": list(self.notes),
+            "query": self.query,
+            "version": self.version,
+            "inputs": list(map(asdict, self.inputs)),
+            **_present(
+                assume=self.assume and asdict(self.assume),
+                vectors=list(map(list, self.vectors)),
+                next_symbols=self.next_symbols,
+                semantics=self.semantics,
+            ),
             **{key: value for key, value in optional.items() if value is not None},
         }
 
@@ -231,6 +257,10 @@ class Classification:
         from starfree.results.html import of_classification
 
         return of_classification(self)
+
+
+def _present(**fields: object) -> dict[str, object]:
+    return {key: value for key, value in fields.items() if value}
 
 
 def _word_json(word: Word) -> dict[str, Any]:

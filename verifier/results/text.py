@@ -19,6 +19,7 @@ _CLAIMS = {
     "equiv": "{} and {} accept the same words",
     "subset": "every word that {} accepts, {} accepts too",
     "empty": "{} accepts nothing",
+    "next_symbols": "{} predicts the next symbols of {} after every viable prefix",
 }
 
 
@@ -35,22 +36,15 @@ def show_result(result: Result) -> str:
 
 def verdict_lines(result: Result) -> list[str]:
     """The first starts with the verdict."""
-    found, context = result.counterexample, result._context
-    if found:
+    if found := result.counterexample:
         lines = _refutation(result, found)
     elif result.verdict == "proved":
-        claim = (
-            _CLAIMS[context.query].format(*context.names) if context.names else "the claim holds"
-        )
-        if context.vectors:
-            pairs = ", ".join(p if p == q else f"{p}={q}" for p, q in context.vectors)
-            claim = f"{' and '.join(context.names)} agree on {pairs} at every position"
         reach = (
             "every length"
             if result.max_length is None
             else f"lengths up to {result.max_length} only"
         )
-        lines = [f"proved: {claim}, for {reach}"]
+        lines = [f"proved: {_claim(result)}, for {reach}{_conditions(result)}"]
     else:
         lines = [f"unknown: {result.reason}"]
         if result.checked_up_to:
@@ -58,12 +52,29 @@ def verdict_lines(result: Result) -> list[str]:
     return lines
 
 
+def _claim(result: Result) -> str:
+    names = [side.name for side in result.inputs]
+    if not names:
+        return "the claim holds"
+    if result.vectors:
+        pairs = ", ".join(p if p == q else f"{p}={q}" for p, q in result.vectors)
+        return f"{' and '.join(names)} agree on {pairs} at every position"
+    return _CLAIMS["next_symbols" if result.next_symbols else result.query].format(*names)
+
+
+def _conditions(result: Result) -> str:
+    """What narrows a proof. It stands in the first line, since that is the one that gets quoted."""
+    assumed = f", among the words that {result.assume.name} accepts" if result.assume else ""
+    return assumed + f" ({result.semantics})" * bool(result.semantics)
+
+
 def scope_lines(result: Result) -> list[str]:
-    lines, context = [], result._context
-    if context.names:
+    lines = []
+    if result._context.letters:
         scope = [f"alphabet {listed(result.alphabet)}"]
         scope += [f"propositions {listed(result.props)}"] * bool(result.props)
-        scope += ["under the assumption"] * context.assumed
+        scope += ["under the assumption"] * bool(result.assume)
+        scope += [result.semantics] if result.semantics and result.verdict != "proved" else []
         scope.append(f"empty word {'compared' if result.empty_word else 'not compared'}")
         scope.append(f"{result.engine or 'no engine'}, {result.seconds:.2f} s")
         lines.append("; ".join(scope))
@@ -71,8 +82,7 @@ def scope_lines(result: Result) -> list[str]:
 
 
 def _refutation(result: Result, found: Counterexample) -> list[str]:
-    context = result._context
-    names = context.names or ("the left side", "the right side")
+    names = tuple(side.name for side in result.inputs) or ("the left side", "the right side")
     if len(set(names)) < len(names):
         names = ("the left side", "the right side")
     winner, loser = (names[0], names[-1]) if found.accepted_by == "left" else (names[-1], names[0])
@@ -93,11 +103,11 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
 def traces(result: Result) -> list[tuple[str, Run, Mark | None]]:
     """Each side that has vectors: a caption, its run on the counterexample, and its mark."""
     context = result._context
-    marks = _marks(context.runs, context.vectors)
-    sides = zip(("left", "right"), context.names, context.runs, marks, strict=False)
+    marks = _marks(context.runs, result.vectors)
+    sides = zip(("left", "right"), result.inputs, context.runs, marks, strict=False)
     return [
-        (f"{side}: {name}", run, mark)
-        for side, name, run, mark in sides
+        (f"{side}: {record.name}", run, mark)
+        for side, record, run, mark in sides
         if run._vectors and _positions(run)
     ]
 

@@ -38,6 +38,14 @@ class Transformer(Spec):
         return self.layout.bos or self.layout.eos
 
     @property
+    def semantics(self) -> str:
+        return "hard attention, exact arithmetic"
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return self.layout.outputs
+
+    @property
     def longest(self) -> int | None:
         ends = (
             table.first + len(self.tensors[f"positions.{k}.weight"]) - 1 - self.layout.eos

@@ -1,0 +1,78 @@
+"""A DFA with one column for each letter, for work that walks along words."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import compress, product
+from typing import NamedTuple
+
+from starfree.automata.dfa import Dfa
+from starfree.core.errors import Undecided
+from starfree.core.words import NO_SYMBOL, Signature
+from starfree.runtime.budget import Budget
+
+_MOST_LETTERS = 2**20
+
+
+class Letter(NamedTuple):
+    """What one position of a word holds."""
+
+    symbol: str
+    props: tuple[str, ...]
+
+
+def letters_of(signature: Signature, budget: Budget) -> tuple[Letter, ...]:
+    """Every letter, in the order in which words are compared."""
+    symbols, props = signature.symbols or (NO_SYMBOL,), signature.props
+    if len(symbols) << len(props) > _MOST_LETTERS:
+        raise Undecided(f"{len(props)} propositions make too many letters to list")
+    letters = []
+    for symbol, *truths in product(symbols, *[(False, True)] * len(props)):
+        budget.tick()
+        letters.append(Letter(str(symbol), tuple(compress(props, truths))))
+    return tuple(letters)
+
+
+@dataclass(frozen=True)
+class ExplicitDfa:
+    """A complete DFA whose initial state is 0."""
+
+    rows: Sequence[Sequence[int]]  # the next state, by state and letter
+    final: frozenset[int]
+    viable: frozenset[int]  # the states from which some word, perhaps the empty one, is accepted
+
+    @staticmethod
+    def of(dfa: Dfa, letters: Sequence[Letter], budget: Budget) -> ExplicitDfa:
+        true_tracks = [{dfa.tracks.of_prop[prop] for prop in letter.props} for letter in letters]
+        rows = []
+        for state in range(dfa.states):
+            after_symbol, row = dfa.successors(state), []
+            for letter, true in zip(letters, true_tracks, strict=True):
+                budget.tick()
+                ref = after_symbol[letter.symbol]
+                while ref >= 0:
+                    track, low, high = dfa.nodes[ref]
+                    ref = high if track in true else low
+                row.append(~ref)
+            rows.append(row)
+        final = frozenset(dfa.accepting)
+        return ExplicitDfa(rows, final, reaching(rows, final, budget))
+
+
+def reaching(rows: Sequence[Sequence[int]], goals: Iterable[int], budget: Budget) -> frozenset[int]:
+    """The states from which one of the goals can be reached, in zero or more steps."""
+    sources: dict[int, set[int]] = defaultdict(set)
+    for state, row in enumerate(rows):
+        budget.tick()
+        for target in row:
+            sources[target].add(state)
+    found = set(goals)
+    pending = list(found)
+    while pending:
+        budget.tick()
+        new = sources[pending.pop()] - found
+        found |= new
+        pending += new
+    return frozenset(found)
