@@ -12,6 +12,7 @@ from helpers import ROOT, command, needs, seeded
 
 import starfree
 from starfree.cli import main
+from starfree.core.configuration import current
 from starfree.core.options import ENGINES, SOLVERS
 from starfree.core.words import read_word
 from starfree.engines.induction.two_frames import FIRST, LAST
@@ -257,13 +258,12 @@ def test_the_draws_reach_everything():
     assert asked >= {"subset", "empty", "assume", "nonempty", "max_length", "vectors", "alphabet"}
 
 
-def test_every_switch_has_its_target_and_puts_it_back():
-    from starfree.logic import miniscoping as quantifiers
-
-    usual = quantifiers._WORK
-    with switched(SWITCHES.values()):
-        assert usual != quantifiers._WORK
-    assert usual == quantifiers._WORK
+def test_every_switch_changes_the_configuration_and_puts_it_back():
+    usual = current()
+    for switch in SWITCHES.values():
+        with switched([switch]):
+            assert isinstance(switch, Switch) or current() != usual
+    assert current() == usual
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -14,7 +14,6 @@ from starfree.engines.interface import Problem
 from starfree.fuzz.inputs.expressions import matches, random_expression, random_tree, tree_text
 from starfree.fuzz.inputs.tables import random_table
 from starfree.runtime.budget import Budget
-from starfree.translate import re_to_dfa
 from starfree.translate.re_to_fo import re_to_fo
 
 LONGEST = {"a": 9, "ab": 5, "abc": 4}
@@ -246,10 +245,10 @@ def test_runs_that_add_nothing_do_not_multiply_the_subsets(left, right):
 
 
 @seeded(40)
-def test_dropping_included_runs_keeps_the_language(rng, monkeypatch):
+def test_dropping_included_runs_keeps_the_language(rng, configure):
     spec = parsed(random_expression(rng, "ab", depth=5))
     plain = starfree.convert(spec, "dfa")
-    monkeypatch.setattr(re_to_dfa, "_modest", lambda _: 1)
+    configure({"expressions.subsets": 1, "expressions.subsets_per_state": 0})
     assert starfree.equivalent(spec, plain, engine="automaton")
 
 

@@ -10,7 +10,7 @@ from starfree.core.words import Signature
 from starfree.fuzz.inputs.expressions import random_expression
 from starfree.fuzz.inputs.tables import random_table
 from starfree.runtime.budget import Budget
-from starfree.translate.dfa_to_re import dfa_to_re, pruning
+from starfree.translate.dfa_to_re import dfa_to_re
 from starfree.translate.re_to_star_free import re_to_star_free
 from starfree.translate.routes import to_dfa
 
@@ -53,8 +53,8 @@ def test_an_expression_has_a_star_only_if_the_dfa_has_a_counter(rng):
 
 
 @seeded(60)
-def test_the_constructions_are_right_without_pruning(rng, monkeypatch):
-    monkeypatch.setattr(pruning, "_MOST_SIZE", 0)
+def test_the_constructions_are_right_without_pruning(rng, configure):
+    configure({"expressions.prune_size": 0})
     while not is_counter_free(table := parsed(random_table(rng))):
         if rng.random() < 0.1:
             check_conversion(table, star_free=False)

@@ -15,9 +15,6 @@ from collections.abc import Iterable
 from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, is_mixed, negated, squeeze
 from starfree.runtime.trampoline import Steps
 
-_SPLITS = 48  # for one quantifier, beyond two for each symbol
-_WORK = 100_000  # parts without y, times connectives: each split goes through the whole body
-
 _Direction = tuple[bool, bool]  # leftward, strict
 
 
@@ -26,7 +23,8 @@ class Quantifiers:
 
     def __init__(self, shapes: FormulaDag, symbols: int) -> None:
         self._shapes = shapes
-        self._most_splits = _SPLITS + 2 * symbols
+        self._settings = shapes.budget.configuration.formulas
+        self._most_splits = self._settings.max_splits + 2 * symbols
         self._known: dict[tuple[Ref, int], Ref] = {}
         self._splits: dict[tuple[Ref, int], tuple[Ref, Ref, Ref] | None] = {}
 
@@ -92,7 +90,7 @@ class Quantifiers:
                 continue
             skeleton = self._skeleton(case, y)
             parts = [part for _, operands in skeleton for part in operands if not part[1] & y]
-            if len(set(parts)) * len(skeleton) > _WORK:
+            if len(set(parts)) * len(skeleton) > self._settings.max_split_work:
                 return None
             test = _positive(parts[0]) if parts else None
             found[case, y] = None
@@ -108,7 +106,7 @@ class Quantifiers:
         """Match `y < x & value(y) [& !exists z. y < z & z < x & blocker(z)]`, in any direction."""
         shapes = self._shapes
         value, sides, others = self._sorted(parts, y)
-        if len(sides) != 1 or len(others) > 1:
+        if len(sides) != 1 or len(others) > 1 or not self._settings.match_nearest:
             return None
         ((x, direction),) = sides
         blocker = FALSE

@@ -13,9 +13,6 @@ from starfree.languages.bitsets import connect
 from starfree.languages.terms import FALSE, TRUE, TRUTH, Terms
 from starfree.runtime.budget import Budget
 
-_INPUTS = 8
-_GATES = 48
-
 _Cube = tuple[tuple[int, bool], ...]  # inputs, each with its value
 
 
@@ -27,7 +24,7 @@ def shortened(
     If the alphabet is not empty, each position has one of its symbols.
     """
     budget.tick()
-    cone = _cone(terms, [root, unless])
+    cone = _cone(terms, [root, unless], budget)
     if cone is None:
         return root
     inputs, gates = cone
@@ -61,9 +58,9 @@ def shortened(
     return best
 
 
-def _cone(terms: Terms, roots: list[int]) -> tuple[list[int], list[int]] | None:
+def _cone(terms: Terms, roots: list[int], budget: Budget) -> tuple[list[int], list[int]] | None:
     """The inputs of these terms and their Boolean operators, operands first, if they are few."""
-    inputs, gates = set[int](), set[int]()
+    inputs, gates, settings = set[int](), set[int](), budget.configuration.formulas
     while roots:
         term = roots.pop()
         op, operands, _, _ = terms.nodes[term]
@@ -72,7 +69,7 @@ def _cone(terms: Terms, roots: list[int]) -> tuple[list[int], list[int]] | None:
         elif term not in gates:
             gates.add(term)
             roots += operands
-        if len(inputs) > _INPUTS or len(gates) > _GATES:
+        if len(inputs) > settings.table_inputs or len(gates) > settings.table_gates:
             return None
     return sorted(inputs), sorted(gates)
 

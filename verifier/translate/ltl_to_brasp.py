@@ -16,7 +16,6 @@ from starfree.languages.ltl.formula import SPANS, STEPS, Temporal
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.runtime.budget import Budget
 
-_DEEP = 100  # a Boolean term that nests this deep becomes a vector, which keeps within the limit
 _NAME = re.compile(r"(?!Q_|(?:leftmost|rightmost)(?:_j)?$|[ij]$)[^\W\d]\w*")
 _LOOKUPS = {
     "next": ("leftmost", "i<j"),
@@ -40,7 +39,7 @@ def ltl_to_brasp(formula: Temporal, budget: Budget) -> Program:
     names.setdefault(formula.root, "Y")
     namer, operations = Namer(formula.props), list[Operation]()
     at_i, at_j = {FALSE: FALSE, TRUE: TRUE}, {FALSE: FALSE, TRUE: TRUE}
-    depths: Counter[int] = Counter()
+    depths, max_depth = Counter[int](), budget.configuration.formulas.max_depth
 
     def define(term: int, value: int, attention: Attention | None = None) -> None:
         name = names.get(term) or f"{nodes[term].op.capitalize()}{len(operations) + 1}"
@@ -67,6 +66,6 @@ def ltl_to_brasp(formula: Temporal, budget: Budget) -> Program:
                 made[term] = terms.add(Node(op, (), label, (variable,)))
         depths[term] = max((depths[k] + 1 for k in operands), default=0)
         shared = (uses[term] > 1 or term in names) and depths[term] > (op == "not")
-        if term == formula.root or shared or depths[term] >= _DEEP:
+        if term == formula.root or shared or depths[term] >= max_depth:
             define(term, at_i[term])
     return Program(formula.vocabulary, terms, tuple(operations), at=formula.at)

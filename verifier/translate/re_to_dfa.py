@@ -21,8 +21,6 @@ from starfree.runtime.budget import Budget
 _TABLES = {"and": (0, 0, 0, 1), "or": (0, 1, 1, 1)}
 _ONLY_LEFT = (0, 0, 1, 0)
 _ANY_SIZE = 2**31 - 1
-_FEW = 400  # states; comparing them all costs the square
-_MOST_PAIRS = 4_000_000
 
 
 class TooManyStates(Exception):
@@ -36,11 +34,6 @@ def re_to_dfa(
     return Compiler(tracks, budget).whole(expression, backward)
 
 
-def _modest(parts: Sequence[Automaton]) -> int:
-    """A number of subsets that is no sign of an explosion."""
-    return 2_000 + 4 * sum(part.states for part in parts)
-
-
 class Compiler:
     """Builds the automata of terms. Raises `TooManyStates` when a step passes `most` states."""
 
@@ -48,6 +41,7 @@ class Compiler:
         self._tracks = tracks
         self._budget = budget
         self._most = most
+        self._settings = budget.configuration.expressions
         self._nonempty = atoms.nonempty(budget)
         self._epsilon = self._nonempty.complement(budget.check)
 
@@ -111,16 +105,22 @@ class Compiler:
         """When the subsets multiply, start again and keep only the runs that no other includes."""
         self._budget.check()
         most, poll = min(most, self._most), self._budget.check
-        modest = _modest(parts)
+        modest = self._modest(parts)
         made = chain(parts, least, loops, min(most, modest), poll)
         if made is None and most > modest:
-            few = sum(part.states**2 for part in parts if part.states <= _FEW) <= _MOST_PAIRS
-            small = {part for part in parts if few and part.states <= _FEW}
-            found = {part: inclusions(Dfa(part, self._tracks), self._budget) for part in small}
+            small = [part for part in parts if part.states <= self._settings.inclusion_states]
+            if sum(part.states**2 for part in small) > self._settings.inclusion_pairs:
+                small = []
+            found = {part: inclusions(Dfa(part, self._tracks), self._budget) for part in set(small)}
             made = chain(parts, least, loops, most, poll, [found.get(part, b"") for part in parts])
         if made is None:
             raise TooManyStates
         return made
+
+    def _modest(self, parts: Sequence[Automaton]) -> int:
+        """A number of subsets that is no sign of an explosion."""
+        states = sum(part.states for part in parts)
+        return self._settings.subsets + self._settings.subsets_per_state * states
 
     def _join(self, table: Sequence[int], operands: Sequence[Automaton]) -> Automaton:
         heap = [(operand.size, serial, operand) for serial, operand in enumerate(operands)]
@@ -135,7 +135,7 @@ class Compiler:
         """A prefix, as in `.*a.{40}.*`, can need exponentially more states than any suffix."""
         for way in (1, -1) if len(factors) > 2 else ():
             with suppress(TooManyStates):
-                return self._fold(factors, way, 8 * _modest(factors))
+                return self._fold(factors, way, 8 * self._modest(factors))
         return self._fold(factors, 1, _ANY_SIZE)
 
     def _fold(self, factors: Sequence[Automaton], way: int, most: int) -> Automaton:
@@ -153,7 +153,8 @@ class Compiler:
             return self._epsilon
         if body.accepts([]):
             least, body = 0, self._product(body, self._nonempty, _TABLES["and"])
-        if most is not None and most > least + 2 and self._absorbs(body):
+        shorten = self._settings.shorten_repeats and most is not None and most > least + 2
+        if shorten and self._absorbs(body):
             most = max(least, 1)
         copies = max(least, 1) if most is None else most
         if copies > self._most:

@@ -106,7 +106,8 @@ def to_expression(spec: Spec, signature: Signature, budget: Budget) -> Expressio
     from starfree.translate.re_to_star_free import re_to_star_free
 
     _require_no_props(spec, signature, "an expression")
-    if isinstance(spec, Expression) and (plain := re_to_star_free(spec, budget)):
+    keep = budget.configuration.expressions.keep_as_written
+    if keep and isinstance(spec, Expression) and (plain := re_to_star_free(spec, budget)):
         return plain
     return dfa_to_re(to_dfa(spec, signature, budget), _closed(spec, signature), budget)
 
@@ -128,7 +129,7 @@ def to_transformer(spec: Spec, budget: Budget) -> Transformer:
 
 
 def to_formula(spec: Spec, budget: Budget) -> Formula:
-    if isinstance(spec, Expression):
+    if isinstance(spec, Expression) and budget.configuration.formulas.direct_from_expression:
         from starfree.translate.re_to_fo import re_to_fo
 
         if formula := re_to_fo(spec, budget):
@@ -144,10 +145,10 @@ def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budg
 
 
 def _to_dag(spec: Spec, signature: Signature, shapes: FormulaDag) -> Ref:
+    if isinstance(spec, Formula) or not shapes.budget.configuration.formulas.direct_lowering:
+        return fo_to_dag(to_formula(spec, shapes.budget), signature, shapes)
     if isinstance(spec, Temporal):
         return ltl_to_dag(spec, signature, shapes)
-    if isinstance(spec, Formula):
-        return fo_to_dag(spec, signature, shapes)
     return brasp_to_dag(to_program(spec, shapes.budget), signature, shapes)
 
 

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field, replace
 from starfree.core.configuration.cases import CaseSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
+from starfree.core.configuration.expressions import ExpressionSettings
+from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
 from starfree.core.configuration.smt import SmtSettings
 
@@ -25,6 +27,8 @@ class Configuration:
 
     portfolio: PortfolioSettings = field(default_factory=PortfolioSettings)
     constructions: ConstructionSettings = field(default_factory=ConstructionSettings)
+    formulas: FormulaSettings = field(default_factory=FormulaSettings)
+    expressions: ExpressionSettings = field(default_factory=ExpressionSettings)
     compiler: CompilerSettings = field(default_factory=CompilerSettings)
     cases: CaseSettings = field(default_factory=CaseSettings)
     smt: SmtSettings = field(default_factory=SmtSettings)

@@ -1,4 +1,4 @@
-"""Settings of the constructions of automata from formulas and expressions."""
+"""Settings of the constructions of automata from formulas."""
 
 from dataclasses import dataclass
 
@@ -9,3 +9,9 @@ class ConstructionSettings:
 
     quantum: float = 0.02  # seconds in one turn
     favour: int = 4  # times as many turns go to the construction that looks nearest to its end
+    only: int | None = None  # the index of the one construction to run, in place of all in turn
+    many_props: int = 8  # with more, progression is also tried on a whole Boolean combination
+    # In the top-down construction, a connective that reads more tracks gets a track of its own.
+    connective_tracks: int = 8
+    shared_connective_tracks: int = 2  # the same, for a connective that is used more than once
+    max_tracks: int = 10_000  # the kernel's stack grows with them

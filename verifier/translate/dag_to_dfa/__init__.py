@@ -19,7 +19,6 @@ from starfree.translate.dag_to_dfa.progression import progress
 from starfree.translate.dag_to_dfa.top_down import substitute
 
 _AHEAD_ONLY, _ONE_VARIABLE, _GENERAL = range(3)
-_FEW_PROPS = 8
 
 
 def dag_to_automata(
@@ -39,6 +38,7 @@ class _Compiler:
     ) -> None:
         self.shapes = shapes
         self.tracks = tracks
+        self.settings = shapes.budget.configuration.constructions
         self.bottom_up = BottomUp(shapes, roots, tracks, empty)
         self.fragment: dict[int, int] = {}
         self.props: dict[int, int] = {}  # those that a shape reads, as a bit mask
@@ -59,7 +59,12 @@ class _Compiler:
         if not self.is_one_piece(root, parts):
             return by_parts(lambda _: None)
         whole = partial(progress, self.shapes, root, self.tracks)
-        return race([whole, by_parts], self.shapes.budget)
+        return self.quickest([whole, by_parts])
+
+    def quickest(self, constructions: Sequence[Construction]) -> Automaton:
+        if self.settings.only is None:
+            return race(constructions, self.shapes.budget)
+        return constructions[self.settings.only % len(constructions)](lambda _: None)
 
     def parts(self, root: Ref) -> dict[int, int]:
         """The sentences just under the outermost connectives, and the fragments of their bodies."""
@@ -78,9 +83,10 @@ class _Compiler:
     def is_one_piece(self, root: Ref, parts: dict[int, int]) -> bool:
         """If one part reads most propositions, each product would go over the whole result."""
         count = self.props[root[0] >> 1].bit_count()
-        if count <= _FEW_PROPS or len(parts) < 2 or max(parts.values()) != _AHEAD_ONLY:
+        if count <= self.settings.many_props or len(parts) < 2:
             return False
-        return any(2 * self.props[part].bit_count() > count for part in parts)
+        dominant = any(2 * self.props[part].bit_count() > count for part in parts)
+        return dominant and max(parts.values()) == _AHEAD_ONLY
 
     def by_parts(self, root: Ref, parts: dict[int, int], pace: Pace) -> Automaton:
         shapes, tracks, bottom_up = self.shapes, self.tracks, self.bottom_up
@@ -94,5 +100,5 @@ class _Compiler:
             ]
             if fragment == _AHEAD_ONLY:
                 constructions.insert(0, partial(progress, shapes, (2 * part, 0), tracks))
-            bottom_up.settle(part, race(constructions, shapes.budget))
+            bottom_up.settle(part, self.quickest(constructions))
         return bottom_up.result(root)

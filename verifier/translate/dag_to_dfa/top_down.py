@@ -19,8 +19,6 @@ from starfree.runtime.trampoline import Steps, finish
 from starfree.translate.dag_to_dfa.contest import Pace
 
 _BEFORE, _HERE, _AFTER = -1, 0, 1
-_MOST_TRACKS = 10_000  # the kernel's stack grows with them
-_WIDEST_SHARED, _WIDEST = 2, 8  # a connective over more tracks gets one of its own
 
 
 class _Bit(NamedTuple):
@@ -48,6 +46,7 @@ class _Network:
     def __init__(self, shapes: FormulaDag, body: Ref, tracks: Tracks) -> None:
         self.shapes = shapes
         self.tracks = tracks
+        self.settings = shapes.budget.configuration.constructions
         self.functions = Functions(shapes.budget)
         self.definitions: list[tuple[int, int]] = []
         self.known: dict[int, _Bit] = {}
@@ -65,7 +64,7 @@ class _Network:
         return FIRST_LETTER_TRACK + len(self.tracks.order) + len(self.definitions)
 
     def define(self, function: int, source: int) -> _Bit:
-        if len(self.definitions) == _MOST_TRACKS:
+        if len(self.definitions) == self.settings.max_tracks:
             raise Undecided("there are too many subformulas to give each a track")
         made = _Bit(self.functions.variable(self.track), frozenset([self.track]))
         self.definitions.append((function, source))
@@ -83,7 +82,8 @@ class _Network:
             return _Bit(self.functions.negate(function, ~ref[0] & 1), reads)
         if index not in self.known:
             bit = yield self.shape(index)
-            if len(bit.reads) > (_WIDEST_SHARED if self.uses[index] > 1 else _WIDEST):
+            shared, single = self.settings.shared_connective_tracks, self.settings.connective_tracks
+            if len(bit.reads) > (shared if self.uses[index] > 1 else single):
                 bit = self.define(bit.function, _HERE)
             self.known[index] = bit
         function, reads = self.known[index]

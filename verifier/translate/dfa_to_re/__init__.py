@@ -20,9 +20,6 @@ from starfree.translate.dfa_to_re.elimination import eliminate_states
 from starfree.translate.dfa_to_re.monoid import HasCounter
 from starfree.translate.dfa_to_re.pruning import shortest
 
-_FIRST_ALLOWANCE = 100_000
-_GROWTH = 4
-
 
 def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
     """The DFA is minimal and reads no propositions."""
@@ -38,7 +35,8 @@ def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
 
 
 def _without_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
-    candidates, steps = list[int](), _FIRST_ALLOWANCE
+    settings = builder.budget.configuration.expressions
+    candidates, steps = list[int](), settings.first_steps
     while not candidates:
         with suppress(TooMuchWork):
             candidates += star_free_terms(rows, builder, Allowance(steps, builder.budget))
@@ -46,13 +44,14 @@ def _without_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
             allowance = Allowance(steps, builder.budget)
             mirrored = star_free_terms(rows.mirror(allowance), builder, allowance)
             candidates += map(builder.mirror, mirrored)
-        steps *= _GROWTH
+        steps *= settings.growth
     return candidates
 
 
 def _with_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
+    steps = builder.budget.configuration.expressions.first_steps + len(rows.next) ** 2
     try:
-        mirrored = rows.mirror(Allowance(_FIRST_ALLOWANCE + len(rows.next) ** 2, builder.budget))
+        mirrored = rows.mirror(Allowance(steps, builder.budget))
     except TooMuchWork:
         return [eliminate_states(rows, builder)]
     candidates = []

@@ -12,17 +12,14 @@ from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import FALSE, TRUE
 from starfree.translate.re_to_dfa import Compiler, TooManyStates
 
-_MOST_SIZE = 2_000  # nobody reads more
-_MOST_STATES = 1_000
-_STEPS = 400_000  # for each candidate; a step is about one term looked at
-_STEPS_TO_BUILD = 30
+_STEPS_TO_BUILD = 30  # what building a small automaton costs, beyond its size
 _DIFFER = (0, 1, 1, 0)
 
 
 def shortest(candidates: Sequence[int], builder: ExpressionBuilder, dfa: Dfa) -> int:
     """The shortest term that pruning finds, from candidates that all have the DFA's language."""
     sizes = {term: builder.size(term) for term in candidates}
-    worthwhile = min(3 * min(sizes.values()), _MOST_SIZE)
+    worthwhile = min(3 * min(sizes.values()), builder.budget.configuration.expressions.prune_size)
     automata: dict[int, Automaton] = {}
     for term in [term for term, size in sizes.items() if size <= worthwhile]:
         pruning = _Pruning(term, builder, dfa, automata)
@@ -40,10 +37,11 @@ class _Pruning:
         self.root = root
         self.size = builder.size(root)
         self.builder = builder
+        self.settings = builder.budget.configuration.expressions
         self.goal = dfa.automaton
         self.automata = automata
-        self.compiler = Compiler(dfa.tracks, builder.budget, _MOST_STATES)
-        self.allowance = Allowance(_STEPS, builder.budget)
+        self.compiler = Compiler(dfa.tracks, builder.budget, self.settings.prune_states)
+        self.allowance = Allowance(self.settings.prune_steps, builder.budget)
 
     def sweep(self) -> bool:
         """Try each term once, from the top. The result says whether any change was made."""
@@ -87,7 +85,7 @@ class _Pruning:
                 try:
                     made = self.compiler.build(node, [self.automata[k] for k in node.operands])
                 except TooManyStates:
-                    self.allowance.spend(10 * _MOST_STATES)
+                    self.allowance.spend(10 * self.settings.prune_states)
                     return False
                 self.automata[term] = made
                 self.allowance.spend(_STEPS_TO_BUILD + made.size)
