@@ -20,7 +20,7 @@ def sabotaged(body, *arguments):
     script = (
         "import os, sys, time, starfree.cli, starfree.engines.automaton.product as engine\n"
         f"def decide(*_): {body}\n"
-        "engine._decide = decide\n"
+        "engine.search_product = decide\n"
         "sys.exit(starfree.cli.main())"
     )
     return tool(sys.executable, "-c", script, "equiv", PROGRAM, FORMULA, "--json", *arguments)

@@ -95,7 +95,7 @@ def only_route(source, target):
 # The suspect, the bug, and what is kept of each random draw so that the test is quick.
 BUGS = {
     "automaton": (
-        Switch("engines.automaton.product._decide", stops_early),
+        Switch("engines.automaton.product.search_product", stops_early),
         only_engine("automaton", is_long),
     ),
     "bounded": (
@@ -158,7 +158,7 @@ def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, tmp_path):
 def test_a_crash_is_reported_with_the_command_that_replays_it(narrow, tmp_path, capsys):
     narrow(only_engine("automaton"))
     crash = Switch(
-        "engines.automaton.product._decide",
+        "engines.automaton.product.search_product",
         lambda _: lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM),
     )
     with switched([crash]):

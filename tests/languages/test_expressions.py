@@ -259,15 +259,15 @@ def test_expressions_and_dfa_files_can_be_read_from_the_end(rng):
         parsed(random_table(rng, "abc")),
     )
     question = Problem(rng.choice(["equiv", "subset"]), sides, Signature(tuple("abc"), ("p",)))
-    forward = automaton.decide(question, Budget(), lambda _: None)
+    forward = automaton.decide(question, None, Budget(), lambda _: None)
     assert forward.decided
-    assert automaton.decide_mirrored(question, Budget(), lambda _: None) == forward
+    assert automaton.decide(question, None, Budget(), lambda _: None, backward=True) == forward
 
 
 def test_a_window_at_the_end_is_small_when_read_from_the_end():
     sides = expression("(a|b)*a(a|b){40}"), expression("!(.*b.{40} | .{0,40})")
     question = Problem("equiv", sides, Signature(("a", "b"), ()))
-    assert automaton.decide_mirrored(question, Budget(30, 200), lambda _: None).proved
+    assert automaton.decide(question, None, Budget(30, 200), lambda _: None, backward=True).proved
 
 
 def test_a_huge_dfa_ends_in_unknown():

@@ -112,12 +112,12 @@ def test_the_mirrored_engine_finds_the_same_least_word(rng):
     query = rng.choice(["equiv", "subset"])
     assumption = rng.choice([None, parsed(random_ltl(rng, (left.symbols, left.props)))])
     question = Problem(query, sides, signature(left), assumption, rng.choice([None, None, 3]))
-    mirrored = automaton.decide_mirrored(question, Budget(), lambda _: None)
+    mirrored = automaton.decide(question, None, Budget(), lambda _: None, backward=True)
     if mirrored.reason and any(map(may_count, sides)):
         assert "MOD" in mirrored.reason
         assert not mirrored.decided
     else:
-        assert mirrored == automaton.decide(question, Budget(), lambda _: None)
+        assert mirrored == automaton.decide(question, None, Budget(), lambda _: None)
 
 
 @seeded(40)
@@ -130,15 +130,15 @@ def test_the_least_of_many_long_words_is_found_backward(rng):
 
     formula = starfree.parse(" & ".join(demand() for _ in range(5)), "ltl")
     question = Problem("empty", (formula,), Signature((), ("p", "q")))
-    found = automaton.decide_mirrored(question, Budget(), lambda _: None)
+    found = automaton.decide(question, None, Budget(), lambda _: None, backward=True)
     assert found.decided
-    assert found == automaton.decide(question, Budget(), lambda _: None)
+    assert found == automaton.decide(question, None, Budget(), lambda _: None)
 
 
 def test_a_window_is_small_in_the_mirror():
     sides = tuple(starfree.parse(text, "brasp") for text in families.window(40)[:2])
     question = Problem("equiv", sides, Signature(("a", "b"), ()))
-    assert automaton.decide_mirrored(question, Budget(60), lambda _: None).proved
+    assert automaton.decide(question, None, Budget(60), lambda _: None, backward=True).proved
 
 
 def test_a_construction_that_explodes_does_not_hold_up_the_others():
@@ -153,7 +153,7 @@ def test_a_long_chain_has_its_least_word_found_backward():
     for kind in scaling.CHAINS:
         program = starfree.parse(scaling.chain(kind, 300), "brasp")
         question = Problem("empty", (program,), Signature(("a", "b"), ()))
-        found = automaton.decide_mirrored(question, Budget(60), lambda _: None)
+        found = automaton.decide(question, None, Budget(60), lambda _: None, backward=True)
         assert str(found.word) == "a" * 301
 
 

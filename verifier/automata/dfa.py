@@ -11,6 +11,8 @@ from starfree.automata.tracks import Tracks
 from starfree.core.words import NO_SYMBOL
 from starfree.runtime.budget import Budget
 
+_Parts = tuple[list[tuple[int, int, int]], list[int], list[int]]  # nodes, roots and outputs
+
 
 @dataclass(frozen=True)
 class Dfa:
@@ -18,6 +20,9 @@ class Dfa:
 
     automaton: Automaton
     tracks: Tracks
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickled, (self._parts, self.tracks)
 
     @property
     def states(self) -> int:
@@ -31,7 +36,7 @@ class Dfa:
         return Dfa(self.automaton.product(atoms.nonempty(budget), table, budget.check), self.tracks)
 
     @cached_property
-    def _parts(self) -> tuple[list[tuple[int, int, int]], list[int], list[int]]:
+    def _parts(self) -> _Parts:
         return self.automaton.parts()
 
     @property
@@ -58,3 +63,7 @@ class Dfa:
                 ref = high if code.get(track) else low
             found[symbol] = ref
         return found
+
+
+def _unpickled(parts: _Parts, tracks: Tracks) -> Dfa:
+    return Dfa(Automaton.of(*parts, lambda _: None), tracks)

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from starfree.core.errors import Limit
+from starfree.core.options import Options
 from starfree.core.words import Signature, Word
+from starfree.engines.evidence import Evidence
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
-from starfree.runtime.budget import as_undecided
+from starfree.runtime.budget import Budget, as_undecided
 
 PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
 
@@ -56,7 +58,7 @@ class EngineResult:
 
     engine: str
     safe_depth: int = 0  # no non-empty word of at most this length is a counterexample
-    proved: bool = False
+    proof: Evidence | None = None
     word: Word | None = None
     left_accepts: bool = False
     least: bool = True
@@ -64,6 +66,10 @@ class EngineResult:
     limit: Limit | None = None  # the resource that ran out, if that was the reason
     notes: tuple[str, ...] = ()  # on a proof
     account: tuple[str, ...] = ()  # of the work that was done, for `verbose`
+
+    @property
+    def proved(self) -> bool:
+        return self.proof is not None
 
     @property
     def decided(self) -> bool:
@@ -77,3 +83,6 @@ class EngineResult:
 
 # Told what the answer would be if the engine were stopped now.
 Report: TypeAlias = Callable[[EngineResult], None]
+
+# Each engine's `decide`. When its budget is spent it does not raise, but gives what it has found.
+Engine: TypeAlias = Callable[[Problem, Options, Budget, Report], EngineResult]

@@ -32,7 +32,8 @@ def _to(target: str, value: object) -> Switch:
 
 def _direction(backward: bool) -> Switch:
     return Switch(
-        "engines.automaton.product._decide", lambda f: lambda q, b, *_, **__: f(q, b, backward)
+        "engines.automaton.product.search_product",
+        lambda f: lambda q, b, *_, **__: f(q, b, backward),
     )
 
 

@@ -17,6 +17,7 @@ from starfree.core.words import Signature
 from starfree.engines import induction
 from starfree.engines.automaton import abstraction
 from starfree.engines.automaton import product as automaton
+from starfree.engines.evidence import Evidence
 from starfree.engines.induction.passes import Passes
 from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
@@ -49,7 +50,7 @@ def children(monkeypatch):
     assert threading.active_count() == threads
 
 
-def stalled(_, budget, *__):
+def stalled(_, __, budget, *___, backward=False):
     while budget.remaining():
         time.sleep(0.002)
         Budget().check()
@@ -59,9 +60,8 @@ def stalled(_, budget, *__):
 @pytest.fixture
 def only_a_second_process_answers(monkeypatch, configure):
     configure({"portfolio.one_process": 0.0})
-    for name in ("decide", "decide_mirrored"):
-        monkeypatch.setattr(automaton, name, stalled)
-    monkeypatch.setattr(induction, "decide", lambda q, _, budget, *__: stalled(q, budget))
+    monkeypatch.setattr(automaton, "decide", stalled)
+    monkeypatch.setattr(induction, "decide", stalled)
 
 
 @pytest.mark.parametrize("name", ["refactored_60", "moved_40", "recall_9", "window_100"])
@@ -127,16 +127,19 @@ def test_engines_that_ran_out_of_memory_together_start_again_alone(cross_check, 
     starts = []
 
     def starved_at_first(name, engine):
-        def decide(*arguments):
-            starts.append(name)
-            crowded = starts.count(name) == 1
-            return EngineResult(name).stopped(out_of_memory(500)) if crowded else engine(*arguments)
+        def decide(*arguments, **direction):
+            starts.append((name, *direction))
+            crowded = starts.count(starts[-1]) == 1
+            return (
+                EngineResult(name).stopped(out_of_memory(500))
+                if crowded
+                else engine(*arguments, **direction)
+            )
 
         return decide
 
     for module, name in (
         (automaton, "decide"),
-        (automaton, "decide_mirrored"),
         (induction, "decide"),
     ):
         engine = starved_at_first(f"{module.__name__}.{name}", getattr(module, name))
@@ -158,8 +161,7 @@ def test_a_bound_on_the_length_does_not_hinder_the_abstraction():
 
 
 def test_verbose_says_what_each_engine_did(monkeypatch):
-    for name in ("decide", "decide_mirrored"):
-        monkeypatch.setattr(automaton, name, stalled)
+    monkeypatch.setattr(automaton, "decide", stalled)
     plain = starfree.equivalent(*pair("moved_40"), jobs=1).notes
     notes = starfree.equivalent(*pair("moved_40"), jobs=1, verbose=True).notes
     assert notes[: len(plain)] == plain
@@ -196,15 +198,16 @@ def test_a_cross_check_refutes_with_the_least_word():
 
 @pytest.mark.parametrize(("failing", "other"), [(automaton, "induction"), (induction, "automaton")])
 def test_one_proof_is_not_enough_for_a_cross_check(failing, other, monkeypatch):
-    for name in {"decide", "decide_mirrored"} & set(dir(failing)):
-        monkeypatch.setattr(failing, name, lambda *_: EngineResult("some", reason="it gave up"))
+    monkeypatch.setattr(
+        failing, "decide", lambda *_, **__: EngineResult("some", reason="it gave up")
+    )
     result = starfree.equivalent(PROGRAM, FORMULA, cross_check=True, max_length=3, jobs=1)
     assert result.verdict == "unknown"
     assert result.reason == f"only the {other} engine proved it; it gave up"
 
 
 def test_engines_that_contradict_each_other_are_an_internal_error(monkeypatch):
-    monkeypatch.setattr(induction, "decide", lambda *_: EngineResult("induction", proved=True))
+    monkeypatch.setattr(induction, "decide", lambda *_: EngineResult("induction", proof=Evidence()))
     with pytest.raises(starfree.InternalError, match="contradict"):
         starfree.equivalent(PROGRAM, BUG, cross_check=True, jobs=1)
 

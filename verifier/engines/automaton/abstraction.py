@@ -11,6 +11,7 @@ from starfree.core.words import Signature
 from starfree.engines.automaton import product
 from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import Miter
+from starfree.runtime.budget import EXHAUSTED
 
 
 def decide(goal: Miter) -> EngineResult:
@@ -29,12 +30,11 @@ def decide(goal: Miter) -> EngineResult:
     while free:
         program = to_brasp(circuit, goal.fails, set(free))
         signature = Signature(circuit.signature.symbols, program.props)
-        found = product.decide(Problem("empty", (program,), signature), circuit.budget, _ignore)
-        if found.word is None:
-            return EngineResult("automaton", proved=found.proved)
+        try:
+            found = product.search_product(Problem("empty", (program,), signature), circuit.budget)
+        except EXHAUSTED:
+            break
+        if found.proved:
+            return found
         free, restored = free[:-restored], 2 * restored
     return EngineResult("automaton")
-
-
-def _ignore(_: EngineResult) -> None:
-    """Progress on another question is none on this one."""

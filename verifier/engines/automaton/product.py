@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from starfree.automata.dfa import Dfa
+from starfree.core.options import Options
+from starfree.engines.evidence import Automata
 from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_dfas
@@ -16,23 +18,18 @@ from starfree.translate.routes import to_dfas
 _AND = (0, 0, 0, 1)
 
 
-def decide(question: Problem, budget: Budget, report: Report) -> EngineResult:
+def decide(
+    question: Problem, _: Options, budget: Budget, report: Report, backward: bool = False
+) -> EngineResult:
+    """With `backward` the DFAs read words from the end. They can then be far smaller."""
     report(EngineResult("automaton"))
     try:
-        return _decide(question, budget)
+        return search_product(question, budget, backward)
     except EXHAUSTED as stop:
         return EngineResult("automaton").stopped(stop)
 
 
-def decide_mirrored(question: Problem, budget: Budget, report: Report) -> EngineResult:
-    """The same answer, from DFAs that read words from the end. They can be far smaller."""
-    try:
-        return _decide(question, budget, backward=True)
-    except EXHAUSTED as stop:
-        return EngineResult("automaton").stopped(stop)
-
-
-def _decide(question: Problem, budget: Budget, backward: bool = False) -> EngineResult:
+def search_product(question: Problem, budget: Budget, backward: bool = False) -> EngineResult:
     dfas = to_dfas(question.inputs, question.signature, budget, backward=backward)
     sides = [dfa.automaton for dfa in dfas[: len(question.sides)]]
     if question.assumption is not None:
@@ -40,7 +37,8 @@ def _decide(question: Problem, budget: Budget, backward: bool = False) -> Engine
     tracks = dfas[0].tracks
     letters = sides[0].least_word(sides[-1], question.fails, tracks.order, budget.check, backward)
     if letters is None or (question.max_length is not None and len(letters) > question.max_length):
-        return EngineResult("automaton", proved=True, notes=tuple(_trivial(question, dfas, budget)))
+        notes = tuple(_trivial(question, dfas, budget))
+        return EngineResult("automaton", proof=Automata(tuple(dfas), backward), notes=notes)
     word, left_accepts = (
         tracks.word(letters),
         sides[0].accepts(letters[::-1] if backward else letters),

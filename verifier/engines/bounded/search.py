@@ -12,6 +12,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from starfree.engines.bounded.blasting import Blasting, Direct, Ending, MiterBlasting
+from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.engines.miter import Miter
 from starfree.languages.transformer.model import Transformer
@@ -86,7 +87,7 @@ class _Search:
                 self.note(EngineResult("bounded", length))
             blasting.gates.require(-ending.ends)
         if length == self.question.max_length:
-            return replace(self.finding, proved=True)
+            return replace(self.finding, proof=SearchedDepth(length))
         return replace(self.finding, reason=f"the bound of {length} was reached")
 
     def least(self, blasting: _Blasted, ending: Ending, solver: Solver) -> EngineResult:

@@ -18,6 +18,7 @@ from starfree.circuit.simulation import Simulation, as_sample
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.bounded import search
+from starfree.engines.evidence import Invariant
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes
 from starfree.engines.interface import EngineResult, Problem, Report
@@ -134,7 +135,7 @@ class _Run:
                 always = True in verdicts
                 circuit.budget = self._budget.share(0.25, _REMARK_SECONDS)
                 with suppress(*EXHAUSTED):
-                    if reaching_word(circuit, sides[side] ^ always) is None:
+                    if isinstance(reaching_word(circuit, sides[side] ^ always), Invariant):
                         words = "every" if always else "no"
                         remarks.append(
                             f"the {('left', 'right')[side]} side accepts {words} non-empty word"
@@ -148,8 +149,8 @@ def _by_reachability(goal: Miter) -> EngineResult:
         word = reaching_word(circuit, goal.fails)
     except EXHAUSTED as stop:
         return EngineResult("induction").stopped(stop)
-    if word is None:
-        return EngineResult("induction", proved=True)
+    if isinstance(word, Invariant):
+        return EngineResult("induction", proof=word)
     run = Simulation(circuit, [as_sample(word, circuit.signature)], circuit.cone(goal.sides))
     left_accepts = run.of(goal.sides[0]) >> (len(word) - 1) == TRUE
     return EngineResult("induction", word=word, left_accepts=left_accepts, least=False)

@@ -19,6 +19,7 @@ from starfree.circuit.graph import TRUE, Circuit
 from starfree.circuit.one_way import OneWay, one_way
 from starfree.core.errors import InternalError
 from starfree.core.words import Word
+from starfree.engines.evidence import Invariant
 from starfree.sat.solver import Clauses
 
 _Cube: TypeAlias = frozenset[int]  # of the solver's literals for latches, which all start false
@@ -27,8 +28,8 @@ _STALE = 1500  # clauses that were wanted for one call, after which a solver is 
 _FAILED_DROPS = 4  # in a row, after which a cube is taken as it is
 
 
-def reaching_word(circuit: Circuit, literal: int) -> Word | None:
-    """Some word at whose last position the literal holds, or None if there is none.
+def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
+    """Some word at whose last position the literal holds, or a proof that there is none.
 
     The word is read from whichever end leaves fewer lookups to be guessed.
     """
@@ -37,9 +38,12 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | None:
     if mirror:
         circuit, (first,) = copied(circuit, [circuit.at_end(literal)], mirror=True)
         literal = circuit.disjoin(first, circuit.nearest("before", first, TRUE))
-    with closing(_Search(one_way(circuit, literal))) as search:
+    system = one_way(circuit, literal)
+    with closing(_Search(system)) as search:
         letters = search.run()
-    return None if letters is None else circuit.signature.word(letters[:: -1 if mirror else 1])
+    if letters is None:
+        return Invariant(system, search.invariant)
+    return circuit.signature.word(letters[:: -1 if mirror else 1])
 
 
 def _sat(literal: int) -> int:
@@ -208,6 +212,7 @@ class _Search:
 
     def _confirm(self, cubes: Sequence[_Cube]) -> None:
         """The start is in none of the cubes, no step enters one, and outside them all is well."""
+        self.invariant = tuple(tuple(2 * abs(k) - 2 + (k < 0) for k in cube) for cube in cubes)
         with closing(_Solver(self._circuit, self._cone)) as solver:
             for cube in cubes:
                 solver.require([-k for k in cube])

@@ -8,6 +8,7 @@ from starfree.circuit.copying import copied
 from starfree.circuit.graph import FALSE
 from starfree.circuit.simulation import as_word
 from starfree.core.errors import InternalError
+from starfree.engines.evidence import OrderedLemmas
 from starfree.engines.induction.flat import merge_operands
 from starfree.engines.induction.lemmas import Lemmas
 from starfree.engines.induction.recheck import follows
@@ -60,10 +61,13 @@ class Passes:
             sweep.pair_vectors()
             merge_operands(lemmas, exact, cone, effort)
             sweep.merge_rest()
-        proved = lemmas.representative(self._bad) == FALSE
-        if proved and self._recheck and not follows((self._bad,), lemmas.proved, circuit):
+        if lemmas.representative(self._bad) != FALSE:
+            return EngineResult("induction")
+        if self._recheck and not follows((self._bad,), lemmas.proved, circuit):
             raise InternalError("a lemma of the induction engine does not hold")
-        return EngineResult("induction", proved=proved)
+        return EngineResult(
+            "induction", proof=OrderedLemmas(circuit, tuple(lemmas.proved), (self._bad,))
+        )
 
     def reduced(self) -> Miter:
         """The question, with the nodes that are known to be equal made one."""

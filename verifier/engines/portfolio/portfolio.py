@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from starfree.core.errors import Error, Limit
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
-from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.runtime.address_space import release_memory
 from starfree.runtime.budget import Budget, out_of_time
 from starfree.runtime.cores import cores
 from starfree.runtime.scheduler import Scheduler
 
 if TYPE_CHECKING:
-    from starfree.engines.portfolio.process import Engine, EngineProcess
+    from starfree.engines.portfolio.process import EngineProcess
 
 _WAIT = 0.02
 

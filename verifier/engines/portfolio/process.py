@@ -13,17 +13,14 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from starfree.core.errors import Error
 from starfree.core.options import Options
-from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.interface import Engine, EngineResult, Problem
 from starfree.runtime.address_space import keep_one_heap
 from starfree.runtime.budget import MEGABYTE, Budget, resident_bytes
-
-Engine: TypeAlias = Callable[[Problem, Options, Budget, Report], EngineResult]
 
 
 class Message(NamedTuple):

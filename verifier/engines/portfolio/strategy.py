@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from starfree.core.options import DEFAULT_BOUND, Options
 from starfree.engines.automaton import product
+from starfree.engines.evidence import Agreement
 from starfree.engines.interface import PROGRAMS, EngineResult, Problem, Report
 from starfree.engines.portfolio.portfolio import Portfolio, describe
 from starfree.languages.brasp.program import Program
@@ -67,7 +68,7 @@ def _auto(race: Portfolio, question: Problem, options: Options, budget: Budget) 
 
 
 def _start_automata(race: Portfolio) -> bool:
-    race.start(_FORWARD, _forward, 4)
+    race.start(_FORWARD, product.decide, 4)
     if race.run(race.settings.automaton_alone):
         return True
     race.start(_MIRRORED, _mirrored, 1.5)
@@ -92,7 +93,8 @@ def _cross_check(race: Portfolio, shared: tuple[str, ...]) -> EngineResult:
     automata, induction = proofs(_FORWARD, _MIRRORED), proofs(_INDUCTION)
     if automata and induction:
         notes = automata[0].notes + shared
-        return race.outcome(EngineResult("automaton+induction", proved=True, notes=notes))
+        both = Agreement((automata[0].proof, induction[0].proof))
+        return race.outcome(EngineResult("automaton+induction", proof=both, notes=notes))
     found = race.outcome()
     if automata or induction:
         alone = _FORWARD if automata else _INDUCTION
@@ -136,7 +138,7 @@ def _without_weights(
     try:
         return translated(budget)
     except EXHAUSTED as stop:
-        return replace(found, proved=False, reason=f"{why(stop)} in translating the weights")
+        return replace(found, proof=None, reason=f"{why(stop)} in translating the weights")
 
 
 # The engines, in one form. Each is imported when it starts.
@@ -173,12 +175,8 @@ def _open_ended(
     return _search(question, options, budget, report, None)
 
 
-def _forward(question: Problem, _: Options, budget: Budget, report: Report) -> EngineResult:
-    return product.decide(question, budget, report)
-
-
-def _mirrored(question: Problem, _: Options, budget: Budget, report: Report) -> EngineResult:
-    found = product.decide_mirrored(question, budget, report)
+def _mirrored(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
+    found = product.decide(question, options, budget, report, backward=True)
     return replace(found, reason=None, account=(found.reason,) if found.reason else ())
 
 
