@@ -1,4 +1,4 @@
-"""Expands a first-order sentence over the positions, once for each shape and choice of variables.
+"""Expands a sentence over the positions, once for each subformula and choice of its variables.
 
 A quantifier is the disjunction over the positions so far and a promise for the later ones, so
 nothing is encoded again when the word grows. What is first made for a word of n positions is used
@@ -19,8 +19,8 @@ _Places = tuple[int, ...]
 
 
 class Expansion:
-    def __init__(self, shapes: FormulaDag, word: OpenWord) -> None:
-        self._shapes = shapes
+    def __init__(self, dag: FormulaDag, word: OpenWord) -> None:
+        self._dag = dag
         self._word = word
         self._gates = word.gates
         self._known: dict[tuple[int, _Places], int] = {}
@@ -41,45 +41,45 @@ class Expansion:
 
     def _value(self, ref: Ref, places: _Places) -> Steps[int]:
         """The literal for an operand, when its parent's variables are at these positions."""
-        index, shape = ref[0] >> 1, self._shapes[ref]
-        if shape.arity < len(places):
+        index, node = ref[0] >> 1, self._dag[ref]
+        if node.arity < len(places):
             places = tuple([places[variable] for variable in members(ref[1])])
         if (index, places) in self._known:
             made = self._known[index, places]
-        elif not shape.operands:
-            made = self._atom(shape, places)
+        elif not node.operands:
+            made = self._atom(node, places)
         else:
-            if shape.op == "exists":
+            if node.op == "exists":
                 made = yield self._exists(index, places, 0)
-            elif shape.op == "nearest":
-                leftward, strict = shape.label
+            elif node.op == "nearest":
+                leftward, strict = node.label
                 made = yield self._scan(index, places[0] + strict * (-1 if leftward else 1))
             else:
-                made = yield self._value(shape.operands[0], places)
-                if shape.op == "xor":
-                    other = yield self._value(shape.operands[1], places)
+                made = yield self._value(node.operands[0], places)
+                if node.op == "xor":
+                    other = yield self._value(node.operands[1], places)
                     made = self._gates.choose(made, -other, other)
                 elif made != FALSE:
-                    made = self._gates.conjoin(made, (yield self._value(shape.operands[1], places)))
+                    made = self._gates.conjoin(made, (yield self._value(node.operands[1], places)))
             self._known[index, places] = made
         return -made if ref[0] & 1 else made
 
-    def _atom(self, shape: Subformula, places: _Places) -> int:
-        match shape.op:
+    def _atom(self, node: Subformula, places: _Places) -> int:
+        match node.op:
             case "symbol":
-                return self._word.symbol(shape.label, places[0])
+                return self._word.symbol(node.label, places[0])
             case "prop":
-                return self._word.prop(shape.label, places[0])
+                return self._word.prop(node.label, places[0])
             case "last":
                 return -self._word.present[places[0] + 1]
             case "first":
                 holds = places[0] == 0
             case "mod":
-                holds = (places[0] + 1) % shape.label[0] == shape.label[1]
+                holds = (places[0] + 1) % node.label[0] == node.label[1]
             case "order":
-                holds = places[1] - places[0] >= shape.label
+                holds = places[1] - places[0] >= node.label
             case "offset":
-                holds = places[1] - places[0] == shape.label
+                holds = places[1] - places[0] == node.label
             case _:
                 holds = False
         return TRUE if holds else FALSE
@@ -92,7 +92,7 @@ class Expansion:
         cases = []
         for position in range(int(low), int(min(high + 1, length))):
             cases.append(
-                (yield self._value(self._shapes.shapes[index].operands[0], (*places, position)))
+                (yield self._value(self._dag.nodes[index].operands[0], (*places, position)))
             )
         if high >= length and TRUE not in cases:
             cases.append(self._later(partial(self._exists, index, places, length)))
@@ -101,10 +101,10 @@ class Expansion:
     def _range(self, index: int) -> list[tuple[int, float, float]]:
         """What a quantifier's conjuncts demand: (v, least, most) for least <= y - v <= most."""
         if index not in self._bounds:
-            shapes, bounds = self._shapes, []
-            y = 1 << shapes.shapes[index].arity
-            for part in shapes.conjuncts(shapes.shapes[index].operands[0], y):
-                op, label, _, _ = shapes[part]
+            dag, bounds = self._dag, []
+            y = 1 << dag.nodes[index].arity
+            for part in dag.conjuncts(dag.nodes[index].operands[0], y):
+                op, label, _, _ = dag[part]
                 if part[1] & y and (op == "order" or (op == "offset" and not part[0] & 1)):
                     span = (label, label if op == "offset" else math.inf)
                     least, most = (-math.inf, label - 1) if part[0] & 1 else span
@@ -113,7 +113,7 @@ class Expansion:
         return self._bounds[index]
 
     def _scan(self, index: int, position: int) -> Steps[int]:
-        """A `nearest` shape, starting at this position."""
+        """A `nearest` subformula, starting at this position."""
         if position < 0:
             return FALSE
         if (index, position) not in self._scans:
@@ -124,7 +124,7 @@ class Expansion:
         return self._scans[index, position]
 
     def _step(self, index: int, position: int) -> Steps[int]:
-        _, (leftward, _), (value, blocker), _ = self._shapes.shapes[index]
+        _, (leftward, _), (value, blocker), _ = self._dag.nodes[index]
         found = yield self._value(value, (position,))
         blocked = yield self._value(blocker, (position,))
         beyond = FALSE

@@ -115,13 +115,13 @@ def test_a_construction_can_be_stopped_at_every_poll(road):
             if left[0] < 0:
                 raise Stop
 
-    shapes = FormulaDag(Fuse())
-    root = ltl_to_dag(formula, signature, shapes)
+    dag = FormulaDag(Fuse())
+    root = ltl_to_dag(formula, signature, dag)
     sentence = root if road is progress else root[0] >> 1
     for polls in itertools.count():
         left[0] = polls
         with contextlib.suppress(Stop):
-            made = road(shapes, sentence, Tracks(signature), lambda _: None)
+            made = road(dag, sentence, Tracks(signature), lambda _: None)
             break
     assert polls > 3
     assert made.states == 2**16
@@ -136,11 +136,11 @@ import resource, starfree
 from starfree.automata.tracks import Tracks
 from starfree.runtime.budget import Budget
 from starfree.translate import ltl_to_dag
-from starfree.logic import dag as shapes
+from starfree.logic.dag import FormulaDag
 from starfree.translate.dag_to_dfa import bottom_up, progression, top_down
 from starfree.core.words import Signature
 
-signature, store = Signature((), ("p",)), shapes.FormulaDag(Budget())
+signature, store = Signature((), ("p",)), FormulaDag(Budget())
 formula, tracks = starfree.parse("F(p & " + "X[!] " * 40 + "last)", "ltl"), Tracks(signature)
 root = ltl_to_dag.ltl_to_dag(formula, signature, store)
 held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

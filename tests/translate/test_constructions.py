@@ -18,7 +18,7 @@ from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.sample import letters, short_words
 from starfree.fuzz.inputs.temporal import random_ltl
 from starfree.runtime.budget import Budget
-from starfree.translate import dag_to_dfa as shapes_to_dfa
+from starfree.translate import dag_to_dfa
 from starfree.translate.dag_to_dfa.contest import race
 from starfree.translate.routes import may_count, to_dfa, to_dfas, to_formula
 
@@ -63,7 +63,7 @@ def roads(monkeypatch):
         taken.extend(work.func.__name__ for work in constructions)
         return made[0]
 
-    monkeypatch.setattr(shapes_to_dfa, "race", all_of)
+    monkeypatch.setattr(dag_to_dfa, "race", all_of)
     return taken
 
 
@@ -87,7 +87,7 @@ def test_all_three_constructions_apply_to_a_future_formula(roads):
 
 @seeded(60)
 def test_a_combination_of_future_formulas_in_one_piece(rng, roads, monkeypatch):
-    monkeypatch.setattr(shapes_to_dfa._Compiler, "is_one_piece", lambda *_: True)
+    monkeypatch.setattr(dag_to_dfa._Compiler, "is_one_piece", lambda *_: True)
     parts = [random_ltl(rng, ("", "pq"), "future") for _ in range(3)]
     term = (rng.choice("&|^"), parts[0].term, ("->", parts[1].term, parts[2].term))
     spec = replace(parts[0], term=term, at="first")

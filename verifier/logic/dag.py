@@ -1,19 +1,22 @@
-"""First-order formulas up to renaming, as the engines take them.
+"""The formula DAG: first-order formulas in which equal subformulas are stored once.
 
-A *shape* is a formula whose free variables are 0, 1, ... A *ref* is a pair: a literal (twice the
-shape's index, plus one if negated), and the set of variables that it is applied to, as a bit mask.
-Variables are numbered from the outermost binder in, so a renaming always keeps their order, and
-`P(x)` and `P(y)` are one shape, with one automaton.
+B-RASP, LTL and FO[<] are all lowered to this form before an automaton is built. Subformulas that
+differ only in the names of their variables are one node, so `P(x)` and `P(y)` share an automaton.
+
+A node's free variables are 0, 1, ... A *ref* applies a node to actual variables. It is a pair of a
+literal (twice the node's index, plus one if negated) and a set of variables, as a bit mask. A set
+is enough because variables are numbered from the outermost quantifier in, and no renaming changes
+their order. The operators are:
 
     symbol, prop, mod, first, last   atoms of one variable
     order, offset                    v1 - v0 >= label (0 or 1), and v1 - v0 = label
     and, xor
-    exists                           binds a variable above the shape's own
-    nearest                          of one variable, with the label (leftward, strict) and two
-                                     operands: some position on that side has the first operand,
-                                     and none nearer has the second
+    exists                           binds a variable numbered above the node's own
+    nearest                          "since" or "until". It has one variable, the label (leftward,
+                                     strict), and two operands: the value holds at some position
+                                     on that side, and the blocker holds at none that is nearer
 
-Everything here is about non-empty words.
+All of this is about non-empty words. Callers decide the empty word by evaluation.
 """
 
 from __future__ import annotations
@@ -30,6 +33,8 @@ FALSE, TRUE = (0, 0), (1, 0)
 
 
 class Subformula(NamedTuple):
+    """A node of the DAG, with `arity` free variables."""
+
     op: str
     label: Any
     operands: tuple[Ref, ...]
@@ -47,7 +52,7 @@ def members(mask: int) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def spread(local: int, scope: int) -> int:
-    """The variables that a shape's own stand for, when it is applied to `scope`."""
+    """The variables that a subformula's own stand for, when it is applied to `scope`."""
     return sum(1 << level for k, level in enumerate(members(scope)) if local >> k & 1)
 
 
@@ -58,21 +63,23 @@ def squeeze(mask: int, scope: int) -> int:
 
 
 class FormulaDag:
+    """The nodes, operands first, and constructors that fold constants away."""
+
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
-        self.shapes: list[Subformula] = [Subformula("false", None, (), 0)]
+        self.nodes: list[Subformula] = [Subformula("false", None, (), 0)]
         self._index: dict[Subformula, int] = {}
 
     def __getitem__(self, ref: Ref) -> Subformula:
-        return self.shapes[ref[0] >> 1]
+        return self.nodes[ref[0] >> 1]
 
     def make(self, op: str, label: object, mask: int, operands: tuple[Ref, ...] = ()) -> Ref:
-        """A shape applied to `mask`. The operands are over the shape's own variables."""
+        """Find or add a node, and apply it to `mask`. Its operands use its own variables."""
         self.budget.tick()
-        shape = Subformula(op, label, operands, mask.bit_count())
-        index = self._index.setdefault(shape, len(self.shapes))
-        if index == len(self.shapes):
-            self.shapes.append(shape)
+        node = Subformula(op, label, operands, mask.bit_count())
+        index = self._index.setdefault(node, len(self.nodes))
+        if index == len(self.nodes):
+            self.nodes.append(node)
         return 2 * index, mask
 
     def operands(self, ref: Ref, bound: int = 0) -> list[Ref]:
@@ -118,7 +125,7 @@ class FormulaDag:
         return self.disjoin(self.conjoin(test, then), self.conjoin(negated(test), otherwise))
 
     def nearest(self, leftward: bool, strict: bool, value: Ref, blocker: Ref) -> Ref:
-        """Here and in the next two methods, no ref has any variable but 0."""
+        """`value` holds on that side, with no `blocker` nearer. Both read only variable 0."""
         if value == FALSE or (not strict and TRUE in (value, blocker)):
             return value
         if value == TRUE:
@@ -127,36 +134,37 @@ class FormulaDag:
         return self.make("nearest", (leftward, strict), 1, (value, blocker))
 
     def somewhere(self, body: Ref) -> Ref:
+        """The sentence that `body`, which reads only variable 0, holds at some position."""
         return self.make("exists", None, 0, (body,)) if body[1] else body
 
     def at(self, end: str, ref: Ref) -> Ref:
         """The sentence that says `ref` of the first or the last position."""
-        shape, flip = self[ref], ref[0] & 1
+        node, flip = self[ref], ref[0] & 1
         if not ref[1]:
             return ref
-        if shape[:2] == ("nearest", (end == "last", False)) and shape.operands[1] == FALSE:
-            return negated(self.somewhere(shape.operands[0]), flip)
+        if node[:2] == ("nearest", (end == "last", False)) and node.operands[1] == FALSE:
+            return negated(self.somewhere(node.operands[0]), flip)
         there = self.conjoin(self.make(end, None, 1), negated(ref, flip))
         return negated(self.somewhere(there), flip)
 
     def uses(self, roots: Iterable[Ref]) -> Counter[int]:
-        """How often each shape is a root, or an operand of a shape under the roots."""
+        """How often each subformula is a root, or an operand of a subformula under the roots."""
         uses = Counter(literal >> 1 for literal, _ in roots)
         stack = list(uses)
         while stack:
             self.budget.tick()
-            for literal, _ in self.shapes[stack.pop()].operands:
+            for literal, _ in self.nodes[stack.pop()].operands:
                 if literal >> 1 not in uses:
                     stack.append(literal >> 1)
                 uses[literal >> 1] += 1
         return uses
 
     def below(self, roots: Iterable[Ref]) -> list[int]:
-        """The indices of the roots and all the shapes under them, operands first."""
+        """The indices of the roots and all the subformulas under them, operands first."""
         return sorted(self.uses(roots))
 
     def conjuncts(self, ref: Ref, variable: int) -> list[Ref]:
-        """Open the conjunctions that join `variable`, a one-bit mask, with other variables."""
+        """Flatten a conjunction, as far as it mixes `variable` (a one-bit mask) with others."""
         found, seen, stack = [], set(), [ref]
         while stack:
             self.budget.tick()
@@ -171,4 +179,5 @@ class FormulaDag:
 
 
 def is_mixed(ref: Ref, variable: int) -> bool:
+    """Whether the ref reads this variable and also another."""
     return bool(ref[1] & variable) and ref[1] != variable

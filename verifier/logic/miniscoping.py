@@ -3,7 +3,7 @@
 1. Conjuncts without y move out, and the quantifier goes into a disjunction.
 2. Other parts without y are split on (Shannon's expansion), if that leaves few cases. A score such
    as "the same symbol as at x" becomes one lookup for each symbol, none of which reads x.
-3. What then says "the nearest y on one side of x such that" becomes a `nearest` shape.
+3. What then says "the nearest y on one side of x such that" becomes a `nearest` subformula.
 
 Each step needs a non-empty word, and nothing else.
 """
@@ -21,9 +21,9 @@ _Direction = tuple[bool, bool]  # leftward, strict
 class Quantifiers:
     """In every method, `y` is the bound variable as a one-bit mask, above all others in play."""
 
-    def __init__(self, shapes: FormulaDag, symbols: int) -> None:
-        self._shapes = shapes
-        self._settings = shapes.budget.configuration.formulas
+    def __init__(self, dag: FormulaDag, symbols: int) -> None:
+        self._dag = dag
+        self._settings = dag.budget.configuration.formulas
         self._most_splits = self._settings.max_splits + 2 * symbols
         self._known: dict[tuple[Ref, int], Ref] = {}
         self._splits: dict[tuple[Ref, int], tuple[Ref, Ref, Ref] | None] = {}
@@ -33,22 +33,22 @@ class Quantifiers:
             return body
         if (body, y) in self._known:
             return self._known[body, y]
-        shapes = self._shapes
-        parts = shapes.conjuncts(body, y)
+        dag = self._dag
+        parts = dag.conjuncts(body, y)
         if outside := [part for part in parts if not part[1] & y]:
             result = yield self.exists(self._assuming(body, outside, y), y)
-            result = shapes.all([result, *outside])
-        elif body[0] & 1 and shapes[body].op == "and" and is_mixed(body, y):
-            left, right = (self.exists(negated(part), y) for part in shapes.operands(body))
-            result = shapes.disjoin((yield left), (yield right))
+            result = dag.all([result, *outside])
+        elif body[0] & 1 and dag[body].op == "and" and is_mixed(body, y):
+            left, right = (self.exists(negated(part), y) for part in dag.operands(body))
+            result = dag.disjoin((yield left), (yield right))
         elif split := self.split(body, y):
             test, then, otherwise = split
-            result = shapes.choose(
+            result = dag.choose(
                 test, (yield self.exists(then, y)), (yield self.exists(otherwise, y))
             )
         else:
             inside = (body[0], squeeze(body[1], body[1]))
-            result = self._nearest(parts, y) or shapes.make("exists", None, body[1] ^ y, (inside,))
+            result = self._nearest(parts, y) or dag.make("exists", None, body[1] ^ y, (inside,))
         self._known[body, y] = result
         return result
 
@@ -57,26 +57,26 @@ class Quantifiers:
         found: dict[Ref, list[Ref]] = {}
         stack = [body]
         while stack:
-            self._shapes.budget.tick()
+            self._dag.budget.tick()
             ref = _positive(stack.pop())
-            if ref not in found and is_mixed(ref, y) and self._shapes[ref].op in ("and", "xor"):
-                found[ref] = self._shapes.operands(ref)
+            if ref not in found and is_mixed(ref, y) and self._dag[ref].op in ("and", "xor"):
+                found[ref] = self._dag.operands(ref)
                 stack += found[ref]
         return sorted(found.items())
 
     def _assuming(self, body: Ref, facts: Iterable[Ref], y: int) -> Ref:
         """The body where these facts, which do not mention y, hold."""
-        shapes = self._shapes
+        dag = self._dag
         image = {_positive(fact): negated(TRUE, fact[0] & 1) for fact in facts}
-        settled = {ref[1] for ref in image if image[ref] == TRUE and shapes[ref].op == "symbol"}
+        settled = {ref[1] for ref in image if image[ref] == TRUE and dag[ref].op == "symbol"}
 
         def carried(ref: Ref) -> Ref:
             plain = _positive(ref)
-            excluded = ref[1] in settled and shapes[ref].op == "symbol"  # a position has one symbol
+            excluded = ref[1] in settled and dag[ref].op == "symbol"  # a position has one symbol
             return negated(image.get(plain, FALSE if excluded else plain), ref[0] & 1)
 
         for ref, (left, right) in self._skeleton(body, y):
-            connect = shapes.conjoin if shapes[ref].op == "and" else shapes.differ
+            connect = dag.conjoin if dag[ref].op == "and" else dag.differ
             image[ref] = connect(carried(left), carried(right))
         return carried(body)
 
@@ -104,21 +104,21 @@ class Quantifiers:
 
     def _nearest(self, parts: list[Ref], y: int) -> Ref | None:
         """Match `y < x & value(y) [& !exists z. y < z & z < x & blocker(z)]`, in any direction."""
-        shapes = self._shapes
+        dag = self._dag
         value, sides, others = self._sorted(parts, y)
         if len(sides) != 1 or len(others) > 1 or not self._settings.match_nearest:
             return None
         ((x, direction),) = sides
         blocker = FALSE
         for other in others:
-            if not other[0] & 1 or shapes[other].op != "exists" or other[1] != x | y:
+            if not other[0] & 1 or dag[other].op != "exists" or other[1] != x | y:
                 return None
             z = y << 1
-            (inside,) = shapes.operands(other, z)
-            blocker, bounds, rest = self._sorted(shapes.conjuncts(inside, z), z)
+            (inside,) = dag.operands(other, z)
+            blocker, bounds, rest = self._sorted(dag.conjuncts(inside, z), z)
             if rest or bounds != {(x, direction), (y, (not direction[0], True))}:
                 return None
-        literal, mask = shapes.nearest(*direction, value, blocker)
+        literal, mask = dag.nearest(*direction, value, blocker)
         return literal, mask * x
 
     def _sorted(
@@ -127,14 +127,14 @@ class Quantifiers:
         """What conjuncts say of y alone; on which side of which variable it is; and the rest."""
         own, sides, others = [], set(), []
         for part in parts:
-            shape, leftward = self._shapes[part], bool(part[0] & 1)
+            node, leftward = self._dag[part], bool(part[0] & 1)
             if part[1] == y:
                 own.append((part[0], 1))
-            elif shape.op == "order" and part[1] & y:
-                sides.add((part[1] ^ y, (leftward, bool(shape.label) != leftward)))
+            elif node.op == "order" and part[1] & y:
+                sides.add((part[1] ^ y, (leftward, bool(node.label) != leftward)))
             else:
                 others.append(part)
-        return self._shapes.all(own), sides, others
+        return self._dag.all(own), sides, others
 
 
 def _positive(ref: Ref) -> Ref:

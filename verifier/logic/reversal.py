@@ -1,4 +1,4 @@
-"""The mirror image of shapes: true of a word when the original is true of the word reversed."""
+"""Reverses formulas: the result is true of a word when the original is true of its mirror image."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from starfree.logic.dag import FormulaDag, Ref
 _OTHER_END = {"first": "last", "last": "first"}
 
 
-def mirrored(shapes: FormulaDag, roots: Sequence[Ref]) -> tuple[FormulaDag, list[Ref]]:
+def mirrored(dag: FormulaDag, roots: Sequence[Ref]) -> tuple[FormulaDag, list[Ref]]:
     """Raises `Undecided` on MOD, which counts from the left only."""
-    mirror = FormulaDag(shapes.budget)
+    mirror = FormulaDag(dag.budget)
     literals = {0: 0}  # index -> the literal of its image
 
     def image(ref: Ref) -> Ref:
         return literals[ref[0] >> 1] ^ ref[0] & 1, ref[1]
 
-    for index in shapes.below(roots):
-        op, label, operands, arity = shapes.shapes[index]
+    for index in dag.below(roots):
+        op, label, operands, arity = dag.nodes[index]
         if op == "mod":
             raise Undecided("a MOD predicate has no mirror image")
         if op == "nearest":

@@ -1,7 +1,8 @@
-"""B-RASP to shapes.
+"""B-RASP to the formula DAG.
 
-An attention that does not read i is one or two `nearest` shapes. One that reads i in its score or
-its value is split into such cases. Any other is written with quantifiers, as for FO[<].
+An attention whose score and value read only j becomes one or two `nearest` nodes. If one of them
+also reads i, it is split into cases that do not. Where both read i, or the cases would be too many,
+the attention is written with quantifiers, as for FO[<].
 """
 
 from __future__ import annotations
@@ -16,26 +17,26 @@ from starfree.runtime.trampoline import Steps, finish
 _I, _J, _K = 1, 2, 4
 
 
-def brasp_to_dag(program: Program, signature: Signature, shapes: FormulaDag) -> Ref:
-    plain, _ = remove_markers(program, shapes.budget)
-    lowering = _Lowering(plain, signature, shapes)
-    for index in plain.needed(shapes.budget):
+def brasp_to_dag(program: Program, signature: Signature, dag: FormulaDag) -> Ref:
+    plain, _ = remove_markers(program, dag.budget)
+    lowering = _Lowering(plain, signature, dag)
+    for index in plain.needed(dag.budget):
         lowering.vectors[index] = lowering.vector(plain.operations[index])
     return lowering.verdict(lowering.vectors[plain.output], plain.at or "last")
 
 
 class _Lowering:
-    def __init__(self, program: Program, signature: Signature, shapes: FormulaDag) -> None:
+    def __init__(self, program: Program, signature: Signature, dag: FormulaDag) -> None:
         self.terms = program.terms
         self.signature = signature
-        self.shapes = shapes
-        self.quantifiers = Quantifiers(shapes, len(signature.symbols))
+        self.dag = dag
+        self.quantifiers = Quantifiers(dag, len(signature.symbols))
         self.vectors: dict[int, Ref] = {}
         self.lowered: dict[int, Ref] = {0: FALSE, 1: TRUE}
 
     def term(self, root: int) -> Ref:
-        lowered, shapes = self.lowered, self.shapes
-        for term in () if root in lowered else self.terms.below([root], shapes.budget):
+        lowered, dag = self.lowered, self.dag
+        for term in () if root in lowered else self.terms.below([root], dag.budget):
             if term in lowered:
                 continue
             op, operands, label, variables = self.terms.nodes[term]
@@ -43,28 +44,28 @@ class _Lowering:
             if op == "not":
                 lowered[term] = negated(lowered[operands[0]])
             elif operands:
-                lowered[term] = shapes.connect(op, lowered[operands[0]], lowered[operands[1]])
+                lowered[term] = dag.connect(op, lowered[operands[0]], lowered[operands[1]])
             elif op == "vector":
                 lowered[term] = _moved(self.vectors[label], _I, variable)
             elif op == "symbol" and label not in self.signature.index:
                 lowered[term] = FALSE
             else:
-                lowered[term] = shapes.make(op, label, variable)
+                lowered[term] = dag.make(op, label, variable)
         return lowered[root]
 
     def vector(self, operation: Operation) -> Ref:
-        shapes, attention, value = self.shapes, operation.attention, self.term(operation.value)
+        dag, attention, value = self.dag, operation.attention, self.term(operation.value)
         if attention is None:
             return value
         assert attention.default is not None  # it went with the markers
         score, default = self.term(attention.score), self.term(attention.default)
         if default == TRUE:
-            return negated(finish(self.fetch(attention, score, negated(value)), shapes.budget))
-        fetched = finish(self.fetch(attention, score, value), shapes.budget)
+            return negated(finish(self.fetch(attention, score, negated(value)), dag.budget))
+        fetched = finish(self.fetch(attention, score, value), dag.budget)
         if default == FALSE:
             return fetched
-        found = finish(self.fetch(attention, score, TRUE), shapes.budget)
-        return shapes.disjoin(fetched, shapes.conjoin(default, negated(found)))
+        found = finish(self.fetch(attention, score, TRUE), dag.budget)
+        return dag.disjoin(fetched, dag.conjoin(default, negated(found)))
 
     def fetch(self, attention: Attention, score: Ref, value: Ref) -> Steps[Ref]:
         """Some j is attended to, and the value holds there."""
@@ -80,22 +81,22 @@ class _Lowering:
         then, otherwise = (
             self.fetch(attention, *((case, value) if by_score else (score, case))) for case in cases
         )
-        return self.shapes.choose(test, (yield then), (yield otherwise))
+        return self.dag.choose(test, (yield then), (yield otherwise))
 
     def lookup(self, attention: Attention, score: Ref, value: Ref) -> Ref:
-        shapes, leftmost = self.shapes, attention.tie == "leftmost"
+        dag, leftmost = self.dag, attention.tie == "leftmost"
         before, here, after = MASKS[attention.mask]
-        wanted = shapes.conjoin(score, value)
+        wanted = dag.conjoin(score, value)
         if not (before if leftmost else after):
-            return shapes.nearest(before, not here, wanted, score)
+            return dag.nearest(before, not here, wanted, score)
         if value != TRUE:  # the hit is the outermost of the word
-            wanted = shapes.conjoin(wanted, negated(shapes.nearest(leftmost, True, score, FALSE)))
+            wanted = dag.conjoin(wanted, negated(dag.nearest(leftmost, True, score, FALSE)))
         if before and after:
-            return shapes.somewhere(wanted)
-        return shapes.nearest(before, not here, wanted, FALSE)
+            return dag.somewhere(wanted)
+        return dag.nearest(before, not here, wanted, FALSE)
 
     def quantified(self, attention: Attention, score: Ref, value: Ref) -> Steps[Ref]:
-        shapes, leftmost = self.shapes, attention.tie == "leftmost"
+        dag, leftmost = self.dag, attention.tie == "leftmost"
         before, here, after = MASKS[attention.mask]
 
         def unmasked(j: int) -> Ref:
@@ -104,35 +105,31 @@ class _Lowering:
         best = TRUE
         if value != TRUE:  # beyond an unmasked j, the mask matters only if it is i that ends it
             within = TRUE if (before if leftmost else after) else unmasked(_K)
-            better = shapes.all(
-                (self.beyond(_J, _K, leftmost, True), within, _moved(score, _J, _K))
-            )
+            better = dag.all((self.beyond(_J, _K, leftmost, True), within, _moved(score, _J, _K)))
             best = negated((yield self.quantifiers.exists(better, _K)))
-        found: Ref = yield self.quantifiers.exists(
-            shapes.all((unmasked(_J), score, value, best)), _J
-        )
+        found: Ref = yield self.quantifiers.exists(dag.all((unmasked(_J), score, value, best)), _J)
         return found
 
     def beyond(self, outer: int, inner: int, leftward: bool, strict: bool) -> Ref:
-        return negated(self.shapes.make("order", int(strict != leftward), outer | inner), leftward)
+        return negated(self.dag.make("order", int(strict != leftward), outer | inner), leftward)
 
     def verdict(self, output: Ref, end: str) -> Ref:
         """The output at that end. Conjuncts that are sentences stay apart from the position."""
-        shapes, flip = self.shapes, output[0] & 1
+        dag, flip = self.dag, output[0] & 1
         sentences, rest, seen, stack = [], [], set(), [negated(output, flip)]
         while stack:
-            shapes.budget.tick()
+            dag.budget.tick()
             if (part := stack.pop()) not in seen:
                 seen.add(part)
                 if not part[1]:
                     sentences.append(part)
-                elif not part[0] & 1 and shapes[part].op == "and":
-                    stack += shapes.operands(part)
+                elif not part[0] & 1 and dag[part].op == "and":
+                    stack += dag.operands(part)
                 else:
                     rest.append(part)
         if not sentences:
-            return shapes.at(end, output)
-        return negated(shapes.all([*sentences, shapes.at(end, shapes.all(rest))]), flip)
+            return dag.at(end, output)
+        return negated(dag.all([*sentences, dag.at(end, dag.all(rest))]), flip)
 
 
 def _moved(ref: Ref, old: int, new: int) -> Ref:

@@ -1,4 +1,4 @@
-"""FO[<] to shapes. A definition is lowered once for each order that its arguments come in."""
+"""FO[<] to subformulas. A definition is lowered once for each order that its arguments come in."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from starfree.logic.miniscoping import Quantifiers
 from starfree.runtime.trampoline import Steps, finish
 
 
-def fo_to_dag(formula: Formula, signature: Signature, shapes: FormulaDag) -> Ref:
-    return finish(_Lowering(formula, signature, shapes).term(formula.sentence, {}), shapes.budget)
+def fo_to_dag(formula: Formula, signature: Signature, dag: FormulaDag) -> Ref:
+    return finish(_Lowering(formula, signature, dag).term(formula.sentence, {}), dag.budget)
 
 
 class _Lowering:
-    def __init__(self, formula: Formula, signature: Signature, shapes: FormulaDag) -> None:
+    def __init__(self, formula: Formula, signature: Signature, dag: FormulaDag) -> None:
         self.formula = formula
         self.signature = signature
-        self.shapes = shapes
-        self.quantifiers = Quantifiers(shapes, len(signature.symbols))
+        self.dag = dag
+        self.quantifiers = Quantifiers(dag, len(signature.symbols))
         self.free: list[frozenset[str]] = []
-        formula.terms.extend_free_variables(self.free, shapes.budget)
+        formula.terms.extend_free_variables(self.free, dag.budget)
         self.known: dict[tuple[int, ...], Ref] = {}
 
     def term(self, term: int, levels: dict[str, int]) -> Steps[Ref]:
@@ -31,7 +31,7 @@ class _Lowering:
         node = self.formula.terms.nodes[term]
         if node.op in TRUTH:
             left = yield self.term(node.operands[0], levels)
-            result = self.shapes.connect(node.op, left, (yield self.term(node.operands[1], levels)))
+            result = self.dag.connect(node.op, left, (yield self.term(node.operands[1], levels)))
         elif node.op == "not":
             result = negated((yield self.term(node.operands[0], levels)))
         elif node.op in BINDERS:
@@ -56,19 +56,19 @@ class _Lowering:
         if node.op == "symbol" and node.label not in self.signature.index:
             return FALSE
         if len(levels) == 1:
-            return self.shapes.make(node.op, node.label, 1 << levels[0])
+            return self.dag.make(node.op, node.label, 1 << levels[0])
         left, right = levels
         mask = 1 << left | 1 << right
         if node.op == "offset":
             if left == right:
                 return FALSE if node.label else TRUE
-            return self.shapes.make("offset", node.label if left > right else -node.label, mask)
+            return self.dag.make("offset", node.label if left > right else -node.label, mask)
         less, equal, greater = COMPARISONS[node.label]
         if left == right:
             return TRUE if equal else FALSE
         if less == greater:
-            return negated(self.shapes.make("offset", 0, mask), not equal)
+            return negated(self.dag.make("offset", 0, mask), not equal)
         inner_is_later = less if left < right else greater
         return negated(
-            self.shapes.make("order", int(equal != inner_is_later), mask), not inner_is_later
+            self.dag.make("order", int(equal != inner_is_later), mask), not inner_is_later
         )

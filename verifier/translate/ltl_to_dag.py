@@ -1,4 +1,4 @@
-"""LTL to shapes. Each temporal operator is one `nearest`.
+"""LTL to subformulas. Each temporal operator is one `nearest`.
 
 The connectives above the outermost temporal operators join sentences, not statements about a
 position, so that each part can get its minimal DFA before the parts are combined.
@@ -12,14 +12,14 @@ from starfree.languages.terms import TRUTH, Node
 from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, negated
 
 
-def ltl_to_dag(formula: Temporal, signature: Signature, shapes: FormulaDag) -> Ref:
+def ltl_to_dag(formula: Temporal, signature: Signature, dag: FormulaDag) -> Ref:
     nodes = formula.terms.nodes
-    terms = formula.terms.below([formula.root], shapes.budget)
+    terms = formula.terms.below([formula.root], dag.budget)
     here: dict[int, Ref] = {}
     temporal: set[int] = set()  # the terms with a temporal operator in them
     for term in terms:
         node = nodes[term]
-        here[term] = _lowered(node, [here[k] for k in node.operands], signature, shapes)
+        here[term] = _lowered(node, [here[k] for k in node.operands], signature, dag)
         if node.operands and not (_is_connective(node) and temporal.isdisjoint(node.operands)):
             temporal.add(term)
     outer = {formula.root}
@@ -31,9 +31,9 @@ def ltl_to_dag(formula: Temporal, signature: Signature, shapes: FormulaDag) -> R
         node = nodes[term]
         if term in temporal and _is_connective(node):
             operands = [sentences[k] for k in node.operands]
-            sentences[term] = _lowered(node, operands, signature, shapes)
+            sentences[term] = _lowered(node, operands, signature, dag)
         else:
-            sentences[term] = shapes.at(formula.at, here[term])
+            sentences[term] = dag.at(formula.at, here[term])
     return sentences[formula.root]
 
 
@@ -41,16 +41,16 @@ def _is_connective(node: Node) -> bool:
     return node.op == "not" or node.op in TRUTH
 
 
-def _lowered(node: Node, operands: list[Ref], signature: Signature, shapes: FormulaDag) -> Ref:
+def _lowered(node: Node, operands: list[Ref], signature: Signature, dag: FormulaDag) -> Ref:
     if node.op in TRUTH:
-        return shapes.connect(node.op, *operands)
+        return dag.connect(node.op, *operands)
     if node.op == "not":
         return negated(operands[0])
     if node.op in STEPS:
-        return shapes.nearest(node.op == "previous", True, operands[0], TRUE)
+        return dag.nearest(node.op == "previous", True, operands[0], TRUE)
     if operands:
         hold, goal = operands
-        return shapes.nearest(node.op == "since", False, goal, negated(hold))
+        return dag.nearest(node.op == "since", False, goal, negated(hold))
     if node.op == "prop" or (node.op == "symbol" and node.label in signature.index):
-        return shapes.make(node.op, node.label, 1)
+        return dag.make(node.op, node.label, 1)
     return TRUE if node.op == "true" else FALSE

@@ -144,12 +144,12 @@ def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budg
     return program.sentence(to_formula(spec, budget))
 
 
-def _to_dag(spec: Spec, signature: Signature, shapes: FormulaDag) -> Ref:
-    if isinstance(spec, Formula) or not shapes.budget.configuration.formulas.direct_lowering:
-        return fo_to_dag(to_formula(spec, shapes.budget), signature, shapes)
+def _to_dag(spec: Spec, signature: Signature, dag: FormulaDag) -> Ref:
+    if isinstance(spec, Formula) or not dag.budget.configuration.formulas.direct_lowering:
+        return fo_to_dag(to_formula(spec, dag.budget), signature, dag)
     if isinstance(spec, Temporal):
-        return ltl_to_dag(spec, signature, shapes)
-    return brasp_to_dag(to_program(spec, shapes.budget), signature, shapes)
+        return ltl_to_dag(spec, signature, dag)
+    return brasp_to_dag(to_program(spec, dag.budget), signature, dag)
 
 
 def to_dfas(
@@ -165,13 +165,13 @@ def to_dfas(
     With `backward` they read words from the end, or `Undecided` is raised. `empty` is the verdict
     on the empty word that the caller would like.
     """
-    shapes = FormulaDag(budget)
+    dag = FormulaDag(budget)
     logical = [spec for spec in specs if spec.kind not in ("dfa", "re")]
-    roots = [_to_dag(spec, signature, shapes) for spec in logical]
+    roots = [_to_dag(spec, signature, dag) for spec in logical]
     if backward:
-        shapes, roots = mirrored(shapes, roots)
-    tracks = Tracks(signature, (shape.label for shape in shapes.shapes if shape.op == "prop"))
-    built = dict(zip(logical, dag_to_automata(shapes, roots, tracks, empty), strict=True))
+        dag, roots = mirrored(dag, roots)
+    tracks = Tracks(signature, (node.label for node in dag.nodes if node.op == "prop"))
+    built = dict(zip(logical, dag_to_automata(dag, roots, tracks, empty), strict=True))
     for spec in specs:
         if isinstance(spec, TransitionTable):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)

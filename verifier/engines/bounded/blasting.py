@@ -39,7 +39,7 @@ class Blasting:
         self._direct = direct
         self.gates = Gates(budget)
         self.word = OpenWord(question.signature, self.gates)
-        circuit, shapes = Circuit(question.signature, budget), FormulaDag(budget)
+        circuit, dag = Circuit(question.signature, budget), FormulaDag(budget)
         self._outputs: dict[Spec, int] = {}
         self._sentences: dict[Spec, Ref] = {}
         self._stretches: dict[Spec, Stretches] = {}
@@ -51,11 +51,9 @@ class Blasting:
             elif isinstance(spec, Expression):
                 self._stretches[spec] = Stretches(spec, self.word)
             else:
-                self._sentences[spec] = fo_to_dag(
-                    to_formula(spec, budget), circuit.signature, shapes
-                )
+                self._sentences[spec] = fo_to_dag(to_formula(spec, budget), circuit.signature, dag)
         self._unrolling = Unrolling(circuit, list(self._outputs.values()), self.word)
-        self._expansion = Expansion(shapes, self.word)
+        self._expansion = Expansion(dag, self.word)
 
     def grow(self) -> Ending:
         self.word.grow()

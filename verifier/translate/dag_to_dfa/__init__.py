@@ -22,29 +22,29 @@ _AHEAD_ONLY, _ONE_VARIABLE, _GENERAL = range(3)
 
 
 def dag_to_automata(
-    shapes: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None = None
+    dag: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None = None
 ) -> list[Automaton]:
     """An automaton for each sentence.
 
     Its verdict on the empty word is arbitrary, but will be `empty` where that saves a product.
     """
-    compiler = _Compiler(shapes, roots, tracks, empty)
+    compiler = _Compiler(dag, roots, tracks, empty)
     return [compiler.automaton(root) for root in roots]
 
 
 class _Compiler:
     def __init__(
-        self, shapes: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
+        self, dag: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
     ) -> None:
-        self.shapes = shapes
+        self.dag = dag
         self.tracks = tracks
-        self.settings = shapes.budget.configuration.constructions
-        self.bottom_up = BottomUp(shapes, roots, tracks, empty)
+        self.settings = dag.budget.configuration.constructions
+        self.bottom_up = BottomUp(dag, roots, tracks, empty)
         self.fragment: dict[int, int] = {}
-        self.props: dict[int, int] = {}  # those that a shape reads, as a bit mask
-        for index in shapes.below(roots):
-            shapes.budget.tick()
-            op, label, operands, arity = shapes.shapes[index]
+        self.props: dict[int, int] = {}  # those that a subformula reads, as a bit mask
+        for index in dag.below(roots):
+            dag.budget.tick()
+            op, label, operands, arity = dag.nodes[index]
             looks_back = op == "exists" or (op == "nearest" and label[0])
             fragment = _GENERAL if arity > 1 or op == "mod" else int(looks_back)
             props = 1 << tracks.of_prop[label] - tracks.first_prop if op == "prop" else 0
@@ -58,22 +58,22 @@ class _Compiler:
         by_parts = partial(self.by_parts, root, parts)
         if not self.is_one_piece(root, parts):
             return by_parts(lambda _: None)
-        whole = partial(progress, self.shapes, root, self.tracks)
+        whole = partial(progress, self.dag, root, self.tracks)
         return self.quickest([whole, by_parts])
 
     def quickest(self, constructions: Sequence[Construction]) -> Automaton:
         if self.settings.only is None:
-            return race(constructions, self.shapes.budget)
+            return race(constructions, self.dag.budget)
         return constructions[self.settings.only % len(constructions)](lambda _: None)
 
     def parts(self, root: Ref) -> dict[int, int]:
         """The sentences just under the outermost connectives, and the fragments of their bodies."""
         found, seen, stack = {}, set(), [root[0] >> 1]
         while stack:
-            self.shapes.budget.tick()
+            self.dag.budget.tick()
             if (index := stack.pop()) not in seen:
                 seen.add(index)
-                op, _, operands, _ = self.shapes.shapes[index]
+                op, _, operands, _ = self.dag.nodes[index]
                 if op == "exists":
                     found[index] = self.fragment[operands[0][0] >> 1]
                 else:
@@ -89,16 +89,16 @@ class _Compiler:
         return dominant and max(parts.values()) == _AHEAD_ONLY
 
     def by_parts(self, root: Ref, parts: dict[int, int], pace: Pace) -> Automaton:
-        shapes, tracks, bottom_up = self.shapes, self.tracks, self.bottom_up
+        dag, tracks, bottom_up = self.dag, self.tracks, self.bottom_up
         pace(1)
         for part, fragment in sorted(parts.items()):
             if fragment == _GENERAL or not bottom_up.lacks(part):
                 continue
             constructions: list[Construction] = [
-                partial(substitute, shapes, part, tracks),
+                partial(substitute, dag, part, tracks),
                 partial(bottom_up.build, part),
             ]
             if fragment == _AHEAD_ONLY:
-                constructions.insert(0, partial(progress, shapes, (2 * part, 0), tracks))
+                constructions.insert(0, partial(progress, dag, (2 * part, 0), tracks))
             bottom_up.settle(part, self.quickest(constructions))
         return bottom_up.result(root)

@@ -21,22 +21,22 @@ from starfree.translate.dag_to_dfa.contest import Pace
 _TABLES = {"and": (0, 0, 0, 1), "xor": (0, 1, 1, 0)}
 
 
-def _plan(shapes: FormulaDag, roots: Sequence[Ref]) -> dict[int, list[Ref]]:
-    """The shapes to build, with their operands. A conjunction takes in those that only it uses."""
-    uses = shapes.uses(roots)
+def _plan(dag: FormulaDag, roots: Sequence[Ref]) -> dict[int, list[Ref]]:
+    """The nodes to build, with their operands. Unshared nested conjunctions are flattened."""
+    uses = dag.uses(roots)
     plan: dict[int, list[Ref]] = {}
     wanted = [literal >> 1 for literal, _ in roots]
     while wanted:
         index = wanted.pop()
         if index in plan:
             continue
-        shape = shapes.shapes[index]
-        plan[index], stack = [], list(reversed(shape.operands))
+        node = dag.nodes[index]
+        plan[index], stack = [], list(reversed(node.operands))
         while stack:
-            shapes.budget.tick()
+            dag.budget.tick()
             ref = stack.pop()
-            if shape.op == shapes[ref].op == "and" and not ref[0] & 1 and uses[ref[0] >> 1] == 1:
-                stack += shapes.operands(ref)
+            if node.op == dag[ref].op == "and" and not ref[0] & 1 and uses[ref[0] >> 1] == 1:
+                stack += dag.operands(ref)
             else:
                 plan[index].append(ref)
                 wanted.append(ref[0] >> 1)
@@ -55,27 +55,27 @@ class BottomUp:
     """Builds on demand. A construction that is stopped loses only the step that it was in."""
 
     def __init__(
-        self, shapes: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
+        self, dag: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
     ) -> None:
-        self.shapes = shapes
-        self.budget = shapes.budget
+        self.dag = dag
+        self.budget = dag.budget
         self.tracks = tracks
         self.empty = empty
-        self.plan = _plan(shapes, roots)
+        self.plan = _plan(dag, roots)
         self.uses = Counter(ref[0] >> 1 for refs in (roots, *self.plan.values()) for ref in refs)
         self.built: dict[int, Automaton] = {}
 
     def result(self, root: Ref) -> Automaton:
         """The last product takes in the root's sign and the verdict on the empty word."""
         index = root[0] >> 1
-        if self.uses[index] > 1 or index in self.built or self.shapes[root].op not in _TABLES:
+        if self.uses[index] > 1 or index in self.built or self.dag[root].op not in _TABLES:
             self.build(index)
             return self.whole(root)
         for literal, _ in sorted(self.plan[index]):
             self.build(literal >> 1)
-        shape = self.shapes[root]
-        table = [output ^ root[0] & 1 for output in _TABLES[shape.op]]
-        made = self.product(*self.last_two(shape, self.plan[index]), table, self.empty)
+        node = self.dag[root]
+        table = [output ^ root[0] & 1 for output in _TABLES[node.op]]
+        made = self.product(*self.last_two(node, self.plan[index]), table, self.empty)
         self.release(index)
         return made
 
@@ -89,14 +89,14 @@ class BottomUp:
         for done, index in enumerate(sorted(missing)):
             self.budget.check()
             pace(len(missing) - done)
-            self.settle(index, self.construct(self.shapes.shapes[index], self.plan[index]))
+            self.settle(index, self.construct(self.dag.nodes[index], self.plan[index]))
         return self.built[wanted]
 
     def lacks(self, index: int) -> bool:
         return self.uses[index] > 0 and index not in self.built
 
     def settle(self, index: int, automaton: Automaton) -> None:
-        """Take this as a shape's automaton, however it was found."""
+        """Take this as a subformula's automaton, however it was found."""
         if index not in self.built:
             self.built[index] = automaton
             self.release(index)
@@ -113,32 +113,32 @@ class BottomUp:
         automaton = self.built[ref[0] >> 1]
         return automaton.complement(self.budget.check) if ref[0] & 1 else automaton
 
-    def construct(self, shape: Subformula, operands: list[Ref]) -> Automaton:
+    def construct(self, node: Subformula, operands: list[Ref]) -> Automaton:
         if not operands:
-            return self.atom(shape)
-        if shape.op == "exists":
+            return self.atom(node)
+        if node.op == "exists":
             return self.whole(operands[0]).exists(self.budget.check)
-        if shape.op == "nearest":  # the output is 1 for the value, else 2 for the blocker
-            value, blocker = self.factors(shape, operands)
+        if node.op == "nearest":  # the output is 1 for the value, else 2 for the blocker
+            value, blocker = self.factors(node, operands)
             outcomes = self.product(value, blocker, (0, 2, 1, 1))
-            return outcomes.nearest(shape.label[0], shape.label[1], self.budget.check)
-        return self.product(*self.last_two(shape, operands), _TABLES[shape.op])
+            return outcomes.nearest(node.label[0], node.label[1], self.budget.check)
+        return self.product(*self.last_two(node, operands), _TABLES[node.op])
 
-    def factors(self, shape: Subformula, operands: list[Ref]) -> list[_Factor]:
+    def factors(self, node: Subformula, operands: list[Ref]) -> list[_Factor]:
         factors = []
         for serial, (literal, mask) in enumerate(operands):
             automaton = self.built[literal >> 1]
-            tracks = [shape.arity - 1 - variable for variable in reversed(members(mask))]
+            tracks = [node.arity - 1 - variable for variable in reversed(members(mask))]
             factors.append(_Factor(automaton.size, serial, automaton, literal & 1, tracks))
         return factors
 
-    def last_two(self, shape: Subformula, operands: list[Ref]) -> tuple[_Factor, _Factor]:
+    def last_two(self, node: Subformula, operands: list[Ref]) -> tuple[_Factor, _Factor]:
         """Combine the smallest factors until two are left."""
-        factors = self.factors(shape, operands)
+        factors = self.factors(node, operands)
         heapq.heapify(factors)
         while len(factors) > 2:
             left, right = heapq.heappop(factors), heapq.heappop(factors)
-            made = self.product(left, right, _TABLES[shape.op])
+            made = self.product(left, right, _TABLES[node.op])
             heapq.heappush(factors, _Factor(made.size, left.serial, made, 0, ()))
         return factors[0], factors[1]
 
@@ -151,15 +151,15 @@ class BottomUp:
             right.automaton, signed, self.budget.check, left.tracks, right.tracks, empty
         )
 
-    def atom(self, shape: Subformula) -> Automaton:
+    def atom(self, node: Subformula) -> Automaton:
         budget = self.budget
-        match shape.op:
+        match node.op:
             case "symbol" | "prop":
-                return atoms.letter(self.tracks.of_atom(shape.op, shape.label), budget)
+                return atoms.letter(self.tracks.of_atom(node.op, node.label), budget)
             case "mod":
-                return atoms.modulo(shape.label[0], shape.label[1], budget)
+                return atoms.modulo(node.label[0], node.label[1], budget)
             case "order":
-                return atoms.not_before(bool(shape.label), budget)
+                return atoms.not_before(bool(node.label), budget)
             case "offset":
-                return atoms.offset(shape.label, budget)
-        return {"first": atoms.first, "last": atoms.last, "false": atoms.nothing}[shape.op](budget)
+                return atoms.offset(node.label, budget)
+        return {"first": atoms.first, "last": atoms.last, "false": atoms.nothing}[node.op](budget)

@@ -15,34 +15,34 @@ from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref
 from starfree.runtime.trampoline import Steps, finish
 from starfree.translate.dag_to_dfa.contest import Pace
 
-# The views of a shape at one position: by its letter and the debts of the next, as the first or as
-# a later position; and by its own debts.
+# A subformula at a position is a function of that position's letter and the next one's debts (the
+# views _FIRST and _LATER, by where the position is), or of its own debts (the view _OWED).
 _FIRST, _LATER, _OWED = range(3)
 
 _Search = tuple[Ref, Ref]  # a value that must come no later than a blocker
 
 
-def progress(shapes: FormulaDag, sentence: Ref, tracks: Tracks, pace: Pace) -> Automaton:
+def progress(dag: FormulaDag, sentence: Ref, tracks: Tracks, pace: Pace) -> Automaton:
     """The sentence may be a Boolean combination. The automaton rejects the empty word."""
     pace(0)  # its end cannot be foreseen, and it is most often the quickest
-    return _Progression(shapes, tracks).automaton(sentence)
+    return _Progression(dag, tracks).automaton(sentence)
 
 
 class _Progression:
-    def __init__(self, shapes: FormulaDag, tracks: Tracks) -> None:
-        self.shapes = shapes
+    def __init__(self, dag: FormulaDag, tracks: Tracks) -> None:
+        self.dag = dag
         self.tracks = tracks
-        self.functions = Functions(shapes.budget)
+        self.functions = Functions(dag.budget)
         self.goes_on = FIRST_LETTER_TRACK + len(tracks.order)
         # The debts of letters lie under those of subformulas, where they are cheapest to expand.
-        self.letter_shift = len(tracks.order) + 2 * len(shapes.shapes) + 3
+        self.letter_shift = len(tracks.order) + 2 * len(dag.nodes) + 3
         self.known: dict[tuple[int, int], int] = {}
-        self.debts: dict[object, int] = {}  # a search or a shape -> its track
+        self.debts: dict[object, int] = {}  # a search or a subformula -> its track
         self.expansions: dict[int, int] = {}
         self.unexpanded: list[tuple[int, partial[Steps[int]]]] = []
 
     def automaton(self, sentence: Ref) -> Automaton:
-        functions, budget = self.functions, self.shapes.budget
+        functions, budget = self.functions, self.dag.budget
         start = finish(self.view(sentence, _FIRST), budget)
         while self.unexpanded:
             track, expansion = self.unexpanded.pop()
@@ -71,19 +71,19 @@ class _Progression:
         return self.functions.choose((yield self.view(value, view)), YES, later)
 
     def needs_first(self, ref: Ref) -> bool:
-        shape = self.shapes[ref]
-        parts = shape.operands if shape.op == "and" and not ref[0] & 1 else ()
-        return any(not part[0] & 1 and self.shapes[part].op == "first" for part in parts)
+        node = self.dag[ref]
+        parts = node.operands if node.op == "and" and not ref[0] & 1 else ()
+        return any(not part[0] & 1 and self.dag[part].op == "first" for part in parts)
 
     def view(self, ref: Ref, view: int) -> Steps[int]:
         key = (ref[0] >> 1, view)
         if key not in self.known:
-            self.known[key] = yield self.shape(*key)
+            self.known[key] = yield self.subformula(*key)
         return self.functions.negate(self.known[key], ref[0] & 1)
 
-    def shape(self, index: int, view: int) -> Steps[int]:
+    def subformula(self, index: int, view: int) -> Steps[int]:
         functions = self.functions
-        op, label, operands, _ = self.shapes.shapes[index]
+        op, label, operands, _ = self.dag.nodes[index]
         if op in ("and", "xor"):
             left = yield self.view(operands[0], view)
             return functions.connect(op, left, (yield self.view(operands[1], view)))
@@ -100,7 +100,7 @@ class _Progression:
             found: int = yield self.search((operands[0], blocker), index, view)
             return found
         if view == _OWED:
-            return self.debt(index, 2 * index + 1, partial(self.shape, index, _LATER))
+            return self.debt(index, 2 * index + 1, partial(self.subformula, index, _LATER))
         if op == "last":
             return functions.negate(self.next(YES))
         return self.next((yield self.search((operands[0], operands[1]), index, _OWED)))

@@ -1,4 +1,4 @@
-"""A sentence of one-variable shapes to its minimal DFA, from the outside in.
+"""A sentence of one-variable subformulas to its minimal DFA, from the outside in.
 
 Each `nearest` gets a track, as if its truth were written in the word. The sentence is then a
 two-state automaton over those tracks, which are removed in turn, outermost first. No automaton on
@@ -26,13 +26,13 @@ class _Bit(NamedTuple):
     reads: frozenset[int] = frozenset()  # the tracks, but for those of the letter
 
 
-def substitute(shapes: FormulaDag, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
-    body = shapes.shapes[sentence].operands[0]
-    network = _Network(shapes, body, tracks)
-    network.define(finish(network.bit(body), shapes.budget).function, _HERE)
-    automaton = atoms.somewhere(network.track - 1, shapes.budget)
+def substitute(dag: FormulaDag, sentence: int, tracks: Tracks, pace: Pace) -> Automaton:
+    body = dag.nodes[sentence].operands[0]
+    network = _Network(dag, body, tracks)
+    network.define(finish(network.bit(body), dag.budget).function, _HERE)
+    automaton = atoms.somewhere(network.track - 1, dag.budget)
     while network.definitions:
-        shapes.budget.check()
+        dag.budget.check()
         pace(len(network.definitions))
         function, source = network.definitions.pop()
         diagrams = network.functions.diagrams
@@ -43,18 +43,18 @@ def substitute(shapes: FormulaDag, sentence: int, tracks: Tracks, pace: Pace) ->
 class _Network:
     """Tracks, each defined by those before it."""
 
-    def __init__(self, shapes: FormulaDag, body: Ref, tracks: Tracks) -> None:
-        self.shapes = shapes
+    def __init__(self, dag: FormulaDag, body: Ref, tracks: Tracks) -> None:
+        self.dag = dag
         self.tracks = tracks
-        self.settings = shapes.budget.configuration.constructions
-        self.functions = Functions(shapes.budget)
+        self.settings = dag.budget.configuration.constructions
+        self.functions = Functions(dag.budget)
         self.definitions: list[tuple[int, int]] = []
         self.known: dict[int, _Bit] = {}
-        self.uses = shapes.uses([body])
+        self.uses = dag.uses([body])
         self.height: dict[int, int] = {}
         for index in sorted(self.uses):
-            shapes.budget.tick()
-            op, _, operands, _ = shapes.shapes[index]
+            dag.budget.tick()
+            op, _, operands, _ = dag.nodes[index]
             below = max((self.height[literal >> 1] for literal, _ in operands), default=0)
             self.height[index] = below + (op in ("nearest", "exists"))
 
@@ -76,12 +76,12 @@ class _Network:
         return self.define(self.functions.choose(value.function, YES, further), source)
 
     def bit(self, ref: Ref) -> Steps[_Bit]:
-        index, op = ref[0] >> 1, self.shapes[ref].op
+        index, op = ref[0] >> 1, self.dag[ref].op
         if op in ("first", "last"):  # a new track each time, which is removed at once
             function, reads = self.define(YES, _BEFORE if op == "first" else _AFTER)
             return _Bit(self.functions.negate(function, ~ref[0] & 1), reads)
         if index not in self.known:
-            bit = yield self.shape(index)
+            bit = yield self.subformula(index)
             shared, single = self.settings.shared_connective_tracks, self.settings.connective_tracks
             if len(bit.reads) > (shared if self.uses[index] > 1 else single):
                 bit = self.define(bit.function, _HERE)
@@ -89,9 +89,9 @@ class _Network:
         function, reads = self.known[index]
         return _Bit(self.functions.negate(function, ref[0] & 1), reads)
 
-    def shape(self, index: int) -> Steps[_Bit]:
+    def subformula(self, index: int) -> Steps[_Bit]:
         functions = self.functions
-        op, label, operands, _ = self.shapes.shapes[index]
+        op, label, operands, _ = self.dag.nodes[index]
         if not operands:
             return _Bit(NO if op == "false" else functions.cube(self.tracks.of_atom(op, label)))
         bits: dict[Ref, _Bit] = {}
