@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from starfree.api.classification import classify
     from starfree.api.conversions import convert
     from starfree.api.inspection import info, run
+    from starfree.api.sampling import Sample, count, sample
     from starfree.core.errors import Error, InputError, InternalError, RemoteError, Undecided
     from starfree.core.words import Word
     from starfree.inputs.files import load, parse, save
@@ -33,6 +34,7 @@ __all__ = [
     "RemoteError",
     "Result",
     "Run",
+    "Sample",
     "Spec",
     "Undecided",
     "Witness",
@@ -40,12 +42,14 @@ __all__ = [
     "classify",
     "connect",
     "convert",
+    "count",
     "empty",
     "equivalent",
     "info",
     "load",
     "parse",
     "run",
+    "sample",
     "save",
     "subset",
 ]
@@ -56,6 +60,7 @@ _NAMES_BY_MODULE = {
     "api.classification": ("classify",),
     "api.conversions": ("convert",),
     "api.inspection": ("info", "run"),
+    "api.sampling": ("Sample", "count", "sample"),
     "core.errors": ("Error", "InputError", "InternalError", "RemoteError", "Undecided"),
     "core.words": ("Word",),
     "inputs.files": ("load", "parse", "save"),

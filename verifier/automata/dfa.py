@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,6 +53,13 @@ class Dfa:
     def _codes(self) -> dict[str, dict[int, bool]]:
         symbols = self.tracks.signature.symbols
         return {s: dict(self.tracks.of_symbol(s)) for s in symbols} or {NO_SYMBOL: {}}
+
+    def leaf(self, ref: int, true: Container[int]) -> int:
+        """The state that a diagram gives when just these tracks are true."""
+        while ref >= 0:
+            track, low, high = self.nodes[ref]
+            ref = high if track in true else low
+        return ~ref
 
     def successors(self, state: int) -> dict[str, int]:
         """For each symbol, a ref that tests only propositions. Without them it is a leaf."""

@@ -51,11 +51,7 @@ class ExplicitDfa:
             after_symbol, row = dfa.successors(state), []
             for letter, true in zip(letters, true_tracks, strict=True):
                 budget.tick()
-                ref = after_symbol[letter.symbol]
-                while ref >= 0:
-                    track, low, high = dfa.nodes[ref]
-                    ref = high if track in true else low
-                row.append(~ref)
+                row.append(dfa.leaf(after_symbol[letter.symbol], true))
             rows.append(row)
         final = frozenset(dfa.accepting)
         return ExplicitDfa(rows, final, reaching(rows, final, budget))

@@ -8,6 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from starfree.api.conversions import TARGETS
 from starfree.cli.completion import SHELLS
+from starfree.cli.sampling import add_sampling_arguments
 from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
 from starfree.core.errors import printable
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
@@ -35,6 +36,10 @@ _COMMANDS = {
     "info": _Usage("alphabet, size, depth and states of the minimal DFA", "A", LIMITS, "dyck2.fo"),
     "classify": _Usage("what kind of transformer does A need?", "A", LIMITS, "'re:(aa)*'"),
     "convert": _Usage("write A in another form", "A", LIMITS, "dyck2.brasp --to fo"),
+    "count": _Usage("how many words does A accept?", "A", LIMITS, "dyck2.re --length 40"),
+    "sample": _Usage(
+        "draw words of A, as JSON Lines", "A", LIMITS, "dyck2.re --length 1..50 -n 10 --seed 1"
+    ),
     "gate": _Usage(
         "does every check in a manifest come out as expected?",
         "",
@@ -42,7 +47,13 @@ _COMMANDS = {
         "starfree.toml --junit report.xml",
     ),
 }
-_MORE = {"run": ["WORD"], "convert": ["--to KIND"], "gate": ["[MANIFEST]"]}  # after the inputs
+# What a usage line has after the inputs.
+_MORE = {
+    "run": ["WORD"],
+    "convert": ["--to KIND"],
+    "gate": ["[MANIFEST]"],
+    **dict.fromkeys(("count", "sample"), ("--length N",)),
+}
 _ANSWERS = {
     **dict.fromkeys(("equiv", "subset", "empty"), "0 proved, 1 refuted"),
     "run": "0 accepted, 1 rejected",
@@ -99,6 +110,8 @@ def command_line() -> argparse.ArgumentParser:
             command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
         if name == "gate":
             _add_gate_arguments(command)
+        if name in ("count", "sample"):
+            add_sampling_arguments(name, command)
         if name == "convert":
             text = ", ".join(TARGETS)
             command.add_argument("--to", required=True, choices=TARGETS, metavar="KIND", help=text)
@@ -108,7 +121,7 @@ def command_line() -> argparse.ArgumentParser:
             command.add_argument(
                 "--verify", action="store_true", help="prove the output equivalent to A first"
             )
-        else:
+        elif name != "sample":
             command.add_argument("--json", action="store_true", help="print one JSON object")
         _add_options(command, usage.group, _GATE_HELP if name == "gate" else {})
         if usage.group >= CHECKS:

@@ -15,6 +15,7 @@ from starfree.api.inspection import describe
 from starfree.api.inspection import run as run_word
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.replay import replay_commands
+from starfree.cli.sampling import perform_sampling
 from starfree.core.errors import InputError, printable
 from starfree.core.options import Options
 from starfree.inputs.files import save
@@ -33,6 +34,7 @@ _CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
 _ANSWERS = {  # the fields of the JSON that are null if a limit comes before the input is read
     "run": ["accepted"],
     "info": ["states"],
+    "count": ["count"],
     "classify": ["star_free", "stutter_invariant", "ac0", "modulus"],
 }
 
@@ -61,6 +63,8 @@ class Command:
         if self._name == "classify":
             found = examine(self._inputs[0], self.options, watch)
             return self._shown(found, UNDECIDED if found.reason else YES)
+        if self._name in ("count", "sample"):
+            return perform_sampling(self._arguments, self._inputs[0], self._given)
         if self._name == "convert":
             return self._convert(self._arguments.to, self._arguments.output)
         from starfree.api.procedure import Check

@@ -42,6 +42,16 @@ def require_assumable(
         raise InputError(message, path=assumption.name)
 
 
+def require_next_symbols(spec: Spec, signature: Signature) -> None:
+    """Refuse a language in which it makes no sense to ask which symbols may come next."""
+    if signature.props or not signature.symbols:
+        hint = "--alphabet makes the atoms of an LTL formula symbols"
+        raise InputError("--next-symbols needs symbols, and no propositions", hint, spec.name)
+    if spec.longest is not None or not spec.translatable:
+        message = "--next-symbols needs a language that is known for every length"
+        raise InputError(message, "the model goes on the left, and the language second", spec.name)
+
+
 def _known(sides: Sequence[Spec], options: Options) -> tuple[str, ...]:
     """The symbols that may be mentioned."""
     declared = [side.alphabet for side in sides if side.vocabulary.alphabet is not None]
