@@ -19,7 +19,8 @@ from starfree.inputs.raw import Path, RawInput, fetch
 from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.transformer import model
-from starfree.languages.transformer.layout import FORMAT, Layout, read_layout
+from starfree.languages.transformer.layout import FORMAT, Layout
+from starfree.languages.transformer.metadata import read_layout
 from starfree.languages.transformer.tensors import assemble
 from starfree.runtime.budget import Budget
 from starfree.weights.arrays import floats
@@ -150,7 +151,7 @@ class Transformer(nn.Module):
         )
         self.props = LookupTable(tensors, "props") if layout.props else None
         self.layers = nn.ModuleList(
-            Layer(tensors, f"layers.{k}", heads) for k, heads in enumerate(layout.layers)
+            Layer(tensors, f"layers.{k}", layer.heads) for k, layer in enumerate(layout.layers)
         )
         self.output = Linear(tensors, "output")
 
@@ -168,7 +169,7 @@ class Transformer(nn.Module):
     def _tensors(self) -> dict[str, Tensor]:
         """Copies of the weights, each in the type that it came in unless that would round it."""
         rules = [part.rule for part in self.modules() if isinstance(part, Head)]
-        if rules != [rule for layer in self._origin.layout.layers for rule in layer]:
+        if rules != self._origin.layout.heads:
             message = "the heads no longer have the masks and ties that the module was made with"
             raise InputError(message, "make a new module, and copy the weights by load_state_dict")
         tensors = {}
@@ -311,7 +312,7 @@ def _fresh(layout: Layout, width: int, hidden: int) -> dict[str, Tensor]:
     if layout.props:
         tensors["props.weight"] = torch.randn(len(layout.props), width)
     shapes = {"output": (width, len(layout.outputs))}
-    for number, heads in enumerate(layout.layers):
+    for number, (heads, *_) in enumerate(layout.layers):
         for k in range(len(heads)):
             for part in ("query", "key", "value", "out"):
                 shapes[f"layers.{number}.heads.{k}.{part}"] = (width, width)

@@ -63,7 +63,7 @@ def _ordered_product(x: Tensor, weight: Tensor) -> Tensor:
 
 
 class Head(nn.Module):
-    def __init__(self, tensors: Mapping[str, Tensor], name: str, rule: layout.Head) -> None:
+    def __init__(self, tensors: Mapping[str, Tensor], name: str, rule: layout.HeadLayout) -> None:
         super().__init__()
         self.rule = rule
         self.query = Linear(tensors, f"{name}.query")
@@ -128,7 +128,7 @@ class Block(nn.Module):
 
 class Layer(nn.Module):
     def __init__(
-        self, tensors: Mapping[str, Tensor], name: str, rules: tuple[layout.Head, ...]
+        self, tensors: Mapping[str, Tensor], name: str, rules: tuple[layout.HeadLayout, ...]
     ) -> None:
         super().__init__()
         self.heads = nn.ModuleList(

@@ -16,7 +16,8 @@ from starfree.core.errors import InputError
 from starfree.core.names import MARKERS
 from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.layout import FORMAT, read_layout
+from starfree.languages.transformer.layout import FORMAT
+from starfree.languages.transformer.metadata import read_layout
 from starfree.languages.transformer.model import Array
 from starfree.languages.transformer.tensors import assemble
 from starfree.weights.arrays import floats

@@ -130,7 +130,9 @@ def _variants(layout: Layout) -> Iterator[tuple[str, Layout]]:
             tables = list(layout.positions)
             tables[k] = table._replace(first=first)
             yield f"first={first} in positions.{k}", replace(layout, positions=tuple(tables))
-    heads = [(number, k) for number, layer in enumerate(layout.layers) for k in range(len(layer))]
+    heads = [
+        (number, k) for number, layer in enumerate(layout.layers) for k in range(len(layer.heads))
+    ]
     groups = {"every head": heads}
     for number, k in heads:
         groups[f"layers.{number}"] = [head for head in heads if head[0] == number]
@@ -139,10 +141,12 @@ def _variants(layout: Layout) -> Iterator[tuple[str, Layout]]:
     for key, values in (("tie", ("leftmost", "rightmost")), ("mask", tuple(MASKS))):
         for place, group in sorted(groups.items(), key=lambda item: -len(item[0])):
             for value in values:
-                edited = [list(layer) for layer in layout.layers]
+                edited = [list(layer.heads) for layer in layout.layers]
                 for number, k in group:
                     edited[number][k] = edited[number][k]._replace(**{key: value})
-                if (layers := tuple(map(tuple, edited))) not in seen:
+                pairs = zip(layout.layers, edited, strict=True)
+                layers = tuple(layer._replace(heads=tuple(new)) for layer, new in pairs)
+                if layers not in seen:
                     seen.add(layers)
                     yield f'{key}="{value}" in {place}', replace(layout, layers=layers)
 

@@ -1,1 +1,1 @@
-"""Masked hard-attention transformers, from their weights, in exact arithmetic."""
+"""Transformers from their weights: the file format, the layers, and their plain evaluation."""

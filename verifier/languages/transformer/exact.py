@@ -62,7 +62,7 @@ def make_exact(layout: Layout, tensors: Mapping[str, Array], budget: Budget) -> 
     stream = max(scaler.places(f"{name}.weight") for name in names)
     embedding, props, *positions = (scaler.rows(f"{name}.weight", stream) for name in names)
     layers = []
-    for number, heads in enumerate(layout.layers):
+    for number, (heads, *_) in enumerate(layout.layers):
         prefixes = [f"layers.{number}.heads.{k}" for k in range(len(heads))]
         values, outs, middle = scaler.branches(
             [(f"{p}.value", f"{p}.out") for p in prefixes], stream
@@ -70,7 +70,7 @@ def make_exact(layout: Layout, tensors: Mapping[str, Array], budget: Budget) -> 
         exact_heads = [
             ExactHead(
                 p,
-                *head,
+                *head[:2],
                 scaler.alone(f"{p}.query", stream),
                 scaler.alone(f"{p}.key", stream),
                 *rest,

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, TypeAlias
 
-from starfree.core.errors import InputError
+from starfree.core.errors import InputError, Undecided
 from starfree.core.names import MARKERS
 from starfree.core.options import Options
 from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.layout import Layout
+from starfree.languages.transformer.network import Affine, Network, describe
+from starfree.languages.transformer.network import Array as Array
 from starfree.results import Run
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from starfree.languages.transformer.exact import Exact
 
-Array: TypeAlias = "NDArray[Any]"
+RowOf: TypeAlias = tuple[str, int]  # the name of a tensor, and a row of it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,9 +55,46 @@ class Transformer(Spec):
         )
         return min(ends, default=None)
 
+    @property
+    def semantics(self) -> str:
+        return self.layout.semantics
+
+    @cached_property
+    def network(self) -> Network[Affine]:
+        """The layers, in float64, which holds every weight exactly."""
+        import numpy as np
+
+        def load(name: str) -> Affine:
+            weight = self.tensors[f"{name}.weight"]
+            bias = self.tensors.get(f"{name}.bias", np.zeros(len(weight)))
+            return Affine(np.asarray(weight, np.float64), np.asarray(bias, np.float64))
+
+        return describe(self.layout, self.tensors, load)
+
+    def summands(self, letter: str, position: int, props: Collection[str] = ()) -> list[RowOf]:
+        """The rows whose sum a position starts as. BOS is at 0, and the first symbol at 1."""
+        rows = [("embedding.weight", self.row(letter))]
+        for k, table in enumerate(self.layout.positions):
+            name = f"positions.{k}.weight"
+            rows.append((name, (position - table.first) % len(self.tensors[name])))
+        return rows + [("props.weight", k) for k, p in enumerate(self.layout.props) if p in props]
+
+    def word_summands(self, word: Word) -> list[list[RowOf]]:
+        """The `summands` of each position, markers included."""
+        bos, eos = self.layout.bos, self.layout.eos
+        letters = [("BOS", ())] * bos + [*zip(word.symbols, word.props, strict=True)]
+        letters += [("EOS", ())] * eos
+        return [self.summands(s, i, props) for i, (s, props) in enumerate(letters, 1 - bos)]
+
     def exact(self, budget: Budget) -> Exact:
+        """The weights as integers. Whatever treats a model as finite-state has to come by here."""
         from starfree.languages.transformer.exact import make_exact
 
+        if step := self.layout.real_step:
+            raise Undecided(
+                f"{self.name} has {step}, so it has no exact translation: "
+                "only the engines evaluation and enclosure take it, up to a --max-length"
+            )
         if not self._exact:
             self._exact.append(make_exact(self.layout, self.tensors, budget))
         return self._exact[0]
@@ -109,7 +147,8 @@ class Transformer(Spec):
 
     def measures(self, budget: Budget) -> dict[str, int]:
         size = sum(tensor.size for tensor in self.tensors.values())
-        return {"size": size, "attention_depth": sum(bool(heads) for heads in self.layout.layers)}
+        depth = sum(bool(layer.heads) for layer in self.layout.layers)
+        return {"size": size, "attention_depth": depth}
 
     def evaluate(self, word: Word, budget: Budget) -> Run:
         from starfree.languages.transformer.evaluator import evaluate

@@ -11,7 +11,7 @@ import safetensors
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
-from starfree.languages.transformer.layout import read_layout
+from starfree.languages.transformer.metadata import read_layout
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
 from starfree.runtime.budget import Budget

@@ -12,6 +12,7 @@ from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.languages.transformer.layout import Layout
 from starfree.languages.transformer.model import Array, Transformer
+from starfree.languages.transformer.network import Network, Norm, describe
 
 
 def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transformer:
@@ -35,17 +36,10 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
             raise InputError(f"{message}, and the model starts with {start}", "BOS is position 0")
     if layout.props:
         checker.matrix("props", len(layout.props), width)
-    for number, heads in enumerate(layout.layers):
-        for head in (f"layers.{number}.heads.{k}" for k in range(len(heads))):
-            checker.linear(f"{head}.key", checker.linear(f"{head}.query", None, width), width)
-            checker.linear(f"{head}.out", width, checker.linear(f"{head}.value", None, width))
-        block = f"layers.{number}.ffn"
-        if any(f"{block}.{part}.weight" in tensors for part in ("up", "down")):
-            checker.linear(f"{block}.down", width, checker.linear(f"{block}.up", None, width))
-    checker.linear("output", len(layout.outputs), width)
+    checker.network(describe(layout, tensors, str), width, layout)
     for unknown in sorted(set(tensors) - set(checker.taken)):
         hint = suggestion(unknown, set(checker.known) - set(tensors)) or (
-            "the format has embeddings, heads, ReLU blocks and an output, and no normalisation"
+            "the metadata lists the position tables, the heads and each normalisation"
         )
         raise InputError(f"unknown tensor {unknown}: the metadata has no place for it", hint)
     vocabulary = Vocabulary(Source(name), layout.alphabet or None, layout.props)
@@ -53,6 +47,8 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
 
 
 class _Checker:
+    """Takes tensors by name, and keeps a read-only copy of each that has the right shape."""
+
     def __init__(self, tensors: Mapping[str, Array]) -> None:
         self.tensors = tensors
         self.taken: dict[str, Array] = {}
@@ -83,12 +79,29 @@ class _Checker:
         self.taken[name] = own
         return own
 
+    def network(self, names: Network[str], width: int, layout: Layout) -> None:
+        for block in names.blocks:
+            for head in block.heads:
+                self.linear(head.key, self.linear(head.query, None, width), width)
+                self.linear(head.out, width, self.linear(head.value, None, width))
+            if block.ffn:
+                self.linear(block.ffn.down, width, self.linear(block.ffn.up, None, width))
+            self.norm(block.before or block.after, width)
+        self.norm(names.final_norm, width)
+        self.linear(names.output, sum(map(len, layout.output_rows.values())), width)
+
+    def norm(self, norm: Norm[str] | None, width: int) -> None:
+        if norm and not width:
+            raise InputError(f"{norm.name} has nothing to normalise: the width is 0")
+        if norm:
+            self.linear(norm.gain, width)
+
     def matrix(self, name: str, rows: int | None, columns: int | None) -> tuple[int, ...]:
         return self.take(f"{name}.weight", rows, columns).shape
 
-    def linear(self, name: str, rows: int | None, columns: int) -> int:
+    def linear(self, name: str, *shape: int | None) -> int:
         """Check a weight and its optional bias, and return the number of rows."""
-        rows = self.matrix(name, rows, columns)[0]
+        rows = len(self.take(f"{name}.weight", *shape))
         self.known.append(f"{name}.bias")
         if f"{name}.bias" in self.tensors:
             self.take(f"{name}.bias", rows)

@@ -10,7 +10,13 @@ import numpy as np
 from starfree.core import input_limits
 from starfree.core.errors import Undecided
 from starfree.languages.brasp.program import Program
-from starfree.languages.transformer.layout import Head, Layout, Positions, usual_rows
+from starfree.languages.transformer.layout import (
+    HeadLayout,
+    LayerLayout,
+    Layout,
+    Positions,
+    usual_rows,
+)
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
 from starfree.translate.brasp_to_transformer.network import Network, Selection
@@ -37,7 +43,7 @@ def network_to_weights(network: Network, output: int, program: Program) -> Trans
     layout = Layout(
         program.alphabet,
         ">0",
-        tuple(layers),
+        tuple(map(LayerLayout, layers)),
         rows,
         program.bos,
         program.eos,
@@ -106,7 +112,7 @@ class _Writer:
         weight = self.zeros(f"{name}.weight", self.width, len(signals))
         weight[[self.coordinate[signal] for signal in signals], range(len(signals))] = 1
 
-    def heads(self, prefix: str, signals: Sequence[int]) -> tuple[Head, ...]:
+    def heads(self, prefix: str, signals: Sequence[int]) -> tuple[HeadLayout, ...]:
         fetched: dict[Selection, list[int]] = defaultdict(list)
         for signal in signals:
             fetched[self.network.signals[signal].detail].append(signal)
@@ -116,7 +122,7 @@ class _Writer:
             self.sums(f"{prefix}.{k}.key", [[key] for _, key in products])
             self.sums(f"{prefix}.{k}.value", [self.network.signals[t].reads[:1] for t in targets])
             self.scatter(f"{prefix}.{k}.out", targets)
-        return tuple(Head(selection.mask, selection.tie) for selection in fetched)
+        return tuple(HeadLayout(selection.mask, selection.tie) for selection in fetched)
 
     def block(self, prefix: str, signals: Sequence[int]) -> None:
         units = [(k, cube) for k in signals for cube in self.network.signals[k].detail]
