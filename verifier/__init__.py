@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from starfree.core.errors import Error, InputError, InternalError, RemoteError, Undecided
     from starfree.core.words import Word
     from starfree.inputs.files import load, parse, save
+    from starfree.languages.blackbox import blackbox
     from starfree.languages.spec import Spec
     from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
     from starfree.service.connection import connect
@@ -39,6 +40,7 @@ __all__ = [
     "Undecided",
     "Witness",
     "Word",
+    "blackbox",
     "classify",
     "connect",
     "convert",
@@ -64,6 +66,7 @@ _NAMES_BY_MODULE = {
     "core.errors": ("Error", "InputError", "InternalError", "RemoteError", "Undecided"),
     "core.words": ("Word",),
     "inputs.files": ("load", "parse", "save"),
+    "languages.blackbox": ("blackbox",),
     "languages.spec": ("Spec",),
     "results": ("Classification", "Counterexample", "Info", "Result", "Run", "Witness"),
     "service.connection": ("connect",),

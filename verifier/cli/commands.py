@@ -19,7 +19,7 @@ from starfree.cli.sampling import perform_sampling
 from starfree.core.errors import InputError, printable
 from starfree.core.options import Options
 from starfree.inputs.files import save
-from starfree.inputs.kinds import KINDS, require_extension
+from starfree.inputs.kinds import INPUT_KINDS, require_extension
 from starfree.inputs.raw import STANDARD_INPUT, RawInput, read_stream
 from starfree.inputs.writing import require_not_input
 from starfree.results import Classification, Info, Result, Run
@@ -115,7 +115,7 @@ class Command:
 
 
 def _is_piped(text: object) -> bool:
-    return isinstance(text, str) and text.endswith(":-") and text[:-2] in KINDS
+    return isinstance(text, str) and text.endswith(":-") and text[:-2] in INPUT_KINDS
 
 
 def input_of(text: str) -> RawInput | str:

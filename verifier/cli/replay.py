@@ -7,10 +7,10 @@ import shlex
 from collections.abc import Sequence
 
 from starfree.core.names import spelled
-from starfree.core.options import Options
+from starfree.core.options import UNUSED_TOKEN, Options
 from starfree.core.words import Word, write_word
 from starfree.inputs.files import Input
-from starfree.inputs.kinds import kind_of
+from starfree.inputs.kinds import BINARY_KINDS, kind_of
 from starfree.inputs.raw import RawInput, fetch
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
@@ -22,8 +22,8 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
     assert found is not None
     commands = []
     for given, (alphabet, own) in zip(inputs, result._context.letters, strict=True):
-        if isinstance(given, RawInput) and given.kind == "transformer":
-            given = "transformer:-"
+        if isinstance(given, RawInput) and given.kind in BINARY_KINDS:
+            given = f"{given.kind}:-"
         elif isinstance(given, RawInput):
             given = f"{given.kind}:{Source.of(given.name, given.content).text}"
         given = _declaring(own, given)
@@ -39,6 +39,9 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
             words += ["--alphabet", ",".join(map(spelled, sorted(symbols)))]
         if props:
             words += ["--props", ",".join(map(spelled, props))]
+        if options.tokens and (path == "onnx:-" or kind_of(path) == "onnx" or os.path.isdir(path)):
+            names = (t if t == UNUSED_TOKEN else spelled(t) for t in options.tokens)
+            words += [f"--tokens={','.join(names)}"]
         for name in settings:
             if value := getattr(options, name):
                 words += [f"--{name}", value]

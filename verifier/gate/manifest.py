@@ -14,7 +14,7 @@ from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.core.words import read_word
 from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS, KINDS
 from starfree.inputs.raw import RawInput, fetch
 
 _KEYS = ("name", "query", "left", "right", "compile", "expect", "word")
@@ -49,7 +49,7 @@ def read_manifest(path: str, defaults: Mapping[str, object]) -> list[Entry]:
 def input_at(folder: str, text: str) -> Given:
     """Inline text, or else a path from that folder."""
     kind, colon, _ = text.partition(":")
-    return fetch(text) if colon and kind in KINDS else Path(folder, text)
+    return fetch(text) if colon and kind in INPUT_KINDS else Path(folder, text)
 
 
 def _require_valid(
@@ -84,7 +84,7 @@ def _require_value(key: str, value: object) -> None:
             raise InputError(f"{key} is empty")
         elif key != "name" and "\0" in value:
             raise InputError(f"{key} has a null character")
-        elif key != "name" and value.endswith(":-") and value[:-2] in KINDS:
+        elif key != "name" and value.endswith(":-") and value[:-2] in INPUT_KINDS:
             raise InputError("a manifest cannot read standard input")
     elif isinstance(value, dict) and key != "vectors":  # its keys would pass for a list of names
         raise InputError(f"the option {key} does not take a table")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 from starfree.core.errors import InputError
 from starfree.core.options import READING, Options
 from starfree.inputs.alphabets import signature_of
-from starfree.inputs.kinds import KINDS, require_extension
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_extension
 from starfree.inputs.raw import Path, RawInput, fetch, path_name, read_file
 from starfree.inputs.records import remember_origin
 from starfree.inputs.writing import write_file
@@ -36,9 +36,9 @@ def load(path: Path, **options: object) -> Spec:
 
 
 def parse(text: str | bytes, kind: str, **options: object) -> Spec:
-    """Read text, or a transformer's bytes, of the given kind. The options are those of `load`."""
-    if not isinstance(kind, str) or kind not in KINDS:
-        raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(KINDS)}")
+    """Read text, or a model's bytes, of the given kind. The options are those of `load`."""
+    if not isinstance(kind, str) or kind not in INPUT_KINDS:
+        raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(INPUT_KINDS)}")
     if not isinstance(text, str | bytes):
         raise InputError(f"there is no text to parse in a {type(text).__name__}")
     return load_raw(RawInput(kind, f"<{kind}>", text), options)
@@ -90,7 +90,11 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | UnboundForm
     if isinstance(given, Spec):
         return given.reopened(options, budget)
     raw = fetch(given)
-    require_room_to_import("numpy" if raw.kind == "transformer" else "lark")
+    require_room_to_import("numpy" if raw.kind in BINARY_KINDS else "lark")
+    if raw.kind == "onnx":
+        from starfree.models import onnx
+
+        return onnx.read(raw.name, raw.content, options, budget).read_with(options)
     reader = import_module(f"starfree.languages.{raw.kind}.reader")
     if raw.kind != "transformer":
         source = Source.of(raw.name, raw.content)

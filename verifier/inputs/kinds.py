@@ -1,13 +1,13 @@
 """The kinds of input, and which file name stands for which.
 
-The reader of a kind is `read` in `starfree.languages.KIND.reader`.
+The reader of one of `KINDS` is `read` in `starfree.languages.KIND.reader`.
 """
 
 from __future__ import annotations
 
 from starfree.core.errors import InputError
 
-KINDS = {
+KINDS = {  # each can be converted to the others
     "brasp": (".brasp",),
     "fo": (".fo",),
     "ltl": (".ltl", ".ltlf", ".pltl"),
@@ -15,11 +15,13 @@ KINDS = {
     "dfa": (".json",),
     "transformer": (".safetensors",),
 }
+INPUT_KINDS = KINDS | {"onnx": (".onnx",)}
+BINARY_KINDS = ("transformer", "onnx")
 _PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
 
 
 def kind_of(name: str) -> str | None:
-    return next((kind for kind, ends in KINDS.items() if name.lower().endswith(ends)), None)
+    return next((kind for kind, ends in INPUT_KINDS.items() if name.lower().endswith(ends)), None)
 
 
 def require_kind(name: str) -> str:
@@ -29,7 +31,7 @@ def require_kind(name: str) -> str:
         hint = "starfree.weights.build and starfree.torch write .safetensors files"
         raise InputError("a file of this name is a pickle, and is never opened", hint, name)
     if kind is None:
-        extensions = ", ".join(end for ends in KINDS.values() for end in ends)
+        extensions = ", ".join(end for ends in INPUT_KINDS.values() for end in ends)
         hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
         raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
     return kind

@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeAlias
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError, suggestion
-from starfree.inputs.kinds import KINDS, require_kind
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_kind
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -31,7 +31,7 @@ def fetch(given: RawInput | Path) -> RawInput:
         return given
     if isinstance(given, str):
         kind, colon, text = given.partition(":")
-        if colon and kind in KINDS:
+        if colon and kind in INPUT_KINDS:
             return RawInput(kind, f"<{kind}>", text)
     return read_file(given)
 
@@ -49,7 +49,7 @@ def read_file(path: Path) -> RawInput:
 
 def read_stream(stream: BinaryIO, kind: str) -> bytes:
     """Enough of a stream to read it, or to see that it is past the limit."""
-    limit = input_limits.WEIGHT_BYTES if kind == "transformer" else input_limits.TEXT_BYTES
+    limit = input_limits.WEIGHT_BYTES if kind in BINARY_KINDS else input_limits.TEXT_BYTES
     content = io.BytesIO()
     while content.tell() <= limit and (block := stream.read(2**20)):  # `read` allocates all it may
         content.write(block)

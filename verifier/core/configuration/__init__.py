@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from starfree.core.configuration.cases import CaseSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
+from starfree.core.configuration.evaluation import EvaluationSettings
 from starfree.core.configuration.expressions import ExpressionSettings
 from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
@@ -31,6 +32,7 @@ class Configuration:
     expressions: ExpressionSettings = field(default_factory=ExpressionSettings)
     compiler: CompilerSettings = field(default_factory=CompilerSettings)
     cases: CaseSettings = field(default_factory=CaseSettings)
+    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
     smt: SmtSettings = field(default_factory=SmtSettings)
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:

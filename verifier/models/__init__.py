@@ -1,0 +1,1 @@
+"""Ways in for models that were trained elsewhere."""
