@@ -18,9 +18,6 @@ from starfree.languages.terms import TRUTH, Node, Terms
 from starfree.logic.decomposition import ScoreDecomposition
 from starfree.runtime.trampoline import Steps, finish
 
-_CASES = 1024  # for one score, beyond two for each symbol
-_WORK = 100_000  # parts at i, times terms: each split goes through the whole score
-
 
 class TooManyCases(Exception):
     """A score depends on i in so many ways that its circuit is not worth making."""
@@ -91,12 +88,12 @@ class _Lowering(ScoreDecomposition[int]):
         assert given is not None  # it went with the markers
         default = self.value(self.outline(given))
         look = _lookup if self.split(value, "j") else _exists
-        known: dict[int, int] = {}
+        known, limits = dict[int, int](), self.budget.configuration.circuit
 
         def case(score: int) -> Steps[int]:
             if score in known:
                 return known[score]
-            if len(known) > _CASES + 2 * len(circuit.signature.symbols):
+            if len(known) > limits.max_cases + 2 * len(circuit.signature.symbols):
                 raise TooManyCases
             if split := self.split(score, "i"):
                 test, then, otherwise = split
@@ -108,6 +105,6 @@ class _Lowering(ScoreDecomposition[int]):
 
         outline = self.outline(whole)
         nodes = [self.terms.nodes[term] for term in self.terms.below([outline], self.budget)]
-        if len(nodes) * sum(node.variables == ("i",) for node in nodes) > _WORK:
+        if len(nodes) * sum(node.variables == ("i",) for node in nodes) > limits.max_split_work:
             raise TooManyCases
         return finish(case(outline), self.budget)

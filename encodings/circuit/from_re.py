@@ -17,9 +17,6 @@ from starfree.languages.re.expression import Expression, SymbolClass, is_nullabl
 from starfree.runtime.trampoline import Steps, finish
 from starfree.translate.re_to_dfa import Compiler, TooManyStates
 
-_MOST_STATES = 4_000  # in one step towards a DFA
-_MOST_COPIES = 30_000  # of terms and states, since counts and definitions are written out
-
 
 def from_re(expression: Expression, circuit: Circuit) -> int | None:
     """The literal for acceptance at the last position, or None if the circuit would be huge."""
@@ -33,13 +30,14 @@ def from_re(expression: Expression, circuit: Circuit) -> int | None:
 class _Lowering:
     def __init__(self, expression: Expression, circuit: Circuit) -> None:
         self.circuit = circuit
+        self.limits = circuit.budget.configuration.circuit
         self.nodes = expression.nodes(circuit.budget)
         self.nullable: dict[int, bool] = {}
         for term, node in self.nodes.items():
             self.nullable[term] = is_nullable(node, [self.nullable[k] for k in node.operands])
         self.first = self.previous(TRUE) ^ 1
         self.tracks = Tracks(circuit.signature)
-        self.compiler = Compiler(self.tracks, circuit.budget, _MOST_STATES)
+        self.compiler = Compiler(self.tracks, circuit.budget, self.limits.max_states)
         self.automata: dict[int, Automaton] = {}
         self.known: dict[tuple[int, int], int] = {}
         self.copies = 0
@@ -49,7 +47,7 @@ class _Lowering:
 
     def count(self, copies: int) -> None:
         self.copies += copies
-        if self.copies > _MOST_COPIES:
+        if self.copies > self.limits.max_copies:
             raise TooManyStates
 
     def ends(self, term: int, start: int) -> Steps[int]:

@@ -11,7 +11,6 @@ from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE, Terms
 
 _LOOKS = {"before": ("rightmost", "j<i"), "after": ("leftmost", "i<j")}
-_MOST_RESIDUES = 64  # a longer count, such as a bound on the length, would multiply the states
 
 
 def to_brasp(circuit: Circuit, root: int, free: Container[int]) -> Program:
@@ -21,6 +20,7 @@ def to_brasp(circuit: Circuit, root: int, free: Container[int]) -> Program:
     root is false at the end of every word. The converse holds only without new propositions.
     """
     gates, residues = circuit.gates, circuit.residues
+    max_modulus = circuit.budget.configuration.circuit.max_modulus
 
     def is_leaf(index: int) -> bool:
         return index in free or 2 * index in residues or 2 * index + 1 in residues
@@ -45,7 +45,7 @@ def to_brasp(circuit: Circuit, root: int, free: Container[int]) -> Program:
         circuit.budget.tick()
         op, operands, name = gates[index]
         sign = int(2 * index not in residues)
-        if 2 * index + sign in residues and residues[2 * index + sign][0] <= _MOST_RESIDUES:
+        if 2 * index + sign in residues and residues[2 * index + sign][0] <= max_modulus:
             atoms[index] = "mod", residues[2 * index + sign], sign
         elif op == "symbol":
             atoms[index] = op, name, 0

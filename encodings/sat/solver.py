@@ -12,7 +12,6 @@ from starfree.runtime.budget import Budget
 from starfree.runtime.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
-_SLICE = 0.1  # seconds. CaDiCaL cannot be interrupted, so it is given so many conflicts at a time.
 _CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 
@@ -43,7 +42,7 @@ class Clauses:
             answer = self._slice(list(assumptions))
             if answer is not None:
                 return answer
-            quick = time.monotonic() - began < _SLICE
+            quick = time.monotonic() - began < budget.configuration.circuit.slice_seconds
             self._conflicts = self._conflicts * 2 if quick else max(100, self._conflicts * 2 // 3)
 
     def _slice(self, assumptions: list[int]) -> bool | None:

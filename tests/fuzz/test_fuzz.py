@@ -144,7 +144,7 @@ def replayed(folder):
 def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, tmp_path):
     bug, narrowed = BUGS[suspect]
     narrow(narrowed)
-    one_pass = Switch("engines.induction.passes._MOST_EFFORT", lambda _: 1)  # later ones race IC3
+    one_pass = {"induction.max_effort": 1}  # later ones race IC3
     with switched([bug, one_pass]):
         found = next(Campaign(STEP_SECONDS).search(1, 100, tmp_path))
         assert found.suspect == suspect

@@ -6,7 +6,6 @@ import pytest
 from helpers import command, each_engine, parsed, refusal, seeded, short_texts
 
 import starfree
-from starfree.circuit import from_re
 from starfree.core import input_limits
 from starfree.core.words import Signature
 from starfree.engines.automaton import product as automaton
@@ -50,9 +49,9 @@ def test_the_evaluator_agrees_with_python(rng):
 
 @seeded(40)
 @pytest.mark.parametrize("circuit", [True, False], ids=["circuit", "stretches"])
-def test_bounded_search_agrees_with_the_automata(rng, circuit, monkeypatch):
+def test_bounded_search_agrees_with_the_automata(rng, circuit, configure):
     if not circuit:
-        monkeypatch.setattr(from_re, "_MOST_COPIES", 0)
+        configure({"circuit.max_copies": 0})
     symbols = rng.choice(["ab", "abc"])
     left, right = (parsed(random_expression(rng, symbols)) for _ in range(2))
     table = starfree.convert(left, "dfa")

@@ -1,4 +1,4 @@
-"""The question in another tool's format."""
+"""The problem in another tool's format."""
 
 from __future__ import annotations
 
@@ -22,21 +22,19 @@ _TRIVIAL = "The empty word is a counterexample, so this file says only that ther
 
 
 def emit(
-    question: Problem, path: str, bound: int | None, fails_on_empty: bool, budget: Budget
+    problem: Problem, path: str, bound: int | None, fails_on_empty: bool, budget: Budget
 ) -> bytes:
     """None of the formats has an empty word, so the evaluators' verdict on it is written in."""
     suffix = PurePath(path).suffix.lower()
-    comments = [f"starfree {question.query}", *[_TRIVIAL] * fails_on_empty]
+    comments = [f"starfree {problem.query}", *[_TRIVIAL] * fails_on_empty]
     if suffix not in _FORMATS:
         raise InputError(f"a question is written as {', '.join(_FORMATS)}", path=path)
     if suffix == ".aig":
-        return _aiger(question, fails_on_empty, comments, budget)
+        return _aiger(problem, fails_on_empty, comments, budget)
     if suffix == ".mona":
-        return _mona(question, fails_on_empty, comments, budget).encode()
-    limits = [limit for limit in (bound, question.max_length) if limit is not None]
-    blasting = _blast(
-        question, min(limits, default=DEFAULT_BOUND), fails_on_empty, comments, budget
-    )
+        return _mona(problem, fails_on_empty, comments, budget).encode()
+    limits = [limit for limit in (bound, problem.max_length) if limit is not None]
+    blasting = _blast(problem, min(limits, default=DEFAULT_BOUND), fails_on_empty, comments, budget)
     constraints = blasting.gates.take()
     if suffix == ".cnf":
         lines = [" ".join(map(str, clause)) + " 0\n" for clause in clauses(constraints, budget)]
@@ -50,9 +48,9 @@ def emit(
 
 
 def _blast(
-    question: Problem, bound: int, fails_on_empty: bool, comments: list[str], budget: Budget
+    problem: Problem, bound: int, fails_on_empty: bool, comments: list[str], budget: Budget
 ) -> Blasting:
-    blasting, cases = Blasting(question, budget), []
+    blasting, cases = Blasting(problem, budget), []
     word = blasting.word
     for position in range(bound):
         budget.check()
@@ -61,7 +59,7 @@ def _blast(
     if not fails_on_empty:
         blasting.gates.require(*cases)
     comments.append(f"Satisfiable when there is a counterexample of length at most {bound}.")
-    comments += question.signature.legend()
+    comments += problem.signature.legend()
     comments.append("The variables of a position: it exists; its symbol's bits; its propositions.")
     for position, letter in enumerate(word.letters):
         variables = " ".join(map(str, [word.present[position], *letter]))
@@ -69,20 +67,20 @@ def _blast(
     return blasting
 
 
-def _aiger(question: Problem, fails_on_empty: bool, comments: list[str], budget: Budget) -> bytes:
-    goal = miter_of(question, Circuit(question.signature, budget))
+def _aiger(problem: Problem, fails_on_empty: bool, comments: list[str], budget: Budget) -> bytes:
+    miter = miter_of(problem, Circuit(problem.signature, budget))
     comments.append("The output can be 1 in step n when there is a counterexample of length n + 1.")
-    return write_aiger(goal.circuit, TRUE if fails_on_empty else goal.fails, comments)
+    return write_aiger(miter.circuit, TRUE if fails_on_empty else miter.fails, comments)
 
 
-def _mona(question: Problem, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:
-    program = MonaProgram(question.signature, budget)
-    sentences = [to_mona(spec, program, question.signature, budget) for spec in question.inputs]
-    count = len(question.sides)
-    claim = {"equiv": "{} <=> {}", "subset": "{} => {}", "empty": "~{}"}[question.query]
+def _mona(problem: Problem, fails_on_empty: bool, comments: list[str], budget: Budget) -> str:
+    program = MonaProgram(problem.signature, budget)
+    sentences = [to_mona(spec, program, problem.signature, budget) for spec in problem.inputs]
+    count = len(problem.sides)
+    claim = {"equiv": "{} <=> {}", "subset": "{} => {}", "empty": "~{}"}[problem.query]
     premises = ["(ex1 x: true)", *sentences[count:]]
-    if question.max_length is not None:
-        premises.append(f"~(ex1 x, y: y = x + {question.max_length})")
+    if problem.max_length is not None:
+        premises.append(f"~(ex1 x, y: y = x + {problem.max_length})")
     claim = f"({' & '.join(premises)}) => ({claim.format(*sentences[:count])})"
     comments.append("The formula is valid when the claim holds.")
     return program.text("false" if fails_on_empty else claim, comments)

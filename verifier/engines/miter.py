@@ -1,4 +1,4 @@
-"""A question as one two-way circuit."""
+"""A problem as one two-way circuit."""
 
 from __future__ import annotations
 
@@ -23,24 +23,24 @@ class Miter(NamedTuple):
     sides: tuple[int, ...]  # each side accepts it
 
 
-def miter_of(question: Problem, circuit: Circuit) -> Miter:
+def miter_of(problem: Problem, circuit: Circuit) -> Miter:
     """An input that has no circuit of its own goes through its DFA."""
     budget, verdicts = circuit.budget, dict[Spec, int]()
-    question = question.map(lambda s: to_program(s, budget) if s.kind in PROGRAMS else s)
-    sides = sorted(question.sides, key=lambda s: len(s.operations) if isinstance(s, Program) else 0)
-    for spec in dict.fromkeys([*sides, *question.inputs]):
+    problem = problem.map(lambda s: to_program(s, budget) if s.kind in PROGRAMS else s)
+    sides = sorted(problem.sides, key=lambda s: len(s.operations) if isinstance(s, Program) else 0)
+    for spec in dict.fromkeys([*sides, *problem.inputs]):
         if len(verdicts) == 1 < len(sides):
             circuit.border = len(circuit.gates)
         verdict = lower(spec, circuit)
         if verdict is None:
-            verdict = from_dfa(to_dfas([spec], question.signature, budget)[0], circuit)
+            verdict = from_dfa(to_dfas([spec], problem.signature, budget)[0], circuit)
         verdicts[spec] = verdict
-    accepted = tuple(verdicts[side] for side in question.sides)
-    conditions = [circuit.apply(question.fails, accepted[0], accepted[-1])]
-    if question.assumption is not None:
-        conditions.append(verdicts[question.assumption])
-    if question.max_length is not None:
-        surplus = circuit.modulo(question.max_length + 1, 0)  # first true one position too far
+    accepted = tuple(verdicts[side] for side in problem.sides)
+    conditions = [circuit.apply(problem.fails, accepted[0], accepted[-1])]
+    if problem.assumption is not None:
+        conditions.append(verdicts[problem.assumption])
+    if problem.max_length is not None:
+        surplus = circuit.modulo(problem.max_length + 1, 0)  # first true one position too far
         conditions += [surplus ^ 1, circuit.nearest("before", surplus, TRUE) ^ 1]
     return Miter(circuit, circuit.all(conditions), accepted)
 

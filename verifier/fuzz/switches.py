@@ -14,8 +14,6 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from starfree.core.configuration import configured, current
-from starfree.engines.interface import EngineResult
-from starfree.runtime.budget import on_poll
 
 
 class Switch(NamedTuple):
@@ -26,35 +24,9 @@ class Switch(NamedTuple):
 _Switches = dict[str, Switch | Mapping[str, object]]
 
 
-def _to(target: str, value: object) -> Switch:
-    return Switch(target, lambda _: value)
-
-
-def _direction(backward: bool) -> Switch:
-    return Switch(
-        "engines.automaton.product.search_product",
-        lambda f: lambda q, b, *_, **__: f(q, b, backward),
-    )
-
-
-def _no_pass(passes: Any) -> EngineResult:
-    passes._effort = math.inf
-    return EngineResult("induction")
-
-
-def _unpaused(work: Callable[[Any], EngineResult]) -> Callable[[Any], EngineResult]:
-    """It keeps its turn to the end, so that no right answer can hide a wrong one."""
-
-    def whole(subject: object) -> EngineResult:
-        on_poll.set(None)
-        return work(subject)
-
-    return whole
-
-
 _OF_AUTOMATA: _Switches = {
-    "forward-only": _direction(False),
-    "mirrored-only": _direction(True),
+    "forward-only": {"constructions.backward": False},
+    "mirrored-only": {"constructions.backward": True},
     "first-construction": {"constructions.only": 0},
     "second-construction": {"constructions.only": 1},
     "last-construction": {"constructions.only": -1},
@@ -68,15 +40,15 @@ _OF_AUTOMATA: _Switches = {
     "no-absorbing": {"expressions.shorten_repeats": False},
 }
 _OF_CIRCUITS: _Switches = {
-    "no-program-circuit": _to("circuit.from_brasp._WORK", -1),
-    "no-position-automaton": _to("circuit.from_re._MOST_COPIES", 0),
+    "no-program-circuit": {"circuit.max_split_work": -1},
+    "no-position-automaton": {"circuit.max_copies": 0},
     "no-arithmetic": {"smt.weight_limit": 0},
 }
 # On small inputs one part of these engines nearly always answers first. Each must have its turn.
 OF_INDUCTION: _Switches = {
-    "short-samples": _to("engines.induction.samples._LONGEST", 2),
-    "sweeping-first": Switch("engines.induction.passes.Passes.run", _unpaused),
-    "no-search": _to("engines.induction._Run._search", lambda *_: None),
+    "short-samples": {"induction.longest_sample": 2},
+    "sweeping-first": {"induction.sweeping_first": True},
+    "no-search": {"induction.use_search": False},
 }
 OF_AUTO: _Switches = {
     "no-glance": {"portfolio.shallow_length": 0},
@@ -86,11 +58,11 @@ OF_AUTO: _Switches = {
     "early-process": {"portfolio.one_process": 0.002},
 }
 _OF_PROOFS: _Switches = {
-    "no-sweeping": _to("engines.induction.passes.Passes.run", _no_pass),
-    "no-regions": _to("engines.induction.sweep.Sweep.pair_vectors", lambda _: None),
-    "no-flat-sweep": _to("engines.induction.passes.merge_operands", lambda *_: None),
-    "narrow-windows": _to("engines.induction.sweep._WINDOW", 4),
-    "fresh-solvers": _to("engines.induction.ic3._STALE", 3),
+    "no-sweeping": {"induction.max_effort": 0},
+    "no-regions": {"induction.use_regions": False},
+    "no-flat-sweep": {"induction.use_flat_sweep": False},
+    "narrow-windows": {"induction.first_gates": 4},
+    "fresh-solvers": {"induction.solver_calls": 3},
 }
 _OF_CONVERSIONS: _Switches = {
     "no-short-terms": {"formulas.table_inputs": -1},

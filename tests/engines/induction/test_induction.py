@@ -11,7 +11,6 @@ from starfree.circuit.graph import TRUE, Circuit
 from starfree.circuit.simulation import Simulation, as_sample
 from starfree.core.words import Signature
 from starfree.engines.automaton import abstraction
-from starfree.engines.induction import samples
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.lemmas import Lemma, Lemmas
 from starfree.engines.induction.passes import Passes
@@ -57,10 +56,9 @@ def changed_pair(rng):
 
 
 @pytest.fixture
-def blind(monkeypatch):
+def blind(configure):
     """Simulation sees a few very short words, and so proposes false equalities everywhere."""
-    monkeypatch.setattr(samples, "_LONGEST", 3)
-    monkeypatch.setattr(samples, "_POSITIONS", 16)
+    configure({"induction.longest_sample": 3, "induction.batch_positions": 16})
 
 
 def require_agreement(rng):
@@ -127,8 +125,8 @@ Right(i) := leftmost [i<j, 1] 1 : 0
 """
 
 
-def test_the_two_directions_do_not_assume_each_other(monkeypatch):
-    monkeypatch.setattr(samples, "_LONGEST", 1)
+def test_the_two_directions_do_not_assume_each_other(configure):
+    configure({"induction.longest_sample": 1})
     either = starfree.parse(f"{CIRCULAR}Y(i) := rightmost [1, Left(j) | Right(j)] 1 : 0", "brasp")
     never = starfree.parse("alphabet a\nY(i) := 0", "brasp")
     found, passes = swept(either, never)

@@ -11,7 +11,6 @@ import pytest
 from helpers import EXAMPLES, refusal
 
 import starfree
-from starfree.circuit import from_brasp
 from starfree.circuit.graph import Circuit
 from starfree.core.words import Signature
 from starfree.engines import induction
@@ -185,8 +184,8 @@ def test_a_cross_check_names_what_both_engines_rest_on():
     assert "engine" in str(refusal(starfree.empty, PROGRAM, cross_check=True, engine="bounded"))
 
 
-def test_a_cross_check_says_when_a_program_has_no_circuit_of_its_own(monkeypatch):
-    monkeypatch.setattr(from_brasp, "_CASES", -100)
+def test_a_cross_check_says_when_a_program_has_no_circuit_of_its_own(configure):
+    configure({"circuit.max_cases": -100})
     notes = starfree.equivalent(PROGRAM, PROGRAM, cross_check=True).notes
     assert any("dyck2.brasp to its minimal DFA" in note for note in notes)
 

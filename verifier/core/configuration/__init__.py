@@ -13,11 +13,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
 from starfree.core.configuration.cases import CaseSettings
+from starfree.core.configuration.circuit import CircuitSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
 from starfree.core.configuration.evaluation import EvaluationSettings
 from starfree.core.configuration.expressions import ExpressionSettings
 from starfree.core.configuration.formulas import FormulaSettings
+from starfree.core.configuration.induction import InductionSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
 from starfree.core.configuration.smt import SmtSettings
 
@@ -33,6 +35,8 @@ class Configuration:
     compiler: CompilerSettings = field(default_factory=CompilerSettings)
     cases: CaseSettings = field(default_factory=CaseSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+    circuit: CircuitSettings = field(default_factory=CircuitSettings)
+    induction: InductionSettings = field(default_factory=InductionSettings)
     smt: SmtSettings = field(default_factory=SmtSettings)
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:

@@ -15,3 +15,4 @@ class ConstructionSettings:
     connective_tracks: int = 8
     shared_connective_tracks: int = 2  # the same, for a connective that is used more than once
     max_tracks: int = 10_000  # the kernel's stack grows with them
+    backward: bool | None = None  # if set, whether the automaton engine reads words from the end

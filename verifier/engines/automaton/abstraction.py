@@ -14,9 +14,9 @@ from starfree.engines.miter import Miter
 from starfree.runtime.budget import EXHAUSTED
 
 
-def decide(goal: Miter) -> EngineResult:
-    circuit = goal.circuit
-    gates, cones = circuit.gates, [set(circuit.cone([side])) for side in goal.sides]
+def decide(miter: Miter) -> EngineResult:
+    circuit = miter.circuit
+    gates, cones = circuit.gates, [set(circuit.cone([side])) for side in miter.sides]
     deep: set[int] = set()  # the shared nodes with a lookup below another: the others cost little
     shallow: set[int] = set()
     for index in sorted(cones[0] & cones[-1]) if len(cones) > 1 else ():
@@ -26,9 +26,9 @@ def decide(goal: Miter) -> EngineResult:
             deep.add(index)
         elif parts & shallow or (operands and op != "and"):
             shallow.add(index)
-    free, restored = sorted(deep), 4
+    free, restored = sorted(deep), circuit.budget.configuration.induction.restored_nodes
     while free:
-        program = to_brasp(circuit, goal.fails, set(free))
+        program = to_brasp(circuit, miter.fails, set(free))
         signature = Signature(circuit.signature.symbols, program.props)
         try:
             found = product.search_product(Problem("empty", (program,), signature), circuit.budget)

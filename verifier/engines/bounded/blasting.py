@@ -1,4 +1,4 @@
-"""A question as gates over an open word."""
+"""A problem as gates over an open word."""
 
 from __future__ import annotations
 
@@ -34,16 +34,16 @@ Direct: TypeAlias = Callable[[Transformer, OpenWord], int]
 
 
 class Blasting:
-    def __init__(self, question: Problem, budget: Budget, direct: Direct | None = None) -> None:
-        self._question = question
+    def __init__(self, problem: Problem, budget: Budget, direct: Direct | None = None) -> None:
+        self._problem = problem
         self._direct = direct
         self.gates = Gates(budget)
-        self.word = OpenWord(question.signature, self.gates)
-        circuit, dag = Circuit(question.signature, budget), FormulaDag(budget)
+        self.word = OpenWord(problem.signature, self.gates)
+        circuit, dag = Circuit(problem.signature, budget), FormulaDag(budget)
         self._outputs: dict[Spec, int] = {}
         self._sentences: dict[Spec, Ref] = {}
         self._stretches: dict[Spec, Stretches] = {}
-        for spec in question.inputs:
+        for spec in problem.inputs:
             if direct is not None and isinstance(spec, Transformer):
                 continue
             if (output := lower(spec, circuit)) is not None:
@@ -62,26 +62,26 @@ class Blasting:
         verdicts = dict(zip(self._sentences, expanded, strict=True))
         verdicts |= {spec: unrolled[output] for spec, output in self._outputs.items()}
         verdicts |= {spec: stretches.verdict() for spec, stretches in self._stretches.items()}
-        for spec in self._question.inputs:
+        for spec in self._problem.inputs:
             if self._direct is not None and isinstance(spec, Transformer) and spec not in verdicts:
                 verdicts[spec] = self._direct(spec, self.word)
-        sides, assumption = self._question.sides, self._question.assumption
-        fails = self.gates.apply(self._question.fails, verdicts[sides[0]], verdicts[sides[-1]])
+        sides, assumption = self._problem.sides, self._problem.assumption
+        fails = self.gates.apply(self._problem.fails, verdicts[sides[0]], verdicts[sides[-1]])
         if assumption is not None:
             fails = self.gates.conjoin(fails, verdicts[assumption])
         return Ending(-self.word.present[-1], fails, verdicts[sides[0]])
 
 
 class MiterBlasting:
-    """The same, of a question that is a circuit already."""
+    """The same, of a problem that is a circuit already."""
 
-    def __init__(self, goal: Miter, budget: Budget) -> None:
-        self._goal = goal
+    def __init__(self, miter: Miter, budget: Budget) -> None:
+        self._miter = miter
         self.gates = Gates(budget)
-        self.word = OpenWord(goal.circuit.signature, self.gates)
-        self._unrolling = Unrolling(goal.circuit, [goal.fails, goal.sides[0]], self.word)
+        self.word = OpenWord(miter.circuit.signature, self.gates)
+        self._unrolling = Unrolling(miter.circuit, [miter.fails, miter.sides[0]], self.word)
 
     def grow(self) -> Ending:
         self.word.grow()
         here = self._unrolling.grow()
-        return Ending(-self.word.present[-1], here[self._goal.fails], here[self._goal.sides[0]])
+        return Ending(-self.word.present[-1], here[self._miter.fails], here[self._miter.sides[0]])

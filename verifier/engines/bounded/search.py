@@ -3,7 +3,7 @@
 A length is asked for under assumptions. Once it is safe_depth, "the word is longer" becomes a fact.
 The first model is then lowered bit by bit to the least counterexample of its length.
 
-This proves nothing, unless the question is narrowed to the lengths that were searched.
+This proves nothing, unless the problem is narrowed to the lengths that were searched.
 """
 
 from __future__ import annotations
@@ -24,24 +24,24 @@ _Blasted = Blasting | MiterBlasting
 
 
 def search(
-    question: Problem,
+    problem: Problem,
     solver: str,
     bound: int | None,
     budget: Budget,
     report: Report,
     safe_depth: int = 0,
-    goal: Miter | None = None,
+    miter: Miter | None = None,
 ) -> EngineResult:
     """Search the lengths above `cleared`, up to `bound` or until the budget is spent.
 
-    `goal` is the question as a circuit, if the caller has a good one.
+    `miter` is the problem as a circuit, if the caller has a good one.
     """
-    run = _Search(question, budget, report, safe_depth)
+    run = _Search(problem, budget, report, safe_depth)
     try:
         report(run.finding)
-        opened, direct = _solver(solver, [] if goal else question.transformers, budget)
+        opened, direct = _solver(solver, [] if miter else problem.transformers, budget)
         with closing(opened):
-            blasting = MiterBlasting(goal, budget) if goal else Blasting(question, budget, direct)
+            blasting = MiterBlasting(miter, budget) if miter else Blasting(problem, budget, direct)
             return run.up_to(bound, opened, blasting)
     except EXHAUSTED as stop:
         return run.finding.stopped(stop)
@@ -64,8 +64,8 @@ def _solver(name: str, models: list[Transformer], budget: Budget) -> tuple[Solve
 
 
 class _Search:
-    def __init__(self, question: Problem, budget: Budget, report: Report, safe_depth: int) -> None:
-        self.question = question
+    def __init__(self, problem: Problem, budget: Budget, report: Report, safe_depth: int) -> None:
+        self.problem = problem
         self.budget = budget
         self.report = report
         self.finding = EngineResult("bounded", safe_depth)
@@ -76,7 +76,7 @@ class _Search:
 
     def up_to(self, bound: int | None, solver: Solver, blasting: _Blasted) -> EngineResult:
         length = 0
-        while length not in (bound, self.question.max_length):
+        while length not in (bound, self.problem.max_length):
             self.budget.check()
             length += 1
             ending = blasting.grow()
@@ -86,7 +86,7 @@ class _Search:
                     return self.least(blasting, ending, solver)
                 self.note(EngineResult("bounded", length))
             blasting.gates.require(-ending.ends)
-        if length == self.question.max_length:
+        if length == self.problem.max_length:
             return replace(self.finding, proof=SearchedDepth(length))
         return replace(self.finding, reason=f"the bound of {length} was reached")
 
@@ -97,9 +97,7 @@ class _Search:
         def read_model() -> dict[int, bool]:
             *values, left_accepts = solver.values([*bits, ending.left_accepts])
             model = dict(zip(bits, values, strict=True))
-            word = self.question.signature.word(
-                [model[bit] for bit in letter] for letter in letters
-            )
+            word = self.problem.signature.word([model[bit] for bit in letter] for letter in letters)
             self.note(replace(self.finding, word=word, left_accepts=left_accepts, least=False))
             return model
 

@@ -16,17 +16,13 @@ from starfree.engines.induction.lemmas import Lemmas, differences
 from starfree.engines.induction.two_frames import TwoFrameSolver
 from starfree.runtime.interrupts import keyboard_safe
 
-# At effort 1. Each of these grows in proportion to the effort.
-_CONFLICTS = 5000  # in one call
-_TRIES = 12  # candidates for one node; each failure gives a model that rules out others too
-_MISSES = 30  # nodes in a row that find no twin, before the pass ends
-
-_FEW = 3  # candidates, for a vector that no lookup reads
-
 
 def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
     """The top of the cone is the goal."""
     circuit, goal, misses = lemmas.circuit, cone[-1], 0
+    settings = circuit.budget.configuration.induction
+    if not settings.use_flat_sweep:
+        return
     lookups = (circuit.gates[index] for index in cone if circuit.gates[index].op != "and")
     operands = {literal >> 1 for lookup in lookups for literal in lookup.operands}
     classes = {0: [FALSE]}
@@ -34,7 +30,7 @@ def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effor
         flat = _Flat(lemmas, window, effort)
         for index in filter(None, cone):
             circuit.budget.tick()
-            if lemmas.representative(2 * goal) <= TRUE or misses > _MISSES * effort:
+            if lemmas.representative(2 * goal) <= TRUE or misses > settings.flat_misses * effort:
                 return
             window.include([index])
             own = exact.plain(index)
@@ -45,7 +41,7 @@ def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effor
                 twins = [FALSE] if index == goal else classes.get(exact.of(own), [])
                 if index in operands or index == goal:
                     misses = 0 if flat.match(own, twins) else misses + bool(twins)
-                elif len(twins) <= _FEW:
+                elif len(twins) <= settings.few_twins:
                     flat.match(own, twins)
 
 
@@ -53,12 +49,16 @@ class _Flat:
     def __init__(self, lemmas: Lemmas, window: TwoFrameSolver, effort: int) -> None:
         self._lemmas = lemmas
         self._window = window
-        self._effort = effort
+        settings = lemmas.circuit.budget.configuration.induction
+        self._tries, self._conflicts = (
+            settings.flat_tries * effort,
+            settings.flat_conflicts * effort,
+        )
 
     def match(self, own: int, twins: Sequence[int]) -> bool:
         """Merge the node with all twins that it equals."""
         lemmas, window = self._lemmas, self._window
-        for _ in range(_TRIES * self._effort):
+        for _ in range(self._tries):
             open_ = [
                 twin for twin in twins if lemmas.representative(twin) != lemmas.representative(own)
             ]
@@ -80,7 +80,7 @@ class _Flat:
 
     def _equal(self, own: int, twin: int) -> bool | None:
         """If they are not, the window has a model in which they differ."""
-        window, conflicts = self._window, _CONFLICTS * self._effort
+        window, conflicts = self._window, self._conflicts
         cubes = differences(own, twin)
         for cube in cubes:
             while answer := window.solve([window.at(literal) for literal in cube], conflicts):

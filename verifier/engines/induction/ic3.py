@@ -24,9 +24,6 @@ from starfree.sat.solver import Clauses
 
 _Cube: TypeAlias = frozenset[int]  # of the solver's literals for latches, which all start false
 
-_STALE = 1500  # clauses that were wanted for one call, after which a solver is made anew
-_FAILED_DROPS = 4  # in a row, after which a cube is taken as it is
-
 
 def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     """Some word at whose last position the literal holds, or a proof that there is none.
@@ -88,6 +85,7 @@ class _Solver(Clauses):
 class _Search:
     def __init__(self, system: OneWay) -> None:
         circuit = self._circuit = system.circuit
+        self._settings = circuit.budget.configuration.induction
         self._cone = cone = circuit.cone([system.output])
         self._bad = _sat(system.output)
         self._letter = list(map(_sat, system.letter))
@@ -171,7 +169,7 @@ class _Search:
         variables = [*self._inputs, *self._latches]
         values = self._solver.values([*variables, *self._letter])
         model = [k if value else -k for k, value in zip(variables, values, strict=False)]
-        if self._lifter.stale > _STALE:
+        if self._lifter.stale > self._settings.solver_calls:
             self._lifter.close()
             self._lifter = _Solver(self._circuit, self._cone)
         if self._lifter.solve_with((-k for k in wanted), model):
@@ -181,7 +179,7 @@ class _Search:
 
     def _stays_out(self, cube: _Cube, level: int) -> _Cube | None:
         """If no step from that frame enters the cube: a part of it for which the same is true."""
-        if self._solver.stale > _STALE:
+        if self._solver.stale > self._settings.solver_calls:
             self._solver.close()
             self._solver = _Solver(self._circuit, self._cone)
             self._load()
@@ -196,7 +194,7 @@ class _Search:
     def _generalised(self, cube: _Cube, level: int) -> _Cube:
         failures = 0
         for literal in sorted(cube, key=self._activity.__getitem__):
-            if failures >= _FAILED_DROPS:
+            if failures >= self._settings.failed_drops:
                 break
             if literal in cube and max(smaller := cube - {literal}, default=0) > 0:
                 core = self._stays_out(smaller, level)

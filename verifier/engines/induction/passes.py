@@ -16,35 +16,38 @@ from starfree.engines.induction.samples import Samples
 from starfree.engines.induction.sweep import Sweep
 from starfree.engines.interface import EngineResult
 from starfree.engines.miter import Miter
-
-_MOST_EFFORT = 16
-_ALWAYS_RECHECKED = 1000  # nodes. A second check takes about as long as the first.
+from starfree.runtime.budget import on_poll
 
 
 class Passes:
-    def __init__(self, goal: Miter, recheck: bool) -> None:
+    def __init__(self, miter: Miter, recheck: bool) -> None:
         """A proof's lemmas are checked again if the circuit is small, and always with `recheck`."""
-        self._goal = goal
-        self._bad = goal.circuit.at_end(goal.fails)
-        self._cone = goal.circuit.cone([self._bad, *goal.sides])
-        self._samples = Samples(goal.circuit, self._cone)
+        self._miter = miter
+        self._settings = miter.circuit.budget.configuration.induction
+        self._bad = miter.circuit.at_end(miter.fails)
+        self._cone = miter.circuit.cone([self._bad, *miter.sides])
+        self._samples = Samples(miter.circuit, self._cone)
         self._effort = 1
         self.size = len(self._cone)
-        self._recheck = recheck or self.size <= _ALWAYS_RECHECKED
-        self.lemmas = Lemmas(goal.circuit, self._cone)
+        self._recheck = recheck or self.size <= self._settings.always_rechecked
+        self.lemmas = Lemmas(miter.circuit, self._cone)
         self.verdicts: list[set[bool]] = []  # that each side gave on the samples
 
     @property
     def spent(self) -> bool:
-        return self._effort > _MOST_EFFORT
+        return self._effort > self._settings.max_effort
 
     def run(self) -> EngineResult:
         """One more pass. A word that it finds need not be the shortest."""
-        circuit, lemmas, effort = self._goal.circuit, self.lemmas, self._effort
+        if self.spent:
+            return EngineResult("induction")
+        if self._settings.sweeping_first:
+            on_poll.set(None)
+        circuit, lemmas, effort = self._miter.circuit, self.lemmas, self._effort
         self._effort *= 2
         exact = self._samples.refine(self._cone, 2 * effort**2, effort + 1)
         ends = exact.everywhere ^ exact.not_last
-        accepted = [exact.of(side) & ends for side in self._goal.sides]
+        accepted = [exact.of(side) & ends for side in self._miter.sides]
         self.verdicts = [{bool(each), each == ends} for each in accepted]
         if found := exact.of(self._bad):
             sample, positions = exact.sample_at(found)
@@ -58,7 +61,8 @@ class Passes:
             sweep.merge_nested()
             if effort > 1:  # the last pass may have merged just what this quick sweep stuck at
                 merge_operands(lemmas, exact, cone, effort)
-            sweep.pair_vectors()
+            if self._settings.use_regions:
+                sweep.pair_vectors()
             merge_operands(lemmas, exact, cone, effort)
             sweep.merge_rest()
         if lemmas.representative(self._bad) != FALSE:
@@ -70,8 +74,8 @@ class Passes:
         )
 
     def reduced(self) -> Miter:
-        """The question, with the nodes that are known to be equal made one."""
-        circuit, fails, sides = self._goal
+        """The problem, with the nodes that are known to be equal made one."""
+        circuit, fails, sides = self._miter
         new, (fails, *accepted) = copied(circuit, [fails, *sides], self.lemmas.representative)
         return Miter(new, fails, tuple(accepted))
 

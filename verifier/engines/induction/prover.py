@@ -21,11 +21,6 @@ from starfree.engines.induction.lemmas import Cube, Lemmas
 from starfree.engines.induction.two_frames import FIRST, LAST, STEP, TwoFrameSolver
 from starfree.runtime.interrupts import keyboard_safe
 
-_CONFLICTS_PER_CALL = 20  # in any one call, times the calls that are allowed
-_FIRST_CLAIMS = 6  # in the first induction, which is on the goal itself
-_WIDENING = 8  # gates below each free node that matters; it doubles
-_EAGER_WIDENING = 32  # up to this, and within a region, widening comes before any guessing
-
 
 class _Spent(Exception):
     """The attempt has used what it was allowed."""
@@ -44,10 +39,10 @@ class InductionProver:
         self._within = within
         self.calls = calls  # to the solver, that are left
         self._goal = goal
-        self._lemmas = lemmas
+        self._settings = lemmas.circuit.budget.configuration.induction
         self._circuit = lemmas.circuit
         self._sampled = sampled
-        self._conflicts = calls * _CONFLICTS_PER_CALL
+        self._conflicts = calls * self._settings.conflicts_per_call
         self._window = TwoFrameSolver(lemmas)
         self._wanted: set[int] = set()  # free nodes that took part in a failure
         # For each end, states within reach: by literal, one bit for each state that has it.
@@ -63,7 +58,12 @@ class InductionProver:
                 return False
 
     def _prove(self) -> bool:
-        window, remaining, widening, fresh = self._window, list(self._goal), _WIDENING, True
+        window, remaining, widening, fresh = (
+            self._window,
+            list(self._goal),
+            self._settings.widening,
+            True,
+        )
         while remaining:
             if not self._possible([], remaining[-1], 0):
                 window.learn([remaining.pop()], None, self._goal)
@@ -73,8 +73,12 @@ class InductionProver:
             ends = ["left"] * bool(ops & {"before", "latch"}) + ["right"] * ("after" in ops)
             self._wanted = set()
             self._guess(reasons, (), None)
-            eager = self._wanted and (self._within is not None or widening <= _EAGER_WIDENING)
-            if fresh and any(self._induct(remaining, end, _FIRST_CLAIMS) for end in ends):
+            eager = self._wanted and (
+                self._within is not None or widening <= self._settings.eager_widening
+            )
+            if fresh and any(
+                self._induct(remaining, end, self._settings.first_claims) for end in ends
+            ):
                 return True
             fresh = False
             if window.relate(reasons, self._conflicts) or (

@@ -17,12 +17,6 @@ from typing import NamedTuple
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.lemmas import Lemmas
 
-# At effort 1. Each of these grows in proportion to the effort.
-_UNPAIRED = 3  # levels of vectors without a counterpart that a candidate may read through
-_PASSED = 8  # paired vectors that a region may pass through: they may be helpers all the same
-_CANDIDATES = 3
-_GATES = 2000
-
 
 class Region(NamedTuple):
     nodes: list[int]  # in order: the free ones and the gates
@@ -33,6 +27,7 @@ class Region(NamedTuple):
 class Regions:
     def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         self._lemmas = lemmas
+        self._settings = lemmas.circuit.budget.configuration.induction
         self._exact = exact
         self._effort = effort
         self._circuit = circuit = lemmas.circuit
@@ -58,7 +53,7 @@ class Regions:
         if not alike:
             return []
         _, near = self._below(vector, 0)
-        inside, far = self._below(vector, _PASSED)
+        inside, far = self._below(vector, self._settings.passed_vectors)
         direct, reached = (
             {twin for k in each for twin in self._partners.get(k, ())}
             for each in (near, inside | far)
@@ -73,13 +68,13 @@ class Regions:
         least, plain = self._lemmas.representative, self._exact.plain
         waiting = [twin for _, _, paired, twin in ranked if not paired]
         known = [twin for twin in waiting if least(plain(twin)) == least(plain(vector))]
-        best = [row[-1] for row in ranked[: _CANDIDATES * self._effort]]
+        best = [row[-1] for row in ranked[: self._settings.candidates * self._effort]]
         return list(dict.fromkeys([*best, *waiting[: self._effort], *known]))
 
     def _paired_below(self, vector: int) -> set[int] | None:
         """The paired vectors that this one reads, through a few unpaired ones at most."""
         level, found = {vector}, set[int]()
-        for _ in range(_UNPAIRED * self._effort + 1):
+        for _ in range(self._settings.unpaired_levels * self._effort + 1):
             read = {k for index in level for k in self._of(index)[1]}
             level = read - self._partners.keys()
             found |= read - level
@@ -113,7 +108,9 @@ class Regions:
         while heap:
             index = -heappop(heap)
             paired = index != vector and other not in self._partners.get(index, (other,))
-            if (paired and (passes <= 0 or index in stops)) or size > _GATES * self._effort:
+            if (
+                paired and (passes <= 0 or index in stops)
+            ) or size > self._settings.region_gates * self._effort:
                 free.add(index)
                 continue
             passes -= paired
@@ -140,7 +137,7 @@ class Regions:
 
     def _widenings(self, vector: int, twin: int) -> Iterator[set[int]]:
         partners = self._partners
-        for passes in (0, _PASSED * self._effort):
+        for passes in (0, self._settings.passed_vectors * self._effort):
             ours, free = self._below(vector, passes, (), twin)
             reached = {other for k in ours | free for other in partners.get(k, ())}
             theirs, read = self._below(twin, passes // 2, reached, vector)

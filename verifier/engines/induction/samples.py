@@ -12,19 +12,21 @@ from collections.abc import Callable, Iterable, Sequence
 from starfree.circuit.graph import Circuit
 from starfree.circuit.simulation import Sample, Simulation
 
-_POSITIONS = 8192  # in one batch of words
-_BITS = 2**30  # for one batch, over all nodes
 _LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 32, 48)
-_LONGEST = 2048
 
 
 class Samples:
     def __init__(self, circuit: Circuit, cone: Sequence[int]) -> None:
         self._circuit = circuit
+        self._settings = circuit.budget.configuration.induction
         self._random = random.Random(0)
-        wanted = _POSITIONS * min(4, 1 + len(circuit.signature.symbols) // 8)
-        self._positions = max(256, min(wanted, 24 * len(cone), _BITS // len(cone)))
-        self._reach = min(_reach(circuit, cone) + 8, _LONGEST, self._positions // 4)
+        wanted = self._settings.batch_positions * min(4, 1 + len(circuit.signature.symbols) // 8)
+        self._positions = max(
+            256, min(wanted, 24 * len(cone), self._settings.batch_bits // len(cone))
+        )
+        self._reach = min(
+            _reach(circuit, cone) + 8, self._settings.longest_sample, self._positions // 4
+        )
         self._symbols = list(map(chr, range(len(circuit.signature.symbols) or 1)))
         self._stock: list[str] = []
         self._telling: list[Sample] = []
@@ -73,7 +75,7 @@ class Samples:
 
     def _fresh(self, length: int) -> Sample:
         """Often over a few letters only, which gives long runs and many repeats."""
-        rng, length = self._random, min(length, _LONGEST)
+        rng, length = self._random, min(length, self._settings.longest_sample)
         if length > 4 and rng.random() < 0.5:
             letters = self._letters(rng.randint(1, 4))
             return tuple(
@@ -114,7 +116,7 @@ class Samples:
                 word = word[:end] + word[at:]
             else:
                 word = word[:at] + word[end:] or word
-        return word[:_LONGEST]
+        return word[: self._settings.longest_sample]
 
 
 def _split(classes: Sequence[Sequence[int]], key: Callable[[int], int]) -> list[list[int]]:

@@ -14,22 +14,13 @@ from starfree.engines.induction.lemmas import Lemmas, differences
 from starfree.engines.induction.prover import InductionProver
 from starfree.engines.induction.regions import Region, Regions
 
-# At effort 1. Each of these grows in proportion to the effort.
-_VECTOR_CALLS = 500  # to the solver, for two vectors that agree in their region
-_SPARE_CALLS = 100  # if one of them has a counterpart already
-_GATE_CALLS = 60  # for two other nodes that do
-_DOUBTFUL_CALLS = 16  # for a pair that agrees only without noise
-_CREDIT = 400  # calls that doubtful pairs may waste
-_WINDOW = 48  # gates with which a window begins
-
-_REWARD = 20  # calls added to the credit by a success
-
 
 class Sweep:
     """Passes over a cone whose top is the goal."""
 
     def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         self._lemmas = lemmas
+        self._settings = lemmas.circuit.budget.configuration.induction
         self._circuit = lemmas.circuit
         self._cone = cone
         self._exact = exact
@@ -37,7 +28,7 @@ class Sweep:
         self._effort = effort
         self._regions = Regions(lemmas, exact, cone, effort)
         self._swept: set[int] = set()
-        self._credit = _CREDIT * effort**2
+        self._credit = self._settings.credit * effort**2
 
     def _is_done(self) -> bool:
         self._circuit.budget.tick()
@@ -52,7 +43,7 @@ class Sweep:
                 for part in (literal >> 1 for literal in gates[operands[0] >> 1].operands):
                     if gates[part].op == op and exact.values[part] == exact.values[index]:
                         inside = {index, operands[0] >> 1, part}
-                        self._try(2 * index, 2 * part, exact, _DOUBTFUL_CALLS, inside)
+                        self._try(2 * index, 2 * part, exact, self._settings.doubtful_calls, inside)
 
     def pair_vectors(self) -> None:
         """Merge the second side's vectors into those of the first that do the same job."""
@@ -69,7 +60,7 @@ class Sweep:
     def _same_job(self, vector: int, twin: int) -> bool:
         regions, pair = self._regions, (self._exact.plain(vector), self._exact.plain(twin))
         spare = regions.is_paired(vector) or regions.is_paired(twin)
-        calls = _SPARE_CALLS * self._effort if spare else _VECTOR_CALLS
+        calls = self._settings.spare_calls * self._effort if spare else self._settings.vector_calls
         for region in regions.agreeing(vector, twin):
             self._sweep_region(region)
             if self._try(*pair, region.noisy, calls, region.gates):
@@ -90,7 +81,7 @@ class Sweep:
                 and index not in self._swept
             ):
                 self._swept.add(index)
-                self._try(own, members[-1], region.noisy, _GATE_CALLS, region.gates)
+                self._try(own, members[-1], region.noisy, self._settings.gate_calls, region.gates)
             members.append(own)
 
     def merge_rest(self) -> None:
@@ -103,7 +94,9 @@ class Sweep:
             members = classes.setdefault(exact.of(own), [])
             if self._lemmas.representative(own) == own:
                 for twin in dict.fromkeys([*members[-1:], *members[:1]]):
-                    if self._try(own, twin, exact, _DOUBTFUL_CALLS * self._effort, None):
+                    if self._try(
+                        own, twin, exact, self._settings.doubtful_calls * self._effort, None
+                    ):
                         break
                 else:
                     members.append(own)
@@ -118,7 +111,7 @@ class Sweep:
         if proved := attempt.prove(self._apart(own >> 1, twin >> 1, within)):
             lemmas.merge(own, twin)
         if within is None:
-            self._credit += _REWARD if proved else attempt.calls - calls
+            self._credit += self._settings.reward if proved else attempt.calls - calls
         return proved
 
     def _apart(self, a: int, b: int, within: Container[int] | None) -> list[int]:
@@ -127,7 +120,7 @@ class Sweep:
         owners: dict[int, int] = {}  # by class: 1 for a, 2 for b, 3 for both
         queue, queued = [(a, 1), (b, 2)], {a, b}
         for index, owner in queue:
-            if len(inside) >= _WINDOW * self._effort:
+            if len(inside) >= self._settings.first_gates * self._effort:
                 break
             if within is not None and index not in within:
                 continue

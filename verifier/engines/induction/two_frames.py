@@ -17,7 +17,6 @@ from starfree.runtime.address_space import require_room
 STEP, FIRST, LAST = 1, 2, 3
 _FALSE = 4  # Every other variable is even, and the next one is its copy for the right position.
 _SLICE = 2000  # conflicts between two polls of the budget
-_RECENT = 128  # lemmas about one node
 
 
 class TwoFrameSolver:
@@ -110,8 +109,9 @@ class TwoFrameSolver:
     def solve(self, assumptions: Sequence[int], conflicts: int, keep: bool = True) -> bool | None:
         """STEP, if it is assumed, comes first. Without `keep`, the last model stays as it is."""
         add, lemmas = self._solver.add_clause, self._lemmas
+        recent = self._circuit.budget.configuration.induction.recent_lemmas
         new, self._new = self._new, []
-        for cube in {cube for index in new for cube in lemmas.about.get(index, ())[-_RECENT:]}:
+        for cube in {cube for index in new for cube in lemmas.about.get(index, ())[-recent:]}:
             if all(lemmas.representative(literal) in self._literals for literal in cube):
                 self.exclude(cube)
         for clause in self._left:

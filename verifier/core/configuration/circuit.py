@@ -1,0 +1,16 @@
+"""Settings of the two-way circuit and of the SAT solvers that read it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CircuitSettings:
+    """An input whose circuit would pass one of the `max_` limits goes through its DFA."""
+
+    max_cases: int = 1024  # into which one score is split, beyond two for each symbol
+    max_split_work: int = 100_000  # a score's parts at i, times its terms
+    max_states: int = 4_000  # in one step towards the DFA of a part of an expression
+    max_copies: int = 30_000  # of terms and states, since counts and definitions are written out
+    max_modulus: int = 64  # of a counter that is kept as MOD when a circuit becomes a program
+    # CaDiCaL cannot be interrupted, so it gets as many conflicts at a time as take about so long.
+    slice_seconds: float = 0.1

@@ -1,0 +1,53 @@
+"""Settings of the induction engine."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class InductionSettings:
+    """Sweeping goes in passes, whose *effort* doubles from 1. A call is one to a SAT solver."""
+
+    max_effort: int = 16  # 0 turns sweeping off
+    sweeping_first: bool = False  # a pass keeps its turn, so no right answer can hide a wrong one
+    use_search: bool = True  # without bounded search, a counterexample need not be the least
+    shrinkage: float = 0.9  # of the reduced circuit, at which the other provers start again on it
+    small_circuit: int = 500  # nodes. Below that, IC3 does not wait for the first pass to end,
+    first_wait: float = 0.1  # but only for so many seconds.
+    always_rechecked: int = 1000  # nodes, up to which the lemmas are checked a second time
+    remark_seconds: float = 0.2  # for showing that a side accepts every word, or none
+    restored_nodes: int = 4  # that the abstraction puts back first; the number doubles
+
+    # Simulation
+    batch_positions: int = 8192  # in one batch of words
+    batch_bits: int = 2**30  # for one batch, over all nodes
+    longest_sample: int = 2048
+
+    # Sweeping, at effort 1. Each number grows in proportion to the effort.
+    use_regions: bool = True
+    unpaired_levels: int = 3  # of vectors without a partner that a candidate may read through
+    passed_vectors: int = 8  # with a partner, that a region may pass through
+    candidates: int = 3  # for one vector
+    region_gates: int = 2000
+    vector_calls: int = 500  # for two vectors that agree in their region
+    spare_calls: int = 100  # if one of them has a partner already
+    gate_calls: int = 60  # for two other nodes that agree there
+    doubtful_calls: int = 16  # for a pair that agrees only without noise
+    credit: int = 400  # calls that doubtful pairs may waste
+    first_gates: int = 48  # that a two-frame solver starts with
+    use_flat_sweep: bool = True
+    flat_conflicts: int = 5000  # in one call
+    flat_tries: int = 12  # candidates for one node
+    flat_misses: int = 30  # nodes in a row that find no twin, before the flat sweep ends
+
+    # Sweeping, at any effort
+    reward: int = 20  # calls that a success adds to the credit
+    few_twins: int = 3  # up to which the flat sweep tries a vector that no lookup reads
+    conflicts_per_call: int = 20  # in any one call of a proof, times the calls that it is allowed
+    first_claims: int = 6  # in a proof's first induction, which is on the goal itself
+    widening: int = 8  # gates taken in below each free node that matters; it doubles
+    eager_widening: int = 32  # up to this, and within a region, widening comes before guessing
+    recent_lemmas: int = 128  # about one node, that a two-frame solver is given
+
+    # IC3
+    solver_calls: int = 1500  # after which a solver is made anew, without its retired clauses
+    failed_drops: int = 4  # of literals in a row, after which a cube is taken as it is
