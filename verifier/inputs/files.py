@@ -17,6 +17,7 @@ from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
+from starfree.models.folder import is_packed
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 
@@ -95,6 +96,10 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | UnboundForm
         from starfree.models import onnx
 
         return onnx.read(raw.name, raw.content, options, budget).read_with(options)
+    if raw.kind == "transformer" and isinstance(raw.content, bytes) and is_packed(raw.content):
+        from starfree.models import gpt2
+
+        return gpt2.read(raw.name, raw.content, options, budget).read_with(options)
     reader = import_module(f"starfree.languages.{raw.kind}.reader")
     if raw.kind != "transformer":
         source = Source.of(raw.name, raw.content)

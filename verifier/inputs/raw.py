@@ -10,7 +10,8 @@ from typing import BinaryIO, TypeAlias
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError, suggestion
-from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_kind
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, kind_of, require_kind
+from starfree.models import folder
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -37,12 +38,19 @@ def fetch(given: RawInput | Path) -> RawInput:
 
 
 def read_file(path: Path) -> RawInput:
-    """The content of a file, whose name gives its kind."""
+    """The content of a file, whose name gives its kind, or of a model's folder."""
     name = path_name(path)
-    kind = require_kind(name)
+    if kind_of(name) is None and os.path.isdir(name):
+        folder.require_files(name)
+        files = (os.path.join(name, file) for file in (folder.CONFIG, folder.WEIGHTS))
+        return RawInput("transformer", name, folder.pack(*map(_content, files)))
+    return RawInput(require_kind(name), name, _content(name))
+
+
+def _content(name: str) -> bytes:
     try:
         with open(name, "rb") as file:
-            return RawInput(kind, name, read_stream(file, kind))
+            return read_stream(file, require_kind(name))
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {cause_of(error)}", _similar(name), name) from None
 

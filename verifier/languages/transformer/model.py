@@ -40,11 +40,15 @@ class Transformer(Spec):
 
     @property
     def semantics(self) -> str:
-        return "hard attention, exact arithmetic"
+        return self.layout.semantics
+
+    @property
+    def translatable(self) -> bool:
+        return self.layout.real_step is None
 
     @property
     def output_names(self) -> tuple[str, ...]:
-        return self.layout.outputs
+        return tuple(name for name in self.layout.outputs if name not in self.layout.categories)
 
     @property
     def longest(self) -> int | None:
@@ -54,10 +58,6 @@ class Transformer(Spec):
             if table.kind == "absolute"
         )
         return min(ends, default=None)
-
-    @property
-    def semantics(self) -> str:
-        return self.layout.semantics
 
     @cached_property
     def network(self) -> Network[Affine]:

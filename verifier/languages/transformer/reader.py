@@ -22,17 +22,22 @@ _BUILD = "starfree.weights.build and starfree.torch make such a file from a mode
 
 def read(name: str, content: bytes, budget: Budget) -> Transformer:
     try:
-        if len(content) > input_limits.WEIGHT_BYTES:
-            raise InputError(f"the limit for weights is {input_limits.WEIGHT_BYTES >> 20} MiB")
-        budget.check(2 * len(content))
-        try:
-            stored = safetensors.deserialize(content)  # type: ignore[no-untyped-call]
-        except safetensors.SafetensorError as error:
-            raise _diagnosis(content, error) from None
+        stored = stored_tensors(content, budget)
         layout = read_layout(_entry(content))
-        return assemble(name, layout, {key: _array(key, view) for key, view in stored})
+        return assemble(name, layout, {key: decoded(key, view) for key, view in stored.items()})
     except InputError as error:
         raise InputError(error.message, error.hint, name) from None
+
+
+def stored_tensors(content: bytes, budget: Budget) -> dict[str, dict[str, Any]]:
+    """The tensors of any safetensors file, each to be `decoded`."""
+    if len(content) > input_limits.WEIGHT_BYTES:
+        raise InputError(f"the limit for weights is {input_limits.WEIGHT_BYTES >> 20} MiB")
+    budget.check(2 * len(content))
+    try:
+        return dict(safetensors.deserialize(content))  # type: ignore[no-untyped-call]
+    except safetensors.SafetensorError as error:
+        raise _diagnosis(content, error) from None
 
 
 def _diagnosis(content: bytes, error: Exception) -> InputError:
@@ -58,9 +63,9 @@ def _entry(content: bytes) -> object:
         header = json.loads(content[8 : 8 + _header_size(content)], object_pairs_hook=_members)
         metadata = header.get("__metadata__") or {}
         if "starfree" not in metadata:
-            raise InputError(
-                "the metadata has no key `starfree`, which describes the model", _BUILD
-            )
+            is_gpt2 = any(name.endswith("wpe.weight") for name in header)
+            hint = "for a Hugging Face GPT-2, give its folder" if is_gpt2 else _BUILD
+            raise InputError("the metadata has no key `starfree`, which describes the model", hint)
         return json.loads(metadata["starfree"], object_pairs_hook=_members)
     except (ValueError, RecursionError) as error:
         raise InputError(f"the `starfree` metadata is not JSON: {error}") from None
@@ -73,7 +78,7 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _array(name: str, view: dict[str, Any]) -> Array:
+def decoded(name: str, view: dict[str, Any]) -> Array:
     flat: Array
     if view["dtype"] == "BF16":  # the upper half of a float32
         flat = (np.frombuffer(view["data"], "<u2").astype(np.uint32) << 16).view(np.float32)

@@ -14,10 +14,12 @@ from starfree.languages.transformer.layout import Layout
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.network import Network, Norm, describe
 
+_ORIENTATION = "a weight is out × in, as in torch.nn.Linear"
+
 
 def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transformer:
     """The model, with its own copy of each tensor. They are floats of any width."""
-    checker = _Checker(tensors)
+    checker = TensorChecker(tensors)
     width = checker.matrix("embedding", len(layout.rows), None)[1]
     for k, (kind, first) in enumerate(layout.positions):
         rows = checker.matrix(f"positions.{k}", None, width)[0]
@@ -46,7 +48,7 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
     return Transformer(vocabulary, layout, checker.taken)
 
 
-class _Checker:
+class TensorChecker:
     """Takes tensors by name, and keeps a read-only copy of each that has the right shape."""
 
     def __init__(self, tensors: Mapping[str, Array]) -> None:
@@ -54,7 +56,7 @@ class _Checker:
         self.taken: dict[str, Array] = {}
         self.known: list[str] = []
 
-    def take(self, name: str, *shape: int | None) -> Array:
+    def take(self, name: str, *shape: int | None, hint: str | None = _ORIENTATION) -> Array:
         if name not in self.tensors:
             near = suggestion(name, set(self.tensors) - set(self.taken))
             raise InputError(
@@ -67,7 +69,7 @@ class _Checker:
         if tensor.ndim != len(shape) or not all(fits):
             wanted = ", ".join("any" if size is None else str(size) for size in shape)
             message = f"the tensor {name} has the shape {list(tensor.shape)}, and needs [{wanted}]"
-            raise InputError(message, "a weight is out × in, as in torch.nn.Linear")
+            raise InputError(message, hint)
         if tensor.ndim == 2 and max(tensor.shape) > max(tensor.size, input_limits.NUMBER):
             raise InputError(f"the tensor {name} is empty, with the shape {list(tensor.shape)}")
         if not np.isfinite(tensor).all():
