@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from starfree.core.errors import InputError, suggestion
@@ -13,7 +14,7 @@ from starfree.languages.brasp.miter import Vectors, miter
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
-from starfree.results import Counterexample, Run
+from starfree.results import Counterexample, Run, Side
 from starfree.runtime.budget import Budget
 from starfree.translate.routes import to_program
 
@@ -21,11 +22,17 @@ from starfree.translate.routes import to_program
 class Claim:
     """A claim about the words that the sides accept."""
 
+    names_vector = False  # if it does, a counterexample is not complete before its replay
+
     def __init__(self, posed: Problem) -> None:
         self._posed = posed
 
     def question(self, budget: Budget) -> Problem:
-        return self._posed.map(lambda spec: spec.up_to(self._posed.max_length))
+        """The problem for the engines. What they can only run is searched as far as it reads."""
+        length = self._posed.max_length
+        return self._posed.map(
+            lambda spec: spec.up_to(length) if spec.translatable or length is not None else spec
+        )
 
     def notes(self, budget: Budget) -> tuple[str, ...]:
         return tuple(
@@ -51,11 +58,25 @@ class Claim:
     def _failure(self, word: Word, left: Run, right: Run) -> Counterexample | None:
         if not self._posed.fails[2 * left.accepted + right.accepted]:
             return None
-        return Counterexample(word.symbols, word.props, "left" if left.accepted else "right")
+        margins = (
+            margin_of(side, run, side.output_names[0])
+            for side, run in zip(self._posed.sides, (left, right), strict=False)
+            if run.margins
+        )
+        side: Side = "left" if left.accepted else "right"
+        return Counterexample(word.symbols, word.props, side, margin=next(margins, None))
+
+
+def margin_of(model: Spec, run: Run, output: str) -> float | None:
+    """How far the output is from 0 where the model is read, if the run has a number for that."""
+    logits = run.margins.get(output)
+    return abs(logits[model.read_at]) if logits and math.isfinite(logits[model.read_at]) else None
 
 
 class VectorClaim(Claim):
     """The claim that pairs of vectors agree at every position, markers aside."""
+
+    names_vector = True
 
     def __init__(self, posed: Problem, pairs: tuple[tuple[str, str], ...]) -> None:
         super().__init__(posed)

@@ -10,7 +10,7 @@ from starfree.core.errors import InputError, InternalError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
 from starfree.engines.interface import EngineResult, Problem
-from starfree.engines.portfolio.strategy import solve
+from starfree.engines.portfolio.strategy import solve, symbolic_obstacle
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import Input, read_together
 from starfree.inputs.raw import RawInput, fetch
@@ -69,6 +69,10 @@ class Check:
         if options.emit is not None:
             from starfree.engines.emit import emit
 
+            if obstacle := "it has --next-symbols" * asked.next_symbols or symbolic_obstacle(
+                asked, options
+            ):
+                raise InputError(f"this question cannot be written for another tool: {obstacle}")
             require_not_input(options.emit, [*inputs, options.assume])
             self._write(
                 options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
@@ -85,7 +89,7 @@ class Check:
             replay = claim.replay(finding.word, budget.at_least(_REPLAY_GRACE))
         except EXHAUSTED as stop:
             return self._result(replace(finding, reason=why(stop)))
-        if replay is None or not (options.vectors or _side(finding) == replay[0].accepted_by):
+        if replay is None or not (claim.names_vector or _side(finding) == replay[0].accepted_by):
             raise InternalError(
                 f"the evaluators do not confirm the {finding.engine} engine's word: {finding.word}"
             )
@@ -114,6 +118,10 @@ class Check:
             semantics=_semantics(question, options),
             _context=Context(tuple((side.alphabet, side.props) for side in sides)),
         )
+        if options.next_symbols:
+            from starfree.api.next_symbols import NextSymbolsClaim
+
+            return NextSymbolsClaim(question, budget)
         return VectorClaim(question, options.vectors) if options.vectors else Claim(question)
 
     def _require_something_assumed(self, question: Problem, empty_word_compared: bool) -> None:
@@ -139,7 +147,8 @@ class Check:
         if finding.proved:
             notes = result.notes + finding.notes
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
-        if finding.word is None or self._options.vectors:  # only a replay names the vector
+        # Only a replay names the vector.
+        if finding.word is None or self._options.vectors or self._options.next_symbols:
             return replace(result, reason=finding.reason)
         found = Counterexample(
             finding.word.symbols, finding.word.props, _side(finding), replayed=False

@@ -127,6 +127,11 @@ class Spec(ABC):
         return ()
 
     @property
+    def read_at(self) -> int:
+        """Where its verdict stands in a vector of a run: 0 for the first entry, -1 for the last."""
+        return -1
+
+    @property
     def longest(self) -> int | None:
         """The greatest length of a word that this input has a verdict on, if there is one."""
         return None

@@ -63,6 +63,16 @@ def to_program(spec: Spec, budget: Budget) -> Program:
     return _by_cascade(spec, budget, positions=True)
 
 
+def to_acceptors(spec: Spec, budget: Budget) -> list[Program]:
+    """For each of the input's `output_names`, a program that accepts by that output."""
+    program, count = to_program(spec, budget), len(spec.output_names)
+    if isinstance(spec, Transformer):  # its program ends with its outputs
+        places = list(range(len(program.operations)))[-count:]
+    else:
+        places = [program.vectors[name] for name in spec.output_names]
+    return [replace(program, named_output=place) for place in places]
+
+
 def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
     """A program by way of the DFA. The one without `positions` is for LTL, and has no marker."""
     from starfree.automata.algebra.counters import Components

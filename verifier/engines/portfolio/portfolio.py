@@ -55,6 +55,10 @@ class Portfolio:
     def __exit__(self, *_: object) -> None:
         self.stop(*self._engines)
 
+    def pose(self, problem: Problem) -> None:
+        """Give the engines that start from now on this problem, which has the same answer."""
+        self._question = problem
+
     def start(self, name: str, engine: Engine, weight: float) -> None:
         self._engines[name], self._weights[name] = engine, weight
         self.latest[name], self._alone = EngineResult(name), ""

@@ -1,59 +1,189 @@
-"""Which engines run, when they start, and with how much of the time."""
+"""Which engines run, when they start, and with how much of the time.
+
+The *symbolic* engines (bounded, automaton, induction) need inputs that have an exact automaton.
+Evaluation and enclosure need only a model that can be run or bounded, and never cover all lengths.
+"""
 
 from __future__ import annotations
 
-from contextlib import suppress
+import logging
 from dataclasses import replace
 
-from starfree.core.options import DEFAULT_BOUND, Options
+from starfree.core.errors import InputError
+from starfree.core.options import Options
 from starfree.engines.automaton import product
-from starfree.engines.evidence import Agreement
-from starfree.engines.interface import PROGRAMS, EngineResult, Problem, Report
+from starfree.engines.interface import PROGRAMS, Engine, EngineResult, Problem, Report
+from starfree.engines.portfolio import members
+from starfree.engines.portfolio.cross_check import agreement, shared_translations
 from starfree.engines.portfolio.portfolio import Portfolio, describe
-from starfree.languages.brasp.program import Program
-from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_program
+
+_log = logging.getLogger(__name__)
 
 _SHALLOW, _BOUNDED = "bounded", "longer bounded"
 _FORWARD, _MIRRORED, _INDUCTION = "automaton", "mirrored automaton", "induction"
+_EVALUATION, _ENCLOSURE = "evaluation", "enclosure"
+_TRANSLATION, _ON_WEIGHTS = "translation", "bounded on the weights"
 # Shares once a second process may start. What is still open is mostly for induction, which
 # searches words too.
 _WHEN_HARD = {_SHALLOW: 1, _FORWARD: 2.5, _MIRRORED: 2.5, _INDUCTION: 5}
+_BY_ITSELF: dict[str, Engine] = {
+    "bounded": members.bounded,
+    _INDUCTION: members.induction,
+    _EVALUATION: members.evaluation,
+    _ENCLOSURE: members.enclosure,
+}
 
 
-def solve(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    if options.engine in ("bounded", "induction"):
-        began, engine = budget.elapsed(), _induction if options.engine == "induction" else _bounded
-        found = engine(question, options, budget, report)
-        account = describe(options.engine, found, f"{budget.elapsed() - began:.2f} s")
-        return replace(found, account=(account,))
-    posed = question
-    if question.transformers:
-        translated = _without_weights(question, options, budget, report)
-        if isinstance(translated, EngineResult):
-            return translated
-        question = translated
-    with Portfolio(question, options, budget, report) as race:
+def solve(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
+    """Decide the problem with the engine that the options name, or with all that apply."""
+    if options.engine in (_EVALUATION, _ENCLOSURE):
+        return _by_itself(problem, options, budget, report)
+    if obstacle := symbolic_obstacle(problem, options):
+        if options.engine != "auto":
+            hint = "leave out --engine, or choose evaluation or enclosure"
+            raise InputError(f"the {options.engine} engine does not apply: {obstacle}", hint)
+        _log.debug("no symbolic engine applies: %s", obstacle)
+        return _run_and_bound(problem, options, budget, report)
+    if options.engine in _BY_ITSELF and not problem.next_symbols:
+        return _by_itself(problem, options, budget, report)
+    return _symbolic(problem, options, budget, report)
+
+
+def symbolic_obstacle(problem: Problem, options: Options) -> str | None:
+    """Why no translation to a program or an automaton can stand for this problem, if none can."""
+    for spec in problem.inputs:
+        if not spec.translatable:
+            return f"{spec.name} has no exact automaton ({spec.semantics})"
+        if spec.semantics and options.arithmetic:
+            return f"a translation of {spec.name} says nothing of {options.arithmetic}"
+    return None
+
+
+def _by_itself(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
+    began = budget.elapsed()
+    found = _BY_ITSELF[options.engine](problem, options, budget, report)
+    return replace(
+        found, account=(describe(options.engine, found, f"{budget.elapsed() - began:.2f} s"),)
+    )
+
+
+def _run_and_bound(
+    problem: Problem, options: Options, budget: Budget, report: Report
+) -> EngineResult:
+    from starfree.engines.enclosure import obstacle
+
+    if reason := obstacle(problem):
+        _log.debug("evaluation runs alone: %s", reason)
+        found = _by_itself(problem, replace(options, engine=_EVALUATION), budget, report)
+        if found.proved and options.cross_check:
+            reason = f"only the evaluation engine proved it; enclosure: {reason}"
+            return replace(found, proof=None, reason=reason)
+        return found
+    with Portfolio(problem, options, budget, report) as race:
+        race.start(_EVALUATION, _evaluation_on_one_core, 1)
+        race.start(_ENCLOSURE, members.enclosure, 2)
         if options.cross_check:
-            return _cross_check(race, _shared_translations(posed, question, options, budget))
+            return agreement(race, [_EVALUATION], _ENCLOSURE, ("the automaton of the question",))
+        if not race.run(race.settings.one_process):
+            race.move(_ENCLOSURE)
+        race.run()
+        return race.outcome()
+
+
+def _evaluation_on_one_core(
+    problem: Problem, options: Options, budget: Budget, report: Report
+) -> EngineResult:
+    return members.evaluation(problem, replace(options, jobs=1), budget, report)
+
+
+def _symbolic(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
+    with Portfolio(problem, options, budget, report) as race:
+        translated = [problem]
+        if problem.transformers or problem.next_symbols:
+            translated = _translate(race, problem, options, budget)
+        if not translated:
+            return race.outcome()
+        if problem.next_symbols:
+            from starfree.engines.portfolio.by_output import solve_all
+
+            race.stop(_EVALUATION)
+            found = solve_all(translated, solve, options, budget, race.standing.note)
+            race.standing.note(found)
+            return replace(race.standing.finding, reason=found.reason, account=found.account)
+        race.pose(translated[0])
+        if options.cross_check:
+            shared = shared_translations(problem, translated[0], options, budget)
+            race.start(_INDUCTION, members.induction, 4)
+            _start_automata(race)
+            return agreement(race, [_FORWARD, _MIRRORED], _INDUCTION, shared)
         if options.engine == "auto":
-            _auto(race, question, options, budget)
+            _auto(race, problem, options, budget)
         else:
             _start_automata(race)
             race.run()
         return race.outcome()
 
 
-def _auto(race: Portfolio, question: Problem, options: Options, budget: Budget) -> None:
-    race.start(_SHALLOW, _shallow_bmc, 2)
+def _translate(
+    race: Portfolio, problem: Problem, options: Options, budget: Budget
+) -> list[Problem]:
+    """The problem without weights, once for all engines; with `next_symbols`, one for each output.
+
+    A translation may never end. So under `auto` evaluation runs beside it, and later z3 on the
+    weights themselves. The list is empty if one of those has the answer, or a limit comes first.
+    """
+    translated: list[Problem] = []
+
+    def translation(problem: Problem, _: Options, budget: Budget, __: Report) -> EngineResult:
+        done = EngineResult(_FORWARD)
+        try:
+            translated.extend(_without_weights(problem, budget))
+        except EXHAUSTED as stop:
+            done = done.stopped(stop)
+            return replace(done, reason=f"{done.reason} in translating the weights")
+        return done
+
+    race.start(_TRANSLATION, translation, 2)
+    if options.engine == "auto" and problem.transformers:
+        race.start(_EVALUATION, _evaluation_on_one_core, 1)
+        race.run(budget.remaining() * race.settings.before_z3, until=[_TRANSLATION])
+        race.weigh({_EVALUATION: race.settings.late_evaluation})
+        if not (translated or race.standing.settled or problem.next_symbols):
+            race.start(_ON_WEIGHTS, _shallow_bmc_on_weights, 1)
+    race.run(until=[_TRANSLATION])
+    if not translated:
+        race.run()
+    race.stop(_ON_WEIGHTS)
+    return [] if race.standing.settled else translated
+
+
+def _without_weights(problem: Problem, budget: Budget) -> list[Problem]:
+    if problem.next_symbols:
+        from starfree.engines.portfolio.by_output import problems_by_output
+
+        return problems_by_output(problem, budget)
+    return [problem.map(lambda s: to_program(s, budget) if s in problem.transformers else s)]
+
+
+def _shallow_bmc_on_weights(
+    problem: Problem, _: Options, budget: Budget, report: Report
+) -> EngineResult:
+    found = members.shallow_bmc(problem, Options(solver="z3"), budget.share(0.2), report)
+    return replace(found, reason=None, limit=None)
+
+
+def _auto(race: Portfolio, problem: Problem, options: Options, budget: Budget) -> None:
+    race.start(_SHALLOW, members.shallow_bmc, 2)
     alone = race.settings.shallow_alone if options.bound is None else budget.remaining() / 2
     if race.run(alone) or (race.settings.use_automata and _start_automata(race)):
         return
-    kinds = {spec.kind for spec in question.inputs}
+    kinds = {spec.kind for spec in problem.inputs}
     if not kinds.isdisjoint(PROGRAMS):
-        race.start(_INDUCTION, _induction, 4)
+        race.start(_INDUCTION, members.induction, 4)
     if options.bound is None and not kinds <= {*PROGRAMS}:  # else induction searches as it goes
-        race.start(_BOUNDED, _open_ended, 1)
+        race.start(_BOUNDED, members.open_ended, 1)
     if not race.run(race.settings.one_process):
         if race.is_running(_INDUCTION):
             race.weigh(_WHEN_HARD)
@@ -63,7 +193,7 @@ def _auto(race: Portfolio, question: Problem, options: Options, budget: Budget) 
     race.run(until=[_INDUCTION])
     still_open = budget.remaining() and not race.standing.settled
     if still_open and options.bound is None and _BOUNDED not in race.latest:
-        race.start(_BOUNDED, _open_ended, 1)
+        race.start(_BOUNDED, members.open_ended, 1)
     race.run()
 
 
@@ -71,120 +201,5 @@ def _start_automata(race: Portfolio) -> bool:
     race.start(_FORWARD, product.decide, 4)
     if race.run(race.settings.automaton_alone):
         return True
-    race.start(_MIRRORED, _mirrored, 1.5)
+    race.start(_MIRRORED, members.mirrored, 1.5)
     return False
-
-
-def _cross_check(race: Portfolio, shared: tuple[str, ...]) -> EngineResult:
-    def proofs(*names: str) -> list[EngineResult]:
-        return [race.latest[k] for k in names if k in race.latest and race.latest[k].proved]
-
-    race.start(_INDUCTION, _induction, 4)
-    _start_automata(race)
-    while not race.standing.settled:
-        if proofs(_FORWARD, _MIRRORED):
-            race.stop(_FORWARD, _MIRRORED)
-        if not (running := list(filter(race.is_running, race.latest))):
-            break
-        if not race.run(race.settings.one_process, until=running) and all(
-            map(race.is_running, running)
-        ):
-            race.move(_INDUCTION)
-    automata, induction = proofs(_FORWARD, _MIRRORED), proofs(_INDUCTION)
-    if automata and induction:
-        notes = automata[0].notes + shared
-        both = Agreement((automata[0].proof, induction[0].proof))
-        return race.outcome(EngineResult("automaton+induction", proof=both, notes=notes))
-    found = race.outcome()
-    if automata or induction:
-        alone = _FORWARD if automata else _INDUCTION
-        return replace(found, reason=f"only the {alone} engine proved it; {found.reason}")
-    return found
-
-
-def _shared_translations(
-    posed: Problem, question: Problem, options: Options, budget: Budget
-) -> tuple[str, ...]:
-    """Notes on what both engines of a cross-check rest on."""
-    from starfree.circuit.graph import Circuit
-    from starfree.engines.miter import lower
-
-    used = ["the joining of both sides into one program"] if options.vectors else []
-    for given, spec in zip(posed.inputs, question.inputs, strict=True):
-        if given is not spec:
-            used.append(f"the translation of {given.name} from weights to B-RASP")
-        if isinstance(spec, Program) and (spec.bos or spec.eos):
-            used.append(f"the removal of the markers from {given.name}")
-        if spec.kind not in PROGRAMS or lower(spec, Circuit(question.signature, budget)) is None:
-            used.append(f"the translation of {given.name} to its minimal DFA")
-    return tuple(f"both engines rest on {each}" for each in dict.fromkeys(used))
-
-
-def _without_weights(
-    question: Problem, options: Options, budget: Budget, report: Report
-) -> Problem | EngineResult:
-    """Translate the transformers once, for all engines. If that is slow, z3 has a look first."""
-
-    def translated(share: Budget) -> Problem:
-        return question.map(lambda s: to_program(s, share) if s in question.transformers else s)
-
-    found = EngineResult("automaton")
-    if options.engine == "auto":
-        with suppress(*EXHAUSTED):
-            return translated(budget.share(0.1))
-        found = _shallow_bmc(question, Options(solver="z3"), budget.share(0.2), report)
-        if found.word is not None or (found.proved and not options.cross_check):
-            return found
-    try:
-        return translated(budget)
-    except EXHAUSTED as stop:
-        return replace(found, proof=None, reason=f"{why(stop)} in translating the weights")
-
-
-# The engines, in one form. Each is imported when it starts.
-
-
-def _search(
-    question: Problem, options: Options, budget: Budget, report: Report, bound: int | None
-) -> EngineResult:
-    from starfree.engines.bounded import search
-
-    return search.search(question, options.solver, bound, budget, report)
-
-
-def _bounded(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    open_ended = options.bound is None and question.max_length is None
-    return _search(
-        question, options, budget, report, DEFAULT_BOUND if open_ended else options.bound
-    )
-
-
-def _shallow_bmc(
-    question: Problem, options: Options, budget: Budget, report: Report
-) -> EngineResult:
-    bound = (
-        budget.configuration.portfolio.shallow_length if options.bound is None else options.bound
-    )
-    found = _search(question, options, budget, report, bound)
-    return replace(found, reason=None) if found.safe_depth == bound else found
-
-
-def _open_ended(
-    question: Problem, options: Options, budget: Budget, report: Report
-) -> EngineResult:
-    return _search(question, options, budget, report, None)
-
-
-def _mirrored(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    found = product.decide(question, options, budget, report, backward=True)
-    return replace(found, reason=None, account=(found.reason,) if found.reason else ())
-
-
-def _induction(question: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    from starfree.engines import induction
-    from starfree.engines.automaton import abstraction
-
-    assisted = options.engine == "auto" and not options.cross_check
-    return induction.decide(
-        question, options, budget, report, abstraction.decide if assisted else None
-    )

@@ -89,6 +89,10 @@ class Program(Spec):
     def judges_empty_word(self) -> bool:
         return self.bos or self.eos
 
+    @property
+    def read_at(self) -> int:
+        return 0 if self.at == "first" else -1
+
     def read_with(self, options: Options) -> Self:
         return replace(super().read_with(options), at=self.at or options.at)
 

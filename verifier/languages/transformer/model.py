@@ -105,6 +105,10 @@ class Transformer(Spec):
             letter if self.layout.alphabet or letter in MARKERS else NO_SYMBOL
         )
 
+    @property
+    def read_at(self) -> int:
+        return 0 if self.layout.at == "first" else -1
+
     def read_with(self, options: Options) -> Self:
         model = super().read_with(options)
         model = replace(model, layout=replace(self.layout, at=self.layout.at or options.at))

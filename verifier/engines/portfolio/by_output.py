@@ -1,0 +1,85 @@
+"""`--next-symbols` for the engines that know only acceptance: one equivalence for each output."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from starfree.core.options import Options
+from starfree.engines.evidence import Evidence
+from starfree.engines.expectation import OUTSIDE, Expectation, expectation_of
+from starfree.engines.interface import Engine, EngineResult, Problem, Report
+from starfree.languages.dfa.table import TransitionTable
+from starfree.languages.spec import Vocabulary
+from starfree.runtime.budget import Budget
+from starfree.translate.routes import to_acceptors
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class EachOutput(Evidence):
+    """A proof for each of the problems that `problems_by_output` poses."""
+
+    proofs: tuple[Evidence | None, ...]
+
+
+def problems_by_output(problem: Problem, budget: Budget) -> list[Problem]:
+    """For each output: among the prefixes in question, it holds just where it is wanted to."""
+    expectation = expectation_of(problem, budget, problem.sides[0])
+    acceptors = to_acceptors(expectation.model, budget)
+    vocabulary = Vocabulary(problem.sides[1].vocabulary.source, problem.signature.symbols)
+    problems = []
+    for output, wanted in zip(expectation.outputs, expectation.wanted.T, strict=True):
+        holds, in_question = (_table(expectation, vocabulary, f) for f in (wanted > 0, wanted != 0))
+        sides = acceptors[output], holds
+        problems.append(Problem("equiv", sides, problem.signature, in_question, problem.max_length))
+    return problems
+
+
+def _table(
+    expectation: Expectation, vocabulary: Vocabulary, final: NDArray[np.bool_]
+) -> TransitionTable:
+    rows = tuple(
+        {s: target for s, target in zip(vocabulary.symbols, row, strict=True) if target != OUTSIDE}
+        for row in expectation.successor.tolist()
+    )
+    names = tuple(map(str, range(len(rows))))
+    return TransitionTable(vocabulary, names, rows, 0, frozenset(final.nonzero()[0].tolist()))
+
+
+def solve_all(
+    problems: Sequence[Problem], solve: Engine, options: Options, budget: Budget, report: Report
+) -> EngineResult:
+    """A proof of every problem, or the least counterexample to any. They share the time evenly."""
+    results: list[EngineResult] = []
+    least: EngineResult | None = None
+    for k, problem in enumerate(problems):
+        if least is not None and least.word is not None:  # a longer word is of no more use
+            problem = replace(problem, max_length=len(least.word))
+        found = solve(problem, options, budget.share(1 / (len(problems) - k)), lambda _: None)
+        results.append(found)
+        if found.word is not None:
+            least = min(least or found, found, key=_order)
+            report(replace(least, safe_depth=0, least=False))
+    account = tuple(line for found in results for line in found.account)
+    unproved = [found for found in results if not found.proved]
+    if not unproved:
+        engines = ", ".join(dict.fromkeys(found.engine for found in results))
+        proof = EachOutput(tuple(found.proof for found in results))
+        return EngineResult(engines, proof=proof, account=account)
+    depth = min(found.safe_depth for found in unproved)
+    if least is None:
+        return replace(unproved[0], safe_depth=depth, account=account)
+    length, _ = _order(least)
+    settled = all(f.safe_depth >= length or (f.word is not None and f.least) for f in unproved)
+    return replace(least, safe_depth=depth, least=settled, account=account)
+
+
+def _order(found: EngineResult) -> tuple[int, tuple[str, ...]]:
+    """Shorter counterexamples come first, and then by their symbols."""
+    assert found.word is not None
+    return len(found.word), found.word.symbols

@@ -1,0 +1,63 @@
+"""`--cross-check`: a proof counts only when two engines each find one alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from starfree.core.options import Options
+from starfree.engines.evidence import Agreement
+from starfree.engines.interface import PROGRAMS, EngineResult, Problem
+from starfree.engines.portfolio.portfolio import Portfolio
+from starfree.languages.brasp.program import Program
+from starfree.runtime.budget import Budget
+
+
+def agreement(
+    race: Portfolio, first: Sequence[str], second: str, shared: tuple[str, ...]
+) -> EngineResult:
+    """Run the portfolio until `second` and one of the `first` have each proved the claim.
+
+    `shared` names what both rest on, for the notes.
+    """
+
+    def proof(*names: str) -> EngineResult | None:
+        proofs = (found for name, found in race.latest.items() if name in names and found.proved)
+        return next(proofs, None)
+
+    while not race.standing.settled:
+        if proof(*first):
+            race.stop(*first)
+        if not (running := list(filter(race.is_running, race.latest))):
+            break
+        answered = race.run(race.settings.one_process, until=running)
+        if not answered and all(map(race.is_running, running)):
+            race.move(second)
+    one, other = proof(*first), proof(second)
+    if one and other:
+        notes = (*one.notes, *(f"both engines rest on {each}" for each in shared))
+        both = Agreement((one.proof, other.proof))
+        return race.outcome(EngineResult(f"{first[0]}+{second}", proof=both, notes=notes))
+    found = race.outcome()
+    if one or other:
+        alone = first[0] if one else second
+        return replace(found, reason=f"only the {alone} engine proved it; {found.reason}")
+    return found
+
+
+def shared_translations(
+    posed: Problem, translated: Problem, options: Options, budget: Budget
+) -> tuple[str, ...]:
+    """The translations that the automaton engine and the induction engine both use."""
+    from starfree.circuit.graph import Circuit
+    from starfree.engines.miter import lower
+
+    used = ["the joining of both sides into one program"] if options.vectors else []
+    for given, spec in zip(posed.inputs, translated.inputs, strict=True):
+        if given is not spec:
+            used.append(f"the translation of {given.name} from weights to B-RASP")
+        if isinstance(spec, Program) and (spec.bos or spec.eos):
+            used.append(f"the removal of the markers from {given.name}")
+        if spec.kind not in PROGRAMS or lower(spec, Circuit(posed.signature, budget)) is None:
+            used.append(f"the translation of {given.name} to its minimal DFA")
+    return tuple(dict.fromkeys(used))
