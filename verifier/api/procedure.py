@@ -69,10 +69,7 @@ class Check:
         if options.emit is not None:
             from starfree.engines.emit import emit
 
-            if obstacle := "it has --next-symbols" * asked.next_symbols or symbolic_obstacle(
-                asked, options
-            ):
-                raise InputError(f"this question cannot be written for another tool: {obstacle}")
+            _require_emittable(asked, options)
             require_not_input(options.emit, [*inputs, options.assume])
             self._write(
                 options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
@@ -166,6 +163,13 @@ class Check:
             engine=finding.engine,
             _context=replace(self._draft._context, runs=runs),
         )
+
+
+def _require_emittable(problem: Problem, options: Options) -> None:
+    if problem.next_symbols:
+        raise InputError("--emit writes one question, and --next-symbols asks one for each output")
+    if obstacle := symbolic_obstacle(problem, options):
+        raise InputError(f"--emit cannot write this question: {obstacle}")
 
 
 def _fetched(given: Input) -> Spec | RawInput:

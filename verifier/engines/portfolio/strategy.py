@@ -147,13 +147,16 @@ def _translate(
 
     race.start(_TRANSLATION, translation, 2)
     if options.engine == "auto" and problem.transformers:
-        race.start(_EVALUATION, _evaluation_on_one_core, 1)
+        if race.settings.use_evaluation:
+            race.start(_EVALUATION, _evaluation_on_one_core, 1)
         race.run(budget.remaining() * race.settings.before_z3, until=[_TRANSLATION])
         race.weigh({_EVALUATION: race.settings.late_evaluation})
         if not (translated or race.standing.settled or problem.next_symbols):
             race.start(_ON_WEIGHTS, _shallow_bmc_on_weights, 1)
     race.run(until=[_TRANSLATION])
-    if not translated:
+    if translated:
+        del race.latest[_TRANSLATION]  # it is no engine, and has nothing to account for
+    else:
         race.run()
     race.stop(_ON_WEIGHTS)
     return [] if race.standing.settled else translated
