@@ -39,6 +39,9 @@ def test_the_fields_of_a_result():
         "engine": "bounded",
         "seconds": 0,
         "notes": [],
+        "query": result.query,
+        "version": starfree.__version__,
+        "inputs": [{"name": "<fo>", "kind": "fo", "sha256": s.sha256} for s in result.inputs],
     }
     assert not result
     assert str(result.counterexample) == "a b{p}"
