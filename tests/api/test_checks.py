@@ -1,6 +1,7 @@
 """The library's checks: what is compared, and what a result says."""
 
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import families
 import pytest
@@ -21,7 +22,9 @@ def pair(name):
 
 
 def test_the_fields_of_a_result():
-    result = starfree.subset("fo:props p\nexists x, y. x < y & p(y) & Q_b(y)", ALL_A)
+    left = "fo:props p\nexists x, y. x < y & p(y) & Q_b(y)"
+    result = starfree.subset(left, ALL_A)
+    digests = [sha256(text.removeprefix("fo:").encode()).hexdigest() for text in (left, ALL_A)]
     assert result.to_json() | {"seconds": 0} == {
         "verdict": "refuted",
         "counterexample": {
@@ -39,9 +42,9 @@ def test_the_fields_of_a_result():
         "engine": "bounded",
         "seconds": 0,
         "notes": [],
-        "query": result.query,
+        "query": "subset",
         "version": starfree.__version__,
-        "inputs": [{"name": "<fo>", "kind": "fo", "sha256": s.sha256} for s in result.inputs],
+        "inputs": [{"name": "<fo>", "kind": "fo", "sha256": digest} for digest in digests],
     }
     assert not result
     assert str(result.counterexample) == "a b{p}"

@@ -76,21 +76,21 @@ class Check:
             )
         if on_empty:
             return self._refuted(EngineResult("evaluator"), *on_empty)
-        finding = solve(asked, options, budget, self._report)
+        outcome = solve(asked, options, budget, self._report)
         if options.verbose:
-            self._draft = replace(self._draft, notes=self._draft.notes + finding.account)
-        self._report(finding)
-        if finding.word is None:
-            return self._result(finding)
+            self._draft = replace(self._draft, notes=self._draft.notes + outcome.account)
+        self._report(outcome)
+        if outcome.word is None:
+            return self._result(outcome)
         try:
-            replay = claim.replay(finding.word, budget.at_least(_REPLAY_GRACE))
+            replay = claim.replay(outcome.word, budget.at_least(_REPLAY_GRACE))
         except EXHAUSTED as stop:
-            return self._result(replace(finding, reason=why(stop)))
-        if replay is None or not (claim.names_vector or _side(finding) == replay[0].accepted_by):
+            return self._result(replace(outcome, reason=why(stop)))
+        if replay is None or not (claim.names_vector or _side(outcome) == replay[0].accepted_by):
             raise InternalError(
-                f"the evaluators do not confirm the {finding.engine} engine's word: {finding.word}"
+                f"the evaluators do not confirm the {outcome.engine} engine's word: {outcome.word}"
             )
-        return self._refuted(finding, *replay)
+        return self._refuted(outcome, *replay)
 
     def _claim(self, inputs: Sequence[Input]) -> Claim:
         options, budget = self._options, self._budget
@@ -135,32 +135,32 @@ class Check:
             note = "no word was found that the assumption accepts, so the claim may be vacuous"
             self._draft = replace(self._draft, notes=(*self._draft.notes, note))
 
-    def _report(self, finding: EngineResult) -> None:
-        self._watch(self._result(finding))
+    def _report(self, outcome: EngineResult) -> None:
+        self._watch(self._result(outcome))
 
-    def _result(self, finding: EngineResult) -> Result:
-        """What a finding comes to before any replay."""
-        result = replace(self._draft, engine=finding.engine, checked_up_to=finding.safe_depth)
-        if finding.proved:
-            notes = result.notes + finding.notes
+    def _result(self, outcome: EngineResult) -> Result:
+        """What a outcome comes to before any replay."""
+        result = replace(self._draft, engine=outcome.engine, checked_up_to=outcome.safe_depth)
+        if outcome.proved:
+            notes = result.notes + outcome.notes
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
         # Only a replay names the vector.
-        if finding.word is None or self._options.vectors or self._options.next_symbols:
-            return replace(result, reason=finding.reason)
+        if outcome.word is None or self._options.vectors or self._options.next_symbols:
+            return replace(result, reason=outcome.reason)
         found = Counterexample(
-            finding.word.symbols, finding.word.props, _side(finding), replayed=False
+            outcome.word.symbols, outcome.word.props, _side(outcome), replayed=False
         )
-        return self._refuted(finding, found, ())
+        return self._refuted(outcome, found, ())
 
     def _refuted(
-        self, finding: EngineResult, found: Counterexample, runs: tuple[Run, ...]
+        self, outcome: EngineResult, found: Counterexample, runs: tuple[Run, ...]
     ) -> Result:
         return replace(
             self._draft,
             verdict="refuted",
-            counterexample=replace(found, shortest=finding.least),
+            counterexample=replace(found, shortest=outcome.least),
             checked_up_to=found.length,
-            engine=finding.engine,
+            engine=outcome.engine,
             _context=replace(self._draft._context, runs=runs),
         )
 
@@ -182,5 +182,5 @@ def _semantics(problem: Problem, options: Options) -> str | None:
     return "; ".join(each) + " and float32" * bool(each and options.arithmetic) or None
 
 
-def _side(finding: EngineResult) -> Side:
-    return "left" if finding.left_accepts else "right"
+def _side(outcome: EngineResult) -> Side:
+    return "left" if outcome.left_accepts else "right"

@@ -14,7 +14,7 @@ from starfree.runtime.budget import Budget
 
 
 def agreement(
-    race: Portfolio, first: Sequence[str], second: str, shared: tuple[str, ...]
+    portfolio: Portfolio, first: Sequence[str], second: str, shared: tuple[str, ...]
 ) -> EngineResult:
     """Run the portfolio until `second` and one of the `first` have each proved the claim.
 
@@ -22,23 +22,25 @@ def agreement(
     """
 
     def proof(*names: str) -> EngineResult | None:
-        proofs = (found for name, found in race.latest.items() if name in names and found.proved)
+        proofs = (
+            found for name, found in portfolio.latest.items() if name in names and found.proved
+        )
         return next(proofs, None)
 
-    while not race.standing.settled:
+    while not portfolio.standing.settled:
         if proof(*first):
-            race.stop(*first)
-        if not (running := list(filter(race.is_running, race.latest))):
+            portfolio.stop(*first)
+        if not (running := list(filter(portfolio.is_running, portfolio.latest))):
             break
-        answered = race.run(race.settings.one_process, until=running)
-        if not answered and all(map(race.is_running, running)):
-            race.move(second)
+        answered = portfolio.run(portfolio.settings.one_process, until=running)
+        if not answered and all(map(portfolio.is_running, running)):
+            portfolio.move(second)
     one, other = proof(*first), proof(second)
     if one and other:
         notes = (*one.notes, *(f"both engines rest on {each}" for each in shared))
         both = Agreement((one.proof, other.proof))
-        return race.outcome(EngineResult(f"{first[0]}+{second}", proof=both, notes=notes))
-    found = race.outcome()
+        return portfolio.outcome(EngineResult(f"{first[0]}+{second}", proof=both, notes=notes))
+    found = portfolio.outcome()
     if one or other:
         alone = first[0] if one else second
         return replace(found, reason=f"only the {alone} engine proved it; {found.reason}")

@@ -81,15 +81,17 @@ def _run_and_bound(
             reason = f"only the evaluation engine proved it; enclosure: {reason}"
             return replace(found, proof=None, reason=reason)
         return found
-    with Portfolio(problem, options, budget, report) as race:
-        race.start(_EVALUATION, _evaluation_on_one_core, 1)
-        race.start(_ENCLOSURE, members.enclosure, 2)
+    with Portfolio(problem, options, budget, report) as portfolio:
+        portfolio.start(_EVALUATION, _evaluation_on_one_core, 1)
+        portfolio.start(_ENCLOSURE, members.enclosure, 2)
         if options.cross_check:
-            return agreement(race, [_EVALUATION], _ENCLOSURE, ("the automaton of the question",))
-        if not race.run(race.settings.one_process):
-            race.move(_ENCLOSURE)
-        race.run()
-        return race.outcome()
+            return agreement(
+                portfolio, [_EVALUATION], _ENCLOSURE, ("the automaton of the question",)
+            )
+        if not portfolio.run(portfolio.settings.one_process):
+            portfolio.move(_ENCLOSURE)
+        portfolio.run()
+        return portfolio.outcome()
 
 
 def _evaluation_on_one_core(
@@ -99,35 +101,35 @@ def _evaluation_on_one_core(
 
 
 def _symbolic(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    with Portfolio(problem, options, budget, report) as race:
+    with Portfolio(problem, options, budget, report) as portfolio:
         translated = [problem]
         if problem.transformers or problem.next_symbols:
-            translated = _translate(race, problem, options, budget)
+            translated = _translate(portfolio, problem, options, budget)
         if not translated:
-            return race.outcome()
+            return portfolio.outcome()
         if problem.next_symbols:
             from starfree.engines.portfolio.by_output import solve_all
 
-            race.stop(_EVALUATION)
-            found = solve_all(translated, solve, options, budget, race.standing.note)
-            race.standing.note(found)
-            return replace(race.standing.finding, reason=found.reason, account=found.account)
-        race.pose(translated[0])
+            portfolio.stop(_EVALUATION)
+            found = solve_all(translated, solve, options, budget, portfolio.standing.note)
+            portfolio.standing.note(found)
+            return replace(portfolio.standing.finding, reason=found.reason, account=found.account)
+        portfolio.pose(translated[0])
         if options.cross_check:
             shared = shared_translations(problem, translated[0], options, budget)
-            race.start(_INDUCTION, members.induction, 4)
-            _start_automata(race)
-            return agreement(race, [_FORWARD, _MIRRORED], _INDUCTION, shared)
+            portfolio.start(_INDUCTION, members.induction, 4)
+            _start_automata(portfolio)
+            return agreement(portfolio, [_FORWARD, _MIRRORED], _INDUCTION, shared)
         if options.engine == "auto":
-            _auto(race, problem, options, budget)
+            _auto(portfolio, problem, options, budget)
         else:
-            _start_automata(race)
-            race.run()
-        return race.outcome()
+            _start_automata(portfolio)
+            portfolio.run()
+        return portfolio.outcome()
 
 
 def _translate(
-    race: Portfolio, problem: Problem, options: Options, budget: Budget
+    portfolio: Portfolio, problem: Problem, options: Options, budget: Budget
 ) -> list[Problem]:
     """The problem without weights, once for all engines; with `next_symbols`, one for each output.
 
@@ -145,21 +147,21 @@ def _translate(
             return replace(done, reason=f"{done.reason} in translating the weights")
         return done
 
-    race.start(_TRANSLATION, translation, 2)
+    portfolio.start(_TRANSLATION, translation, 2)
     if options.engine == "auto" and problem.transformers:
-        if race.settings.use_evaluation:
-            race.start(_EVALUATION, _evaluation_on_one_core, 1)
-        race.run(budget.remaining() * race.settings.before_z3, until=[_TRANSLATION])
-        race.weigh({_EVALUATION: race.settings.late_evaluation})
-        if not (translated or race.standing.settled or problem.next_symbols):
-            race.start(_ON_WEIGHTS, _shallow_bmc_on_weights, 1)
-    race.run(until=[_TRANSLATION])
+        if portfolio.settings.use_evaluation:
+            portfolio.start(_EVALUATION, _evaluation_on_one_core, 1)
+        portfolio.run(budget.remaining() * portfolio.settings.before_z3, until=[_TRANSLATION])
+        portfolio.weigh({_EVALUATION: portfolio.settings.late_evaluation})
+        if not (translated or portfolio.standing.settled or problem.next_symbols):
+            portfolio.start(_ON_WEIGHTS, _shallow_bmc_on_weights, 1)
+    portfolio.run(until=[_TRANSLATION])
     if translated:
-        del race.latest[_TRANSLATION]  # it is no engine, and has nothing to account for
+        del portfolio.latest[_TRANSLATION]  # it is no engine, and has nothing to account for
     else:
-        race.run()
-    race.stop(_ON_WEIGHTS)
-    return [] if race.standing.settled else translated
+        portfolio.run()
+    portfolio.stop(_ON_WEIGHTS)
+    return [] if portfolio.standing.settled else translated
 
 
 def _without_weights(problem: Problem, budget: Budget) -> list[Problem]:
@@ -177,32 +179,32 @@ def _shallow_bmc_on_weights(
     return replace(found, reason=None, limit=None)
 
 
-def _auto(race: Portfolio, problem: Problem, options: Options, budget: Budget) -> None:
-    race.start(_SHALLOW, members.shallow_bmc, 2)
-    alone = race.settings.shallow_alone if options.bound is None else budget.remaining() / 2
-    if race.run(alone) or (race.settings.use_automata and _start_automata(race)):
+def _auto(portfolio: Portfolio, problem: Problem, options: Options, budget: Budget) -> None:
+    portfolio.start(_SHALLOW, members.shallow_bmc, 2)
+    alone = portfolio.settings.shallow_alone if options.bound is None else budget.remaining() / 2
+    if portfolio.run(alone) or (portfolio.settings.use_automata and _start_automata(portfolio)):
         return
     kinds = {spec.kind for spec in problem.inputs}
     if not kinds.isdisjoint(PROGRAMS):
-        race.start(_INDUCTION, members.induction, 4)
+        portfolio.start(_INDUCTION, members.induction, 4)
     if options.bound is None and not kinds <= {*PROGRAMS}:  # else induction searches as it goes
-        race.start(_BOUNDED, members.open_ended, 1)
-    if not race.run(race.settings.one_process):
-        if race.is_running(_INDUCTION):
-            race.weigh(_WHEN_HARD)
-            race.move(_INDUCTION)
+        portfolio.start(_BOUNDED, members.open_ended, 1)
+    if not portfolio.run(portfolio.settings.one_process):
+        if portfolio.is_running(_INDUCTION):
+            portfolio.weigh(_WHEN_HARD)
+            portfolio.move(_INDUCTION)
         else:
-            race.move(_BOUNDED)
-    race.run(until=[_INDUCTION])
-    still_open = budget.remaining() and not race.standing.settled
-    if still_open and options.bound is None and _BOUNDED not in race.latest:
-        race.start(_BOUNDED, members.open_ended, 1)
-    race.run()
+            portfolio.move(_BOUNDED)
+    portfolio.run(until=[_INDUCTION])
+    still_open = budget.remaining() and not portfolio.standing.settled
+    if still_open and options.bound is None and _BOUNDED not in portfolio.latest:
+        portfolio.start(_BOUNDED, members.open_ended, 1)
+    portfolio.run()
 
 
-def _start_automata(race: Portfolio) -> bool:
-    race.start(_FORWARD, product.decide, 4)
-    if race.run(race.settings.automaton_alone):
+def _start_automata(portfolio: Portfolio) -> bool:
+    portfolio.start(_FORWARD, product.decide, 4)
+    if portfolio.run(portfolio.settings.automaton_alone):
         return True
-    race.start(_MIRRORED, members.mirrored, 1.5)
+    portfolio.start(_MIRRORED, members.mirrored, 1.5)
     return False
