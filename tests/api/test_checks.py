@@ -167,7 +167,8 @@ def test_vectors_by_other_names():
     found = starfree.equivalent(left, right, vectors="Y,P=R").counterexample
     assert (str(found), found.vector, found.position, found.accepted_by) == ("aba", "P", 3, "right")
     assert "no vector P" in str(refusal(starfree.equivalent, left, right, vectors="P"))
-    assert "compares programs" in str(refusal(starfree.equivalent, left, ALL_A, vectors="P"))
+    assert "no definition of one" in str(refusal(starfree.equivalent, left, ALL_A, vectors="P"))
+    assert "compares programs" in str(refusal(starfree.equivalent, left, "re:a*", vectors="P"))
 
 
 @pytest.mark.parametrize(

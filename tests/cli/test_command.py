@@ -68,7 +68,11 @@ def test_bad_input(arguments, said):
 def test_a_trace_as_json_has_the_markers():
     program = "Q_BOS(i)\nP(i) := Q_a(i)\nP(i) := rightmost [j<i, 1] P(j) : 1"
     done = command("run", "brasp:-", "ab", "--json", input=program)
-    assert json.loads(done.stdout) == {"accepted": True, "trace": {"P": [True, False, True]}}
+    assert json.loads(done.stdout) == {
+        "accepted": True,
+        "trace": {"P": [True, False, True]},
+        "attention": {"P": [None, 0, 1]},
+    }
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,9 @@ def test_a_run_is_a_table_of_its_trace():
     run = starfree.run(PROGRAM, "llrr")
     ((positions, letters, *rows),) = tables(run)
     assert (positions[1:], letters[1:]) == (list("1234"), list("llrr"))
-    assert {name: [digit == "1" for digit in digits] for name, *digits in rows} == run.trace
+    vectors = {name: [d == "1" for d in digits] for name, *digits in rows if name != "from"}
+    assert vectors == run.trace
+    assert rows[1] == ["from", *("-" if k is None else f"@{k}" for k in run.attention[rows[0][0]])]
     assert shown(run).find(".//b").text == "accepted"
 
 

@@ -3,17 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
-from starfree.core.errors import InputError, suggestion
-from starfree.core.names import spelled
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD, Word
 from starfree.engines.interface import Problem
-from starfree.languages.brasp.miter import Vectors, miter
-from starfree.languages.brasp.program import Program
+from starfree.languages.brasp.extended import ExtendedProgram
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.model import Transformer
 from starfree.results import Counterexample, Run, Side
 from starfree.runtime.budget import Budget
 from starfree.translate.routes import to_program
@@ -28,16 +23,29 @@ class Claim:
         self._posed = posed
 
     def question(self, budget: Budget) -> Problem:
-        """The problem for the engines. What they can only run is searched as far as it reads."""
-        length = self._posed.max_length
-        return self._posed.map(
-            lambda spec: spec.up_to(length) if spec.translatable or length is not None else spec
-        )
+        return self._posed.map(lambda spec: self._for_engines(spec, budget))
+
+    def _fitted(self, spec: Spec) -> Spec:
+        """The input for this check's lengths and symbols, which `token(i)` ranges over."""
+        if isinstance(spec, ExtendedProgram):
+            return spec.over(self._posed.signature.symbols)
+        length = self._posed.max_length  # what can only be run is searched as far as it reads
+        return spec.up_to(length) if spec.translatable or length is not None else spec
+
+    def _for_engines(self, spec: Spec, budget: Budget) -> Spec:
+        spec.require_verdict()
+        fitted = self._fitted(spec)
+        return to_program(fitted, budget) if isinstance(fitted, ExtendedProgram) else fitted
 
     def notes(self, budget: Budget) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(note for spec in self._posed.inputs for note in spec.notes(budget))
-        )
+        notes = [note for spec in self._posed.inputs for note in spec.notes(budget)]
+        for side in () if self._posed.next_symbols else self._posed.sides:
+            if side.kind == "brasp" and len(outputs := side.all_outputs) > 1:
+                notes.append(
+                    f"{side.name} has {len(outputs)} outputs, and this is about the first,"
+                    f" {outputs[0]}; --vectors compares others"
+                )
+        return tuple(dict.fromkeys(notes))
 
     def compares_empty_word(self, options: Options, budget: Budget) -> bool:
         judged = all(side.judges_empty_word for side in self._posed.sides)
@@ -71,58 +79,3 @@ def margin_of(model: Spec, run: Run, output: str) -> float | None:
     """How far the output is from 0 where the model is read, if the run has a number for that."""
     logits = run.margins.get(output)
     return abs(logits[model.read_at]) if logits and math.isfinite(logits[model.read_at]) else None
-
-
-class VectorClaim(Claim):
-    """The claim that pairs of vectors agree at every position, markers aside."""
-
-    names_vector = True
-
-    def __init__(self, posed: Problem, pairs: tuple[tuple[str, str], ...]) -> None:
-        super().__init__(posed)
-        self._pairs = pairs
-
-    def question(self, budget: Budget) -> Problem:
-        question = super().question(budget)
-        left, right = (
-            _vectors(side, [pair[k] for pair in self._pairs], budget)
-            for k, side in enumerate(question.sides)
-        )
-        return replace(question, query="empty", sides=(miter(left, right, budget),))
-
-    def notes(self, budget: Budget) -> tuple[str, ...]:
-        return ()
-
-    def compares_empty_word(self, options: Options, budget: Budget) -> bool:
-        return False
-
-    def _failure(self, word: Word, left: Run, right: Run) -> Counterexample | None:
-        partings = ((left._parting(p, right, q), p, q) for p, q in self._pairs)
-        first = min((row for row in partings if row[0]), key=lambda row: row[0], default=None)
-        if first is None:
-            return None
-        position, ours, _ = first
-        return Counterexample(
-            word.symbols,
-            word.props,
-            "left" if left._holds(ours, position) else "right",
-            vector=ours,
-            position=position,
-        )
-
-
-def _vectors(spec: Spec, names: list[str], budget: Budget) -> Vectors:
-    if isinstance(spec, Program):
-        places = spec.vectors
-    elif isinstance(spec, Transformer):
-        outputs = spec.layout.outputs  # its program ends with them
-        places = {name: k - len(outputs) for k, name in enumerate(outputs)}
-    else:
-        message = f"--vectors compares programs and transformers, and this is {spec.kind}"
-        raise InputError(message, path=spec.name)
-    for name in names:
-        if name not in places:
-            raise InputError(
-                f"there is no vector {spelled(name)}", suggestion(name, places), spec.name
-            )
-    return Vectors(to_program(spec, budget), [places[name] for name in names])

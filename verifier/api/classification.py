@@ -27,6 +27,7 @@ def examine(
     """`watch` is told the answers so far."""
     with Budget(options.timeout, options.memory) as budget:
         spec = read_alone(given, options, budget)
+        spec.require_verdict()
         if spec.longest is not None:
             message = f"its absolute position table covers words of up to {spec.longest} symbols"
             raise InputError(message, "a class is a matter of all lengths", spec.name)

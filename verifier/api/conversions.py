@@ -19,6 +19,7 @@ from starfree.languages.spec import Spec
 from starfree.runtime.budget import MEGABYTE, Budget, out_of_time
 
 TARGETS = (*KINDS, "dot", "svg", "hoa", "mona")
+_KEEP_OUTPUTS = ("brasp", "transformer")  # the other targets hold a language, and no vectors
 
 
 class Picture(str):
@@ -61,9 +62,11 @@ def conversion(given: Input, to: str, options: Options, verify: bool = False) ->
 def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec | str:
     from starfree.translate import routes
 
+    if to not in _KEEP_OUTPUTS:
+        spec.require_verdict()
     match to:
         case "brasp":
-            return routes.to_program(spec, budget)
+            return routes.to_brasp(spec, budget)
         case "fo":
             return routes.to_formula(spec, budget)
         case "ltl":

@@ -45,6 +45,9 @@ def describe(
             notes=tuple(spec.notes(budget)),
         )
     watch(facts)
+    if spec.categorical_output is not None:
+        note = f"the first output, {spec.categorical_output}, is categorical, so there is no DFA"
+        return replace(facts, notes=(*facts.notes, note))
     try:
         return replace(facts, states=to_dfa(spec, signature_of([spec], options), budget).states)
     except EXHAUSTED as stop:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from starfree.api.claims import Claim, VectorClaim
+from starfree.api.claims import Claim
+from starfree.api.vectors import VectorClaim, categorical_pair
 from starfree.core.errors import InputError, InternalError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
@@ -119,7 +120,10 @@ class Check:
             from starfree.api.next_symbols import NextSymbolsClaim
 
             return NextSymbolsClaim(question, budget)
-        return VectorClaim(question, options.vectors) if options.vectors else Claim(question)
+        if pairs := options.vectors or categorical_pair(question):
+            self._draft = replace(self._draft, vectors=pairs)
+            return VectorClaim(question, pairs, chosen=bool(options.vectors))
+        return Claim(question)
 
     def _require_something_assumed(self, question: Problem, empty_word_compared: bool) -> None:
         """Under an assumption that nothing meets, every claim would be proved."""
@@ -145,7 +149,7 @@ class Check:
             notes = result.notes + outcome.notes
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
         # Only a replay names the vector.
-        if outcome.word is None or self._options.vectors or self._options.next_symbols:
+        if outcome.word is None or result.vectors or result.next_symbols:
             return replace(result, reason=outcome.reason)
         found = Counterexample(
             outcome.word.symbols, outcome.word.props, _side(outcome), replayed=False

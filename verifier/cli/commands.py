@@ -56,10 +56,10 @@ class Command:
     def perform(self, watch: Callable[[PartialResult], None]) -> Outcome:
         if self._name == "run":
             run = run_word(self._inputs[0], self._arguments.word, **self._given)
-            return self._shown(run, YES if run.accepted else NO)
+            return self._shown(run, YES if run.accepted or run.output else NO)
         if self._name == "info":
             facts = describe(self._inputs[0], self.options, watch)
-            return self._shown(facts, UNDECIDED if facts.states is None else YES)
+            return self._shown(facts, UNDECIDED if facts.reason else YES)
         if self._name == "classify":
             found = examine(self._inputs[0], self.options, watch)
             return self._shown(found, UNDECIDED if found.reason else YES)

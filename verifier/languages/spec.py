@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from starfree.core.errors import InputError, suggestion
-from starfree.core.names import MARKERS, checked, listed, quoted, spelled
+from starfree.core.names import MARKERS, checked, is_plain, listed, quoted, spelled
 from starfree.core.options import Options
 from starfree.core.words import NO_SYMBOL, Word, read_word
 from starfree.languages.syntax.source import Source
@@ -90,6 +90,7 @@ class Spec(ABC):
 
     def accepts(self, word: str | Sequence[str] | Word) -> bool:
         """Whether the word is accepted: text such as `"llrr"`, symbols, or a counterexample."""
+        self.require_verdict()
         return self.evaluate(self.word(word), Budget()).accepted
 
     def __str__(self) -> str:
@@ -130,6 +131,30 @@ class Spec(ABC):
     def read_at(self) -> int:
         """Where its verdict stands in a vector of a run: 0 for the first entry, -1 for the last."""
         return -1
+
+    @property
+    def all_outputs(self) -> tuple[str, ...]:
+        """Its outputs in order, the categorical ones included."""
+        return self.output_names
+
+    @property
+    def categorical_output(self) -> str | None:
+        """The first output, if that is categorical. The input then accepts and rejects nothing."""
+        return next((name for name in self.all_outputs[:1] if name not in self.output_names), None)
+
+    def require_verdict(self) -> None:
+        """Refuse to be taken for a language if the first output is categorical."""
+        if (name := self.categorical_output) is None:
+            return
+        message = (
+            f"this needs an output that accepts or rejects, and the first output, {spelled(name)},"
+            " is categorical"
+        )
+        test = f'Y(i) := {name if is_plain(name) else "Out"}(i) = "a"'
+        hint = f"add a Boolean vector such as `{test}`, and name it first: `output Y`"
+        if self.kind != "brasp":
+            hint = f"convert it to brasp; then {hint}"
+        raise InputError(message, hint, self.name)
 
     @property
     def longest(self) -> int | None:

@@ -20,39 +20,53 @@ class Run:
 
     accepted: bool
     word: Word
-    _vectors: Mapping[str, int] = field(default_factory=dict, repr=False)  # bit 0 is the leftmost
+    # A Boolean vector is an integer whose bit 0 is the leftmost. A categorical one is its values.
+    _vectors: Mapping[str, int | tuple[str, ...]] = field(default_factory=dict, repr=False)
     _bos: bool = field(default=False, repr=False)
     _eos: bool = field(default=False, repr=False)
-    # For each head of a transformer, the position that each position attends to, or None.
+    # For each head or attention, the position that each position attends to, or None.
     attention: Mapping[str, list[int | None]] = field(default_factory=dict, repr=False)
     # For each output of a model, its logit at each position. The list of a model that answers only
     # once for the whole word has one entry, and that model has no vectors.
     margins: Mapping[str, list[float]] = field(default_factory=dict, repr=False)
+    output: str | None = None  # the first output, if it is categorical; nothing is then accepted
 
     @property
-    def trace(self) -> dict[str, list[bool]]:
-        """Each vector's value at each position, markers included."""
+    def trace(self) -> dict[str, list[Any]]:
+        """Each vector's value at each position, markers included: a bool, or a categorical str."""
+        return {name: self._values(name) for name in self._vectors}
+
+    def _values(self, vector: str) -> list[Any]:
+        if isinstance(found := self._vectors[vector], tuple):
+            return list(found)
         top = 1 << (self._bos + len(self.word) + self._eos)
-        return {
-            name: [digit == "1" for digit in f"{bits | top:b}"[:0:-1]]
-            for name, bits in self._vectors.items()
-        }
+        return [digit == "1" for digit in f"{found | top:b}"[:0:-1]]
+
+    def _value(self, vector: str, position: int) -> bool | str:
+        found, index = self._vectors[vector], position - 1 + self._bos
+        return found[index] if isinstance(found, tuple) else bool(found >> index & 1)
 
     def _holds(self, vector: str, position: int) -> bool:
-        return bool(self._vectors[vector] >> (position - 1 + self._bos) & 1)
+        return self._value(vector, position) is True
 
     def _parting(self, vector: str, other: Run, theirs: str) -> int:
         """The first position of the word where the two vectors differ, or 0."""
-        differ = self._vectors[vector] >> self._bos ^ other._vectors[theirs] >> other._bos
-        differ &= (1 << len(self.word)) - 1
+        left, right = self._vectors[vector], other._vectors[theirs]
+        if isinstance(left, tuple) or isinstance(right, tuple):
+            positions = range(1, len(self.word) + 1)
+            differing = (k for k in positions if self._value(vector, k) != other._value(theirs, k))
+            return next(differing, 0)
+        differ = (left >> self._bos ^ right >> other._bos) & (1 << len(self.word)) - 1
         return (differ & -differ).bit_length()
 
     def __bool__(self) -> bool:
         return self.accepted
 
     def to_json(self) -> dict[str, Any]:
-        optional = _present(attention=dict(self.attention), margins=dict(self.margins))
-        return {"accepted": self.accepted, "trace": self.trace, **optional}
+        optional = _present(
+            output=self.output, attention=dict(self.attention), margins=dict(self.margins)
+        )
+        return {"accepted": None if self.output else self.accepted, "trace": self.trace, **optional}
 
     def __str__(self) -> str:
         from starfree.results.text import show_run
@@ -69,12 +83,13 @@ class Run:
 class Counterexample(Word):
     """A word on which the claim fails. With `vectors`, a vector and a position where it does."""
 
-    accepted_by: Side
+    accepted_by: Side | None  # None where categorical vectors differ
     shortest: bool = True  # False if a limit came before it was known to be the least
     replayed: bool = True  # False if a limit came before the evaluators confirmed it
     vector: str | None = None
     position: int | None = None
     margin: float | None = None  # for a model: how far its output is on the wrong side of 0
+    values: tuple[str, str] | None = None  # of a categorical vector there: the left's, the right's
 
     @property
     def length(self) -> int:
@@ -91,6 +106,7 @@ class Counterexample(Word):
             "shortest": self.shortest,
             "replayed": self.replayed,
             **place,
+            **({} if self.values is None else {"values": list(self.values)}),
             **({} if self.margin is None else {"margin": self.margin}),
         }
 

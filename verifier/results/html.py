@@ -31,8 +31,8 @@ def of_result(result: Result) -> str:
 
 
 def of_run(run: Run) -> str:
-    verdict = "accepted" if run.accepted else "rejected"
-    return page([_headline(verdict, verdict), _trace(run, None)])
+    line = text.run_headline(run)
+    return page([paragraph(line) if run.output else _headline(line, line), _trace(run, None)])
 
 
 def of_info(info: Info) -> str:
@@ -52,15 +52,21 @@ def _trace(run: Run, mark: text.Mark | None) -> str:
     names, positions, heads, cut = text.excerpt(run, mark, ROWS, COLUMNS)
 
     def value(name: str, position: int) -> str:
-        holds = run._holds(name, position)
-        return cell(int(holds), *[TRUE_STYLE] * holds, *[MARKED_STYLE] * ((name, position) == mark))
+        styles = [TRUE_STYLE] * run._holds(name, position)
+        styles += [MARKED_STYLE] * ((name, position) == mark)
+        return cell(text.shown_value(run, name, position), *styles)
+
+    def targets(label: str, head: str) -> list[str]:
+        return [header_cell(label), *(cell(text.target(run, head, k)) for k in positions)]
 
     rows = [
         [header_cell(""), *map(header_cell, positions)],
         [header_cell(""), *(header_cell(text.letter(run, k)) for k in positions)],
     ]
-    rows += [[header_cell(h), *(cell(text.target(run, h, k)) for k in positions)] for h in heads]
-    rows += [[header_cell(name), *(value(name, k) for k in positions)] for name in names]
+    rows += [targets(head, head) for head in heads]
+    for name in names:
+        rows.append([header_cell(name), *(value(name, k) for k in positions)])
+        rows += [targets(text.ATTENDED, name)] if name in run.attention else []
     return grid(rows) + paragraph("this is part of the trace; printing a run shows all of it") * cut
 
 

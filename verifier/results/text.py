@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from starfree.core.errors import columns, printable
-from starfree.core.names import listed
+from starfree.core.names import listed, quoted, spelled
 from starfree.core.words import Word, write_position, write_word
 from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
 
 _BLOCK = 24  # positions side by side in a table
 _ROWS = 40  # vectors in a refutation's table; `run` shows them all
 _SHOWN = 60  # positions of a witness; its JSON has them all
+
+ATTENDED = "from"  # labels the row of positions that the vector above it attends to
 
 Mark = tuple[str, int]  # a vector and a position
 
@@ -89,7 +91,12 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
     spelling = write_word(found, result.alphabet)
     word = f'the word "{spelling}"' if '"' not in spelling else f"the word {spelling}"
     lines = [f"refuted by {word if found.length else 'the empty word'}, of length {found.length}"]
-    if found.vector is not None:
+    if found.values is not None:
+        ours, theirs = (
+            f"{quoted(v)} in {name}" for v, name in zip(found.values, names, strict=True)
+        )
+        lines.append(f"at position {found.position}, {found.vector} is {ours}, and {theirs}")
+    elif found.vector is not None:
         lines.append(f"at position {found.position}, {found.vector} is true in {winner} only")
     else:
         lines.append(f"{winner} accepts it" + f", and {loser} rejects it" * (len(names) > 1))
@@ -122,7 +129,7 @@ def _marks(runs: Sequence[Run], pairs: Sequence[tuple[str, str]]) -> Sequence[Ma
     if not pairs and left._eos and right._eos:
         end = len(left.word) + 1
         partings = [
-            (k or end * (left._holds(p, end) != right._holds(p, end)), p, p) for k, p, _ in partings
+            (k or end * (left._value(p, end) != right._value(p, end)), p, p) for k, p, _ in partings
         ]
     partings = [parting for parting in partings if parting[0]]
     if not partings:
@@ -139,7 +146,7 @@ def excerpt(
     run: Run, mark: Mark | None, height: int, width: int
 ) -> tuple[list[str], range, list[str], bool]:
     """The vectors, positions and heads around the mark, or at the end; and whether some are cut."""
-    names, heads, positions = list(run._vectors), list(run.attention), _positions(run)
+    names, heads, positions = list(run._vectors), _heads(run), _positions(run)
     row, column = (
         (names.index(mark[0]), positions.index(mark[1])) if mark else (len(names), len(positions))
     )
@@ -147,6 +154,16 @@ def excerpt(
     left = max(0, min(column - width // 2, len(positions) - width))
     cut = max(len(names), len(heads)) > height or len(positions) > width
     return names[top : top + height], positions[left : left + width], heads[-height:], cut
+
+
+def _heads(run: Run) -> list[str]:
+    """A transformer's heads. A program's attentions are shown under their vectors."""
+    return [name for name in run.attention if name not in run._vectors]
+
+
+def shown_value(run: Run, vector: str, position: int) -> str:
+    value = run._value(vector, position)
+    return spelled(value) if isinstance(value, str) else str(int(value))
 
 
 def letter(run: Run, position: int) -> str:
@@ -168,12 +185,17 @@ def _table(
     heads: Sequence[str] = (),
 ) -> list[str]:
     def cell(name: str, position: int) -> str:
-        digit = int(run._holds(name, position))
-        return f"[{digit}]" if (name, position) == mark else f" {digit} "
+        value = shown_value(run, name, position)
+        return f"[{value}]" if (name, position) == mark else f" {value} "
+
+    def targets(label: str, head: str) -> list[str]:
+        return [f"{label} ", *(f" {target(run, head, k)} " for k in positions)]
 
     rows = [["", *(f" {k} " for k in positions)], ["", *(f" {letter(run, k)} " for k in positions)]]
-    rows += [[f"{head} ", *(f" {target(run, head, k)} " for k in positions)] for head in heads]
-    rows += [[f"{printable(name)} ", *(cell(name, k) for k in positions)] for name in names]
+    rows += [targets(head, head) for head in heads]
+    for name in names:
+        rows.append([f"{printable(name)} ", *(cell(name, k) for k in positions)])
+        rows += [targets(f"  {ATTENDED}", name)] if name in run.attention else []
     widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
     lines = []
     for name, *cells in rows:
@@ -182,11 +204,19 @@ def _table(
     return lines
 
 
+def run_headline(run: Run) -> str:
+    """The verdict or, if the first output is categorical, its values on the word."""
+    if run.output is None:
+        return "accepted" if run.accepted else "rejected"
+    values = (shown_value(run, run.output, k + 1) for k in range(len(run.word)))
+    return " ".join([f"{run.output}:", *values])
+
+
 def show_run(run: Run) -> str:
-    lines, positions = ["accepted" if run.accepted else "rejected"], _positions(run)
+    lines, positions = [run_headline(run)], _positions(run)
     for start in range(0, len(positions) if run._vectors else 0, _BLOCK):
         block = positions[start : start + _BLOCK]
-        lines += ["", *_table(run, list(run._vectors), block, heads=list(run.attention))]
+        lines += ["", *_table(run, list(run._vectors), block, heads=_heads(run))]
     return _text(lines)
 
 
@@ -204,7 +234,7 @@ def info_rows(info: Info) -> dict[str, object]:
         "size": info.size,
         "attention depth": info.attention_depth,
         "quantifier depth": info.quantifier_depth,
-        "states": f"unknown: {info.reason}" if info.states is None else info.states,
+        "states": f"unknown: {info.reason}" if info.reason else info.states,
     }
     return {name: value for name, value in rows.items() if value is not None}
 

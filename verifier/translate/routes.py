@@ -20,7 +20,8 @@ from starfree.automata.tracks import Tracks
 from starfree.core.errors import InputError
 from starfree.core.names import listed
 from starfree.core.words import EMPTY_WORD, Signature
-from starfree.languages.brasp.program import Program
+from starfree.languages.brasp.expansion import Expansion
+from starfree.languages.brasp.program import Program, ProgramBase
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.fo.formula import Formula
 from starfree.languages.ltl.formula import Temporal
@@ -41,7 +42,7 @@ from starfree.translate.ltl_to_dag import ltl_to_dag
 
 def may_count(spec: Spec) -> bool:
     """Whether the input has a means to count by a modulus. Without one it is star-free."""
-    if isinstance(spec, Program | Formula):
+    if isinstance(spec, ProgramBase | Formula):
         return any(node.op == "mod" for node in spec.terms.nodes)
     if isinstance(spec, Transformer):
         return bool(spec.layout.positions)
@@ -49,8 +50,14 @@ def may_count(spec: Spec) -> bool:
 
 
 def to_program(spec: Spec, budget: Budget) -> Program:
+    """A Boolean program that accepts the same words."""
+    spec.require_verdict()
+    return Expansion(to_brasp(spec, budget), budget).program
+
+
+def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
     """What comes by way of a DFA holds over the input's own alphabet, and not over a check's."""
-    if isinstance(spec, Program):
+    if isinstance(spec, ProgramBase):
         return spec
     if isinstance(spec, Transformer):
         from starfree.translate.transformer_to_brasp import transformer_to_brasp
@@ -104,7 +111,7 @@ def to_temporal(spec: Spec, budget: Budget) -> Temporal:
         return spec
     from starfree.translate.brasp_to_ltl import NeedsPositions, brasp_to_ltl
 
-    if isinstance(spec, Program | Transformer):
+    if isinstance(spec, ProgramBase | Transformer):
         with suppress(NeedsPositions):
             return brasp_to_ltl(to_program(spec, budget), budget)
     return brasp_to_ltl(_by_cascade(spec, budget, positions=False), budget)

@@ -30,25 +30,29 @@ class ProgramBuilder(Builder):
             raise self.source.error(0, "the program defines no vector", hint)
         self.markers.update(item.name for item in self.declared if item.name in MARKERS)
         at = self.headers.single("at", ("first", "last"))
+        outputs = self._outputs()
         return Program(
             self.vocabulary(),
             self.terms,
             tuple(self.operations),
-            self._output(),
+            outputs[0] if outputs else None,
             bos="BOS" in self.markers,
             eos="EOS" in self.markers,
             at=at.name if at else None,
+            other_outputs=tuple(outputs[1:]),
         )
 
-    def _output(self) -> int | None:
-        output = self.headers.single("output")
-        if output is None:
-            return None
+    def _outputs(self) -> list[int]:
         vectors = {operation.name: index for index, operation in enumerate(self.operations)}
-        if output.name not in vectors:
-            message = f"the output {spelled(output.name)} is not defined"
-            raise self.source.error(output.offset, message, suggestion(output.name, vectors))
-        return vectors[output.name]
+        outputs: dict[str, int] = {}
+        for name, offset in self.headers.every("output"):
+            if name not in vectors:
+                message = f"the output {spelled(name)} is not defined"
+                raise self.source.error(offset, message, suggestion(name, vectors))
+            if name in outputs:
+                raise self.source.error(offset, f"{spelled(name)} is already an output")
+            outputs[name] = vectors[name]
+        return list(outputs.values())
 
     def add(self, operation: Operation) -> None:
         self.visible[operation.name] = len(self.operations)

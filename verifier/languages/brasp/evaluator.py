@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from starfree.core.words import Word
 from starfree.languages.bitsets import Positions, connect, highest, lowest
+from starfree.languages.brasp.attended import AttendedPositions, Scores
 from starfree.languages.brasp.program import MASKS, Attention, Mask, Program
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.results import Run
@@ -22,8 +23,11 @@ def evaluate(program: Program, word: Word, budget: Budget) -> Run:
         machine.vectors.append(bits)
     read_at = 0 if program.at == "first" else machine.positions.count - 1
     accepted = bool(machine.vectors[program.output] >> read_at & 1)
-    vectors = {name: machine.vectors[index] for name, index in program.vectors.items()}
-    return Run(accepted, word, vectors, program.bos, program.eos)
+    shown = program.vectors.items()
+    vectors = {name: machine.vectors[index] for name, index in shown}
+    scores = {name: machine.scores[index] for name, index in shown if index in machine.scores}
+    attention = AttendedPositions(scores, machine.positions.count, program.bos)
+    return Run(accepted, word, vectors, program.bos, program.eos, attention)
 
 
 class _Machine:
@@ -34,6 +38,7 @@ class _Machine:
         self.all = self.positions.all
         self.last = 1 << (self.positions.count - 1)
         self.vectors: list[int] = []
+        self.scores: dict[int, Scores] = {}  # by operation, for the trace
 
     def atom(self, node: Node) -> int:
         if node.op == "vector":
@@ -58,8 +63,10 @@ class _Machine:
     def attend(self, attention: Attention, value: int) -> int:
         tie, mask, score, default = attention
         result = served = 0
+        seen = self.scores[len(self.vectors)] = Scores(attention, [])
         for group in self.groups(score):
             hits = self.value(score, at_i=self.constant_from(lowest(group)))
+            seen.groups.append((group, hits))
             fetch = self.selection(hits, tie, MASKS[mask])
             found = group & fetch(self.all)
             result |= found & self.value(value, at_j=fetch)

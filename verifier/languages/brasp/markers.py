@@ -30,7 +30,7 @@ def remove_markers(program: Program, budget: Budget) -> tuple[Program, list[int]
     images = [new.terms.nodes[new.values[k, _WORD]].label for k in range(len(program.operations))]
     operations = tuple(new.operations)
     plain = replace(program, terms=new.terms, operations=operations, named_output=output)
-    return replace(plain, bos=False, eos=False), images
+    return replace(plain, bos=False, eos=False, other_outputs=()), images
 
 
 class _Remover:

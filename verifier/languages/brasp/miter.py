@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from starfree.languages.brasp.expansion import OneHot
 from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import Attention, Operation, Program
 from starfree.languages.spec import Vocabulary
@@ -14,8 +15,13 @@ from starfree.runtime.budget import Budget
 
 
 class Vectors(NamedTuple):
+    """Some vectors of a program.
+
+    Each is an operation for every value that it may take, or a Boolean one under the key None.
+    """
+
     program: Program
-    indices: Sequence[int]  # of its operations
+    columns: Sequence[Mapping[str | None, int]]
 
 
 def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
@@ -25,7 +31,9 @@ def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
     first, seam = _append(smaller, terms, operations, budget), len(operations)
     pairs = zip(first, _append(larger, terms, operations, budget), strict=True)
     differs = terms.any(
-        terms.combine("xor", [terms.atom("vector", k, "j") for k in pair]) for pair in pairs
+        terms.combine("xor", [one.get(value, FALSE), other.get(value, FALSE)])
+        for one, other in pairs
+        for value in one | other
     )
     operations.append(Operation("Differ", TRUE, Attention("leftmost", "1", differs, FALSE)))
     mentions = dict.fromkeys(left.alphabet + right.alphabet)
@@ -34,8 +42,10 @@ def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
     return Program(vocabulary, terms, tuple(operations), len(operations) - 1, seam=seam)
 
 
-def _append(side: Vectors, terms: Terms, operations: list[Operation], budget: Budget) -> list[int]:
-    """Copy the program, and say where the vectors went."""
+def _append(
+    side: Vectors, terms: Terms, operations: list[Operation], budget: Budget
+) -> list[OneHot]:
+    """Copy the program, and return its vectors as read at j."""
     plain, images = remove_markers(side.program, budget)
     base = len(operations)
 
@@ -46,4 +56,7 @@ def _append(side: Vectors, terms: Terms, operations: list[Operation], budget: Bu
         operations.append(
             operation.map(lambda term: terms.rewrite(plain.terms, term, atom, budget))
         )
-    return [base + images[index] for index in side.indices]
+    return [
+        {value: terms.atom("vector", base + images[k], "j") for value, k in columns.items()}
+        for columns in side.columns
+    ]

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from starfree.languages.brasp.program import Program
+from starfree.core.names import quoted
+from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.syntax.headers import write_headers
 from starfree.languages.syntax.printing import SIGNS, Notation, prop_atom, symbol_atom, write_term
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
 
 
-def write(program: Program, budget: Budget) -> str:
-    names = program.vectors
+def write(program: ProgramBase, budget: Budget) -> str:
+    names, nodes = program.vectors, program.terms.nodes
     alphabet, symbols = set(program.alphabet), set()
 
     def atom(node: Node) -> str:
+        if node.op == "value":
+            return quoted(node.label)
         (variable,) = node.variables
+        if node.op == "token":
+            return f"token({variable})"
         if node.op == "mod":
             return f"{variable} % {node.label[0]} = {node.label[1]}"
         if node.op == "vector":
@@ -27,7 +32,28 @@ def write(program: Program, budget: Budget) -> str:
             symbols.add(node.label)
         return f"{symbol_atom(node.label, names)}({variable})"
 
-    notation = Notation(SIGNS, atom, infix_atoms=("mod",))
+    def enclosed(term: int) -> list[int | str]:
+        return ["(", term, ")"] if nodes[term].op == "if" else [term]
+
+    def layout(node: Node) -> list[int | str] | None:
+        """The pieces of what only a program with categorical vectors has."""
+        if node.op == "shift":
+            (variable,) = node.variables
+            inner = nodes[node.operands[0]]
+            return [atom(inner._replace(variables=(f"{variable}{node.label:+}",)))]
+        if node.op == "if":
+            test, then, otherwise = node.operands
+            return ["if ", *enclosed(test), " then ", *enclosed(then), " else ", otherwise]
+        inner = nodes[node.operands[0]] if node.op == "not" else node
+        if inner.op != "equal":
+            return None
+        left, right = inner.operands
+        sides = {nodes[k].op: nodes[k].label for k in inner.operands}
+        if "token" in sides and sides.get("value") in alphabet:
+            symbols.add(sides["value"])
+        return [*enclosed(left), " != " if node.op == "not" else " = ", *enclosed(right)]
+
+    notation = Notation(SIGNS, atom, infix_atoms=("mod",), layout=layout)
 
     def term(root: int) -> str:
         return write_term(program.terms, root, notation, budget)
@@ -41,6 +67,6 @@ def write(program: Program, budget: Budget) -> str:
             body += "" if default is None else f" : {term(default)}"
         lines.append(f"{name}(i) := {body}")
     if program.named_output is not None:
-        lines.append(f"output {program.operations[program.output].name}")
+        lines.append(f"output {', '.join(program.all_outputs)}")
     headers = write_headers(program.vocabulary, symbols) + [f"at {program.at}"] * bool(program.at)
     return "\n".join([*headers, ""] * bool(headers) + lines) + "\n"

@@ -36,6 +36,8 @@ MASKS = {
 
 
 class Attention(NamedTuple):
+    """How an operation chooses the position j that its value is read at."""
+
     tie: str  # "leftmost" or "rightmost"
     mask: str  # a key of MASKS
     score: int
@@ -43,6 +45,8 @@ class Attention(NamedTuple):
 
 
 class Operation(NamedTuple):
+    """One line of a program, which defines a vector."""
+
     name: str
     value: int
     attention: Attention | None = None  # None for a position-wise operation
@@ -66,7 +70,9 @@ class Operation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Program(Spec):
+class ProgramBase(Spec):
+    """What a Boolean `Program` and an `ExtendedProgram` have in common."""
+
     kind = "brasp"
     terms: Terms
     operations: tuple[Operation, ...]
@@ -74,11 +80,26 @@ class Program(Spec):
     bos: bool = False
     eos: bool = False
     at: str | None = None  # "first" or "last"; left open, it is the last
-    seam: int = 0  # if this is two programs joined for comparison, where the second begins
+    other_outputs: tuple[int, ...] = ()  # after the first, which is the one that accepts
 
     @property
     def output(self) -> int:
         return len(self.operations) - 1 if self.named_output is None else self.named_output
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return (self.output, *self.other_outputs)
+
+    def is_categorical(self, index: int) -> bool:
+        return False
+
+    @property
+    def all_outputs(self) -> tuple[str, ...]:
+        return tuple(self.operations[k].name for k in self.outputs)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.operations[k].name for k in self.outputs if not self.is_categorical(k))
 
     @property
     def vectors(self) -> dict[str, int]:
@@ -123,17 +144,24 @@ class Program(Spec):
 
     def measures(self, budget: Budget) -> dict[str, int]:
         depths: dict[int, int] = {}
-        for index in self.needed(budget):
+        for index in self.needed(budget, self.outputs):
             below = max((depths[k] for k in self.reads(index, budget)), default=0)
             depths[index] = below + (self.operations[index].attention is not None)
-        return {"size": len(self.operations), "attention_depth": depths[self.output]}
-
-    def evaluate(self, word: Word, budget: Budget) -> Run:
-        from starfree.languages.brasp.evaluator import evaluate
-
-        return evaluate(self, word, budget)
+        return {"size": len(self.operations), "attention_depth": max(depths.values())}
 
     def text(self, budget: Budget) -> str:
         from starfree.languages.brasp.printer import write
 
         return write(self, budget)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Program(ProgramBase):
+    """A program whose vectors are all Boolean, as in the paper. The engines take only these."""
+
+    seam: int = 0  # if this is two programs joined for comparison, where the second begins
+
+    def evaluate(self, word: Word, budget: Budget) -> Run:
+        from starfree.languages.brasp.evaluator import evaluate
+
+        return evaluate(self, word, budget)

@@ -6,24 +6,32 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from starfree.core.names import NAME, QUOTED
+from starfree.core.names import MARKERS, NAME, QUOTED
 from starfree.core.options import Options
 from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
-from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
+from starfree.languages.brasp.extended import classified
+from starfree.languages.brasp.program import MASKS, Attention, Operation, ProgramBase
+from starfree.languages.brasp.typing_rules import TypeChecker
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers, Item
+from starfree.languages.syntax.printing import SIGNS
 from starfree.languages.syntax.scanner import MARK, SPACE, SYMBOL, Lexicon, Token, start
 from starfree.languages.syntax.source import Source
-from starfree.languages.terms import TRUE
+from starfree.languages.terms import TRUE, Node
 from starfree.runtime.budget import Budget
 
+_DISTANCE = rf"(?:{SPACE}*[-+]{SPACE}*[0-9]+)?"
 _TIES = {"l": "leftmost", "◀": "leftmost", "r": "rightmost", "▶": "rightmost"}
 _LEXICON = Lexicon(
     {
         "TIE": "leftmost rightmost leftmost_j rightmost_j",
         "ORDER": "< <= ≤ > >= ≥",
         "_DEFINE": ":= ≔",
-        "_EQUALS": "=",
+        "EQUALS": "=",
+        "UNEQUAL": "!= ≠",
+        "IF": "if",
+        "_THEN": "then",
+        "_ELSE": "else",
         "_LEFT": "[",
         "_RIGHT": "]",
         "_COMMA": ",",
@@ -32,7 +40,8 @@ _LEXICON = Lexicon(
     },
     {
         # One token, so that `and(i)` and `1(i)` are names, as they are in the simulator.
-        "ATOM": rf"(?:{SYMBOL}|{QUOTED}|{NAME}){SPACE}*\({SPACE}*[ij]{SPACE}*\)",
+        "ATOM": rf"(?:{SYMBOL}|{QUOTED}|{NAME}){SPACE}*\({SPACE}*[ij]{_DISTANCE}{SPACE}*\)",
+        "VALUE": QUOTED,
         "TIE": f"[◀▶]{MARK}?(?:_j)?",  # a copied triangle often has a variation selector
     },
     lines=True,
@@ -46,7 +55,7 @@ _NAME = re.compile(NAME)
 _FIRST_LINE = re.compile(rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)")
 
 
-def read(source: Source, options: Options, budget: Budget) -> Program:
+def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
     headers = Headers(source, HEADERS, budget)
     first = _FIRST_LINE.search(headers.body)
     if first and first[1]:
@@ -55,11 +64,14 @@ def read(source: Source, options: Options, budget: Budget) -> Program:
         return read_functions(source, headers, options, budget)
     builder = _Builder(source, headers, options)
     _GRAMMAR.parse(builder, headers.body, budget)
+    if not (options.alphabet or any(item.name not in MARKERS for item in builder.declared)):
+        for symbol, token in builder.compared_symbols.items():  # as Q_a(i) would mention it
+            builder.mention(symbol, token)
     program = builder.program()
     if builder.without_default is not None and not program.eos:
         hint = "end the line with `: 0` or another default, or declare the end marker with Q_EOS(i)"
         raise builder.error(builder.without_default, "this attention has no default", hint)
-    return program
+    return classified(program)
 
 
 def _parts(atom: Token) -> tuple[str, str]:
@@ -68,9 +80,19 @@ def _parts(atom: Token) -> tuple[str, str]:
 
 
 class _Builder(ProgramBuilder):
-    without_default: Token | None = None
+    def __init__(self, source: Source, headers: Headers, options: Options) -> None:
+        super().__init__(source, headers, options)
+        self.without_default: Token | None = None
+        self.compared_symbols: dict[str, Token] = {}  # the values that token(i) is compared with
+        self._types = TypeChecker(self.error)
+        self._categorical: set[int] = set()  # operations
+        self._checked = 0  # so many terms have had the types of their operands checked
 
     def hint(self, token: Token, expected: Collection[str]) -> str | None:
+        if "_THEN" in expected or "_ELSE" in expected:
+            return "a choice is written `if C then X else Y`, in brackets if it takes several lines"
+        if token.type == "NAME" and "VALUE" in expected and "NOT" not in expected:
+            return 'a value is written in double quotes, as "a", and a vector as P(i)'
         if "_PERCENT" in expected or (token.type == "NAME" and "ATOM" in expected):
             return "a vector is written with its position, as P(i) or P(j)"
         if "_LEFT" in expected or "_COMMA" in expected or "ORDER" in expected:
@@ -85,6 +107,9 @@ class _Builder(ProgramBuilder):
             raise self.error(head, "a line defines a vector at i", f"write {name}(i)")
         return name
 
+    def head(self, head: Token, _: Token | None = None) -> Token:
+        return head
+
     def declare(self, head: Token) -> None:
         name = self._head(head)
         if not name.startswith("Q_") or name == "Q_":
@@ -97,13 +122,26 @@ class _Builder(ProgramBuilder):
         name = self._head(head)
         if not _NAME.fullmatch(self.headers.body, head.offset, head.offset + len(name)):
             raise self.error(head, "a vector's name is made of letters, digits, _, ? and '")
+        self._check_connectives()
+        if value in self._types.places:
+            self._categorical.add(len(self.operations))
         self.add(Operation(name, value, attention))
+
+    def _check_connectives(self) -> None:
+        """The shared grammar makes these, so they are checked at the end of their line."""
+        for node in self.terms.nodes[self._checked :] if self._types.places else ():
+            for operand in node.operands if node.op in SIGNS else ():
+                self._types.require_boolean(operand, f"an operand of {SIGNS[node.op]}")
+        self._checked = len(self.terms.nodes)
 
     def attend(
         self, head: Token, tie: Token, mask: str, score: int, value: int, default: int | None
     ) -> None:
         if default is None and self.without_default is None:
             self.without_default = tie
+        self._types.require_boolean(score, "a score")
+        if default is not None:
+            self._types.require_alike(value, default, ("the value", "the default"))
         attention = Attention(_TIES[tie[0]], mask, score, default)
         self.positionwise(head, value, attention)
 
@@ -125,9 +163,46 @@ class _Builder(ProgramBuilder):
         return default
 
     def atom(self, token: Token) -> int:
-        name, variable = _parts(token)
-        return self.lookup(token, name, self.variable(token, variable))
+        name, position = _parts(token)
+        variable = self.variable(token, position[0])
+        if name == "token" and name not in self.visible and name not in self.props:
+            term = self._types.categorical(self.terms.atom("token", None, variable), token)
+        else:
+            term = self.lookup(token, name, variable)
+            if self.visible.get(name) in self._categorical:
+                self._types.categorical(term, token)
+        return term if position == variable else self._shifted(token, term, position)
 
-    def modulo(self, variable: Token, modulus: Token, remainder: Token) -> int:
+    def _shifted(self, token: Token, atom: int, position: str) -> int:
+        if atom in self._types.places:
+            message = "only a Boolean vector is read at a distance, as it is false outside the word"
+            hint = 'name the value to take there: rightmost [j<i, 1] token(j) : "none"'
+            raise self.error(token, message, hint)
+        digits = Token("NUMBER", position[1:].strip()[1:].strip(), token.offset)
+        distance = self.number(digits, "a distance") * (-1 if "-" in position else 1)
+        return (
+            self.terms.add(Node("shift", (atom,), distance, (position[0],))) if distance else atom
+        )
+
+    def value(self, token: Token) -> int:
+        return self._types.categorical(self.terms.atom("value", self.unquoted(token, token)), token)
+
+    def compare(self, left: int, sign: Token, right: int) -> int:
+        self._types.require_comparable(left, sign, right)
+        kinds = {self.terms.nodes[term].op: term for term in (left, right)}
+        if kinds.keys() == {"token", "value"}:
+            symbol = self.terms.nodes[kinds["value"]].label
+            if symbol not in MARKERS:
+                self.compared_symbols.setdefault(symbol, self._types.places[kinds["value"]])
+        equal = self.terms.add(Node("equal", (left, right)))
+        return equal if sign == "=" else self.negate(sign, equal)
+
+    def choice(self, keyword: Token, test: int, then: int, otherwise: int) -> int:
+        self._types.require_boolean(test, "the test of an `if`")
+        self._types.require_alike(then, otherwise, ("the `then` branch", "the `else` branch"))
+        term = self.terms.add(Node("if", (test, then, otherwise)))
+        return self._types.categorical(term, keyword) if then in self._types.places else term
+
+    def modulo(self, variable: Token, modulus: Token, _: Token, remainder: Token) -> int:
         residue = self.residue(modulus, remainder)
         return self.terms.atom("mod", residue, self.variable(variable, variable))

@@ -68,6 +68,10 @@ class Headers:
         found = distinct(self._source, items, input_limits.PROPOSITIONS, "propositions")
         return found or tuple(default or ())
 
+    def every(self, keyword: str) -> list[Item]:
+        """All values of a header that may have several, on one line or on many."""
+        return self._items[keyword]
+
     def single(self, keyword: str, choices: Collection[str] | None = None) -> Item | None:
         """The one value of a header, if it is there."""
         items = self._items[keyword]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from starfree.core.names import is_plain, quoted
@@ -22,6 +22,8 @@ class Notation:
     atom: Callable[[Node], str]
     infix_atoms: Container[str] = ()  # bracketed under a negation
     loose: bool = True  # whether `a & b -> c` and `a -> b -> c` may go without brackets
+    # The texts and the subterms that an operator of one language is written as, if it is one.
+    layout: Callable[[Node], Sequence[int | str] | None] = lambda _: None
 
 
 def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> str:
@@ -40,7 +42,9 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
             depth += (item == "(") - (item == ")")
             continue
         node = terms.nodes[item]
-        if node.op in BINDERS:
+        if node.operands and (pieces := notation.layout(node)):
+            stack.extend(reversed(pieces))
+        elif node.op in BINDERS:
             op, variables = node.op, list[str]()
             while node.op == op and node.variables[0] not in variables and len(variables) < 8:
                 variables += node.variables
@@ -68,7 +72,7 @@ def write_term(terms: Terms, root: int, notation: Notation, budget: Budget) -> s
 
 
 def _is_tight(node: Node) -> bool:
-    return len(node.operands) < 2 and node.op not in BINDERS
+    return (len(node.operands) < 2 and node.op not in BINDERS) or node.op == "equal"
 
 
 SIGNS = {

@@ -167,4 +167,7 @@ def _program(model: Transformer, draft: ProgramDraft, outputs: Sequence[int]) ->
         f"The model has no verdict on more than {model.longest} symbols, and this rejects them."
     )
     vocabulary = replace(model.vocabulary, caveat=None if model.longest is None else caveat)
-    return Program(vocabulary, terms, operations, index[last[0]], layout.bos, layout.eos, layout.at)
+    first, *others = (index[k] for k in last)
+    return Program(
+        vocabulary, terms, operations, first, layout.bos, layout.eos, layout.at, tuple(others)
+    )
