@@ -47,8 +47,8 @@ class WireInput(RawInput):
             return given
         if not isinstance(given, Spec):
             return WireInput(**vars(fetch(given)))
-        if (draft := getattr(given, "draft", None)) is not None:  # the check may change its meaning
-            return WireInput(given.kind, given.name, given.vocabulary.source.text, draft.options)
+        if unbound := getattr(given, "unbound", None):  # the check may change its meaning
+            return WireInput(given.kind, given.name, given.vocabulary.source.text, unbound.options)
         return WireInput(given.kind, given.name, given.content(Budget()))
 
     def opened(self) -> Input:

@@ -73,13 +73,13 @@ def read_alone(given: Input, options: Options, budget: Budget) -> Spec:
 
 
 def load_raw(raw: RawInput, given: Mapping[str, object]) -> Spec:
-    """As `read_alone`, but an LTL formula keeps its draft for the checks that it will be in."""
+    """As `read_alone`, but an LTL formula keeps its unbound form for later checks."""
     options = Options.of(given, READING)
     with Budget() as budget:
         parsed = _parse(raw, options, budget)
         (spec,) = _bound([parsed], (), options, budget)
     if not isinstance(parsed, Spec):
-        spec = replace(cast("Temporal", spec), draft=parsed)
+        spec = replace(cast("Temporal", spec), unbound=parsed)
     return remember_origin(_narrowed(spec, options), raw)
 
 

@@ -180,7 +180,7 @@ class Spec(ABC):
         return replace(self, vocabulary=replace(self.vocabulary, props=tuple(options.props)))
 
     def reopened(self, options: Options, budget: Budget) -> Self | UnboundFormula:
-        """As `read_with`, or the draft of a formula whose meaning still depends on the check."""
+        """As `read_with`, or an unbound formula, whose meaning still depends on the check."""
         return self.read_with(options)
 
     def over(self, alphabet: tuple[str, ...]) -> Self:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from starfree.languages.fo.formula import KEYWORDS, Formula
+from starfree.languages.syntax import printing
 from starfree.languages.syntax.headers import write_headers
 from starfree.languages.syntax.printing import SIGNS, Notation, prop_atom, symbol_atom, write_term
 from starfree.languages.terms import Node
@@ -51,5 +52,4 @@ def write(formula: Formula, budget: Budget) -> str:
         text = write_term(formula.terms, body, notation, budget)
         lines.append(f"def {name}({', '.join(parameters)}) := {text};")
     sentence = write_term(formula.terms, formula.sentence, notation, budget)
-    blocks = [write_headers(formula.vocabulary, symbols), lines, [sentence]]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    return printing.paragraphs(write_headers(formula.vocabulary, symbols), lines, [sentence])

@@ -10,14 +10,14 @@ from starfree.core.errors import suggestion
 from starfree.core.names import QUOTED
 from starfree.core.options import Options
 from starfree.languages.fo.formula import HEADERS, Definition, Formula
-from starfree.languages.syntax.grammar import Builder, Grammar
+from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
-from starfree.languages.syntax.scanner import SYMBOL, Lexicon, Token, start, too_deep
+from starfree.languages.syntax.scanner import SYMBOL, Lexicon, Token, too_deep
 from starfree.languages.syntax.source import Source
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
 
-_NO_MARKERS = "a formula has no markers; use first(x) and last(x)"
 _QUANTIFIERS = {"exists": "exists", "∃": "exists", "forall": "forall", "∀": "forall"}
 _ORDERS = {"≤": "<=", "≥": ">=", "≠": "!="}
 _LEXICON = Lexicon(
@@ -36,19 +36,19 @@ _LEXICON = Lexicon(
     {"PREDICATE": rf"(?:{SYMBOL}|{QUOTED})(?=\s*\()"},
     lines=False,
 )
-_GRAMMAR = Grammar(Path(__file__).with_name("fo.lark"), _LEXICON, rf"{QUOTED}|(?<!\S)#.*|(:=|≔)")
+_GRAMMAR = Grammar(Path(__file__).with_name("fo.lark"), _LEXICON)
 
 
 def read(source: Source, options: Options, budget: Budget) -> Formula:
     headers = Headers(source, HEADERS, budget)
     builder = _Builder(source, headers, options)
-    for symbol, offset in builder.declared:
-        source.refuse_marker(symbol, offset, _NO_MARKERS)
     sentence = _GRAMMAR.parse(builder, headers.body, budget)
     return Formula(builder.vocabulary(), builder.terms, tuple(builder.definitions), sentence)
 
 
 class _Builder(Builder):
+    no_markers = "a formula has no markers; use first(x) and last(x)"
+
     def __init__(self, source: Source, headers: Headers, options: Options) -> None:
         super().__init__(source, headers, options)
         self.definitions: list[Definition] = []
@@ -66,15 +66,11 @@ class _Builder(Builder):
             return "a definition ends with ;"
         return None
 
-    def sentence(self, *parts: object) -> object:
-        return parts[-1]
-
     def names(self, *names: Token) -> tuple[Token, ...]:
         return names
 
     def begin_definition(self, name: Token, parameters: Sequence[Token] = ()) -> Definition:
-        if name in self._defined:
-            raise self.error(name, f"{name} is already defined", "give this one another name")
+        self.require_new(name, name, self._defined)
         for parameter in parameters:
             if self._bound.get(parameter):
                 raise self.error(parameter, f"{name} has two parameters named {parameter}")
@@ -89,7 +85,7 @@ class _Builder(Builder):
     def bind(self, quantifier: Token, *variables: Token) -> tuple[str, list[str]]:
         self._depth += len(variables)
         if self._depth > input_limits.NESTING:
-            raise too_deep(self.source, start(quantifier))
+            raise too_deep(self.source, quantifier.offset)
         for variable in map(str, variables):
             self._bound[variable] = self._bound.get(variable, 0) + 1
         return _QUANTIFIERS[quantifier], list(map(str, variables))
@@ -121,10 +117,7 @@ class _Builder(Builder):
         if name in self._defined:
             return "call", self._defined[name]
         if name.startswith("Q_") and name != "Q_":
-            symbol = self.unquoted(name, name[2:])
-            self.source.refuse_marker(symbol, start(name), _NO_MARKERS)
-            self.mention(symbol, name)
-            return "symbol", symbol
+            return "symbol", self.symbol_named(name, name[2:])
         if name in ("first", "last") and name not in self._own_props:
             return str(name), None
         if (prop := self.unquoted(name, str(name))) in self.props:

@@ -1,4 +1,4 @@
-"""Gives a draft its meaning, beside the other inputs of a check.
+"""Gives a parsed formula its meaning, beside the other inputs of a check.
 
 Those decide which atoms are symbols, which names are declared, and whether a plain `X` is safe.
 Wherever another tool would have read the text in another way, the formula carries a remark.
@@ -41,7 +41,7 @@ class _Setting(NamedTuple):
 def bind_together(
     sides: Sequence[Spec | UnboundFormula], beside: Sequence[Spec], options: Options, budget: Budget
 ) -> tuple[Spec, ...]:
-    """The sides, with each draft made a formula. With `beside`, it is their assumption."""
+    """The sides, with each unbound formula bound. With `beside`, it is their assumption."""
     setting = _setting([*sides, *beside], options)
     labels = [side.vocabulary.source.name for side in sides]
     if beside or len(set(labels)) < len(labels):
@@ -69,45 +69,45 @@ def _has_strong_next(given: Spec | UnboundFormula) -> bool:
 
 
 class _Binding:
-    def __init__(self, draft: UnboundFormula, setting: _Setting, budget: Budget) -> None:
-        self.draft, self.setting, self.budget = draft, setting, budget
-        self.dialect = draft.dialect
-        self.source = draft.vocabulary.source
+    def __init__(self, unbound: UnboundFormula, setting: _Setting, budget: Budget) -> None:
+        self.unbound, self.setting, self.budget = unbound, setting, budget
+        self.dialect = unbound.dialect
+        self.source = unbound.vocabulary.source
         self.terms = Terms()
-        self.own_symbols = set(draft.vocabulary.alphabet or ())
-        self.own_props = set(draft.vocabulary.props)
+        self.own_symbols = set(unbound.vocabulary.alphabet or ())
+        self.own_props = set(unbound.vocabulary.props)
         self.declared = setting.symbols | setting.props
         self.atoms: dict[str, dict[str, int]] = {"symbol": {}, "prop": {}}  # name -> offset
-        self.remarks = list(draft.remarks)
+        self.remarks = list(unbound.remarks)
         self.names = {
             term: str(node.label)
-            for term, node in enumerate(draft.terms.nodes)
+            for term, node in enumerate(unbound.terms.nodes)
             if node.op == "name"
         }
         self.splits = self._splits()
         self.end_words: dict[str, str] = {}
 
     def formula(self, label: str) -> Temporal:
-        draft = self.draft
+        unbound = self.unbound
         at = self._position()
         step = self._plain_next()
         image = [FALSE, TRUE]
-        for term, (op, operands, text, _) in enumerate(draft.terms.nodes[2:], 2):
+        for term, (op, operands, text, _) in enumerate(unbound.terms.nodes[2:], 2):
             self.budget.tick()
             if operands:
                 prefixes, inner = [op], [image[k] for k in operands]
             else:
                 prefixes, text = self.splits.get(term, ([], text))
-                inner = [self._atom(op, text, draft.offsets[term])]
+                inner = [self._atom(op, text, unbound.offsets[term])]
             for prefix in reversed(prefixes):
                 inner = [operators.apply(self.terms, step if prefix == "X" else prefix, inner)]
             image.append(inner[0])
         mentioned = map(Item._make, self.atoms["symbol"].items())
         symbols = distinct(self.source, mentioned, input_limits.SYMBOLS, "symbols")
-        props = [Item(name, 0) for name in draft.vocabulary.props]
+        props = [Item(name, 0) for name in unbound.vocabulary.props]
         props += map(Item._make, self.atoms["prop"].items())
         vocabulary = replace(
-            draft.vocabulary,
+            unbound.vocabulary,
             props=distinct(self.source, props, input_limits.PROPOSITIONS, "propositions"),
             mentions={symbol: self.atoms["symbol"][symbol] for symbol in symbols},
         )
@@ -117,14 +117,14 @@ class _Binding:
         formula = Temporal(
             vocabulary,
             self.terms,
-            image[draft.root],
+            image[unbound.root],
             at,
-            tuple((name, image[term]) for name, term in draft.definitions.items()),
+            tuple((name, image[term]) for name, term in unbound.definitions.items()),
             tuple(f"{label} {r}" for r in [f"is read at the {at} position", *self.remarks]),
             frozenset(self.atoms["prop"]) - self.declared,
-            _has_strong_next(draft),
+            _has_strong_next(unbound),
         )
-        return formula.over(draft.narrowed) if draft.narrowed else formula
+        return formula.over(unbound.narrowed) if unbound.narrowed else formula
 
     def _splits(self) -> dict[int, tuple[list[str], str]]:
         """The names such as `GFa`, each with its operators and its atom."""
@@ -141,11 +141,11 @@ class _Binding:
         for term, name in self.names.items():
             if name not in self.declared and (match := glued.fullmatch(name)):
                 if len(match[1]) > input_limits.NESTING:
-                    raise too_deep(self.source, self.draft.offsets[term])
-                if match[2] in self.draft.definitions:
+                    raise too_deep(self.source, self.unbound.offsets[term])
+                if match[2] in self.unbound.definitions:
                     message = f"{name} runs an operator into the defined name {match[2]}"
                     hint = f"write {match[1]} {match[2]}"
-                    raise self.source.error(self.draft.offsets[term], message, hint)
+                    raise self.source.error(self.unbound.offsets[term], message, hint)
                 splits[term] = [unary[text] for text in prefix.findall(match[1])], match[2]
         return splits
 
@@ -154,16 +154,18 @@ class _Binding:
         found: dict[str, int] = {}
         for term in terms:
             self.budget.tick()
-            offset = self.draft.offsets.get(term, len(self.source.text))
-            ops = self.splits[term][0] if term in self.splits else [self.draft.terms.nodes[term].op]
+            offset = self.unbound.offsets.get(term, len(self.source.text))
+            ops = (
+                self.splits[term][0] if term in self.splits else [self.unbound.terms.nodes[term].op]
+            )
             for op in ops:
                 found[op] = min(found.get(op, offset), offset)
         return found
 
     def _position(self) -> str:
         """Where the formula is read. For LTLf2DFA that is also which of two logics it is in."""
-        draft = self.draft
-        used = self._operators(draft.terms.below([draft.root], self.budget))
+        unbound = self.unbound
+        used = self._operators(unbound.terms.below([unbound.root], self.budget))
         future, past = (
             [offset for op, offset in used.items() if operators.plain(op) in tense]
             for tense in (operators.FUTURE, operators.PAST)
@@ -176,7 +178,7 @@ class _Binding:
             if not future and not past:
                 starts = any(name.lower() == "start" for name in self.names.values())
                 likely = starts or self.source.name.lower().endswith(".pltl")
-                backward = draft.at == "last" if draft.at else likely
+                backward = unbound.at == "last" if unbound.at else likely
             word = "start" if backward else "last"
             self.end_words = {n: _ENDS[word] for n in self.names.values() if n.lower() == word}
         elif not self.dialect.foreign:
@@ -184,13 +186,13 @@ class _Binding:
         self.end_words = {n: op for n, op in self.end_words.items() if n not in self.declared}
         if self.dialect is PAPER and not used.keys().isdisjoint(("strict G", "strict H")):
             self.remarks.append("has G or H, taken to be strict as the duals of F and P")
-        return draft.at or ("last" if backward else "first")
+        return unbound.at or ("last" if backward else "first")
 
     def _plain_next(self) -> str:
         """The operator that a plain `X` stands for."""
-        if self.draft.next:
-            return "WX" if self.draft.next == "weak" else "X[!]"
-        used = self._operators(range(len(self.draft.terms.nodes)))
+        if self.unbound.next:
+            return "WX" if self.unbound.next == "weak" else "X[!]"
+        used = self._operators(range(len(self.unbound.terms.nodes)))
         if "X" not in used:
             return "X[!]"
         hint = "say which with `next weak` or `next strong` (a header, or --next)"
@@ -246,9 +248,9 @@ class _Binding:
         ]
         if self.dialect is BLACK:
             remark((n for n in atoms if n.lower() in CONSTANTS), "which BLACK takes for an atom")
-        if self.draft.chosen:
+        if self.unbound.chosen:
             return
-        if self.draft.vocabulary.mentions and not self.own_symbols:
+        if self.unbound.vocabulary.mentions and not self.own_symbols:
             remark(atoms, "not declared, and so like the atoms with Q_ a symbol")
         split = (self.names[term] for term in self.splits)
         remark(split, "split into operators and an atom; a name that is declared or quoted is not")

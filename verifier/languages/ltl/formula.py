@@ -38,9 +38,7 @@ class Temporal(Spec):
     remarks: tuple[str, ...] = ()  # on how the text was read
     undeclared: frozenset[str] = frozenset()  # atoms that are propositions for want of symbols
     strong_next: bool = False  # whether the text has `X[!]`
-    draft: UnboundFormula | None = (
-        None  # if there is one, a check reads it again beside its other side
-    )
+    unbound: UnboundFormula | None = None  # a check binds this again, beside its other side
 
     @property
     def judges_empty_word(self) -> bool:
@@ -60,18 +58,18 @@ class Temporal(Spec):
     def reopened(self, options: Options, budget: Budget) -> Self | UnboundFormula:
         from starfree.languages.ltl.reader import read
 
-        if (draft := self.draft) is None:
+        if (unbound := self.unbound) is None:
             return replace(self.read_with(options), undeclared=frozenset())
-        settled = {"props": draft.vocabulary.props, "at": draft.at, "next": draft.next}
+        settled = {"props": unbound.vocabulary.props, "at": unbound.at, "next": unbound.next}
         names = (name for name in (*settled, "dialect") if not settled.get(name))
-        filled = {name: getattr(draft.options, name) or getattr(options, name) for name in names}
-        if (merged := replace(draft.options, **filled)) == draft.options:
-            return draft
-        return replace(read(self.vocabulary.source, merged, budget), narrowed=draft.narrowed)
+        filled = {name: getattr(unbound.options, name) or getattr(options, name) for name in names}
+        if (merged := replace(unbound.options, **filled)) == unbound.options:
+            return unbound
+        return replace(read(self.vocabulary.source, merged, budget), narrowed=unbound.narrowed)
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
-        draft = self.draft and replace(self.draft, narrowed=alphabet)
-        return replace(super().over(alphabet), draft=draft)
+        unbound = self.unbound and replace(self.unbound, narrowed=alphabet)
+        return replace(super().over(alphabet), unbound=unbound)
 
     def word(self, given: str | Sequence[str] | Word) -> Word:
         """The word may have the undeclared atoms as its symbols, as another side could."""

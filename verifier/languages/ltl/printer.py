@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from starfree.core import input_limits
-from starfree.core.errors import Undecided
 from starfree.core.names import Namer, quoted, spelled
 from starfree.languages.ltl.dialects import OWN
 from starfree.languages.ltl.formula import HEADERS, SPANS, STEPS, Temporal
+from starfree.languages.syntax import printing
 from starfree.languages.syntax.headers import write_headers
 from starfree.languages.syntax.printing import SIGNS, Notation, symbol_atom, write_term
 from starfree.languages.syntax.scanner import CONSTANTS
@@ -43,10 +42,7 @@ def write(formula: Temporal, budget: Budget) -> str:
     terms, root, definitions = _shared(
         written, true[formula.root], wanted, alphabet | props, budget
     )
-    if len(definitions) > input_limits.DEFINITIONS:
-        raise Undecided(
-            f"the text would pass the limit of {input_limits.DEFINITIONS:,} definitions"
-        )
+    printing.require_readable(len(definitions))
     clash = not alphabet.isdisjoint(("true", "false"))
     signs = _SIGNS | {"true": "⊤", "false": "⊥"} if clash else _SIGNS
     bare = set()
@@ -67,12 +63,12 @@ def write(formula: Temporal, budget: Budget) -> str:
     notation = Notation(signs, atom, loose=False)
     lines = [f"def {name} := {write_term(terms, k, notation, budget)};" for name, k in definitions]
     body = write_term(terms, root, notation, budget)
-    if formula.draft is not None:  # the atoms that a check may yet take for symbols stay so
+    if formula.unbound is not None:  # the atoms that a check may yet take for symbols stay so
         left_open = {name for name in formula.undeclared & bare if name.islower()}
         kept = tuple(name for name in vocabulary.props if name not in left_open)
         vocabulary = replace(vocabulary, props=kept)
     headers = [*write_headers(vocabulary, symbols), "dialect starfree", f"at {formula.at}"]
-    return "\n\n".join("\n".join(block) for block in (headers, lines, [body]) if block) + "\n"
+    return printing.paragraphs(headers, lines, [body])
 
 
 def headings(formula: Temporal) -> dict[str, tuple[int, bool]]:

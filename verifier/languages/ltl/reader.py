@@ -11,16 +11,17 @@ from pathlib import Path
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
-from starfree.core.names import QUOTED, checked, quoted
+from starfree.core.names import checked, quoted
 from starfree.core.options import Options
 from starfree.languages.ltl import grouping
 from starfree.languages.ltl.dialects import BLACK, DIALECTS, LTLF2DFA, OWN, Dialect
 from starfree.languages.ltl.formula import HEADERS
-from starfree.languages.ltl.tokens import PUNCTUATION, Tokens
+from starfree.languages.ltl.tokens import PUNCTUATION, LtlScanner
 from starfree.languages.ltl.unbound import UnboundFormula
-from starfree.languages.syntax.grammar import Builder, Grammar
+from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
-from starfree.languages.syntax.scanner import Token, start
+from starfree.languages.syntax.scanner import Token
 from starfree.languages.syntax.source import Source
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
@@ -31,9 +32,7 @@ _NO_HEADER = (
     r"\w+\s+(?:[&|^)∧∨→↔]|[-=]>|<[-=])"
     r"|(?:at|next|dialect)\s+(?:[UWRMSTVP]|until|since|and|x?or|AND|OR|THEN|IFF)\b"
 )
-_GRAMMAR = Grammar(
-    Path(__file__).with_name("ltl.lark"), PUNCTUATION, rf"{QUOTED}|(?<!\S)#.*|(:=|≔)", boolean=False
-)
+_GRAMMAR = Grammar(Path(__file__).with_name("ltl.lark"), PUNCTUATION)
 _REPEAT = re.compile(r"\[\s*+([0-9]*+)\s*+(?:(:|\.\.|,|to)\s*+(?:([0-9]++)|\$|inf)?\s*+)?(!?)\]")
 _RETRIED = 100_000  # characters of a faulty text that are worth trying in the other dialects
 # `binding` counts the atoms exactly. This many that cannot be split stop the parse early.
@@ -69,7 +68,7 @@ def _read(source: Source, headers: Headers, options: Options, budget: Budget) ->
     header = headers.single("dialect", DIALECTS)
     name = header.name if header else options.dialect
     dialect = DIALECTS[name] if name else OWN
-    tokens = Tokens(dialect, source, headers.body)
+    tokens = LtlScanner(dialect, source, headers.body)
     builder = _Builder(source, headers, options, dialect, tokens, budget)
     builder.rivals = () if name else (LTLF2DFA, BLACK)
     root = _GRAMMAR.parse(builder, headers.body, budget, tokens)
@@ -95,13 +94,15 @@ def _read(source: Source, headers: Headers, options: Options, budget: Budget) ->
 
 
 class _Builder(Builder):
+    no_markers = NO_MARKERS
+
     def __init__(
         self,
         source: Source,
         headers: Headers,
         options: Options,
         dialect: Dialect,
-        tokens: Tokens,
+        tokens: LtlScanner,
         budget: Budget,
     ) -> None:
         super().__init__(source, headers, options)
@@ -115,8 +116,6 @@ class _Builder(Builder):
         self._atoms = {item.name for item in self.declared}.union(headers.props(None))
         self._labels: set[str] = set()
         self._repeated = 0
-        for symbol, offset in self.declared:
-            source.refuse_marker(symbol, offset, NO_MARKERS)
 
     def hint(self, token: Token, expected: Collection[str]) -> str | None:
         before = self._tokens.previous
@@ -135,13 +134,13 @@ class _Builder(Builder):
             return "a definition ends with ;"
         if token.type == "_DEF":
             return "definitions come before the formula"
-        if token.type != "$END" and "\n" in self.source.text[start(before) : start(token)]:
+        if token.type != "$END" and "\n" in self.source.text[before.offset : token.offset]:
             return "an input is one formula; join several with &"
         return None
 
     def _add(self, token: Token, op: str, *operands: int, label: str | None = None) -> int:
         term = self.terms.add(Node(op, operands, label))
-        self.offsets.setdefault(term, start(token))
+        self.offsets.setdefault(term, token.offset)
         if label is not None and (op != "name" or label[0] not in _PREFIXES):
             self._labels.add(label)
             if len(self._labels) > _MOST_LABELS:
@@ -149,12 +148,8 @@ class _Builder(Builder):
                 raise self.error(token, message)
         return term
 
-    def whole(self, *parts: object) -> object:
-        return parts[-1]
-
     def define(self, name: Token, body: int) -> None:
-        if name in self.definitions:
-            raise self.error(name, f"{name} is already defined", "give this one another name")
+        self.require_new(name, name, self.definitions)
         if name in self._atoms:
             hint = "a definition comes before its uses, and has a name of its own"
             raise self.error(name, f"{name} is already an atom", hint)
@@ -176,10 +171,7 @@ class _Builder(Builder):
         return self._add(token, "quoted", label=checked(re.sub(r"\\(.)", r"\1", token[1:-1])))
 
     def symbol(self, token: Token) -> int:
-        symbol = self.unquoted(token, token[2:])
-        self.source.refuse_marker(symbol, start(token), NO_MARKERS)
-        self.mention(symbol, token)
-        return self._add(token, "symbol", label=symbol)
+        return self._add(token, "symbol", label=self.symbol_named(token, token[2:]))
 
     def truth(self, token: Token) -> int:
         return self._add(token, "constant", label=str(token))
@@ -249,8 +241,7 @@ class _Builder(Builder):
         dialect = self._dialect
         if not dialect.foreign and "implies" in ops and "iff" in ops:
             one, other = (signs[k] for k in sorted(map(ops.index, ("implies", "iff"))))
-            hint = "tools group them differently, so add brackets"
-            raise self.error(other, f"{one} and {other} are mixed without brackets", hint)
+            raise self.mixed_arrows(one, other)
         if self.remarks:
             return
         if titles := [d.title for d in self.rivals if grouping.differ(ops, OWN, d, self._budget)]:
@@ -262,5 +253,5 @@ class _Builder(Builder):
         else:
             return
         chain = " _ ".join(signs[:6]) + (" _ ..." if len(signs) > 6 else " _")
-        line = self.source.line(start(signs[0]))
+        line = self.source.line(signs[0].offset)
         self.remarks.append(f"has on line {line} the chain `_ {chain}`, which {doubt}")

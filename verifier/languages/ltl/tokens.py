@@ -10,7 +10,7 @@ from starfree.core.errors import InputError
 from starfree.core.names import NAME
 from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
 from starfree.languages.ltl.operators import UNARY, plain
-from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, too_deep
+from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, token_pattern, too_deep
 from starfree.languages.syntax.source import Source
 
 PUNCTUATION = Lexicon({"_DEF": "def", "_DEFINE": ":= ≔", "_SEMICOLON": ";"}, {}, lines=False)
@@ -34,11 +34,12 @@ def _pattern(dialect: Dialect, operator_due: bool) -> re.Pattern[str]:
         "stray": ".",
         "end": r"\Z",
     }
-    choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in groups.items())
-    return re.compile(rf"\s*+(?:{choices})")
+    return token_pattern(groups, r"\s")
 
 
-class Tokens(Scanner):
+class LtlScanner(Scanner):
+    """Scans in context: what a letter means can depend on whether an operand has just ended."""
+
     def __init__(self, dialect: Dialect, source: Source, body: str) -> None:
         super().__init__(PUNCTUATION, source, body)
         self._dialect = dialect

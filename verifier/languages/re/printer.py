@@ -8,12 +8,11 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from starfree.core import input_limits
-from starfree.core.errors import Undecided
 from starfree.core.names import Namer, quoted
 from starfree.languages.re.expression import HEADERS, STAR, Expression, SymbolClass
 from starfree.languages.re.tokens import is_bare
 from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.printing import paragraphs, require_readable
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
 
@@ -55,17 +54,10 @@ def write(expression: Expression, budget: Budget) -> str:
             lines.append(f"def {name} := {made.text};")
             made = _Text(f"<{name}>")
         texts[term] = made
-    if len(lines) > input_limits.DEFINITIONS:
-        raise Undecided(
-            f"the text would pass the limit of {input_limits.DEFINITIONS:,} definitions"
-        )
+    require_readable(len(lines))
     last = texts[expression.root].text
-    blocks = [
-        write_headers(expression.vocabulary, printed),
-        lines,
-        [f"({last})" if _HEADER.match(last) else last],
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    body = f"({last})" if _HEADER.match(last) else last
+    return paragraphs(write_headers(expression.vocabulary, printed), lines, [body])
 
 
 def _compound(node: Node, texts: Mapping[int, _Text]) -> _Text:

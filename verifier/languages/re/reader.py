@@ -8,26 +8,24 @@ from functools import cached_property
 from pathlib import Path
 
 from starfree.core.errors import InputError, suggestion
-from starfree.core.names import QUOTED, checked
+from starfree.core.names import checked
 from starfree.core.options import Options
 from starfree.languages.re.expression import ANY, EPSILON, HEADERS, STAR, Expression, SymbolClass
 from starfree.languages.re.tokens import ExpressionLexicon, is_bare, likely_fix
-from starfree.languages.syntax.grammar import Builder, Grammar
+from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
-from starfree.languages.syntax.scanner import Scanner, Token, start
+from starfree.languages.syntax.scanner import Scanner, Token
 from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.runtime.budget import Budget
 
-_NO_MARKERS = "an expression has no markers, and always matches the whole word"
 _POSTFIX = {"*": STAR, "+": (1, None), "?": (0, 1)}
 
 
 def read(source: Source, options: Options, budget: Budget) -> Expression:
     headers = Headers(source, HEADERS, budget)
     builder = _Builder(source, headers, options)
-    for symbol, offset in builder.declared:
-        source.refuse_marker(symbol, offset, _NO_MARKERS)
     root = _GRAMMAR.parse(builder, headers.body, budget)
     if word := re.search(r"(?m)^(?:Alphabet|ALPHABET) ", headers.body):
         where = f"{source.name}, line {source.line(word.start())}"
@@ -55,15 +53,12 @@ class _Grammar(Grammar):
         return builder.error(token, message, likely_fix(token.type, token, set(expected)))
 
 
-_GRAMMAR = _Grammar(
-    Path(__file__).with_name("re.lark"),
-    ExpressionLexicon(),
-    rf"{QUOTED}|(?<!\S)#.*|(:=|≔)",
-    boolean=False,
-)
+_GRAMMAR = _Grammar(Path(__file__).with_name("re.lark"), ExpressionLexicon())
 
 
 class _Builder(Builder):
+    no_markers = "an expression has no markers, and always matches the whole word"
+
     def __init__(self, source: Source, headers: Headers, options: Options) -> None:
         super().__init__(source, headers, options)
         self.defined: dict[str, int] = {}
@@ -71,13 +66,9 @@ class _Builder(Builder):
         self._single: dict[str, int] = {}  # a symbol's spelling -> its term
         self._after_repeat = -1  # an offset
 
-    def whole(self, *parts: object) -> object:
-        return parts[-1]
-
     def define(self, head: Token, body: int) -> None:
         name = head.removeprefix("def").rstrip(":=≔").strip()
-        if name in self.defined:
-            raise self.error(head, f"{name} is already defined", "give this one another name")
+        self.require_new(head, name, self.defined)
         self.defined[name] = body
 
     def refer(self, token: Token) -> int:
@@ -112,17 +103,17 @@ class _Builder(Builder):
         return TRUE if operand == FALSE else super().negate(sign, operand)
 
     def repeat(self, operand: int, token: Token) -> int:
-        if token in ("?", "+") and start(token) == self._after_repeat and not self.remarks:
-            where = f"{self.source.name}, line {self.source.line(start(token))}"
+        if token in ("?", "+") and token.offset == self._after_repeat and not self.remarks:
+            where = f"{self.source.name}, line {self.source.line(token.offset)}"
             self.remarks = (
                 f"{where}: {token} after a repeat applies to that repeat; "
                 "there are no lazy or possessive repeats",
             )
-        self._after_repeat = start(token) + len(token)
+        self._after_repeat = token.offset + len(token)
         return self.terms.add(Node("repeat", (operand,), _POSTFIX.get(token) or self._count(token)))
 
     def _count(self, token: Token) -> tuple[int, int | None]:
-        bounds = [Token(token.type, text.strip(), start(token)) for text in token[1:-1].split(",")]
+        bounds = [Token(token.type, text.strip(), token.offset) for text in token[1:-1].split(",")]
         least = self.number(bounds[0], "a repeat count")
         most = self.number(bounds[-1], "a repeat count") if bounds[-1] else None
         if most is not None and most < least:
@@ -175,7 +166,4 @@ class _Builder(Builder):
         if len(token) == 1 and not is_bare(token):
             hint = "a letter that has an accent of its own is written in quotes"
             raise self.error(token, f"unexpected accent U+{ord(token):04X}", hint)
-        name = self.unquoted(token, str(token))
-        self.source.refuse_marker(name, start(token), _NO_MARKERS)
-        self.mention(name, token)
-        return name
+        return self.symbol_named(token, str(token))

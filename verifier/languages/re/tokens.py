@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 
 from starfree.core.names import NAME, QUOTED, quoted
-from starfree.languages.syntax.scanner import SPACE, Lexicon
+from starfree.languages.syntax.scanner import Lexicon, token_pattern
 
 _PATTERNS = {
     "_NEWLINE": r"\n",
@@ -53,8 +52,7 @@ class ExpressionLexicon(Lexicon):
 
     def __init__(self) -> None:
         super().__init__({}, {}, lines=False)
-        choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in _PATTERNS.items())
-        self.pattern = re.compile(f"{SPACE}*+(?:{choices})")
+        self.pattern = token_pattern(_PATTERNS)
 
 
 def is_bare(symbol: str) -> bool:

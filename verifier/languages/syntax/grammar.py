@@ -12,18 +12,16 @@ from typing import Any
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
-from starfree.core.names import MARKERS, unquoted
-from starfree.core.options import Options
-from starfree.languages.spec import Vocabulary
-from starfree.languages.syntax.headers import Headers, distinct
+from starfree.core.names import QUOTED
+from starfree.languages.syntax.builder import Builder
 from starfree.languages.syntax.nesting import first_too_deep
 from starfree.languages.syntax.parser import Parser, Unexpected
-from starfree.languages.syntax.scanner import CONSTANTS, Lexicon, Scanner, Token, start, too_deep
+from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, too_deep
 from starfree.languages.syntax.source import Source
-from starfree.languages.terms import Node, Terms
 from starfree.runtime.budget import Budget
 
 _LONG_TEXT = 100_000  # characters
+_DEFINITION = rf"{QUOTED}|(?<!\S)#.*|(:=|≔)"
 _DESCRIPTIONS = {
     "$END": "the end of the input",
     "_NEWLINE": "the end of the line",
@@ -33,114 +31,24 @@ _DESCRIPTIONS = {
 }
 
 
-class Builder:
-    """Makes the terms of one input. A grammar alias `-> name` calls the method of that name."""
-
-    def __init__(self, source: Source, headers: Headers, options: Options) -> None:
-        self.source = source
-        self.terms = Terms()
-        self.declared = list(headers.symbols())
-        self.props = dict.fromkeys(headers.props(options.props))
-        self.mentions: dict[str, int] = {}
-        self._alphabet()  # one that is too large is refused before the long part
-
-    def error(self, token: Token, message: str, hint: str | None = None) -> InputError:
-        return self.source.error(start(token), message, hint)
-
-    def hint(self, token: Token, expected: Collection[str]) -> str | None:
-        """The likely fix for a syntax error."""
-        return None
-
-    def _alphabet(self) -> tuple[str, ...]:
-        symbols = (item for item in self.declared if item.name not in MARKERS)
-        return distinct(self.source, symbols, input_limits.SYMBOLS, "symbols")
-
-    def mention(self, symbol: str, token: Token) -> None:
-        self.mentions.setdefault(symbol, start(token))
-        if len(self.mentions) > input_limits.SYMBOLS:
-            raise self.error(token, f"the limit is {input_limits.SYMBOLS:,} symbols")
-
-    def vocabulary(self) -> Vocabulary:
-        alphabet = self._alphabet()
-        vocabulary = Vocabulary(self.source, alphabet or None, tuple(self.props), self.mentions)
-        if alphabet:
-            vocabulary.require_within(alphabet, "add it to the declared symbols")
-        return vocabulary
-
-    def unquoted(self, token: Token, spelling: str) -> str:
-        try:
-            return unquoted(spelling)
-        except InputError as error:
-            raise self.error(token, error.message, error.hint) from None
-
-    def number(self, token: Token, what: str) -> int:
-        digits = token.lstrip("0") or "0"
-        if len(digits) > len(str(input_limits.NUMBER)) or int(digits) > input_limits.NUMBER:
-            raise self.error(token, f"the limit for {what} is {input_limits.NUMBER:,}")
-        return int(digits)
-
-    def residue(self, modulus: Token, remainder: Token) -> tuple[int, int]:
-        m, r = self.number(modulus, "a modulus"), self.number(remainder, "a remainder")
-        if m == 0:
-            raise self.error(modulus, "a modulus must be at least 1")
-        if r >= m:
-            hint = f"did you mean {r % m}?"
-            raise self.error(remainder, f"a remainder must be less than the modulus {m}", hint)
-        return m, r
-
-    def constant(self, token: Token) -> int:
-        if token.lower() not in CONSTANTS:
-            raise self.error(token, f"{token} is not a truth value", "the constants are 0 and 1")
-        return CONSTANTS[token.lower()]
-
-    def negate(self, _: Token, operand: int) -> int:
-        return self.terms.add(Node("not", (operand,)))
-
-    def conjoin(self, left: int, right: int) -> int:
-        return self.terms.add(Node("and", (left, right)))
-
-    def differ(self, left: int, right: int) -> int:
-        return self.terms.add(Node("xor", (left, right)))
-
-    def disjoin(self, left: int, right: int) -> int:
-        return self.terms.add(Node("or", (left, right)))
-
-    def start_chain(self, left: int, arrow: Token, right: int) -> tuple[Token, list[int]]:
-        return arrow, [left, right]
-
-    def extend_chain(
-        self, chain: tuple[Token, list[int]], arrow: Token, right: int
-    ) -> tuple[Token, list[int]]:
-        if arrow.type != chain[0].type:
-            hint = "tools group them differently, so add brackets"
-            raise self.error(arrow, f"{chain[0]} and {arrow} are mixed without brackets", hint)
-        chain[1].append(right)
-        return chain
-
-    def arrows(self, chain: tuple[Token, list[int]]) -> int:
-        arrow, operands = chain
-        term = operands.pop()
-        while operands:
-            term = self.terms.add(Node(arrow.type.lower(), (operands.pop(), term)))
-        return term
-
-
 class Grammar:
-    """`definition` matches once for each definition, so that too many are refused at once.
+    """The syntax of one language: the rules in a .lark file, and the tokens that they are over.
 
-    With `boolean`, the rules of the Boolean operators are added to those of the file.
+    A group of the pattern `definition` matches once for each definition of a text, so that too
+    many are refused before any is parsed.
     """
 
-    def __init__(
-        self, path: Path, lexicon: Lexicon, definition: str, *, boolean: bool = True
-    ) -> None:
-        self._files = [path, *[Path(__file__).with_name("boolean.lark")] * boolean]
+    def __init__(self, path: Path, lexicon: Lexicon, definition: str = _DEFINITION) -> None:
+        self._path = path
         self._lexicon = lexicon
         self._definition = definition
 
     @cached_property
     def _parser(self) -> Parser:
-        return Parser("\n".join(file.read_text("utf-8") for file in self._files))
+        rules = self._path.read_text("utf-8")
+        if " formula" in rules and not re.search(r"(?m)^\??formula:", rules):
+            rules += Path(__file__).with_name("boolean.lark").read_text("utf-8")
+        return Parser(rules)
 
     def parse(
         self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None = None
@@ -172,9 +80,9 @@ class Grammar:
         self, builder: Builder, scanner: Scanner, token: Token, expected: Collection[str]
     ) -> InputError:
         if scanner.open and scanner.open[-1] is not token:
-            text, opened = builder.source.text, start(scanner.open[-1])
-            runs_on = self._lexicon.lines and "\n" in text[opened : start(token)]
-            starts_line = not text[text.rfind("\n", 0, start(token)) + 1 : start(token)].strip()
+            text, opened = builder.source.text, scanner.open[-1].offset
+            runs_on = self._lexicon.lines and "\n" in text[opened : token.offset]
+            starts_line = not text[text.rfind("\n", 0, token.offset) + 1 : token.offset].strip()
             if token.type in ("$END", "_SEMICOLON") or (
                 runs_on and starts_line and "_AND" in expected
             ):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 
+from starfree.core import input_limits
+from starfree.core.errors import Undecided
 from starfree.core.names import is_plain, quoted
 from starfree.languages.terms import BINDERS, Node, Terms
 from starfree.runtime.budget import Budget
@@ -85,6 +87,17 @@ SIGNS = {
     "implies": "->",
     "iff": "<->",
 }
+
+
+def paragraphs(*blocks: Sequence[str]) -> str:
+    """The lines of a file, with an empty one between two blocks."""
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def require_readable(definitions: int) -> None:
+    """Refuse to write a text with more definitions than could be read again."""
+    if definitions > (limit := input_limits.DEFINITIONS):
+        raise Undecided(f"the text would pass the limit of {limit:,} definitions")
 
 
 def symbol_atom(symbol: str, defined: Container[str]) -> str:

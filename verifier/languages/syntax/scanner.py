@@ -33,6 +33,8 @@ _CLOSERS = {"(": ")", "[": "]"}
 
 
 class Token(str):
+    """A piece of text, with its terminal's name in the grammar and its place in the source."""
+
     __slots__ = ("offset", "type")
     offset: int
     type: str
@@ -52,6 +54,12 @@ def lexable(text: str) -> str:
         return text
     marks = (ord(c) for c in set(text) if category(c).startswith("M"))
     return text.translate(dict.fromkeys(marks, MARK))
+
+
+def token_pattern(groups: Mapping[str, str], space: str = SPACE) -> re.Pattern[str]:
+    """Skips space, and matches the first of these patterns that fits, as a group of its name."""
+    choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in groups.items())
+    return re.compile(f"{space}*+(?:{choices})")
 
 
 class Lexicon:
@@ -80,11 +88,12 @@ class Lexicon:
             "stray": ".",
             "end": r"\Z",
         }
-        choices = "|".join(f"(?P<{name}>{pattern})" for name, pattern in groups.items())
-        self.pattern = re.compile(f"{SPACE}*+(?:{choices})")
+        self.pattern = token_pattern(groups)
 
 
 class Scanner:
+    """Yields the tokens of `body`, which is the source's text with its headers blanked out."""
+
     def __init__(self, lexicon: Lexicon, source: Source, body: str) -> None:
         self._lexicon = lexicon
         self._source = source
@@ -124,7 +133,7 @@ class Scanner:
     def unclosed(self) -> InputError:
         bracket = self.open[-1]
         hint = f"add the missing {_CLOSERS[bracket]}"
-        return self._source.error(start(bracket), f"this {bracket} is never closed", hint)
+        return self._source.error(bracket.offset, f"this {bracket} is never closed", hint)
 
     def _stray(self, offset: int, character: str) -> InputError:
         hints = {

@@ -55,7 +55,7 @@ class Source:
         line = self.text[start : len(self.text) if end < 0 else end]
         return InputError(message, hint, self.name, self.line(offset), offset - start + 1, line)
 
-    def refuse_marker(self, symbol: str, offset: int, hint: str) -> None:
+    def refuse_marker(self, symbol: str, offset: int, hint: str | None) -> None:
         """For the languages that have no BOS and no EOS."""
         if symbol in MARKERS:
             raise self.error(offset, f"{symbol} is not a symbol", hint)
