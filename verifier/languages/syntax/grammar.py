@@ -1,4 +1,4 @@
-"""A lark grammar joined to a builder, which makes terms as the parser reduces."""
+"""Runs the scanner and the parser of a language over a text, and explains a syntax error."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from starfree.core.errors import InputError
 from starfree.core.names import QUOTED
 from starfree.languages.syntax.builder import Builder
 from starfree.languages.syntax.nesting import first_too_deep
-from starfree.languages.syntax.parser import Parser, Unexpected
+from starfree.languages.syntax.parser import Unexpected, parse
 from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, too_deep
 from starfree.languages.syntax.source import Source
+from starfree.languages.syntax.tables import Tables, tables_of
 from starfree.runtime.budget import Budget
 
 _LONG_TEXT = 100_000  # characters
@@ -44,11 +45,8 @@ class Grammar:
         self._definition = definition
 
     @cached_property
-    def _parser(self) -> Parser:
-        rules = self._path.read_text("utf-8")
-        if " formula" in rules and not re.search(r"(?m)^\??formula:", rules):
-            rules += Path(__file__).with_name("boolean.lark").read_text("utf-8")
-        return Parser(rules)
+    def _tables(self) -> Tables:
+        return tables_of(self._path)
 
     def parse(
         self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None = None
@@ -63,7 +61,7 @@ class Grammar:
         try:
             if pause:
                 gc.disable()
-            return self._parser.parse(scanner, builder, budget)
+            return parse(self._tables, scanner, builder, budget)
         except Unexpected as error:
             raise self._explain(builder, scanner, error.token, error.expected) from None
         finally:
