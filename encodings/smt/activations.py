@@ -13,9 +13,11 @@ from functools import cache
 from itertools import product
 from typing import TypeAlias, TypeVar
 
+from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.exact import ExactHead, Layer, Linear, Vector
+from starfree.languages.transformer.exact import Linear, Vector
 from starfree.languages.transformer.model import Transformer
+from starfree.languages.transformer.network import Block, Head, Interpreter
 from starfree.sat.gates import FALSE, TRUE, Gates, OpenWord
 
 T = TypeVar("T", bound=Hashable)
@@ -27,22 +29,20 @@ _ZERO: _Point = frozenset()
 
 def embeddings(model: Transformer, word: OpenWord) -> list[list[list[tuple[int, Vector]]]]:
     """For each position, markers included: the summands, each a choice of (literal, row)."""
-    exact, layout, length = model.exact(word.gates.budget), model.layout, len(word.letters)
+    tables, layout, length = model.exact(word.gates.budget).tables, model.layout, len(word.letters)
     positions = []
     for position in range(1 - layout.bos, length + 1 + layout.eos):
-        tables = zip(layout.positions, exact.positions, strict=True)
-        summands = [[(TRUE, rows[(position - table.first) % len(rows)])] for table, rows in tables]
+        letters, summands = {"EOS" if position else "BOS": TRUE}, []
         if 1 <= position <= length:
-            letters = {s: word.symbol(s, position - 1) for s in word.signature.symbols} or {
-                "": TRUE
-            }
-            for prop, row in zip(layout.props, exact.props, strict=True):
+            symbols = word.signature.symbols
+            letters = {s: word.symbol(s, position - 1) for s in symbols} or {NO_SYMBOL: TRUE}
+            for prop, row in zip(layout.props, tables.get("props.weight", ()), strict=True):
                 holds = word.prop(prop, position - 1)
                 summands.append([(holds, row), (-holds, {})])
-        else:
-            letters = {"EOS" if position else "BOS": TRUE}
-        summands.append([(holds, exact.embedding[model.row(s)]) for s, holds in letters.items()])
-        positions.append(summands)
+        rows = tables["embedding.weight"]
+        summands.append([(holds, rows[model.row(s)]) for s, holds in letters.items()])
+        fixed = [[(TRUE, tables[name][k])] for name, k in model.position_rows(position)]
+        positions.append(fixed + summands)
     return positions
 
 
@@ -59,10 +59,10 @@ def split_verdict(model: Transformer, word: OpenWord) -> int:
         )
         for summands in embeddings(model, word)
     ]
-    for layer in exact.layers:
-        stream = _layer(layer, stream, gates)
+    for block in exact.network.blocks:
+        stream = _block(block, stream, gates)
     points = stream[0 if model.layout.at == "first" else -1].items()
-    outputs = ((dict(_apply(exact.output, point)).get(0, 0), on) for point, on in points)
+    outputs = ((dict(_apply(exact.network.output, point)).get(0, 0), on) for point, on in points)
     return gates.any(on for output, on in outputs if output >= exact.least_true)
 
 
@@ -90,20 +90,39 @@ def _add(point: _Point, scale: int, parts: Iterable[Iterable[tuple[int, int]]]) 
     return frozenset(entry for entry in total.items() if entry[1])
 
 
-def _layer(
-    layer: Layer, stream: Sequence[dict[_Point, int]], gates: Gates
+class _OnePoint(Interpreter[Linear, _Point]):
+    """Runs a block at one position, given the values that its heads fetch there."""
+
+    def __init__(self, fetched: Iterable[_Point]) -> None:
+        self._fetched = iter(fetched)
+
+    def head(self, head: Head[Linear], x: _Point) -> _Point:
+        return _apply(head.out, self.attend(head, x, x, x))
+
+    def attend(self, head: Head[Linear], queries: _Point, keys: _Point, values: _Point) -> _Point:
+        return next(self._fetched)
+
+    def affine(self, linear: Linear, x: _Point) -> _Point:
+        return _apply(linear, x)
+
+    def add(self, skip: int, x: _Point, parts: Sequence[_Point]) -> _Point:
+        return _add(x, skip, parts)
+
+    def activate(self, activation: str, x: _Point) -> _Point:
+        return frozenset(entry for entry in x if entry[1] > 0)
+
+
+def _block(
+    block: Block[Linear], stream: Sequence[dict[_Point, int]], gates: Gates
 ) -> list[dict[_Point, int]]:
     @cache
     def answers(point: _Point) -> list[list[dict[_Point, int]]]:
-        return [_attend(head, _apply(head.query, point), stream, gates) for head in layer.heads]
+        return [_attend(head, _apply(head.query, point), stream, gates) for head in block.heads]
 
     @cache
     def successor(point: _Point, *values: _Point) -> _Point:
         gates.budget.check()
-        heads = (_apply(head.out, value) for head, value in zip(layer.heads, values, strict=True))
-        middle = _add(point, layer.attention_scale, heads)
-        hidden = frozenset(entry for entry in _apply(layer.up, middle) if entry[1] > 0)
-        return _add(middle, layer.block_scale, [_apply(layer.down, hidden)])
+        return _OnePoint(values).block(block, point)
 
     return [
         _merged(
@@ -122,11 +141,11 @@ def _layer(
 
 
 def _attend(
-    head: ExactHead, query: _Point, stream: Sequence[dict[_Point, int]], gates: Gates
+    head: Head[Linear], query: _Point, stream: Sequence[dict[_Point, int]], gates: Gates
 ) -> list[dict[_Point, int]]:
     """What each position would fetch with this query: a running maximum along the word."""
-    before, here, after = MASKS[head.mask]
-    later_wins_ties = (head.tie == "rightmost") == before
+    before, here, after = MASKS[head.rule.mask]
+    later_wins_ties = (head.rule.tie == "rightmost") == before
 
     @cache
     def offer(point: _Point) -> tuple[int, _Point]:

@@ -17,8 +17,9 @@ from typing import NamedTuple, TypeAlias
 import z3
 
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.exact import Exact, ExactHead, Linear, Vector
+from starfree.languages.transformer.exact import Exact, Linear, Vector
 from starfree.languages.transformer.model import Transformer
+from starfree.languages.transformer.network import Head, Interpreter
 from starfree.runtime.budget import Budget
 from starfree.sat.gates import Constraint, OpenWord
 from starfree.smt.activations import embeddings, split_verdict
@@ -26,13 +27,15 @@ from starfree.smt.solver import Z3Solver
 from starfree.smt.text import number, term
 
 _Point: TypeAlias = dict[int, str]  # the terms for one position; a missing coordinate is 0
+_Stream: TypeAlias = list[_Point]
 _Query: TypeAlias = tuple[int, ...]
+_Met: TypeAlias = dict[str, list[_Query]]  # the queries that each head has met
 
 
 class _Head(NamedTuple):
     """One head on the word: for each position, the terms for these vectors."""
 
-    head: ExactHead
+    head: Head[Linear]
     queries: list[list[str]]
     keys: list[list[str]]
     values: list[list[str]]
@@ -55,9 +58,9 @@ def weight_solver(
 
 
 def _has_short_weights(exact: Exact, limit: int) -> bool:
-    maps = [m for layer in exact.layers for m in (layer.up, layer.down)]
-    heads = (head for layer in exact.layers for head in layer.heads)
-    maps += [m for head in heads for m in (head.query, head.key, head.value, head.out)]
+    blocks = exact.network.blocks
+    maps = [m for block in blocks if block.ffn for m in (block.ffn.up, block.ffn.down)]
+    maps += [m for block in blocks for h in block.heads for m in (h.query, h.key, h.value, h.out)]
     return all(abs(w) < limit for m in maps for row in m.values() for w in row.weights.values())
 
 
@@ -69,16 +72,16 @@ class WeightSolver(Z3Solver):
         self._booleans: list[str] = []
         self._length = 0
         self._encodings: list[_Encoding] = []
-        self._met: dict[tuple[Transformer, str], list[_Query]] = defaultdict(list)
+        self._met: dict[Transformer, _Met] = defaultdict(lambda: defaultdict(list))
         self._names = 0
 
     def verdict(self, model: Transformer, word: OpenWord) -> int:
         """A literal for the model's verdict on the word, if that ends at its newest position."""
         if len(word.letters) != self._length:
             self._length, self._encodings = len(word.letters), []
-        encoding = _Encoding(word, self._fresh)
+        encoding = _Encoding(word, self._fresh, self._met[model])
         self._encodings.append(encoding)
-        return encoding.model(model, lambda head: self._met[model, head])
+        return encoding.model(model)
 
     def _fresh(self) -> str:
         self._names += 1
@@ -105,31 +108,26 @@ class WeightSolver(Z3Solver):
         return int(Decimal(value.numerator().as_string()))  # true activations are integers
 
 
-class _Encoding:
-    def __init__(self, word: OpenWord, fresh: Callable[[], str]) -> None:
+class _Encoding(Interpreter[Linear, _Stream]):
+    """One model on a word of one length, as lines of SMT-LIB."""
+
+    def __init__(self, word: OpenWord, fresh: Callable[[], str], met: _Met) -> None:
         self.word = word
         self.budget = word.gates.budget
         self.lines: list[str] = []
         self._fresh = fresh
+        self._met = met
         self._layers: list[list[_Head]] = []
 
-    def model(self, model: Transformer, met: Callable[[str], list[_Query]]) -> int:
+    def model(self, model: Transformer) -> int:
         exact = model.exact(self.budget)
         stream = [self._embedding(summands) for summands in embeddings(model, self.word)]
-        for layer in exact.layers:
-            self._layers.append([self._head(head, stream, met(head.name)) for head in layer.heads])
-            for index, point in enumerate(stream):
-                heads = (
-                    self._apply(h.head.out, dict(zip(h.head.value, h.answers[index], strict=True)))
-                    for h in self._layers[-1]
-                )
-                point = self._add(point, layer.attention_scale, list(heads))
-                units = self._apply(layer.up, point)
-                hidden = {k: self._define(f"(ite (> {x} 0.0) {x} 0.0)") for k, x in units.items()}
-                stream[index] = self._add(
-                    point, layer.block_scale, [self._apply(layer.down, hidden)]
-                )
-        output = self._apply(exact.output, stream[0 if model.layout.at == "first" else -1])
+        for block in exact.network.blocks:
+            self._layers.append([])
+            stream = self.block(block, stream)
+        (output,) = self.affine(
+            exact.network.output, [stream[0 if model.layout.at == "first" else -1]]
+        )
         accepted, sign = self.word.gates.fresh(), ">" if exact.least_true else ">="
         self.lines.append(f"(assert (= {term(accepted)} ({sign} {output.get(0, '0.0')} 0.0)))")
         return accepted
@@ -161,13 +159,18 @@ class _Encoding:
     def _sum(self, terms: Iterable[str], constant: int = 0) -> str:
         return self._define(f"(+ 0.0 {number(constant)} {' '.join(terms)})")
 
-    def _apply(self, linear: Linear, point: _Point) -> _Point:
-        return {
-            k: self._sum(
-                (f"(* {number(w)} {point[c]})" for c, w in weights.items() if c in point), bias
-            )
-            for k, (weights, bias) in linear.items()
-        }
+    def affine(self, linear: Linear, x: _Stream) -> _Stream:
+        def row(point: _Point, weights: Vector, bias: int) -> str:
+            terms = (f"(* {number(w)} {point[c]})" for c, w in weights.items() if c in point)
+            return self._sum(terms, bias)
+
+        return [{k: row(point, *linear[k]) for k in linear} for point in x]
+
+    def activate(self, activation: str, x: _Stream) -> _Stream:
+        return [{k: self._define(f"(ite (> {u} 0.0) {u} 0.0)") for k, u in p.items()} for p in x]
+
+    def add(self, skip: int, x: _Stream, parts: Sequence[_Stream]) -> _Stream:
+        return [self._add(point, skip, added) for point, *added in zip(x, *parts, strict=True)]
 
     def _add(self, point: _Point, scale: int, parts: Sequence[_Point]) -> _Point:
         result = dict(point)
@@ -184,25 +187,25 @@ class _Encoding:
         ]
         return self._add({}, 1, parts)
 
-    def _head(self, head: ExactHead, stream: Sequence[_Point], met: list[_Query]) -> _Head:
-        shared = head.query.keys() & head.key.keys()
-        maps = [{k: linear[k] for k in sorted(shared)} for linear in (head.query, head.key)]
-        queries, keys, values = (
-            [list(self._apply(linear, point).values()) for point in stream]
-            for linear in (*maps, head.value)
-        )
-        answers = [[self._declare() for _ in head.value] for _ in stream]
-        encoded = _Head(head, queries, keys, values, answers, met)
-        for query in met:
+    def attend(
+        self, head: Head[Linear], queries: _Stream, keys: _Stream, values: _Stream
+    ) -> _Stream:
+        shared = sorted(head.query.keys() & head.key.keys())
+        asked, offered = ([[p[k] for k in shared] for p in points] for points in (queries, keys))
+        answers = [[self._declare() for _ in head.value] for _ in values]
+        fetchable = [list(point.values()) for point in values]
+        encoded = _Head(head, asked, offered, fetchable, answers, self._met[head.name])
+        self._layers[-1].append(encoded)
+        for query in encoded.met:
             self._answer(encoded, query)
-        return encoded
+        return [dict(zip(head.value, answer, strict=True)) for answer in answers]
 
     def _answer(self, encoded: _Head, query: _Query) -> None:
         """Tie the answer of every position that has this query."""
         head, queries, keys, values, answers, _ = encoded
-        before, here, after = MASKS[head.mask]
+        before, here, after = MASKS[head.rule.mask]
         scan = range(len(keys)) if before else range(len(keys) - 1, -1, -1)
-        beats = ">=" if (head.tie == "rightmost") == before else ">"
+        beats = ">=" if (head.rule.tie == "rightmost") == before else ">"
         best: list[str] = []  # the score so far, and then the value
         found = {}
         for j in scan:

@@ -13,13 +13,22 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from starfree.languages.transformer.layout import Layout
-from starfree.languages.transformer.model import Array
+from starfree.languages.transformer.network import (
+    Array,
+    Block,
+    FeedForward,
+    Head,
+    Network,
+    describe,
+)
 from starfree.runtime.budget import Budget
 
 Vector: TypeAlias = dict[int, int]  # its entries that are not 0
 
 
 class Row(NamedTuple):
+    """One row of a map."""
+
     weights: Vector
     bias: int
 
@@ -27,62 +36,33 @@ class Row(NamedTuple):
 Linear: TypeAlias = dict[int, Row]  # its rows that are not 0
 
 
-class ExactHead(NamedTuple):
-    name: str
-    mask: str
-    tie: str
-    query: Linear
-    key: Linear
-    value: Linear
-    out: Linear
-
-
-class Layer(NamedTuple):
-    """`c = x * attention_scale + the heads`, and then `c * block_scale + down(relu(up(c)))`."""
-
-    heads: list[ExactHead]
-    attention_scale: int
-    up: Linear
-    down: Linear
-    block_scale: int
-
-
 class Exact(NamedTuple):
-    embedding: list[Vector]
-    positions: list[list[Vector]]
-    props: list[Vector]
-    layers: list[Layer]
-    output: Linear
+    """A model with hard attention, ReLU and no norm, in whole numbers."""
+
+    tables: dict[str, list[Vector]]  # the rows that `Transformer.summands` names
+    network: Network[Linear]
     least_true: int  # an output is true from this value on
+    places: int  # of the outputs
 
 
 def make_exact(layout: Layout, tensors: Mapping[str, Array], budget: Budget) -> Exact:
-    scaler = _Scaler(tensors, budget)
-    names = ["embedding", "props", *(f"positions.{k}" for k in range(len(layout.positions)))]
-    stream = max(scaler.places(f"{name}.weight") for name in names)
-    embedding, props, *positions = (scaler.rows(f"{name}.weight", stream) for name in names)
-    layers = []
-    for number, (heads, *_) in enumerate(layout.layers):
-        prefixes = [f"layers.{number}.heads.{k}" for k in range(len(heads))]
-        values, outs, middle = scaler.branches(
-            [(f"{p}.value", f"{p}.out") for p in prefixes], stream
-        )
-        exact_heads = [
-            ExactHead(
-                p,
-                *head[:2],
-                scaler.alone(f"{p}.query", stream),
-                scaler.alone(f"{p}.key", stream),
-                *rest,
-            )
-            for p, head, *rest in zip(prefixes, heads, values, outs, strict=True)
-        ]
-        block = (f"layers.{number}.ffn.up", f"layers.{number}.ffn.down")
-        (up,), (down,), after = scaler.branches([block], middle)
-        layers.append(Layer(exact_heads, 1 << middle - stream, up, down, 1 << after - middle))
-        stream = after
-    output = scaler.alone("output", stream)
-    return Exact(embedding, positions, props, layers, output, int(layout.accept == ">0"))
+    scaler, names = _Scaler(tensors, budget), describe(layout, tensors, str)
+    starts = [name for name in tensors if name.startswith(("embedding.", "positions.", "props."))]
+    stream = max(map(scaler.places, starts))
+    tables, blocks = {name: scaler.rows(name, stream) for name in starts}, []
+    for block in names.blocks:
+        exact, stream = scaler.block(block, stream)
+        blocks.append(exact)
+    network = Network(tuple(blocks), None, scaler.alone(names.output, stream))
+    return Exact(tables, network, int(layout.accept == ">0"), scaler.needs(names.output, stream))
+
+
+def binary_places(array: Array) -> int:
+    """How many digits after the binary point the finite floats of this array need."""
+    fractions, exponents = np.frexp(array[array != 0].astype(np.float64))
+    digits = np.abs(np.ldexp(fractions, 53)).astype(np.int64)
+    lowest_bit = np.frexp((digits & -digits).astype(np.float64))[1] - 1
+    return int(np.max(53 - exponents - lowest_bit, initial=0))
 
 
 class _Scaler:
@@ -96,12 +76,8 @@ class _Scaler:
         """How many the tensor needs."""
         if name not in self.tensors:
             return 0
-        tensor = self.tensors[name]
-        self.budget.check(8 * tensor.nbytes)
-        fractions, exponents = np.frexp(tensor[tensor != 0].astype(np.float64))
-        digits = np.abs(np.ldexp(fractions, 53)).astype(np.int64)
-        lowest_bit = np.frexp((digits & -digits).astype(np.float64))[1] - 1
-        return int(np.max(53 - exponents - lowest_bit, initial=0))
+        self.budget.check(8 * self.tensors[name].nbytes)
+        return binary_places(self.tensors[name])
 
     def entries(self, name: str, places: int) -> Iterable[tuple[Sequence[int], int]]:
         if name in self.tensors:
@@ -112,7 +88,7 @@ class _Scaler:
                 yield [int(k) for k in index], (numerator << places) // denominator
 
     def rows(self, name: str, places: int) -> list[Vector]:
-        rows: list[Vector] = [{} for _ in self.tensors.get(name, ())]
+        rows: list[Vector] = [{} for _ in self.tensors[name]]
         for (row, column), number in self.entries(name, places):
             rows[row][column] = number
         return rows
@@ -130,11 +106,21 @@ class _Scaler:
     def alone(self, name: str, given: int) -> Linear:
         return self.linear(name, given, self.needs(name, given))
 
-    def branches(
-        self, pairs: Sequence[tuple[str, str]], given: int
-    ) -> tuple[list[Linear], list[Linear], int]:
-        """Pairs of maps, one after the other, whose results are added: they get the same places."""
-        inner = [(first, second, self.needs(first, given)) for first, second in pairs]
-        wanted = max((self.needs(second, middle) for _, second, middle in inner), default=given)
-        firsts = [self.linear(first, given, middle) for first, _, middle in inner]
-        return firsts, [self.linear(second, middle, wanted) for _, second, middle in inner], wanted
+    def block(self, names: Block[str], given: int) -> tuple[Block[Linear], int]:
+        """The block, and the places of its result, which all that it adds up must share."""
+        pairs = [(head.value, head.out) for head in names.heads]
+        pairs += [(names.ffn.up, names.ffn.down)] if names.ffn else []
+        inner = {second: self.needs(first, given) for first, second in pairs}
+        wanted = max(self.needs(second, places) for second, places in inner.items())
+
+        def linear(name: str) -> Linear:
+            if name in inner:
+                return self.linear(name, inner[name], wanted)
+            return self.alone(name, given)
+
+        heads = tuple(
+            Head(head.name, head.rule, *map(linear, (head.query, head.key, head.value, head.out)))
+            for head in names.heads
+        )
+        ffn = names.ffn and FeedForward(linear(names.ffn.up), "relu", linear(names.ffn.down))
+        return Block(names.name, heads, ffn, skip=1 << wanted - given), wanted

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeAlias
@@ -73,11 +73,13 @@ class Transformer(Spec):
 
     def summands(self, letter: str, position: int, props: Collection[str] = ()) -> list[RowOf]:
         """The rows whose sum a position starts as. BOS is at 0, and the first symbol at 1."""
-        rows = [("embedding.weight", self.row(letter))]
+        true = [("props.weight", k) for k, prop in enumerate(self.layout.props) if prop in props]
+        return [("embedding.weight", self.row(letter)), *self.position_rows(position), *true]
+
+    def position_rows(self, position: int) -> Iterator[RowOf]:
         for k, table in enumerate(self.layout.positions):
             name = f"positions.{k}.weight"
-            rows.append((name, (position - table.first) % len(self.tensors[name])))
-        return rows + [("props.weight", k) for k, p in enumerate(self.layout.props) if p in props]
+            yield name, (position - table.first) % len(self.tensors[name])
 
     def word_summands(self, word: Word) -> list[list[RowOf]]:
         """The `summands` of each position, markers included."""

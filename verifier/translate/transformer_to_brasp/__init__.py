@@ -9,7 +9,7 @@ is one group, with a case for each vector that it can reach: doubly exponential 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TypeAlias
@@ -17,8 +17,9 @@ from typing import TypeAlias
 from starfree.core.names import MARKERS, Namer, is_plain
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
-from starfree.languages.transformer.exact import ExactHead, Layer, Linear, Vector
+from starfree.languages.transformer.exact import Linear, Vector
 from starfree.languages.transformer.model import Transformer
+from starfree.languages.transformer.network import Block, Head, Interpreter
 from starfree.runtime.budget import Budget
 from starfree.translate.transformer_to_brasp.argmax import Argmax
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
@@ -43,11 +44,7 @@ def transformer_to_brasp(model: Transformer, budget: Budget) -> Program:
     """
     exact = model.exact(budget)
     with closing(ProgramDraft(budget)) as draft:
-        stream = _embedding(model, draft)
-        for layer in exact.layers:
-            heads = [_head(head, stream, draft) for head in layer.heads]
-            stream = _block(layer, _add(stream, layer.attention_scale, heads), draft)
-        forms, outputs = _apply(exact.output, stream, budget), []
+        forms, outputs = _CaseSplits(draft).run(exact.network, _embedding(model, draft)), []
         for row in range(len(model.layout.outputs)):
             truths = split(draft, [forms.get(row, ZERO)], exact.least_true - 1, exact.least_true)
             outputs.append(
@@ -57,7 +54,7 @@ def transformer_to_brasp(model: Transformer, budget: Budget) -> Program:
 
 
 def _embedding(model: Transformer, draft: ProgramDraft) -> _Forms:
-    exact, layout, terms = model.exact(draft.budget), model.layout, draft.terms
+    tables, layout, terms = model.exact(draft.budget).tables, model.layout, draft.terms
     parts: list[_Forms] = []
 
     def add(cases: Sequence[int], rows: Sequence[Vector]) -> None:
@@ -70,15 +67,16 @@ def _embedding(model: Transformer, draft: ProgramDraft) -> _Forms:
     draft.one_of(list(atoms.values()))
     unnamed = terms.negate(terms.any(atoms[letter] for letter in letters if letter))
     cases = [atoms[letter] if letter else draft.named(unnamed) for letter in letters]
-    add(cases, [exact.embedding[model.row(letter)] for letter in letters])
-    for prop, row in zip(layout.props, exact.props, strict=True):
+    add(cases, [tables["embedding.weight"][model.row(letter)] for letter in letters])
+    for prop, row in zip(layout.props, tables.get("props.weight", ()), strict=True):
         atom = terms.atom("prop", prop, "i")
         add([terms.negate(atom), atom], [{}, row])
-    for table, rows in zip(layout.positions, exact.positions, strict=True):
+    for number, table in enumerate(layout.positions):
+        rows = tables[f"positions.{number}.weight"]
         residues = [terms.atom("mod", (len(rows), r), "i") for r in range(len(rows))]
         draft.one_of(residues)  # on the words that fit, an absolute table might as well repeat
         add(residues, [rows[(r - table.first) % len(rows)] for r in range(len(rows))])
-    return _add({}, 1, parts)
+    return _CaseSplits(draft).add(1, {}, parts)
 
 
 def _fits(model: Transformer, draft: ProgramDraft) -> int:
@@ -94,52 +92,50 @@ def _fits(model: Transformer, draft: ProgramDraft) -> int:
     return terms.negate(draft.lookup("leftmost", "1", surplus, TRUE))
 
 
-def _apply(linear: Linear, forms: Mapping[int, Form], budget: Budget) -> _Forms:
-    result = {}
-    for k, (weights, bias) in linear.items():
-        budget.check()
-        result[k] = weighted_sum(((w, forms[c]) for c, w in weights.items() if c in forms), bias)
-    return result
+class _CaseSplits(Interpreter[Linear, _Forms]):
+    """Runs the network on all words at once, and leaves the vectors that it needs in the draft."""
 
+    def __init__(self, draft: ProgramDraft) -> None:
+        self.draft = draft
 
-def _add(stream: _Forms, scale: int, parts: Sequence[_Forms]) -> _Forms:
-    added: dict[int, list[tuple[int, Form]]] = defaultdict(
-        list, {} if scale == 1 else {k: [] for k in stream}
-    )
-    for part in parts:
-        for k, form in part.items():
-            added[k].append((1, form))
-    return stream | {
-        k: weighted_sum([(scale, stream.get(k, ZERO)), *new]) for k, new in added.items()
-    }
+    def affine(self, linear: Linear, x: _Forms) -> _Forms:
+        result = {}
+        for k, (weights, bias) in linear.items():
+            self.draft.budget.check()
+            result[k] = weighted_sum(((w, x[c]) for c, w in weights.items() if c in x), bias)
+        return result
 
+    def add(self, skip: int, x: _Forms, parts: Sequence[_Forms]) -> _Forms:
+        added = defaultdict[int, list[tuple[int, Form]]](list, {k: [] for k in x if skip != 1})
+        for part in parts:
+            for k, form in part.items():
+                added[k].append((1, form))
+        return x | {k: weighted_sum([(skip, x.get(k, ZERO)), *new]) for k, new in added.items()}
 
-def _head(head: ExactHead, stream: _Forms, draft: ProgramDraft) -> _Forms:
-    queries, keys, values = (
-        _apply(m, stream, draft.budget) for m in (head.query, head.key, head.value)
-    )
-    dimensions = [(queries[k], keys[k]) for k in sorted(queries.keys() & keys.keys())]
-    argmax, fetched = Argmax(draft, head.tie, head.mask, dimensions), _Forms()
-    for group in by_support(values):
-        fetched.update(zip(group, argmax.fetch([values[k] for k in group]), strict=True))
-    return _apply(head.out, fetched, draft.budget)
+    def attend(self, head: Head[Linear], queries: _Forms, keys: _Forms, values: _Forms) -> _Forms:
+        assert head.rule.tie is not None
+        dimensions = [(queries[k], keys[k]) for k in sorted(queries.keys() & keys.keys())]
+        argmax, fetched = Argmax(self.draft, head.rule.tie, head.rule.mask, dimensions), _Forms()
+        for group in by_support(values):
+            fetched.update(zip(group, argmax.fetch([values[k] for k in group]), strict=True))
+        return fetched
 
+    def activate(self, activation: str, x: _Forms) -> _Forms:
+        hidden = {k: form for k, form in x.items() if form.least >= 0}
+        for group in by_support({k: f for k, f in x.items() if f.least < 0 < f.greatest}):
+            cases = split(self.draft, [x[k] for k in group], floor=0)
+            hidden.update(zip(group, as_forms(cases), strict=True))
+        return hidden
 
-def _block(layer: Layer, stream: _Forms, draft: ProgramDraft) -> _Forms:
-    units = _apply(layer.up, stream, draft.budget)
-    hidden = {k: form for k, form in units.items() if form.least >= 0}
-    for group in by_support(
-        {k: form for k, form in units.items() if form.least < 0 < form.greatest}
-    ):
-        cases = split(draft, [units[k] for k in group], floor=0)
-        hidden.update(zip(group, as_forms(cases), strict=True))
-    stream = _add(stream, layer.block_scale, [_apply(layer.down, hidden, draft.budget)])
-    for k in layer.down:  # a Boolean that several units make up is better read as one vector
-        if len(stream[k].tables) > 1:
-            with suppress(TooMany):
-                if len(cases := split(draft, [stream[k]], most=4)) <= 2:
-                    (stream[k],) = as_forms(cases)
-    return stream
+    def block(self, block: Block[Linear], x: _Forms) -> _Forms:
+        """A Boolean that several hidden units make up is better read as one vector."""
+        x = super().block(block, x)
+        for k in block.ffn.down if block.ffn else ():
+            if len(x[k].tables) > 1:
+                with suppress(TooMany):
+                    if len(cases := split(self.draft, [x[k]], most=4)) <= 2:
+                        (x[k],) = as_forms(cases)
+        return x
 
 
 def _program(model: Transformer, draft: ProgramDraft, outputs: Sequence[int]) -> Program:
