@@ -9,7 +9,6 @@ from functools import cached_property
 from starfree.automata import atoms
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
-from starfree.core.words import NO_SYMBOL
 from starfree.runtime.budget import Budget
 
 _Parts = tuple[list[tuple[int, int, int]], list[int], list[int]]  # nodes, roots and outputs
@@ -49,11 +48,6 @@ class Dfa:
     def accepting(self) -> list[int]:
         return [state for state, output in enumerate(self._parts[2]) if output]
 
-    @cached_property
-    def _codes(self) -> dict[str, dict[int, bool]]:
-        symbols = self.tracks.signature.symbols
-        return {s: dict(self.tracks.of_symbol(s)) for s in symbols} or {NO_SYMBOL: {}}
-
     def leaf(self, ref: int, true: Container[int]) -> int:
         """The state that a diagram gives when just these tracks are true."""
         while ref >= 0:
@@ -63,14 +57,7 @@ class Dfa:
 
     def successors(self, state: int) -> dict[str, int]:
         """For each symbol, a ref that tests only propositions. Without them it is a leaf."""
-        nodes, found = self.nodes, {}
-        for symbol, code in self._codes.items():
-            ref = self._parts[1][state]
-            while ref >= 0 and nodes[ref][0] < self.tracks.first_prop:
-                track, low, high = nodes[ref]
-                ref = high if code.get(track) else low
-            found[symbol] = ref
-        return found
+        return self.tracks.cofactors(self.nodes, self._parts[1][state])
 
 
 def _unpickled(parts: _Parts, tracks: Tracks) -> Dfa:

@@ -9,6 +9,7 @@ from itertools import compress, product
 from typing import NamedTuple
 
 from starfree.automata.dfa import Dfa
+from starfree.automata.graphs import reachable
 from starfree.core.errors import Undecided
 from starfree.core.words import NO_SYMBOL, Signature
 from starfree.runtime.budget import Budget
@@ -64,11 +65,4 @@ def reaching(rows: Sequence[Sequence[int]], goals: Iterable[int], budget: Budget
         budget.tick()
         for target in row:
             sources[target].add(state)
-    found = set(goals)
-    pending = list(found)
-    while pending:
-        budget.tick()
-        new = sources[pending.pop()] - found
-        found |= new
-        pending += new
-    return frozenset(found)
+    return frozenset(reachable(goals, lambda state: list(sources[state]), budget))

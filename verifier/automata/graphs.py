@@ -3,13 +3,39 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from starfree.runtime.budget import Budget
 
 Vertex = TypeVar("Vertex", bound=Hashable)
 Label = TypeVar("Label")
+
+
+def reachable(
+    roots: Iterable[Vertex], successors: Callable[[Vertex], Sequence[Vertex]], budget: Budget
+) -> dict[Vertex, Sequence[Vertex]]:
+    """The successors of each vertex that the roots reach, depth first, the last successor first."""
+    found, stack = dict[Vertex, Sequence[Vertex]](), list(roots)
+    while stack:
+        budget.tick()
+        if (vertex := stack.pop()) not in found:
+            stack += found.setdefault(vertex, successors(vertex))
+    return found
+
+
+def numbered(
+    start: Vertex, successors: Callable[[Vertex], Iterable[Vertex]]
+) -> tuple[list[Vertex], list[list[int]]]:
+    """The vertices that `start` reaches, breadth first, and the indices of their successors."""
+    vertices, index, rows = [start], {start: 0}, list[list[int]]()
+    for vertex in vertices:
+        rows.append([])
+        for target in successors(vertex):
+            rows[-1].append(index.setdefault(target, len(vertices)))
+            if len(index) > len(vertices):
+                vertices.append(target)
+    return vertices, rows
 
 
 def strong_components(

@@ -6,7 +6,6 @@ from collections.abc import Callable, Container, Iterable
 from typing import TypeAlias
 
 from starfree.automata.dfa import Dfa
-from starfree.core.words import NO_SYMBOL
 from starfree.runtime.budget import Budget
 
 NO_LETTER, ANY_LETTER = ~0, ~1  # the leaves of a guard
@@ -25,8 +24,6 @@ class Guards:
         self._index = {node: ref for ref, node in enumerate(self.nodes)}
         self._edges: dict[int, dict[int, int]] = {}
         self._negations = {NO_LETTER: ANY_LETTER, ANY_LETTER: NO_LETTER}
-        symbols = self.tracks.signature.symbols
-        self._codes = {s: dict(self.tracks.of_symbol(s)) for s in symbols} or {NO_SYMBOL: {}}
 
     def node(self, track: int, low: int, high: int) -> int:
         if low == high:
@@ -128,12 +125,8 @@ class Guards:
     def by_symbol(self, guard: int) -> dict[int, list[str]]:
         """Guards that test only propositions, each with the symbols that it goes with."""
         groups: dict[int, list[str]] = {}
-        for symbol, code in self._codes.items():
+        for symbol, ref in self.tracks.cofactors(self.nodes, guard).items():
             self.budget.tick()
-            ref = guard
-            while ref >= 0 and self.nodes[ref][0] < self.tracks.first_prop:
-                track, low, high = self.nodes[ref]
-                ref = high if code.get(track) else low
             if ref != NO_LETTER:
                 groups.setdefault(ref, []).append(symbol)
         return groups

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
+from starfree.automata.graphs import numbered
 from starfree.automata.kernel._kernel import Automaton
 from starfree.runtime.budget import Budget
 
@@ -58,16 +59,14 @@ class Rows(NamedTuple):
             allowance.budget.tick()
             for letter, target in enumerate(row):
                 sources[letter][target].append(state)
-        subsets, index, rows = [self.final], {self.final: 0}, []
-        for subset in subsets:
-            row = []
+
+        def predecessors(subset: frozenset[int]) -> Iterator[frozenset[int]]:
             for column in sources:
                 before = frozenset(source for target in subset for source in column[target])
                 allowance.spend(1 + len(subset) + len(before))
-                row.append(index.setdefault(before, len(subsets)))
-                if row[-1] == len(subsets):
-                    subsets.append(before)
-            rows.append(row)
+                yield before
+
+        subsets, rows = numbered(self.final, predecessors)
         final = frozenset(state for state, subset in enumerate(subsets) if 0 in subset)
         return Rows(self.letters, rows, final)
 

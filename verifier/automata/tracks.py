@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from starfree.automata.kernel._kernel import FIRST_LETTER_TRACK
-from starfree.core.words import Signature, Word
+from starfree.core.words import NO_SYMBOL, Signature, Word
 
 
 class Tracks:
@@ -31,6 +32,21 @@ class Tracks:
     def of_atom(self, kind: str, name: str) -> list[tuple[int, bool]]:
         """The tracks that a `symbol` or a `prop` fixes, and their values."""
         return self.of_symbol(name) if kind == "symbol" else [(self.of_prop[name], True)]
+
+    @cached_property
+    def _codes(self) -> dict[str, dict[int, bool]]:
+        return {s: dict(self.of_symbol(s)) for s in self.signature.symbols} or {NO_SYMBOL: {}}
+
+    def cofactors(self, nodes: Sequence[tuple[int, int, int]], root: int) -> dict[str, int]:
+        """For each symbol, the rest of a diagram once the symbol's tracks have been followed."""
+        found = {}
+        for symbol, code in self._codes.items():
+            ref = root
+            while ref >= 0 and nodes[ref][0] < self.first_prop:
+                track, low, high = nodes[ref]
+                ref = high if code.get(track) else low
+            found[symbol] = ref
+        return found
 
     def word(self, letters: Iterable[Sequence[int]]) -> Word:
         """The word whose positions have these tracks true."""

@@ -6,13 +6,14 @@ the assumption and `next_symbols` are all folded into this one automaton.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from starfree.automata.explicit import ExplicitDfa, Letter, letters_of, reaching
+from starfree.automata.graphs import numbered
 from starfree.core.errors import Undecided
 from starfree.core.words import Word
 from starfree.engines.interface import Problem
@@ -67,19 +68,12 @@ def expectation_of(problem: Problem, budget: Budget, model: Spec | None = None) 
     pose = _next_symbols if problem.next_symbols else _acceptance
     outputs, demand = pose(problem, model, dict(zip(others, dfas, strict=True)))
 
-    # The product of the other inputs' automata, as far as it can be reached.
-    states: list[tuple[int, ...]] = [(0,) * len(dfas)]
-    index, rows = {states[0]: 0}, []
-    for state in states:
-        row = []
+    def onward(state: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
         for letter in range(len(letters)):
             budget.tick()
-            target = tuple(dfa.rows[q][letter] for dfa, q in zip(dfas, state, strict=True))
-            if target not in index:
-                index[target] = len(states)
-                states.append(target)
-            row.append(index[target])
-        rows.append(row)
+            yield tuple(dfa.rows[q][letter] for dfa, q in zip(dfas, state, strict=True))
+
+    states, rows = numbered((0,) * len(dfas), onward)  # the product of the other inputs' automata
     wanted = np.array([demand(dict(zip(others, s, strict=True))) for s in states], np.int8)
 
     # Leave out the states from which nothing more is ever demanded.

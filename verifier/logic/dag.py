@@ -24,8 +24,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
+from starfree.automata.graphs import reachable
 from starfree.runtime.budget import Budget
 
 Ref: TypeAlias = tuple[int, int]
@@ -147,35 +149,32 @@ class FormulaDag:
         there = self.conjoin(self.make(end, None, 1), negated(ref, flip))
         return negated(self.somewhere(there), flip)
 
+    def children(self, index: int) -> list[int]:
+        """The indices of a node's operands."""
+        return [literal >> 1 for literal, _ in self.nodes[index].operands]
+
     def uses(self, roots: Iterable[Ref]) -> Counter[int]:
         """How often each subformula is a root, or an operand of a subformula under the roots."""
-        uses = Counter(literal >> 1 for literal, _ in roots)
-        stack = list(uses)
-        while stack:
-            self.budget.tick()
-            for literal, _ in self.nodes[stack.pop()].operands:
-                if literal >> 1 not in uses:
-                    stack.append(literal >> 1)
-                uses[literal >> 1] += 1
-        return uses
+        tops = [literal >> 1 for literal, _ in roots]
+        below = reachable(tops, self.children, self.budget)
+        return Counter(chain(tops, *below.values()))
 
     def below(self, roots: Iterable[Ref]) -> list[int]:
         """The indices of the roots and all the subformulas under them, operands first."""
         return sorted(self.uses(roots))
 
-    def conjuncts(self, ref: Ref, variable: int) -> list[Ref]:
-        """Flatten a conjunction, as far as it mixes `variable` (a one-bit mask) with others."""
-        found, seen, stack = [], set(), [ref]
-        while stack:
-            self.budget.tick()
-            part = stack.pop()
-            if part not in seen:
-                seen.add(part)
-                if not part[0] & 1 and self[part].op == "and" and is_mixed(part, variable):
-                    stack += reversed(self.operands(part))
-                else:
-                    found.append(part)
-        return found
+    def conjuncts(self, ref: Ref, variable: int | None = None) -> list[Ref]:
+        """Flatten a conjunction, as far as it mixes `variable` (a one-bit mask) with others.
+
+        With no variable given, it is flattened as far as it reads any.
+        """
+
+        def opened(part: Ref) -> list[Ref]:
+            wanted = part[1] if variable is None else is_mixed(part, variable)
+            is_conjunction = not part[0] & 1 and self[part].op == "and"
+            return self.operands(part)[::-1] if wanted and is_conjunction else []
+
+        return [part for part, below in reachable([ref], opened, self.budget).items() if not below]
 
 
 def is_mixed(ref: Ref, variable: int) -> bool:

@@ -10,8 +10,9 @@ Each step needs a non-empty word, and nothing else.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from starfree.automata.graphs import reachable
 from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, is_mixed, negated, squeeze
 from starfree.runtime.trampoline import Steps
 
@@ -52,17 +53,15 @@ class Quantifiers:
         self._known[body, y] = result
         return result
 
-    def _skeleton(self, body: Ref, y: int) -> list[tuple[Ref, list[Ref]]]:
+    def _skeleton(self, body: Ref, y: int) -> list[tuple[Ref, Sequence[Ref]]]:
         """The connectives that join y with other variables, and their operands; operands first."""
-        found: dict[Ref, list[Ref]] = {}
-        stack = [body]
-        while stack:
-            self._dag.budget.tick()
-            ref = _positive(stack.pop())
-            if ref not in found and is_mixed(ref, y) and self._dag[ref].op in ("and", "xor"):
-                found[ref] = self._dag.operands(ref)
-                stack += found[ref]
-        return sorted(found.items())
+        dag = self._dag
+
+        def operands(ref: Ref) -> list[Ref]:
+            return dag.operands(ref) if is_mixed(ref, y) and dag[ref].op in ("and", "xor") else []
+
+        found = reachable([body], operands, dag.budget)
+        return sorted({_positive(ref): below for ref, below in found.items() if below}.items())
 
     def _assuming(self, body: Ref, facts: Iterable[Ref], y: int) -> Ref:
         """The body where these facts, which do not mention y, hold."""

@@ -116,17 +116,8 @@ class _Lowering:
     def verdict(self, output: Ref, end: str) -> Ref:
         """The output at that end. Conjuncts that are sentences stay apart from the position."""
         dag, flip = self.dag, output[0] & 1
-        sentences, rest, seen, stack = [], [], set(), [negated(output, flip)]
-        while stack:
-            dag.budget.tick()
-            if (part := stack.pop()) not in seen:
-                seen.add(part)
-                if not part[1]:
-                    sentences.append(part)
-                elif not part[0] & 1 and dag[part].op == "and":
-                    stack += dag.operands(part)
-                else:
-                    rest.append(part)
+        parts = dag.conjuncts(negated(output, flip))[::-1]
+        sentences, rest = [ref for ref in parts if not ref[1]], [ref for ref in parts if ref[1]]
         if not sentences:
             return dag.at(end, output)
         return negated(dag.all([*sentences, dag.at(end, dag.all(rest))]), flip)

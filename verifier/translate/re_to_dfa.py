@@ -15,10 +15,9 @@ from starfree.automata.inclusion import inclusions
 from starfree.automata.kernel._kernel import Automaton, chain
 from starfree.automata.tracks import Tracks
 from starfree.languages.re.expression import Expression, SymbolClass
-from starfree.languages.terms import Node
+from starfree.languages.terms import TRUTH, Node
 from starfree.runtime.budget import Budget
 
-_TABLES = {"and": (0, 0, 0, 1), "or": (0, 1, 1, 1)}
 _ONLY_LEFT = (0, 0, 1, 0)
 _ANY_SIZE = 2**31 - 1
 
@@ -66,7 +65,7 @@ class Compiler:
             case "not":
                 return operands[0].complement(self._budget.check)
             case "and" | "or":
-                return self._join(_TABLES[node.op], operands)
+                return self._join(TRUTH[node.op], operands)
             case "cat":
                 return self._concatenate(operands)
             case "repeat":
@@ -152,7 +151,7 @@ class Compiler:
         if most == 0:
             return self._epsilon
         if body.accepts([]):
-            least, body = 0, self._product(body, self._nonempty, _TABLES["and"])
+            least, body = 0, self._product(body, self._nonempty, TRUTH["and"])
         shorten = self._settings.shorten_repeats and most is not None and most > least + 2
         if shorten and self._absorbs(body):
             most = max(least, 1)
@@ -160,7 +159,7 @@ class Compiler:
         if copies > self._most:
             raise TooManyStates
         made = self._chain([body] * copies, max(least, 1), loops=most is None)
-        return made if least else self._product(made, self._epsilon, _TABLES["or"])
+        return made if least else self._product(made, self._epsilon, TRUTH["or"])
 
     def _absorbs(self, body: Automaton) -> bool:
         """Whether two of its words in a row are always one, so that more copies add nothing."""

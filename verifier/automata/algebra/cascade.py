@@ -22,7 +22,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from starfree.automata.graphs import shortest_path, strong_components
+from starfree.automata.graphs import reachable, shortest_path, strong_components
 from starfree.runtime.budget import Budget
 
 OUTSIDE = -1
@@ -73,13 +73,13 @@ class Cascade:
         self.counter: Permutation | None = None
         self._maps = maps
         self._budget = budget
-        possible, stack = defaultdict[int, set[int]](set), list(arrivals)
-        while stack:
-            budget.tick()
-            state, phase = stack.pop()
-            if state not in possible[phase]:
-                possible[phase].add(state)
-                stack += {(row[state], (phase + 1) % modulus) for row in maps if state in row}
+
+        def onward(pair: tuple[int, int]) -> list[tuple[int, int]]:
+            return [*{(row[pair[0]], (pair[1] + 1) % modulus) for row in maps if pair[0] in row}]
+
+        possible = defaultdict[int, set[int]](set)
+        for state, phase in reachable(arrivals, onward, budget):
+            possible[phase].add(state)
         self.sets = [Set(phase, frozenset(possible[phase])) for phase in range(modulus)]
         self._steps = [Step(OUTSIDE, state, phase) for state, phase in sorted(arrivals)]
         for phase, letter in ((p, a) for p in range(modulus) for a in range(len(maps))):

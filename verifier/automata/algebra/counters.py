@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from starfree.automata.algebra.cascade import OUTSIDE, Cascade, Permutation
-from starfree.automata.graphs import shortest_path, strong_components
+from starfree.automata.graphs import reachable, shortest_path, strong_components
 from starfree.automata.guards import Guards, Letter
 
 
@@ -45,19 +45,16 @@ class Components:
 
     def arrivals(self, modulus: int) -> dict[Component, set[tuple[int, int]]]:
         """The states at which a run can enter each component, with its length by the modulus."""
+
+        def onward(pair: tuple[int, int]) -> list[tuple[int, int]]:
+            return [(target, (pair[1] + 1) % modulus) for target in self._successors[pair[0]]]
+
         if modulus not in self._arrivals:
             found = self._arrivals[modulus] = {self._all[0]: {(0, 0)}}
-            seen, stack = {(0, 0)}, [(0, 0)]
-            while stack:
-                state, phase = stack.pop()
-                for target in self._successors[state]:
-                    self.guards.budget.tick()
-                    pair = (target, (phase + 1) % modulus)
+            for (state, _), targets in reachable([(0, 0)], onward, self.guards.budget).items():
+                for target, phase in targets:
                     if self._of[target] is not self._of[state]:
-                        found.setdefault(self._of[target], set()).add(pair)
-                    if pair not in seen:
-                        seen.add(pair)
-                        stack.append(pair)
+                        found.setdefault(self._of[target], set()).add((target, phase))
         return self._arrivals[modulus]
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from random import Random
 from typing import Self
 
-from starfree.fuzz.inputs.sample import Letters, Sample, Term, simpler, spliced
+from starfree.fuzz.inputs.sample import Letters, Sample, Term, mutant, simpler, spliced
 
 _POSTFIX = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _EPSILON, _NOTHING = ("epsilon",), ("class", "", False)
@@ -35,13 +35,8 @@ class Expression(Sample):
         return replace(self, tree=changed(self.tree))
 
     def mutated(self, rng: Random) -> Self:
-        def changed(tree: Term) -> Term:
-            if not _places(tree) or rng.random() < 0.1:
-                return random_tree(rng, self.symbols, rng.randint(0, 1))
-            k = rng.choice(_places(tree))
-            return spliced(tree, k, changed(tree[k]))
-
-        return replace(self, tree=changed(self.tree))
+        new = random_tree(rng, self.symbols, rng.randint(0, 1))
+        return replace(self, tree=mutant(rng, self.tree, _places, new))
 
     def trapped(self, rng: Random, factor: Letters) -> Self:
         trap = ("cat", _ANYTHING, *(("class", symbol, False) for symbol, _ in factor), _ANYTHING)

@@ -114,3 +114,11 @@ def simpler(
     yield from (term[k] for k in places(term))
     for k in places(term):
         yield from (spliced(term, k, less) for less in simpler(term[k], places, constants))
+
+
+def mutant(rng: Random, term: Term, places: Callable[[Term], Sequence[int]], new: Term) -> Term:
+    """The term with `new` in place of a random subterm. `places` finds operands."""
+    if not places(term) or rng.random() < 0.1:
+        return new
+    k = rng.choice(places(term))
+    return spliced(term, k, mutant(rng, term[k], places, new))

@@ -15,8 +15,8 @@ from starfree.fuzz.inputs.sample import (
     Names,
     Sample,
     Term,
+    mutant,
     simpler,
-    spliced,
 )
 
 FUTURE = ("X[!]", "WX", "F", "G", "U", "W", "R", "M", "until", "last")
@@ -80,14 +80,8 @@ class Ltl(Sample):
 
     def mutated(self, rng: Random) -> Self:
         atoms, operators = self.symbols + self.props, _operators(self.tense, self.dialect)
-
-        def changed(term: Term) -> Term:
-            if not _places(term) or rng.random() < 0.1:
-                return _random_term(rng, atoms, operators, rng.randint(0, 2))
-            k = rng.randrange(1, len(term))
-            return spliced(term, k, changed(term[k]))
-
-        return replace(self, term=changed(self.term))
+        new = _random_term(rng, atoms, operators, rng.randint(0, 2))
+        return replace(self, term=mutant(rng, self.term, _places, new))
 
     def trapped(self, rng: Random, factor: Letters) -> Self:
         way, step, some = (-1, "X[!]", "F") if self.at == "first" else (1, "Y", "O")

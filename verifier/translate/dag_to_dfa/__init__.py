@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from starfree.automata.graphs import reachable
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
 from starfree.logic.dag import FormulaDag, Ref
@@ -68,17 +69,11 @@ class _Compiler:
 
     def parts(self, root: Ref) -> dict[int, int]:
         """The sentences just under the outermost connectives, and the fragments of their bodies."""
-        found, seen, stack = {}, set(), [root[0] >> 1]
-        while stack:
-            self.dag.budget.tick()
-            if (index := stack.pop()) not in seen:
-                seen.add(index)
-                op, _, operands, _ = self.dag.nodes[index]
-                if op == "exists":
-                    found[index] = self.fragment[operands[0][0] >> 1]
-                else:
-                    stack += (literal >> 1 for literal, _ in operands)
-        return found
+        dag, nodes = self.dag, self.dag.nodes
+        outer = reachable(
+            [root[0] >> 1], lambda k: [] if nodes[k].op == "exists" else dag.children(k), dag.budget
+        )
+        return {k: self.fragment[dag.children(k)[0]] for k in outer if nodes[k].op == "exists"}
 
     def is_one_piece(self, root: Ref, parts: dict[int, int]) -> bool:
         """If one part reads most propositions, each product would go over the whole result."""

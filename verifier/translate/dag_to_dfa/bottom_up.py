@@ -13,12 +13,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from starfree.automata import atoms
+from starfree.automata.graphs import reachable
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
+from starfree.languages.terms import TRUTH
 from starfree.logic.dag import FormulaDag, Ref, Subformula, members
 from starfree.translate.dag_to_dfa.contest import Pace
-
-_TABLES = {"and": (0, 0, 0, 1), "xor": (0, 1, 1, 0)}
 
 
 def _plan(dag: FormulaDag, roots: Sequence[Ref]) -> dict[int, list[Ref]]:
@@ -68,24 +68,22 @@ class BottomUp:
     def result(self, root: Ref) -> Automaton:
         """The last product takes in the root's sign and the verdict on the empty word."""
         index = root[0] >> 1
-        if self.uses[index] > 1 or index in self.built or self.dag[root].op not in _TABLES:
+        if self.uses[index] > 1 or index in self.built or self.dag[root].op not in TRUTH:
             self.build(index)
             return self.whole(root)
         for literal, _ in sorted(self.plan[index]):
             self.build(literal >> 1)
         node = self.dag[root]
-        table = [output ^ root[0] & 1 for output in _TABLES[node.op]]
+        table = [output ^ root[0] & 1 for output in TRUTH[node.op]]
         made = self.product(*self.last_two(node, self.plan[index]), table, self.empty)
         self.release(index)
         return made
 
     def build(self, wanted: int, pace: Pace = lambda _: None) -> Automaton:
-        missing, stack = set(), [wanted]
-        while stack:
-            self.budget.tick()
-            if (index := stack.pop()) not in missing and index not in self.built:
-                missing.add(index)
-                stack += (literal >> 1 for literal, _ in self.plan[index])
+        def unbuilt(index: int) -> list[int]:
+            return [ref[0] >> 1 for ref in self.plan[index] if ref[0] >> 1 not in self.built]
+
+        missing = () if wanted in self.built else reachable([wanted], unbuilt, self.budget)
         for done, index in enumerate(sorted(missing)):
             self.budget.check()
             pace(len(missing) - done)
@@ -122,7 +120,7 @@ class BottomUp:
             value, blocker = self.factors(node, operands)
             outcomes = self.product(value, blocker, (0, 2, 1, 1))
             return outcomes.nearest(node.label[0], node.label[1], self.budget.check)
-        return self.product(*self.last_two(node, operands), _TABLES[node.op])
+        return self.product(*self.last_two(node, operands), TRUTH[node.op])
 
     def factors(self, node: Subformula, operands: list[Ref]) -> list[_Factor]:
         factors = []
@@ -138,7 +136,7 @@ class BottomUp:
         heapq.heapify(factors)
         while len(factors) > 2:
             left, right = heapq.heappop(factors), heapq.heappop(factors)
-            made = self.product(left, right, _TABLES[node.op])
+            made = self.product(left, right, TRUTH[node.op])
             heapq.heappush(factors, _Factor(made.size, left.serial, made, 0, ()))
         return factors[0], factors[1]
 

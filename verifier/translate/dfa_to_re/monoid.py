@@ -17,7 +17,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from operator import itemgetter
 
-from starfree.automata.graphs import strong_components
+from starfree.automata.graphs import numbered, strong_components
 from starfree.automata.rows import Allowance
 from starfree.languages.bitsets import lowest
 from starfree.languages.re.builder import ExpressionBuilder
@@ -38,17 +38,15 @@ class Monoid:
     def __init__(self, letters: Sequence[Sequence[int]], allowance: Allowance) -> None:
         states = len(letters[0])
         generators = [(*letter, states) for letter in letters]
-        self.maps = [tuple(range(states + 1))]
-        index = {self.maps[0]: 0}
-        self.right: list[list[int]] = []  # element, then letter -> the element times the letter
-        for element in self.maps:
+
+        def products(element: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
             allowance.spend((states + 10) * len(letters))
             _require_aperiodic(element)
-            self.right.append([])
-            for product in map(itemgetter(*element), generators):
-                self.right[-1].append(index.setdefault(product, len(self.maps)))
-                if len(index) > len(self.maps):
-                    self.maps.append(product)
+            return map(itemgetter(*element), generators)
+
+        # `right[m][a]` is the element m times the letter a, and `left[m][a]` is a times m.
+        self.maps, self.right = numbered(tuple(range(states + 1)), products)
+        index = {element: k for k, element in enumerate(self.maps)}
         self.left: list[list[int]] = []
         getters = [itemgetter(*generator) for generator in generators]
         for element in self.maps:
