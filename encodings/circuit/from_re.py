@@ -15,7 +15,7 @@ from starfree.automata.tracks import Tracks
 from starfree.circuit.graph import FALSE, TRUE, Circuit
 from starfree.languages.re.expression import Expression, SymbolClass, is_nullable
 from starfree.runtime.trampoline import Steps, finish
-from starfree.translate.re_to_dfa import Compiler, TooManyStates
+from starfree.translate.re_to_dfa import ExpressionCompiler, TooManyStates
 
 
 def from_re(expression: Expression, circuit: Circuit) -> int | None:
@@ -37,7 +37,7 @@ class _Lowering:
             self.nullable[term] = is_nullable(node, [self.nullable[k] for k in node.operands])
         self.first = self.previous(TRUE) ^ 1
         self.tracks = Tracks(circuit.signature)
-        self.compiler = Compiler(self.tracks, circuit.budget, self.limits.max_states)
+        self.compiler = ExpressionCompiler(self.tracks, circuit.budget, self.limits.max_states)
         self.automata: dict[int, Automaton] = {}
         self.known: dict[tuple[int, int], int] = {}
         self.copies = 0

@@ -87,7 +87,7 @@ def test_all_three_constructions_apply_to_a_future_formula(roads):
 
 @seeded(60)
 def test_a_combination_of_future_formulas_in_one_piece(rng, roads, monkeypatch):
-    monkeypatch.setattr(dag_to_dfa._Compiler, "is_one_piece", lambda *_: True)
+    monkeypatch.setattr(dag_to_dfa._SentenceCompiler, "is_one_piece", lambda *_: True)
     parts = [random_ltl(rng, ("", "pq"), "future") for _ in range(3)]
     term = (rng.choice("&|^"), parts[0].term, ("->", parts[1].term, parts[2].term))
     spec = replace(parts[0], term=term, at="first")

@@ -16,7 +16,11 @@ _Parts = tuple[list[tuple[int, int, int]], list[int], list[int]]  # nodes, roots
 
 @dataclass(frozen=True)
 class Dfa:
-    """State 0 is initial. A *ref* is a node's index, or `~state`; see the kernel."""
+    """An automaton of the kernel, with the meaning of its tracks. State 0 is initial.
+
+    Each state's transitions are one multi-terminal BDD over the tracks. A *ref* into such a diagram
+    is either the index of an inner node, or a negative number `~state`, which is a leaf.
+    """
 
     automaton: Automaton
     tracks: Tracks

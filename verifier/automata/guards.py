@@ -1,4 +1,7 @@
-"""Sets of letters, as BDDs that share their nodes with a DFA's transitions. No letter is listed."""
+"""The edges of a DFA with their guards: the sets of letters on which they are taken.
+
+With n propositions there are 2^n letters, so a guard is a BDD, and letters are never listed.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,9 @@ Letter: TypeAlias = tuple[int, ...]  # the tracks that are true
 
 
 class Guards:
-    """A *guard* is a ref, as in the kernel, whose leaves are `NO_LETTER` and `ANY_LETTER`."""
+    """A DFA's diagrams, and guards that share nodes with them. A guard's leaves are `NO_LETTER` and
+    `ANY_LETTER`.
+    """
 
     def __init__(self, dfa: Dfa, budget: Budget) -> None:
         self.tracks = dfa.tracks
@@ -85,9 +90,9 @@ class Guards:
     def classes(
         self, refs: Iterable[int], seen: set[tuple[int, ...]] | None = None
     ) -> dict[tuple[int, ...], Letter]:
-        """Each tuple of leaves that one letter takes these diagrams to, with such a letter.
+        """One letter for each tuple of leaves that a letter can reach in these diagrams.
 
-        Calls that share `seen` skip what an earlier one found.
+        Calls that share `seen` skip the tuples that an earlier one found.
         """
         nodes, found = self.nodes, {}
         seen = set() if seen is None else seen
@@ -113,6 +118,7 @@ class Guards:
         return {tuple(~leaf for leaf in leaves): letter for leaves, letter in classes.items()}
 
     def follow(self, state: int, word: Iterable[Letter]) -> int:
+        """The state that a word leads to."""
         for letter in word:
             self.budget.tick()
             ref = self.roots[state]

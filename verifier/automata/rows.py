@@ -1,4 +1,4 @@
-"""A DFA without propositions as plain rows, and its mirror image."""
+"""A DFA without propositions as a table of next states, and its mirror image."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from starfree.runtime.budget import Budget
 
 
 class TooMuchWork(Exception):
-    """An attempt has used up its allowance."""
+    """An attempt has used up its `StepLimit`."""
 
 
-class Allowance:
-    """A number of steps. Unlike a time limit, it gives the same result on every machine."""
+class StepLimit:
+    """A limit on work, in steps. Unlike a time limit, it gives the same result on every machine."""
 
     def __init__(self, steps: float, budget: Budget) -> None:
         self.steps = steps
@@ -32,15 +32,17 @@ class Allowance:
             raise TooMuchWork
 
 
-class Rows(NamedTuple):
-    """State 0 is initial. A *letter* is a group of symbols that no state tells apart."""
+class SymbolDfa(NamedTuple):
+    """A DFA with one column for each *letter*: a group of symbols that no state tells apart. State
+    0 is initial.
+    """
 
     letters: Sequence[Sequence[str]]
     next: Sequence[Sequence[int]]  # by state, then by letter
     final: frozenset[int]
 
     @staticmethod
-    def of(dfa: Dfa, budget: Budget) -> Rows:
+    def of(dfa: Dfa, budget: Budget) -> SymbolDfa:
         columns: dict[str, list[int]] = defaultdict(list)
         for state in range(dfa.states):
             budget.tick()
@@ -50,30 +52,30 @@ class Rows(NamedTuple):
         for symbol, column in columns.items():
             letters[tuple(column)].append(symbol)
         rows = list(zip(*letters, strict=True))
-        return Rows(list(letters.values()), rows, frozenset(dfa.accepting))
+        return SymbolDfa(list(letters.values()), rows, frozenset(dfa.accepting))
 
-    def mirror(self, allowance: Allowance) -> Rows:
+    def mirror(self, limit: StepLimit) -> SymbolDfa:
         """The DFA of the mirror image. By Brzozowski's theorem it is minimal."""
         sources: list[dict[int, list[int]]] = [defaultdict(list) for _ in self.letters]
         for state, row in enumerate(self.next):
-            allowance.budget.tick()
+            limit.budget.tick()
             for letter, target in enumerate(row):
                 sources[letter][target].append(state)
 
         def predecessors(subset: frozenset[int]) -> Iterator[frozenset[int]]:
             for column in sources:
                 before = frozenset(source for target in subset for source in column[target])
-                allowance.spend(1 + len(subset) + len(before))
+                limit.spend(1 + len(subset) + len(before))
                 yield before
 
         subsets, rows = numbered(self.final, predecessors)
         final = frozenset(state for state, subset in enumerate(subsets) if 0 in subset)
-        return Rows(self.letters, rows, final)
+        return SymbolDfa(self.letters, rows, final)
 
 
 def mirror_image(dfa: Dfa, budget: Budget) -> Automaton:
     """The automaton for the same words, read backwards. The DFA reads symbols and nothing else."""
-    letters, rows, final = Rows.of(dfa, budget).mirror(Allowance(math.inf, budget))
+    letters, rows, final = SymbolDfa.of(dfa, budget).mirror(StepLimit(math.inf, budget))
     transitions = []
     for row in rows:
         budget.tick()

@@ -10,10 +10,10 @@ from starfree.core.words import NO_SYMBOL, Signature, Word
 
 
 class Tracks:
-    """The symbol's bits come first, then the propositions.
+    """Numbers the bits of a letter, which are the BDD variables: the symbol, then the propositions.
 
-    Those in `preferred` keep that order. Propositions that a formula relates tend to be mentioned
-    together, and a diagram is small when they are neighbours.
+    The propositions in `preferred` come first, in that order. Those that a formula relates tend to
+    be mentioned together, and a diagram is small when they are neighbours.
     """
 
     def __init__(self, signature: Signature, preferred: Iterable[str] = ()) -> None:
@@ -27,6 +27,7 @@ class Tracks:
         ]
 
     def of_symbol(self, symbol: str) -> list[tuple[int, bool]]:
+        """The tracks that encode a symbol, and their values."""
         return [(FIRST_LETTER_TRACK + bit, value) for bit, value in self.signature.code(symbol)]
 
     def of_atom(self, kind: str, name: str) -> list[tuple[int, bool]]:

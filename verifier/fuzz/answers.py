@@ -1,4 +1,7 @@
-"""What each party says about a question, and when two of them cannot both be right."""
+"""What each party says about a question, and when two of them cannot both be right.
+
+A *party* is anything that answers: the evaluators, one call of an engine, or another tool.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from starfree.runtime.supervisor import portable
 
 
 class Disagreement(Exception):
-    """`suspect` is the part to look at first. Two with the same `key` count as one fault."""
+    """A fault. `suspect` is the part to look at first, and two with one `key` count as one."""
 
     def __init__(self, suspect: str, message: str, symptom: str = "a wrong answer") -> None:
         super().__init__(suspect, message, symptom)
@@ -25,7 +28,7 @@ class Disagreement(Exception):
 
 @contextmanager
 def blaming(suspect: str) -> Iterator[None]:
-    """The inputs are sound, so any error is a fault. A limit is none, and just ends the block."""
+    """Make any exception a disagreement, since the inputs are valid. A limit ends the block."""
     try:
         yield
     except EXHAUSTED:
@@ -39,8 +42,10 @@ def blaming(suspect: str) -> Iterator[None]:
 
 
 class Answer(NamedTuple):
+    """What one party knows about the counterexamples."""
+
     party: str
-    cleared: float = -1  # no word of at most this length is a counterexample
+    safe_depth: float = -1  # no word of at most this length is a counterexample
     length: int | None = None  # of a counterexample
     word: Word | None = None  # that counterexample, which the evaluators have confirmed
     least: bool = False
@@ -51,12 +56,16 @@ class Answer(NamedTuple):
             return f"{which} " + (
                 f"of length {self.length}" if self.word is None else f'"{self.word}"'
             )
-        reach = "" if self.cleared == math.inf else f" up to length {self.cleared}"
+        reach = "" if self.safe_depth == math.inf else f" up to length {self.safe_depth}"
         return f"there is no counterexample{reach}"
 
 
 def require_agreement(answers: Sequence[Answer]) -> None:
-    """A confirmed word convicts whoever missed it. Any other has the burden of proof."""
+    """Raise a `Disagreement` if two answers contradict each other.
+
+    If one has a word that the evaluators confirmed, the other is suspected. Otherwise the suspect
+    is the one that claims a counterexample.
+    """
     for finder in sorted(answers, key=lambda answer: answer.word is None):
         for other in answers:
             if _missed(other, finder):
@@ -66,7 +75,8 @@ def require_agreement(answers: Sequence[Answer]) -> None:
 
 
 def _missed(answer: Answer, found: Answer) -> bool:
-    if found.length is not None and found.length <= answer.cleared:
+    """Whether `found` has a counterexample that `answer` rules out, or one less than its least."""
+    if found.length is not None and found.length <= answer.safe_depth:
         return True
     if not answer.least or answer.word is None or found.word is None:
         return False

@@ -1,4 +1,4 @@
-"""Case after case. One that shows a disagreement is made smaller, and saved."""
+"""A run of the fuzzer: examines random cases, and shrinks and saves those that fail."""
 
 from __future__ import annotations
 
@@ -15,14 +15,16 @@ from typing import NamedTuple
 
 from starfree.fuzz.cases import load_case, save_case
 from starfree.fuzz.draws import Draw, random_draw
-from starfree.fuzz.examination import Record, examine
+from starfree.fuzz.examination import CaseRecord, examine
 from starfree.inputs.files import parse
 from starfree.inputs.writing import write_file
 
 _SHRINKING = 15  # steps' worth of time, for one case
 
 
-class Finding(NamedTuple):
+class SavedFault(NamedTuple):
+    """A disagreement, and the folder whose case shows it."""
+
     suspect: str
     message: str
     key: str
@@ -31,19 +33,21 @@ class Finding(NamedTuple):
 
 @dataclass
 class Campaign:
+    """Runs cases and counts the outcomes. `tick` is called often, to show progress."""
+
     seconds: float  # for each step of a case
     tick: Callable[[Campaign], None] = lambda _: None
     verdicts: Counter[str] = field(default_factory=Counter)  # of the cases without a disagreement
     asked: Counter[str] = field(default_factory=Counter)
     answered: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)  # the other cases, by key
-    findings: list[Finding] = field(default_factory=list)  # the first for each key
+    findings: list[SavedFault] = field(default_factory=list)  # the first for each key
 
     @property
     def cases(self) -> int:
         return self.verdicts.total() + self.faults.total()
 
-    def search(self, seed: int, seconds: float, output: Path) -> Iterator[Finding]:
+    def search(self, seed: int, seconds: float, output: Path) -> Iterator[SavedFault]:
         """A seed fixes the cases. The clock decides how many are run, and which meet a limit."""
         _load_everything()
         deadline = time.monotonic() + seconds
@@ -58,12 +62,12 @@ class Campaign:
         case = load_case(folder)
         record = self._counted(examine(lambda: case, self.seconds, lambda: self.tick(self)))
         if found := record.disagreement:
-            self.findings.append(Finding(found.suspect, found.message, found.key, folder))
+            self.findings.append(SavedFault(found.suspect, found.message, found.key, folder))
 
-    def _examined(self, draw: Draw) -> Record:
+    def _examined(self, draw: Draw) -> CaseRecord:
         return examine(draw.case, self.seconds, lambda: self.tick(self))
 
-    def _counted(self, record: Record) -> Record:
+    def _counted(self, record: CaseRecord) -> CaseRecord:
         self.asked += record.asked
         self.answered += record.answered
         if record.disagreement:
@@ -72,7 +76,7 @@ class Campaign:
             self.verdicts[record.verdict] += 1
         return record
 
-    def _shrunk(self, draw: Draw, record: Record) -> tuple[Draw, Record]:
+    def _shrunk(self, draw: Draw, record: CaseRecord) -> tuple[Draw, CaseRecord]:
         """Take each smaller draw that keeps the fault, until a whole pass finds none."""
         assert record.disagreement is not None
         key, deadline = record.disagreement.key, time.monotonic() + _SHRINKING * self.seconds
@@ -91,16 +95,16 @@ class Campaign:
                 tried += 1
         return draw, record
 
-    def _saved(self, draw: Draw, record: Record, folder: Path) -> Finding:
+    def _saved(self, draw: Draw, record: CaseRecord, folder: Path) -> SavedFault:
         found = record.disagreement
         assert found is not None
-        finding = Finding(found.suspect, found.message, found.key, folder)
-        save_case(draw.case(), folder, f"{finding.suspect}: {finding.message}")
+        saved = SavedFault(found.suspect, found.message, found.key, folder)
+        save_case(draw.case(), folder, f"{saved.suspect}: {saved.message}")
         for file in record.converted.values():
             assert isinstance(file.content, bytes)
             write_file(folder / file.name, file.content)
-        self.findings.append(finding)
-        return finding
+        self.findings.append(saved)
+        return saved
 
 
 def _load_everything() -> None:

@@ -21,13 +21,15 @@ _ROLES = {"equiv": ["left", "right"], "subset": ["left", "right"], "empty": ["le
 
 
 class Side(NamedTuple):
+    """One input of a case: its file, and what it should mean."""
+
     file: RawInput
     route: tuple[str, ...]  # the kinds that it is converted to in turn, before the check
     verdicts: dict[Word, bool]  # by the definitions
 
 
 class Trial(NamedTuple):
-    """One call of the checker."""
+    """One call of the checker: its engine and other options, and the switches to run it under."""
 
     options: dict[str, Any]
     switches: tuple[str, ...]
@@ -39,6 +41,8 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
+    """A question with all that is needed to examine it. `case.json` holds these fields."""
+
     query: str
     sides: dict[str, Side]  # "left", "right" and "assume", as far as it has them
     options: dict[str, Any]  # those that change the question

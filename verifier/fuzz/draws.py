@@ -1,4 +1,4 @@
-"""Random cases. Their inputs are still trees here, so that they can be made smaller."""
+"""Draws random cases. A draw keeps its inputs as syntax trees, so that it can be shrunk."""
 
 from __future__ import annotations
 
@@ -35,7 +35,9 @@ _WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}
 _SHORT_BOUND = 8
 
 
-class Drawn(NamedTuple):
+class DrawnSide(NamedTuple):
+    """A `Side` whose input is still a tree."""
+
     sample: Sample
     route: tuple[str, ...] = ()
     declares: bool = True  # its alphabet; if not, the other side does
@@ -43,8 +45,10 @@ class Drawn(NamedTuple):
 
 @dataclass(frozen=True)
 class Draw:
+    """A `Case` whose inputs are still trees."""
+
     query: str
-    sides: dict[str, Drawn]
+    sides: dict[str, DrawnSide]
     options: dict[str, Any]
     words: tuple[Letters, ...]
     switches: tuple[str, ...]
@@ -64,7 +68,7 @@ class Draw:
         return Case(self.query, sides, self.options, given, self.switches, self.trials, self.peers)
 
     def smaller(self) -> Iterator[Draw]:
-        """Draws with one thing less. What makes every later try cheaper comes first."""
+        """Draws with one thing less. Those that make every later attempt cheaper come first."""
         return (draw for draw in self._smaller() if draw._is_well_posed())
 
     def _is_well_posed(self) -> bool:
@@ -95,7 +99,7 @@ class Draw:
             yield from (self._with(role, side._replace(sample=s)) for s in side.sample.smaller())
         yield from (replace(self, words=less) for less in _fewer(self.words))
 
-    def _with(self, role: str, side: Drawn) -> Draw:
+    def _with(self, role: str, side: DrawnSide) -> Draw:
         return replace(self, sides={**self.sides, role: side})
 
 
@@ -109,18 +113,18 @@ def random_draw(rng: Random) -> Draw:
     factor = word(7, 14) if rng.random() < 0.8 else word(15, 40)
     left = _varied_sample(rng, names)
     right, trapped = _relative(rng, left, names, factor)
-    pair = [Drawn(left, _route(rng, left, 0.15)), Drawn(right, _route(rng, right, 0.3))]
+    pair = [DrawnSide(left, _route(rng, left, 0.15)), DrawnSide(right, _route(rng, right, 0.3))]
     if right is left:
-        pair[1] = Drawn(left, _route(rng, left, 1))
+        pair[1] = DrawnSide(left, _route(rng, left, 1))
     query = rng.choices(["equiv", "subset", "empty"], [14, 5, 1])[0]
     may_be_open = symbols and query != "empty" and left.kind in ("brasp", "fo", "re")
     if may_be_open and rng.random() < 0.15:
-        pair[0] = Drawn(left, declares=False)
+        pair[0] = DrawnSide(left, declares=False)
     rng.shuffle(pair)
     sides = dict(zip(["left", "right"][: 1 + (query != "empty")], pair, strict=False))
     options = _options(rng, query, sides, len(factor))
     if rng.random() < 0.15:
-        sides["assume"] = Drawn(_varied_sample(rng, (symbols, _props(sides))))
+        sides["assume"] = DrawnSide(_varied_sample(rng, (symbols, _props(sides))))
     words = [(), *(word(n, n) for n in range(1, 9)), word(9, 24), word(25, 70)]
     words += [factor, *((*word(0, 3), *factor, *word(0, 3)) for _ in range(4))] * trapped
     weights = any((side.sample.kind, *side.route)[-1] == "transformer" for side in sides.values())
@@ -187,12 +191,12 @@ def _route(rng: Random, sample: Sample, chance: float) -> tuple[str, ...]:
     return tuple(rng.choices(_kinds(sample.symbols, sample.props), k=steps))
 
 
-def _props(sides: dict[str, Drawn]) -> str:
-    """Those of the check. A side has all of the draw's, or none."""
+def _props(sides: dict[str, DrawnSide]) -> str:
+    """The propositions of the check. A side has all of the draw's, or none."""
     return max(side.sample.props for role, side in sides.items() if role != "assume")
 
 
-def _vectors(sides: dict[str, Drawn]) -> set[str]:
+def _vectors(sides: dict[str, DrawnSide]) -> set[str]:
     """The vectors that both sides have."""
     if "right" not in sides or sides["left"].route or sides["right"].route:
         return set()
@@ -200,7 +204,7 @@ def _vectors(sides: dict[str, Drawn]) -> set[str]:
     return set(left) & set(right)
 
 
-def _options(rng: Random, query: str, sides: dict[str, Drawn], long: int) -> dict[str, Any]:
+def _options(rng: Random, query: str, sides: dict[str, DrawnSide], long: int) -> dict[str, Any]:
     symbols, vectors = sides["left"].sample.symbols, sorted(_vectors(sides))
     options: dict[str, Any] = {}
     if rng.random() < 0.5:

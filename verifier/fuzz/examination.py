@@ -32,8 +32,8 @@ _SLACK = 20  # seconds, for what has none
 
 
 @dataclass
-class Record:
-    """How far a case has come."""
+class CaseRecord:
+    """How far a case has come. `busy` is the party at work, which is blamed for a crash."""
 
     busy: str = "the generators"
     asked: Counter[str] = field(default_factory=Counter)  # by party
@@ -43,11 +43,11 @@ class Record:
     disagreement: Disagreement | None = None
 
 
-def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) -> Record:
+def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) -> CaseRecord:
     """`seconds` is for each step. The work has its own process, so a crash is one more fault."""
-    last, heard = Record(), 0.0
+    last, heard = CaseRecord(), 0.0
 
-    def watch(draft: Record | None, now: float) -> None:
+    def watch(draft: CaseRecord | None, now: float) -> None:
         nonlocal last, heard
         if draft is not None and draft is not last:
             last, heard = draft, now
@@ -73,7 +73,7 @@ class _Job:
     def options(self) -> Options:
         return Options(timeout=math.inf, memory=2 * _MEGABYTES)
 
-    def perform(self, watch: Callable[[Record], None]) -> Record:
+    def perform(self, watch: Callable[[CaseRecord], None]) -> CaseRecord:
         examination = _Examination(self.case(), self.seconds, watch)
         try:
             examination.run()
@@ -81,8 +81,8 @@ class _Job:
             examination.record.disagreement = found
         return examination.record
 
-    def cut_short(self, draft: Record | None, reason: str, seconds: float) -> Record:
-        draft = draft or Record()
+    def cut_short(self, draft: CaseRecord | None, reason: str, seconds: float) -> CaseRecord:
+        draft = draft or CaseRecord()
         return replace(
             draft,
             disagreement=Disagreement(draft.busy, f"it is cut short: {reason}", "cut short"),
@@ -90,8 +90,10 @@ class _Job:
 
 
 class _Examination:
-    def __init__(self, case: Case, seconds: float, watch: Callable[[Record], None]) -> None:
-        self.record = Record()
+    """Reads and converts the inputs of a case, asks every party, and compares the answers."""
+
+    def __init__(self, case: Case, seconds: float, watch: Callable[[CaseRecord], None]) -> None:
+        self.record = CaseRecord()
         self._case = case
         self._seconds = seconds
         self._watch = watch
@@ -112,13 +114,13 @@ class _Examination:
         for trial in case.trials:
             with blaming(self._begin(trial.name)), with_switches(trial.switches):
                 answers.append(self._checked(trial, referee))
-        if answers and answers[0].cleared >= 0:  # no other tool has an empty word
+        if answers and answers[0].safe_depth >= 0:  # no other tool has an empty word
             for peer in filter(peers.is_installed, case.peers):
                 self._ask(peer, answers)
         require_agreement(answers)
         if any(answer.length is not None for answer in answers):
             self.record.verdict = "refuted"
-        elif any(answer.cleared >= referee.longest for answer in answers):
+        elif any(answer.safe_depth >= referee.longest for answer in answers):
             self.record.verdict = "proved"
 
     def _budget(self) -> Budget:
@@ -201,20 +203,22 @@ class _Examination:
             if (word := referee.admitted(self._budget())) is not None:
                 raise Disagreement(party, f'it refuses an assumption that accepts "{word}"')
             # The empty word is still in question if the assumption has no verdict on it.
-            cleared = -1 if referee.fails(EMPTY_WORD, self._budget()) else math.inf
-            return self._answered(Answer(party, cleared))
+            safe_depth = -1 if referee.fails(EMPTY_WORD, self._budget()) else math.inf
+            return self._answered(Answer(party, safe_depth))
         if result.verdict == "proved":
             return self._answered(Answer(party, math.inf))
         if (found := result.counterexample) is None:
             answer = Answer(party, -1 if result.checked_up_to is None else result.checked_up_to)
             return (
-                self._answered(answer) if answer.cleared == trial.options.get("bound") else answer
+                self._answered(answer)
+                if answer.safe_depth == trial.options.get("bound")
+                else answer
             )
         word = Word(found.symbols, found.props)
         if not referee.fails(word, self._budget()):
             raise Disagreement(party, f'its counterexample "{word}" is none')
-        cleared = len(word) - 1 if found.shortest else -1
-        return self._answered(Answer(party, cleared, len(word), word, found.shortest))
+        safe_depth = len(word) - 1 if found.shortest else -1
+        return self._answered(Answer(party, safe_depth, len(word), word, found.shortest))
 
     def _ask(self, peer: str, answers: list[Answer]) -> None:
         def emit(extension: str, bound: int) -> bytes:

@@ -21,12 +21,14 @@ _BOUND = 4  # of DIMACS and SMT-LIB files
 _FRAMES = 48
 
 Emit: TypeAlias = Callable[[str, int], bytes]  # an extension and a bound -> the question as a file
-_Said: TypeAlias = tuple[float, int | None] | None  # the lengths cleared, and a counterexample's
+_PeerAnswer: TypeAlias = tuple[float, int | None] | None  # a safe depth, a counterexample's length
 
 
 class Peer(NamedTuple):
+    """Another tool, and how to put a case to it."""
+
     programs: tuple[str, ...]  # the names that it is installed under; none for a library
-    ask: Callable[[str, Case, Emit, float], _Said]
+    ask: Callable[[str, Case, Emit, float], _PeerAnswer]
 
 
 def is_installed(peer: str) -> bool:
@@ -65,7 +67,7 @@ def spot_shortest(hoa: str) -> int | None:
     return None
 
 
-def _exactly(shortest: int | None) -> _Said:
+def _exactly(shortest: int | None) -> _PeerAnswer:
     return (math.inf, None) if shortest is None else (shortest - 1, shortest)
 
 
@@ -83,12 +85,12 @@ def _run(command: Sequence[str], name: str, content: bytes, seconds: float) -> s
     return (done.stdout + done.stderr).decode(errors="replace")
 
 
-def _mona(program: str, _: Case, emit: Emit, seconds: float) -> _Said:
+def _mona(program: str, _: Case, emit: Emit, seconds: float) -> _PeerAnswer:
     said = _run([program, "-q", "q.mona"], "q.mona", emit(".mona", 0), seconds)
     return None if "out of memory" in said else _exactly(mona_shortest(said))
 
 
-def _abc(program: str, _: Case, emit: Emit, seconds: float) -> _Said:
+def _abc(program: str, _: Case, emit: Emit, seconds: float) -> _PeerAnswer:
     circuit = emit(".aig", 0)
 
     def run(command: str) -> str:
@@ -105,7 +107,7 @@ def _abc(program: str, _: Case, emit: Emit, seconds: float) -> _Said:
     return None
 
 
-def _spot(program: str, case: Case, _: Emit, seconds: float) -> _Said:
+def _spot(program: str, case: Case, _: Emit, seconds: float) -> _PeerAnswer:
     formulas = {}
     for role, side in case.sides.items():
         assert isinstance(side.file.content, bytes)
@@ -120,11 +122,11 @@ def _spot(program: str, case: Case, _: Emit, seconds: float) -> _Said:
     return _exactly(None if shortest is None or shortest > longest else shortest)
 
 
-def _within_bound(satisfiable: bool) -> _Said:
+def _within_bound(satisfiable: bool) -> _PeerAnswer:
     return (-1, _BOUND) if satisfiable else (_BOUND, None)
 
 
-def _dimacs(_: str, __: Case, emit: Emit, seconds: float) -> _Said:
+def _dimacs(_: str, __: Case, emit: Emit, seconds: float) -> _PeerAnswer:
     from pysat.formula import CNF
     from pysat.solvers import Solver
 
@@ -132,7 +134,7 @@ def _dimacs(_: str, __: Case, emit: Emit, seconds: float) -> _Said:
         return _within_bound(solver.solve())
 
 
-def _smtlib(_: str, __: Case, emit: Emit, seconds: float) -> _Said:
+def _smtlib(_: str, __: Case, emit: Emit, seconds: float) -> _PeerAnswer:
     import z3
 
     solver = z3.Solver(ctx=z3.Context())

@@ -1,4 +1,4 @@
-"""A case's question, asked of one word at a time. It shares nothing with a check's own replay."""
+"""The test oracle: decides a case's question word by word. It shares no code with a check."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ def words_over(symbols: Sequence[str], props: Sequence[str]) -> list[Word]:
 
 
 class Referee:
+    """Says whether a word is a counterexample, by running the inputs' evaluators on it."""
+
     def __init__(self, case: Case, specs: Mapping[str, Spec]) -> None:
         self._case = case
         self._sides = [spec for role, spec in specs.items() if role != "assume"]
@@ -37,13 +39,14 @@ class Referee:
         self.longest: float = case.options.get("max_length", math.inf)
 
     def answer(self, budget: Budget) -> Answer:
+        """Try every short word in order, and then the case's own words."""
         found = Answer("the evaluators")
         with suppress(*EXHAUSTED):
             for word in words_over(self._symbols, self._props):
-                found = found._replace(cleared=len(word) - 1)
+                found = found._replace(safe_depth=len(word) - 1)
                 if self.fails(word, budget):
                     return found._replace(length=len(word), word=word, least=True)
-            found = found._replace(cleared=found.cleared + 1)
+            found = found._replace(safe_depth=found.safe_depth + 1)
             for word in sorted(self._case.words, key=len):
                 if self.fails(word, budget):
                     return found._replace(length=len(word), word=word)

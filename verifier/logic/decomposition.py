@@ -1,4 +1,8 @@
-"""Scores and values, as Boolean combinations of what they read at i and what they read at j."""
+"""Splits an attention's score or value into what it reads at i and what it reads at j.
+
+Neither LTL nor a dot product can read two positions freely. The translations to those therefore
+write a score as a Boolean combination of one-position values, and split cases on them.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +17,10 @@ V = TypeVar("V", bound=Hashable)  # a Boolean value at one position, in the targ
 
 
 class ScoreDecomposition(ABC, Generic[V]):
-    """An *outline* is a term whose atoms, the *parts*, are values read at i or at j.
+    """Finds the *outline* of a term: the same term over larger atoms, called *parts*.
 
-    Whatever reads only one of the two is a single part. A subclass says how values are made.
+    A part is a maximal subterm that reads only i or only j, already translated to the target's own
+    form `V`. A subclass says how values of that form are built.
     """
 
     def __init__(self, source: Terms, false: V, true: V, budget: Budget) -> None:
@@ -39,6 +44,7 @@ class ScoreDecomposition(ABC, Generic[V]):
     def is_symbol(self, value: V) -> bool: ...
 
     def outline(self, root: int) -> int:
+        """The outline of a source term, as an index into `self.terms`."""
         pure = {term: (value, "") for term, value in self._constants.items()}
         mixed: dict[int, int] = {}
 
@@ -68,7 +74,7 @@ class ScoreDecomposition(ABC, Generic[V]):
         return self.terms.atom("part", value, variable)
 
     def value(self, outline: int, at_j: Callable[[V], V] = lambda value: value) -> V:
-        """The outline's value, with each part at j replaced."""
+        """Put an outline together in the target's form, passing each part at j through `at_j`."""
         made = dict(self._constants)
         for term in self.terms.below([outline], self.budget):
             op, operands, label, variables = self.terms.nodes[term]
@@ -79,7 +85,9 @@ class ScoreDecomposition(ABC, Generic[V]):
         return made[outline]
 
     def split(self, outline: int, variable: str) -> tuple[V, int, int] | None:
-        """A part at this variable, if there is one, and the outline where it is true and false."""
+        """Shannon expansion: a part that reads `variable`, and the outline if it is true and if it
+        is false. None if no part reads the variable.
+        """
         if (outline, variable) not in self._splits:
             self._splits[outline, variable] = self._split(outline, variable)
         return self._splits[outline, variable]

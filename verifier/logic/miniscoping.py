@@ -1,11 +1,13 @@
-"""Makes `exists y. body` as narrow as it can be, since the cost is exponential in what it spans.
+"""Miniscoping: makes the scope of `exists y` as narrow as it can be.
 
-1. Conjuncts without y move out, and the quantifier goes into a disjunction.
-2. Other parts without y are split on (Shannon's expansion), if that leaves few cases. A score such
-   as "the same symbol as at x" becomes one lookup for each symbol, none of which reads x.
-3. What then says "the nearest y on one side of x such that" becomes a `nearest` subformula.
+The automaton of a quantifier can be exponential in its body, so a small body matters.
 
-Each step needs a non-empty word, and nothing else.
+1. Conjuncts that do not mention y move out, and the quantifier moves into a disjunction.
+2. Other parts without y are split on (Shannon expansion), if that leaves few cases. A score such
+   as "the same symbol as at x" becomes one search for each symbol, none of which reads x.
+3. What then says "the nearest y on one side of x such that" becomes a `nearest` node.
+
+These rules hold on non-empty words only.
 """
 
 from __future__ import annotations
@@ -19,8 +21,11 @@ from starfree.runtime.trampoline import Steps
 _Direction = tuple[bool, bool]  # leftward, strict
 
 
-class Quantifiers:
-    """In every method, `y` is the bound variable as a one-bit mask, above all others in play."""
+class Miniscoper:
+    """Builds quantifiers in a formula DAG, each with the narrowest scope.
+
+    In every method, `y` is the bound variable as a one-bit mask, numbered above all the free ones.
+    """
 
     def __init__(self, dag: FormulaDag, symbols: int) -> None:
         self._dag = dag
@@ -30,6 +35,7 @@ class Quantifiers:
         self._splits: dict[tuple[Ref, int], tuple[Ref, Ref, Ref] | None] = {}
 
     def exists(self, body: Ref, y: int) -> Steps[Ref]:
+        """A ref that means `exists y. body`."""
         if not body[1] & y:
             return body
         if (body, y) in self._known:
@@ -64,7 +70,7 @@ class Quantifiers:
         return sorted({_positive(ref): below for ref, below in found.items() if below}.items())
 
     def _assuming(self, body: Ref, facts: Iterable[Ref], y: int) -> Ref:
-        """The body where these facts, which do not mention y, hold."""
+        """Simplify the body on the assumption of some facts that do not mention y."""
         dag = self._dag
         image = {_positive(fact): negated(TRUE, fact[0] & 1) for fact in facts}
         settled = {ref[1] for ref in image if image[ref] == TRUE and dag[ref].op == "symbol"}
@@ -104,7 +110,7 @@ class Quantifiers:
     def _nearest(self, parts: list[Ref], y: int) -> Ref | None:
         """Match `y < x & value(y) [& !exists z. y < z & z < x & blocker(z)]`, in any direction."""
         dag = self._dag
-        value, sides, others = self._sorted(parts, y)
+        value, sides, others = self._partition(parts, y)
         if len(sides) != 1 or len(others) > 1 or not self._settings.match_nearest:
             return None
         ((x, direction),) = sides
@@ -114,16 +120,18 @@ class Quantifiers:
                 return None
             z = y << 1
             (inside,) = dag.operands(other, z)
-            blocker, bounds, rest = self._sorted(dag.conjuncts(inside, z), z)
+            blocker, bounds, rest = self._partition(dag.conjuncts(inside, z), z)
             if rest or bounds != {(x, direction), (y, (not direction[0], True))}:
                 return None
         literal, mask = dag.nearest(*direction, value, blocker)
         return literal, mask * x
 
-    def _sorted(
+    def _partition(
         self, parts: list[Ref], y: int
     ) -> tuple[Ref, set[tuple[int, _Direction]], list[Ref]]:
-        """What conjuncts say of y alone; on which side of which variable it is; and the rest."""
+        """Sort conjuncts into those about y alone, those that order y against another variable, and
+        the rest.
+        """
         own, sides, others = [], set(), []
         for part in parts:
             node, leftward = self._dag[part], bool(part[0] & 1)

@@ -1,4 +1,7 @@
-"""Words that show what a language is not. Its DFA gives them, and its evaluator confirms them."""
+"""Witnesses: pairs of words that show that a language is not star-free, or not stutter-invariant.
+
+They are read off the minimal DFA, and the input's own evaluator then confirms their verdicts.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +17,15 @@ from starfree.results.text import explain
 
 
 def counting_witness(spec: Spec, guards: Guards, counter: Counter, empty_word: bool) -> Witness:
-    """The verdict on prefix, n loops and suffix depends on n by a modulus, and on no filler.
+    """A counter as words: the verdict on prefix, n loops and suffix is periodic in n.
 
-    `empty_word` says whether the DFA has the input's verdict on that word.
+    `empty_word` says whether the DFA has the input's verdict on that word, so that it may be used.
     """
     cycle, loop, filler = counter
-    prefix, suffix = _reaching(guards, cycle[0]), _parting(guards, cycle[0], cycle[1])
+    prefix, suffix = (
+        _access_word(guards, cycle[0]),
+        _distinguishing_word(guards, cycle[0], cycle[1]),
+    )
     verdicts = [guards.accepts[guards.follow(state, suffix)] for state in cycle]
     period = next(
         p for p in range(2, len(cycle) + 1) if len(cycle) % p == 0 and verdicts[p:] == verdicts[:-p]
@@ -38,7 +44,7 @@ def counting_witness(spec: Spec, guards: Guards, counter: Counter, empty_word: b
 
 
 def refusal(spec: Spec, witness: Witness) -> InputError:
-    """Why a conversion cannot exist."""
+    """The error that says why no conversion exists, with the witness as its evidence."""
     if witness.filler:
         problem = "is not star-free, nor in AC0, so no program, formula or transformer defines it"
         hint = "`--to dfa` and `--to re` hold any regular language, and `--to hoa` shows it"
@@ -50,7 +56,10 @@ def refusal(spec: Spec, witness: Witness) -> InputError:
 
 
 def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
-    """A letter whose doubling changes the verdict. There is none if each edge ends in its loop."""
+    """A word whose verdict changes when one letter is doubled, if there is one.
+
+    In a minimal DFA there is none exactly if every letter that enters a state also loops there.
+    """
     harmless: set[tuple[int, ...]] = set()
     queue, seen = [0], {0}
     for state in queue:
@@ -59,8 +68,8 @@ def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
             seen.add(once)
             edge = guard, guards.edges(once).get(once, NO_LETTER)
             if (letter := guards.classes(edge, harmless).get((ANY_LETTER, NO_LETTER))) is not None:
-                prefix = _reaching(guards, state)
-                suffix = _parting(guards, once, guards.follow(once, [letter]))
+                prefix = _access_word(guards, state)
+                suffix = _distinguishing_word(guards, once, guards.follow(once, [letter]))
                 pair = [[*prefix, *[letter] * times, *suffix] for times in (1, 2)]
                 verdict = guards.accepts[guards.follow(once, suffix)]
                 _confirm(spec, guards, pair, verdict)
@@ -70,7 +79,8 @@ def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
     return None
 
 
-def _reaching(guards: Guards, state: int) -> list[Letter]:
+def _access_word(guards: Guards, state: int) -> list[Letter]:
+    """A shortest word that leads to this state."""
     start: tuple[int, ...] = (0,)
     word = shortest_path(
         start, lambda at: guards.moves(at).items(), lambda at: at[0] == state, guards.budget
@@ -79,7 +89,7 @@ def _reaching(guards: Guards, state: int) -> list[Letter]:
     return word
 
 
-def _parting(guards: Guards, *pair: int) -> list[Letter]:
+def _distinguishing_word(guards: Guards, *pair: int) -> list[Letter]:
     """A word that one of two states accepts, and the other does not."""
     word = shortest_path(
         pair,
@@ -92,7 +102,7 @@ def _parting(guards: Guards, *pair: int) -> list[Letter]:
 
 
 def _confirm(spec: Spec, guards: Guards, pair: Sequence[list[Letter]], first: bool) -> None:
-    """The first word has this verdict, and the second has the other."""
+    """Check by evaluation that the first word has the verdict `first`, and the second has not."""
     for word, verdict in zip(map(guards.tracks.word, pair), (first, not first), strict=True):
         if spec.evaluate(word, guards.budget).accepted != verdict:
             raise InternalError(f"the evaluator and the DFA disagree on the word {word}")

@@ -11,7 +11,7 @@ from starfree.core.words import Signature
 from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
 from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, negated
-from starfree.logic.miniscoping import Quantifiers
+from starfree.logic.miniscoping import Miniscoper
 from starfree.runtime.trampoline import Steps, finish
 
 _I, _J, _K = 1, 2, 4
@@ -19,18 +19,20 @@ _I, _J, _K = 1, 2, 4
 
 def brasp_to_dag(program: Program, signature: Signature, dag: FormulaDag) -> Ref:
     plain, _ = remove_markers(program, dag.budget)
-    lowering = _Lowering(plain, signature, dag)
+    lowering = _ProgramLowering(plain, signature, dag)
     for index in plain.needed(dag.budget):
         lowering.vectors[index] = lowering.vector(plain.operations[index])
     return lowering.verdict(lowering.vectors[plain.output], plain.at or "last")
 
 
-class _Lowering:
+class _ProgramLowering:
+    """Turns the vectors of a program without markers into formulas, whose free variable is i."""
+
     def __init__(self, program: Program, signature: Signature, dag: FormulaDag) -> None:
         self.terms = program.terms
         self.signature = signature
         self.dag = dag
-        self.quantifiers = Quantifiers(dag, len(signature.symbols))
+        self.miniscoper = Miniscoper(dag, len(signature.symbols))
         self.vectors: dict[int, Ref] = {}
         self.lowered: dict[int, Ref] = {0: FALSE, 1: TRUE}
 
@@ -74,7 +76,7 @@ class _Lowering:
             return self.lookup(attention, _moved(score, _J, _I), _moved(value, _J, _I))
         mixed, split = score if by_score else value, None
         if not (by_score and by_value):
-            split = self.quantifiers.split(mixed, _J) if mixed[1] & _J else (mixed, TRUE, FALSE)
+            split = self.miniscoper.split(mixed, _J) if mixed[1] & _J else (mixed, TRUE, FALSE)
         if split is None:
             return (yield self.quantified(attention, score, value))
         test, *cases = split
@@ -84,6 +86,7 @@ class _Lowering:
         return self.dag.choose(test, (yield then), (yield otherwise))
 
     def lookup(self, attention: Attention, score: Ref, value: Ref) -> Ref:
+        """`fetch` where the score and the value each read one position, here renamed to i."""
         dag, leftmost = self.dag, attention.tie == "leftmost"
         before, here, after = MASKS[attention.mask]
         wanted = dag.conjoin(score, value)
@@ -96,6 +99,7 @@ class _Lowering:
         return dag.nearest(before, not here, wanted, FALSE)
 
     def quantified(self, attention: Attention, score: Ref, value: Ref) -> Steps[Ref]:
+        """`fetch` by the definition: some unmasked j scores, and no better k does."""
         dag, leftmost = self.dag, attention.tie == "leftmost"
         before, here, after = MASKS[attention.mask]
 
@@ -106,15 +110,18 @@ class _Lowering:
         if value != TRUE:  # beyond an unmasked j, the mask matters only if it is i that ends it
             within = TRUE if (before if leftmost else after) else unmasked(_K)
             better = dag.all((self.beyond(_J, _K, leftmost, True), within, _moved(score, _J, _K)))
-            best = negated((yield self.quantifiers.exists(better, _K)))
-        found: Ref = yield self.quantifiers.exists(dag.all((unmasked(_J), score, value, best)), _J)
+            best = negated((yield self.miniscoper.exists(better, _K)))
+        found: Ref = yield self.miniscoper.exists(dag.all((unmasked(_J), score, value, best)), _J)
         return found
 
     def beyond(self, outer: int, inner: int, leftward: bool, strict: bool) -> Ref:
+        """The variable `inner` lies on that side of `outer`."""
         return negated(self.dag.make("order", int(strict != leftward), outer | inner), leftward)
 
     def verdict(self, output: Ref, end: str) -> Ref:
-        """The output at that end. Conjuncts that are sentences stay apart from the position."""
+        """The sentence that the output holds at that end. Conjuncts that read no position stay
+        outside it.
+        """
         dag, flip = self.dag, output[0] & 1
         parts = dag.conjuncts(negated(output, flip))[::-1]
         sentences, rest = [ref for ref in parts if not ref[1]], [ref for ref in parts if ref[1]]

@@ -20,7 +20,7 @@ from starfree.runtime.budget import Budget
 def brasp_to_fo(program: Program, budget: Budget) -> Formula:
     """The sentence rejects the empty word if the program has no verdict on it."""
     plain, _ = remove_markers(program, budget)
-    translator = _Translator(plain, budget)
+    translator = _VectorTranslator(plain, budget)
     terms, definitions = translator.terms, list[Definition]()
     namer = Namer(["first", "last", *program.props])
     for index in plain.needed(budget):
@@ -40,7 +40,9 @@ def brasp_to_fo(program: Program, budget: Budget) -> Formula:
     return Formula(program.vocabulary, terms, tuple(definitions), sentence)
 
 
-class _Translator:
+class _VectorTranslator:
+    """Writes each vector as a formula in i. It calls the definitions of earlier vectors."""
+
     def __init__(self, program: Program, budget: Budget) -> None:
         self.source = program.terms
         self.budget = budget

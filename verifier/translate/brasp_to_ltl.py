@@ -33,7 +33,7 @@ class NeedsPositions(InputError):
 def brasp_to_ltl(program: Program, budget: Budget) -> Temporal:
     """A formula that agrees with the program on every word but the empty one."""
     plain, _ = remove_markers(program, budget)
-    writer = _Writer(plain, budget)
+    writer = _TemporalTranslator(plain, budget)
     for index in plain.needed(budget):
         _, value, attention = plain.operations[index]
         outline = writer.outline(value)
@@ -48,7 +48,9 @@ def brasp_to_ltl(program: Program, budget: Budget) -> Temporal:
     return Temporal(program.vocabulary, writer.ltl, root, writer.at, tuple(names.items()))
 
 
-class _Writer(ScoreDecomposition[int]):
+class _TemporalTranslator(ScoreDecomposition[int]):
+    """Writes each vector as a term of `ltl`."""
+
     def __init__(self, program: Program, budget: Budget) -> None:
         super().__init__(program.terms, FALSE, TRUE, budget)
         self.ltl = Terms()
@@ -77,6 +79,7 @@ class _Writer(ScoreDecomposition[int]):
         return shortened(self.ltl, term, self._declared, self.budget, unless)
 
     def attend(self, attention: Attention, value: int) -> int:
+        """An attention, by cases on what its score reads at i. `value` is an outline."""
         tie, mask, whole, given = attention
         assert given is not None  # it went with the markers
         default, known = self.value(self.outline(given)), dict[int, int]()
@@ -95,6 +98,7 @@ class _Writer(ScoreDecomposition[int]):
         return finish(cases(self.outline(whole)), self.budget)
 
     def _case(self, tie: str, mask: str, hit: int, value: int, default: int) -> int:
+        """An attention whose score, `hit`, reads only j."""
         ltl, fetch = self.ltl, partial(self._lookup, tie, mask, self.short(hit))
         if default <= TRUE and not self.split(value, "i"):  # the default is a polarity
             return ltl.combine(
@@ -125,7 +129,7 @@ class _Writer(ScoreDecomposition[int]):
         return found if here else apply(ltl, step, [found])
 
     def at_end(self, root: int) -> int:
-        """A term for the position where it is read, beyond which there is nothing."""
+        """Simplify a term for the end where it is read, past which operators see nothing."""
         step, span = (STEPS[0], SPANS[0]) if self.at == "last" else (STEPS[1], SPANS[1])
         there: dict[int, int] = {}
         for term in self.ltl.below([root], self.budget):

@@ -1,4 +1,4 @@
-"""FO[<] to subformulas. A definition is lowered once for each order that its arguments come in."""
+"""FO[<] to the formula DAG. A definition is lowered once for each order of its arguments."""
 
 from __future__ import annotations
 
@@ -6,20 +6,22 @@ from starfree.core.words import Signature
 from starfree.languages.fo.formula import COMPARISONS, Formula
 from starfree.languages.terms import BINDERS, TRUTH, Node
 from starfree.logic.dag import FALSE, TRUE, FormulaDag, Ref, negated, spread
-from starfree.logic.miniscoping import Quantifiers
+from starfree.logic.miniscoping import Miniscoper
 from starfree.runtime.trampoline import Steps, finish
 
 
 def fo_to_dag(formula: Formula, signature: Signature, dag: FormulaDag) -> Ref:
-    return finish(_Lowering(formula, signature, dag).term(formula.sentence, {}), dag.budget)
+    return finish(_FormulaLowering(formula, signature, dag).term(formula.sentence, {}), dag.budget)
 
 
-class _Lowering:
+class _FormulaLowering:
+    """Lowers terms. `levels` numbers the variables in scope, from the outermost quantifier in."""
+
     def __init__(self, formula: Formula, signature: Signature, dag: FormulaDag) -> None:
         self.formula = formula
         self.signature = signature
         self.dag = dag
-        self.quantifiers = Quantifiers(dag, len(signature.symbols))
+        self.miniscoper = Miniscoper(dag, len(signature.symbols))
         self.free: list[frozenset[str]] = []
         formula.terms.extend_free_variables(self.free, dag.budget)
         self.known: dict[tuple[int, ...], Ref] = {}
@@ -38,7 +40,7 @@ class _Lowering:
             level, flip = max(key[1:], default=-1) + 1, node.op == "forall"
             inner = dict(zip(self.free[term], key[1:], strict=True))
             body = yield self.term(node.operands[0], inner | {node.variables[0]: level})
-            result = negated((yield self.quantifiers.exists(negated(body, flip), 1 << level)), flip)
+            result = negated((yield self.miniscoper.exists(negated(body, flip), 1 << level)), flip)
         elif node.op == "call":
             _, parameters, definition = self.formula.definitions[node.label]
             rank = {level: k for k, level in enumerate(sorted(set(key[1:])))}

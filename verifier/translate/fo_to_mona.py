@@ -31,6 +31,8 @@ _SIGNS = {
 
 
 class MonaProgram:
+    """A MONA program being written: predicates for the letters, then those of each sentence."""
+
     def __init__(self, signature: Signature, budget: Budget) -> None:
         self._budget = budget
         self._lines = ["m2l-str;"]

@@ -1,4 +1,4 @@
-"""LTL to subformulas. Each temporal operator is one `nearest`.
+"""LTL to the formula DAG. Each temporal operator becomes one `nearest` node.
 
 The connectives above the outermost temporal operators join sentences, not statements about a
 position, so that each part can get its minimal DFA before the parts are combined.

@@ -30,10 +30,10 @@ def re_to_dfa(
     expression: Expression, tracks: Tracks, budget: Budget, backward: bool = False
 ) -> Automaton:
     """The minimal automaton, right on the empty word too. `backward` reads words from the end."""
-    return Compiler(tracks, budget).whole(expression, backward)
+    return ExpressionCompiler(tracks, budget).whole(expression, backward)
 
 
-class Compiler:
+class ExpressionCompiler:
     """Builds the automata of terms. Raises `TooManyStates` when a step passes `most` states."""
 
     def __init__(self, tracks: Tracks, budget: Budget, most: int = _ANY_SIZE) -> None:
@@ -101,7 +101,11 @@ class Compiler:
     def _chain(
         self, parts: Sequence[Automaton], least: int, loops: bool = False, most: int = _ANY_SIZE
     ) -> Automaton:
-        """When the subsets multiply, start again and keep only the runs that no other includes."""
+        """Concatenate at least the first `least` parts. With `loops`, the last may repeat.
+
+        If the subsets explode, start again, and drop from each subset the states that another
+        subsumes.
+        """
         self._budget.check()
         most, poll = min(most, self._most), self._budget.check
         modest = self._modest(parts)
@@ -131,14 +135,16 @@ class Compiler:
         return heap[0][2]
 
     def _concatenate(self, factors: Sequence[Automaton]) -> Automaton:
-        """A prefix, as in `.*a.{40}.*`, can need exponentially more states than any suffix."""
+        """Try from both ends: a prefix, as in `.*a.{40}.*`, can need far more states than any
+        suffix.
+        """
         for way in (1, -1) if len(factors) > 2 else ():
             with suppress(TooManyStates):
                 return self._fold(factors, way, 8 * self._modest(factors))
         return self._fold(factors, 1, _ANY_SIZE)
 
     def _fold(self, factors: Sequence[Automaton], way: int, most: int) -> Automaton:
-        """From one end, minimising whenever the new factors are as large as what went before."""
+        """Concatenate from one end, and minimise whenever the new factors outgrow the rest."""
         parts, waiting = list[Automaton](), 0
         for factor in factors[::way]:
             waiting += factor.states if parts else 0

@@ -23,15 +23,17 @@ def re_to_fo(expression: Expression, budget: Budget) -> Formula | None:
     nodes, used = halves.terms.nodes, halves.terms.below([halves.root], budget)
     if any(nodes[k].op == "repeat" and nodes[nodes[k].operands[0]].op != "class" for k in used):
         return None
-    writer = _Writer(expression, halves)
+    translator = _FactorTranslator(expression, halves)
     for term in used:
         budget.tick()
-        writer.define(term)
-    sentence = writer.sentence()
-    return Formula(expression.vocabulary, writer.terms, tuple(writer.definitions), sentence)
+        translator.define(term)
+    sentence = translator.sentence()
+    return Formula(expression.vocabulary, translator.terms, tuple(translator.definitions), sentence)
 
 
-class _Writer:
+class _FactorTranslator:
+    """Writes a definition for each subterm."""
+
     def __init__(self, expression: Expression, halves: Halves) -> None:
         self.halves = halves
         self.nodes = halves.terms.nodes
@@ -67,6 +69,7 @@ class _Writer:
         return self.bind("exists", "xy", self.terms.all([ends, whole]))
 
     def spells(self, term: int, x: str, y: str) -> int:
+        """The formula that says that the positions from x to y are a word of the term."""
         node = self.nodes[term]
         if term in self.defined:
             return self.terms.atom("call", self.defined[term], x, y)

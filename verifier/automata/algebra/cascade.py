@@ -28,12 +28,16 @@ from starfree.runtime.budget import Budget
 OUTSIDE = -1
 
 
-class Set(NamedTuple):
+class StateSet(NamedTuple):
+    """The states that a run may be in, and the length that it has read, by the modulus."""
+
     phase: int
     states: frozenset[int]
 
 
 class Step(NamedTuple):
+    """A letter can take a run from the set `source` to the set `target`."""
+
     source: int  # the number of a set, or OUTSIDE
     letter: int  # the number of a class of letters or, from OUTSIDE, the state that is entered
     target: int
@@ -57,8 +61,9 @@ class Permutation(NamedTuple):
 
 
 class Cascade:
-    """`maps` says where each class of letters takes the states that it keeps in the component.
+    """The decomposition of one component, which `levels` carries out.
 
+    `maps` says where each class of letters takes the states that it keeps in the component.
     `arrivals` are the (state, phase) pairs at which a run can enter.
     """
 
@@ -80,7 +85,7 @@ class Cascade:
         possible = defaultdict[int, set[int]](set)
         for state, phase in reachable(arrivals, onward, budget):
             possible[phase].add(state)
-        self.sets = [Set(phase, frozenset(possible[phase])) for phase in range(modulus)]
+        self.sets = [StateSet(phase, frozenset(possible[phase])) for phase in range(modulus)]
         self._steps = [Step(OUTSIDE, state, phase) for state, phase in sorted(arrivals)]
         for phase, letter in ((p, a) for p in range(modulus) for a in range(len(maps))):
             if self._image(possible[phase], letter):
@@ -214,7 +219,7 @@ class Cascade:
         onward = defaultdict(list)
         for step in self._steps:
             onward[step.source].append(step)
-        parts: dict[tuple[int, int], Set] = {}
+        parts: dict[tuple[int, int], StateSet] = {}
         moves, queue = [], [(OUTSIDE, 0)]
         for pair in queue:
             for step in onward[pair[0]]:
@@ -224,10 +229,10 @@ class Cascade:
                 phase, states = self.sets[step.target]
                 tile = level.writes.get(step, pair[1]) if step.target in tiles else 0
                 if (target := (step.target, tile)) not in parts:
-                    parts[target] = Set(phase, tiles.get(step.target, [states])[tile])
+                    parts[target] = StateSet(phase, tiles.get(step.target, [states])[tile])
                     queue.append(target)
                 moves.append((pair, step.letter, target))
-        numbers: dict[Set, int] = {}
+        numbers: dict[StateSet, int] = {}
         for pair in sorted(parts):
             level.refined[pair] = numbers.setdefault(parts[pair], len(numbers))
         self.sets, new = list(numbers), level.refined

@@ -19,9 +19,10 @@ from starfree.automata.guards import Guards, Letter
 
 
 class Counter(NamedTuple):
-    """`loop` takes each state of the cycle to the next.
+    """A word, `loop`, that takes each state of the cycle to the next.
 
-    `filler`, if there is one, is as long and moves none of them: positions do not tell the count.
+    A `filler` is a word of the same length that moves none of them. If there is one, the position
+    does not tell how far the cycle has turned, so the language is not even in AC⁰.
     """
 
     cycle: list[int]
@@ -59,6 +60,8 @@ class Components:
 
 
 class Component:
+    """One strongly connected component, and the search for its counters."""
+
     def __init__(self, whole: Components, states: list[int]) -> None:
         self.states = states
         self.modulus = 1  # the least one that the counters so far allow

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from starfree.automata.dfa import Dfa
-from starfree.automata.export.labels import Labels
+from starfree.automata.export.labels import GuardFormulas
 from starfree.automata.guards import ANY_LETTER, Guards
 from starfree.core.errors import printable
 from starfree.core.names import spelled
@@ -18,7 +18,7 @@ _PIECE = 2_000  # characters; Graphviz limits the length of one quoted string
 
 def write_dot(dfa: Dfa, budget: Budget) -> str:
     guards = Guards(dfa, budget)
-    labels = Labels(guards)
+    labels = GuardFormulas(guards)
     lines = _opening(0, dfa.accepting)
     written: dict[int, str] = {}
     for state in range(dfa.states):
@@ -53,7 +53,7 @@ def _graph(lines: Iterable[str]) -> str:
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _label(guard: int, guards: Guards, labels: Labels) -> str:
+def _label(guard: int, guards: Guards, labels: GuardFormulas) -> str:
     """Lines of symbols, each with what it needs of the propositions in braces."""
     lines = []
     for condition, symbols in guards.by_symbol(guard).items():

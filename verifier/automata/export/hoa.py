@@ -10,14 +10,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from starfree.automata.dfa import Dfa
-from starfree.automata.export.labels import Labels
+from starfree.automata.export.labels import GuardFormulas
 from starfree.automata.guards import ANY_LETTER, Guards
 from starfree.core.names import Namer
 from starfree.runtime.budget import Budget
 
 
 def write_hoa(dfa: Dfa, budget: Budget) -> str:
-    writer = _Writer(Guards(dfa, budget))
+    writer = _EdgeWriter(Guards(dfa, budget))
     symbols, props = dfa.tracks.signature.symbols, dfa.tracks.signature.props
     namer = Namer([*symbols, *props])
     names = [namer.fresh(f"Q_{s}") if s in writer.props else s for s in symbols] + [*props]
@@ -45,12 +45,14 @@ def write_hoa(dfa: Dfa, budget: Budget) -> str:
     return "\n".join([*lines, "--END--"]) + "\n"
 
 
-class _Writer:
+class _EdgeWriter:
+    """Writes guards as HOA labels, with aliases for the parts that they share."""
+
     def __init__(self, guards: Guards) -> None:
         self.guards = guards
         signature = guards.tracks.signature
         self.props = {p: str(len(signature.symbols) + k) for k, p in enumerate(signature.props)}
-        self._labels = Labels(guards, xor=False)
+        self._labels = GuardFormulas(guards, xor=False)
         used = dict.fromkeys(g for s in range(len(guards.roots)) for g in guards.edges(s).values())
         self._cases = {guard: guards.by_symbol(guard) for guard in used}
         for condition in (c for cases in self._cases.values() for c in cases):

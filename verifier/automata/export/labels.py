@@ -13,12 +13,16 @@ from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards
 
 
 class Factor(NamedTuple):
+    """The outermost operator of a guard's formula."""
+
     op: str  # "prop", "not" (a proposition), "and", "or" or "xor"
     operands: tuple[int, ...] = ()  # guards
     prop: str = ""
 
 
-class Labels:
+class GuardFormulas:
+    """Factors guards into formulas. `xor` is turned off for a format that lacks it."""
+
     def __init__(self, guards: Guards, xor: bool = True) -> None:
         self.factors: dict[int, Factor] = {}  # operands first
         self._guards = guards

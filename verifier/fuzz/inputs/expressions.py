@@ -16,7 +16,9 @@ _ANYTHING = ("not", _NOTHING)
 
 
 @dataclass(frozen=True)
-class Expression(Sample):
+class SampleExpression(Sample):
+    """A regular expression, as nested tuples."""
+
     kind = "re"
     tree: Term
 
@@ -50,8 +52,8 @@ class Expression(Sample):
 
 def random_expression(
     rng: Random, symbols: str = "ab", depth: int = 4, stars: bool = True
-) -> Expression:
-    return Expression(symbols, "", random_tree(rng, symbols, depth, stars))
+) -> SampleExpression:
+    return SampleExpression(symbols, "", random_tree(rng, symbols, depth, stars))
 
 
 def random_tree(

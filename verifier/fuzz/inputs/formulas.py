@@ -21,16 +21,20 @@ from starfree.fuzz.inputs.sample import (
 )
 
 
-class Definition(NamedTuple):
+class _Predicate(NamedTuple):
+    """A named formula, which later ones may call."""
+
     name: str
     parameters: Sequence[str]
     body: Term
 
 
 @dataclass(frozen=True)
-class Formula(Sample):
+class SampleFormula(Sample):
+    """A first-order sentence."""
+
     kind = "fo"
-    definitions: tuple[Definition, ...]
+    definitions: tuple[_Predicate, ...]
     sentence: Term
 
     def __str__(self) -> str:
@@ -61,11 +65,11 @@ class Formula(Sample):
         return replace(self, sentence=logic.mutated_term(rng, self.sentence))
 
     def trapped(self, rng: Random, factor: Letters) -> Self:
-        trap = [Definition("t0", "x", logic.has_letter(factor[0], "x"))]
+        trap = [_Predicate("t0", "x", logic.has_letter(factor[0], "x"))]
         for letter in factor[1:]:
             before = ("exists", "y", ("&", ("plus", "x", "y", 1), ("name", trap[-1].name, "y")))
             trap.append(
-                Definition(f"t{len(trap)}", "x", ("&", logic.has_letter(letter, "x"), before))
+                _Predicate(f"t{len(trap)}", "x", ("&", logic.has_letter(letter, "x"), before))
             )
         sentence = (rng.choice("^^|"), self.sentence, ("exists", "x", ("name", trap[-1].name, "x")))
         return replace(self, definitions=(*self.definitions, *trap), sentence=sentence)
@@ -84,7 +88,7 @@ class Formula(Sample):
                     yield replace(self, definitions=spliced(self.definitions, k, new))
 
 
-def random_formula(rng: Random, signature: Names | None = None) -> Formula:
+def random_formula(rng: Random, signature: Names | None = None) -> SampleFormula:
     symbols, props = signature or rng.choice(SIGNATURES)
     arities = dict.fromkeys([*(f"Q_{s}" for s in symbols), *props, "first", "last"], 1)
 
@@ -122,9 +126,9 @@ def random_formula(rng: Random, signature: Names | None = None) -> Formula:
     definitions = []
     for k in range(rng.randint(0, 2)):
         parameters = rng.sample("xyz", rng.randint(0, 3))
-        definitions.append(Definition(f"d{k}", parameters, formula(parameters, 1)))
+        definitions.append(_Predicate(f"d{k}", parameters, formula(parameters, 1)))
         arities[f"d{k}"] = len(parameters)
-    return Formula(symbols, props, tuple(definitions), formula([], rng.randint(1, 3)))
+    return SampleFormula(symbols, props, tuple(definitions), formula([], rng.randint(1, 3)))
 
 
 def _free(term: Term) -> set[str]:

@@ -37,6 +37,8 @@ CONNECTIVES: dict[str, Callable[[bool, bool], bool]] = {
 
 @dataclass(frozen=True)
 class Sample(ABC):
+    """A random input. It can write its file, judge a word, and make related inputs."""
+
     kind: ClassVar[str]
     symbols: str
     props: str
@@ -74,6 +76,8 @@ class Sample(ABC):
 
 
 class _Lettered(Protocol):
+    """Anything that has symbols and propositions."""
+
     @property
     def symbols(self) -> Sequence[str]: ...
 

@@ -13,6 +13,8 @@ from starfree.fuzz.inputs.sample import Letters, Sample, spliced
 
 @dataclass(frozen=True)
 class SampleDfa(Sample):
+    """A DFA, whose transitions may be partial."""
+
     kind = "dfa"
     rows: tuple[tuple[int, ...], ...]  # by state and symbol; -1 where there is no transition
     initial: int

@@ -45,7 +45,9 @@ SPELLINGS = {
 
 
 @dataclass(frozen=True)
-class Ltl(Sample):
+class SampleLtl(Sample):
+    """An LTL formula, read `at` the first or the last position."""
+
     kind = "ltl"
     at: str
     term: Term
@@ -144,12 +146,12 @@ def holds(term: Term, word: Letters, position: int) -> bool:
 
 def random_ltl(
     rng: Random, signature: Names | None = None, tense: str = "mixed", dialect: str | None = None
-) -> Ltl:
+) -> SampleLtl:
     """A formula that has only the operators of that tense and that dialect."""
     symbols, props = signature or rng.choice(SIGNATURES)
     at = {"future": "first", "past": "last"}.get(tense) or rng.choice(["first", "last"])
     term = _random_term(rng, symbols + props, _operators(tense, dialect), rng.randint(2, 4))
-    return Ltl(symbols, props, at, term, tense, dialect)
+    return SampleLtl(symbols, props, at, term, tense, dialect)
 
 
 def _random_term(rng: Random, atoms: str, operators: Sequence[str], depth: int) -> Term:

@@ -1,8 +1,8 @@
-"""Sentences to their minimal DFAs.
+"""Sentences of the formula DAG to their minimal DFAs.
 
-The outermost connectives are products. Under them are quantified sentences, for which there are up
-to three constructions. Each is exponentially better than the others somewhere, so those that apply
-take turns until one is done.
+The outermost connectives become products. Under them are quantified sentences, for which there are
+up to three constructions: `bottom_up`, `top_down` and `progression`. Each is exponentially better
+than the others on some inputs, so those that apply take turns until one is done.
 """
 
 from __future__ import annotations
@@ -29,11 +29,13 @@ def dag_to_automata(
 
     Its verdict on the empty word is arbitrary, but will be `empty` where that saves a product.
     """
-    compiler = _Compiler(dag, roots, tracks, empty)
+    compiler = _SentenceCompiler(dag, roots, tracks, empty)
     return [compiler.automaton(root) for root in roots]
 
 
-class _Compiler:
+class _SentenceCompiler:
+    """Finds which fragment of the logic each node is in, and so which constructions apply."""
+
     def __init__(
         self, dag: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
     ) -> None:
@@ -76,7 +78,11 @@ class _Compiler:
         return {k: self.fragment[dag.children(k)[0]] for k in outer if nodes[k].op == "exists"}
 
     def is_one_piece(self, root: Ref, parts: dict[int, int]) -> bool:
-        """If one part reads most propositions, each product would go over the whole result."""
+        """Whether to try progression on the whole Boolean combination.
+
+        That pays if one part reads most of the propositions: each product would walk all of its
+        diagrams.
+        """
         count = self.props[root[0] >> 1].bit_count()
         if count <= self.settings.many_props or len(parts) < 2:
             return False

@@ -44,6 +44,8 @@ def _plan(dag: FormulaDag, roots: Sequence[Ref]) -> dict[int, list[Ref]]:
 
 
 class _Factor(NamedTuple):
+    """An operand of a product, with the product's track for each of its free variables."""
+
     size: int
     serial: int  # breaks ties
     automaton: Automaton
@@ -52,7 +54,7 @@ class _Factor(NamedTuple):
 
 
 class BottomUp:
-    """Builds on demand. A construction that is stopped loses only the step that it was in."""
+    """Builds and caches the automata of nodes. If it is stopped, it loses only its last step."""
 
     def __init__(
         self, dag: FormulaDag, roots: Sequence[Ref], tracks: Tracks, empty: bool | None
@@ -66,7 +68,7 @@ class BottomUp:
         self.built: dict[int, Automaton] = {}
 
     def result(self, root: Ref) -> Automaton:
-        """The last product takes in the root's sign and the verdict on the empty word."""
+        """The automaton of a root. The last product also negates it, and sets the empty word."""
         index = root[0] >> 1
         if self.uses[index] > 1 or index in self.built or self.dag[root].op not in TRUTH:
             self.build(index)
@@ -91,6 +93,7 @@ class BottomUp:
         return self.built[wanted]
 
     def lacks(self, index: int) -> bool:
+        """Whether a node's automaton is still needed, and not yet built."""
         return self.uses[index] > 0 and index not in self.built
 
     def settle(self, index: int, automaton: Automaton) -> None:
@@ -100,6 +103,7 @@ class BottomUp:
             self.release(index)
 
     def release(self, user: int) -> None:
+        """Drop the automata that only this node needed."""
         stack = list(self.plan[user])
         while stack:
             index = stack.pop()[0] >> 1

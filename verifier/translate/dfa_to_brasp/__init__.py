@@ -2,8 +2,8 @@
 
 A run enters each strongly connected component at most once, so one latch says whether it is there.
 That is all that a component of one state needs. In a larger one a cascade tells the state: see
-`automata.cascade`, and `levels.py` for its terms. Where the component has counters, the
-cascade reads the position by a modulus: see `automata.counters`.
+`algebra.cascade`, and `levels.py` for its terms. Where the component has counters, the
+cascade reads the position by a modulus: see `algebra.counters`.
 
 Every attention is `rightmost [j<i, reset(j)] value(j)`, so the program is also a formula of past
 LTL. The cascade of a component can be exponential in its size.
@@ -18,8 +18,8 @@ from starfree.automata.algebra.counters import Component, Components
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import FALSE, TRUE
-from starfree.translate.dfa_to_brasp.levels import Levels
-from starfree.translate.dfa_to_brasp.terms import Latches
+from starfree.translate.dfa_to_brasp.latches import Latches
+from starfree.translate.dfa_to_brasp.levels import CascadeLatches
 
 
 def dfa_to_brasp(components: Components, vocabulary: Vocabulary, eos: bool) -> Program:
@@ -27,7 +27,7 @@ def dfa_to_brasp(components: Components, vocabulary: Vocabulary, eos: bool) -> P
 
     With `eos` the program has that marker, and so a verdict on the empty word.
     """
-    translator = _Translator(components, after=not eos)
+    translator = _ComponentTranslator(components, after=not eos)
     for component in components:
         translator.add(component)
     terms, budget = translator.terms, translator.latches.budget
@@ -39,7 +39,9 @@ def dfa_to_brasp(components: Components, vocabulary: Vocabulary, eos: bool) -> P
     return Program(vocabulary, *translator.latches.operations(output), eos=eos)
 
 
-class _Translator:
+class _ComponentTranslator:
+    """Adds the latches of one component after another, and collects the terms for each verdict."""
+
     def __init__(self, components: Components, after: bool) -> None:
         self.guards = components.guards
         self.latches = Latches(self.guards)
@@ -53,7 +55,9 @@ class _Translator:
         entries = {state: self.entries[state] for state in states if state in self.entries}
         levels = None
         if len(states) > 1:
-            levels = Levels(self.latches, component.cascade(), self._letters(component), entries)
+            levels = CascadeLatches(
+                self.latches, component.cascade(), self._letters(component), entries
+            )
 
         def among(some: Collection[int], after: bool = False) -> int:
             return levels.among(some, after) if levels else TRUE if some else FALSE

@@ -1,4 +1,4 @@
-"""A short term that is true in some cases and false in others, whatever it is in the rest."""
+"""Greedy two-level minimisation: a short term that is true in some cases and false in others."""
 
 from __future__ import annotations
 
@@ -22,10 +22,11 @@ def cases_of(groups: Iterable[tuple[Iterable[int], int]], budget: Budget) -> dic
     return cases
 
 
-class Cases:
-    """Cases are bits. A term may be known to hold in one, known not to, or neither.
+class CoverFinder:
+    """Tells cases apart by terms. A set of cases is a bit mask, and `holds` has one for each term.
 
-    Any two cases that are to be told apart must differ in a term that is known in both.
+    In a case, a term may be known to hold, known not to, or neither. Any two cases that are to be
+    told apart must differ in a term that is known in both.
     """
 
     def __init__(self, terms: Terms, holds: Mapping[int, int], budget: Budget) -> None:
@@ -37,8 +38,8 @@ class Cases:
                 distinct.setdefault((cases, fails), term)
         self._literals = [(term, cases, fails) for (cases, fails), term in distinct.items()]
 
-    def telling(self, true: int, false: int) -> int:
-        """A disjunction of conjunctions or, if that is shorter, the dual."""
+    def separating(self, true: int, false: int) -> int:
+        """A DNF or, if shorter, a CNF that holds in the cases `true` and fails in `false`."""
         terms = self._terms
         flip = true.bit_count() > false.bit_count()
         fewer, more = (false, true) if flip else (true, false)

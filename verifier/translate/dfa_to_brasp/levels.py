@@ -18,13 +18,13 @@ from itertools import product
 from starfree.automata.algebra.cascade import OUTSIDE, Cascade, Level, Step
 from starfree.core.words import prefix_code
 from starfree.languages.terms import TRUE
-from starfree.translate.dfa_to_brasp.covers import Cases, cases_of
-from starfree.translate.dfa_to_brasp.terms import Latches
+from starfree.translate.dfa_to_brasp.covers import CoverFinder, cases_of
+from starfree.translate.dfa_to_brasp.latches import Latches
 
 _Fact = tuple[int, int]  # a term that speaks of the set before a position, and one of that after
 
 
-class Levels:
+class CascadeLatches:
     """Tells the state of a run while it is in one component. Elsewhere the terms mean nothing.
 
     `letters` has the terms that hold of each class of letters. `entries` has, for each state, the
@@ -59,7 +59,7 @@ class Levels:
     def among(self, states: Iterable[int], after: bool = False) -> int:
         """The state before a position, or after it, is one of these."""
         true = sum(self._sets[state] for state in states)
-        return self._final[after].telling(true, (1 << len(self._facts)) - 1 - true)
+        return self._final[after].separating(true, (1 << len(self._facts)) - 1 - true)
 
     def _signed(self, fact: _Fact, holds: bool) -> _Fact:
         return fact if holds else (self._terms.negate(fact[0]), self._terms.negate(fact[1]))
@@ -70,11 +70,11 @@ class Levels:
         for other, facts in enumerate(self._facts):
             facts.append(fact if other == number else contrary)
 
-    def _cases(self, facts: Iterable[list[_Fact]], side: int) -> Cases:
+    def _cases(self, facts: Iterable[list[_Fact]], side: int) -> CoverFinder:
         groups = (([fact[side] for fact in known], 1 << k) for k, known in enumerate(facts))
-        return Cases(self._terms, cases_of(groups, self._budget), self._budget)
+        return CoverFinder(self._terms, cases_of(groups, self._budget), self._budget)
 
-    def _step_cases(self, steps: Sequence[Step]) -> Cases:
+    def _step_cases(self, steps: Sequence[Step]) -> CoverFinder:
         terms = self._terms
         sources, letters, targets, entered = (defaultdict[int, int](int) for _ in range(4))
         for k, (source, letter, target) in enumerate(steps):
@@ -94,7 +94,7 @@ class Levels:
         groups += [(self._letters[letter], cases) for letter, cases in letters.items()]
         for side, ends in enumerate((sources, targets)):
             groups += [([f[side] for f in self._facts[k]], cases) for k, cases in ends.items()]
-        return Cases(terms, cases_of(groups, self._budget), self._budget)
+        return CoverFinder(terms, cases_of(groups, self._budget), self._budget)
 
     def _bits(self, level: Level) -> list[_Fact]:
         """The latches of a level, least significant first."""
@@ -118,9 +118,9 @@ class Levels:
             for bit, value in _code(level, step.target, level.writes.get(step, 0), width).items():
                 values[bit][value] |= 1 << k
         cases = self._step_cases(steps)
-        reset = cases.telling(writes, keeps) if keeps else TRUE
+        reset = cases.separating(writes, keeps) if keeps else TRUE
         return [
-            self._latches.latch("T", reset, cases.telling(true, false), initial.get(bit, False))
+            self._latches.latch("T", reset, cases.separating(true, false), initial.get(bit, False))
             for bit, (false, true) in enumerate(values)
         ]
 
@@ -160,7 +160,7 @@ class Levels:
                 true = sum(1 << k for k in merged)
                 false = (1 << len(known)) - 1 - true
                 self._single_out(
-                    number, (sides[0].telling(true, false), sides[1].telling(true, false))
+                    number, (sides[0].separating(true, false), sides[1].separating(true, false))
                 )
                 settled |= 1 << number
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from starfree.automata.dfa import Dfa
-from starfree.automata.rows import Allowance, Rows, TooMuchWork
+from starfree.automata.rows import StepLimit, SymbolDfa, TooMuchWork
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Vocabulary
@@ -23,7 +23,7 @@ from starfree.translate.dfa_to_re.pruning import shortest
 
 def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
     """The DFA is minimal and reads no propositions."""
-    rows = Rows.of(dfa, budget)
+    rows = SymbolDfa.of(dfa, budget)
     builder = ExpressionBuilder([symbol for letter in rows.letters for symbol in letter], budget)
     try:
         candidates = _without_stars(rows, builder)
@@ -34,24 +34,24 @@ def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
     return Expression(replace(vocabulary, alphabet=alphabet, mentions={}), builder.terms, root)
 
 
-def _without_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
+def _without_stars(rows: SymbolDfa, builder: ExpressionBuilder) -> list[int]:
     settings = builder.budget.configuration.expressions
     candidates, steps = list[int](), settings.first_steps
     while not candidates:
         with suppress(TooMuchWork):
-            candidates += star_free_terms(rows, builder, Allowance(steps, builder.budget))
+            candidates += star_free_terms(rows, builder, StepLimit(steps, builder.budget))
         with suppress(TooMuchWork):
-            allowance = Allowance(steps, builder.budget)
-            mirrored = star_free_terms(rows.mirror(allowance), builder, allowance)
+            limit = StepLimit(steps, builder.budget)
+            mirrored = star_free_terms(rows.mirror(limit), builder, limit)
             candidates += map(builder.mirror, mirrored)
         steps *= settings.growth
     return candidates
 
 
-def _with_stars(rows: Rows, builder: ExpressionBuilder) -> list[int]:
+def _with_stars(rows: SymbolDfa, builder: ExpressionBuilder) -> list[int]:
     steps = builder.budget.configuration.expressions.first_steps + len(rows.next) ** 2
     try:
-        mirrored = rows.mirror(Allowance(steps, builder.budget))
+        mirrored = rows.mirror(StepLimit(steps, builder.budget))
     except TooMuchWork:
         return [eliminate_states(rows, builder)]
     candidates = []

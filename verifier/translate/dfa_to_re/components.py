@@ -9,17 +9,17 @@ from __future__ import annotations
 from collections import defaultdict
 
 from starfree.automata.graphs import strong_components
-from starfree.automata.rows import Allowance, Rows
+from starfree.automata.rows import StepLimit, SymbolDfa
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import FALSE
 from starfree.translate.dfa_to_re.monoid import Monoid, Recogniser
 
 
-def star_free_terms(rows: Rows, builder: ExpressionBuilder, allowance: Allowance) -> list[int]:
+def star_free_terms(rows: SymbolDfa, builder: ExpressionBuilder, limit: StepLimit) -> list[int]:
     """Two terms for the language: one lists the ways to accept, and one the ways to reject."""
     states = range(len(rows.next))
     found = strong_components(states, rows.next.__getitem__, builder.budget)
-    components = [_Component(members, rows, builder, allowance) for members in found]
+    components = [_Component(members, rows, builder, limit) for members in found]
     entries = {0}.union(*(component.exits for component in components))
     terms = []
     for final in (rows.final, frozenset(states) - rows.final):
@@ -32,8 +32,10 @@ def star_free_terms(rows: Rows, builder: ExpressionBuilder, allowance: Allowance
 
 
 class _Component:
+    """One strongly connected component: the words that stay in it, and its exits."""
+
     def __init__(
-        self, members: list[int], rows: Rows, builder: ExpressionBuilder, allowance: Allowance
+        self, members: list[int], rows: SymbolDfa, builder: ExpressionBuilder, limit: StepLimit
     ) -> None:
         self.members = members
         self.letters = rows.letters
@@ -50,7 +52,7 @@ class _Component:
                     self.exits[target][letter].append(state)
         self.recogniser = None
         if len(members) > 1:
-            self.recogniser = Recogniser(Monoid(maps, allowance), rows.letters, builder, allowance)
+            self.recogniser = Recogniser(Monoid(maps, limit), rows.letters, builder, limit)
         else:
             loops = (letter for letter, map_ in zip(rows.letters, maps, strict=True) if not map_[0])
             self.stay = builder.only(symbol for letter in loops for symbol in letter)

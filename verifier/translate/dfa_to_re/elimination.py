@@ -8,7 +8,7 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 
-from starfree.automata.rows import Rows
+from starfree.automata.rows import SymbolDfa
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.re.expression import STAR
 from starfree.languages.terms import FALSE
@@ -17,7 +17,7 @@ _START, _END = -1, -2
 _HEAVY = 2**60  # where lengths stop being counted
 
 
-def eliminate_states(rows: Rows, builder: ExpressionBuilder) -> int:
+def eliminate_states(rows: SymbolDfa, builder: ExpressionBuilder) -> int:
     graph = _Graph(builder)
     graph.connect(_START, 0, builder.epsilon, 0)
     for state, row in enumerate(rows.next):
@@ -41,6 +41,8 @@ def eliminate_states(rows: Rows, builder: ExpressionBuilder) -> int:
 
 
 class _Graph:
+    """An automaton whose edges are labelled with expressions, and with their rough lengths."""
+
     def __init__(self, builder: ExpressionBuilder) -> None:
         self.builder = builder
         self.edges: dict[int, dict[int, tuple[int, int]]] = defaultdict(dict)  # term and length
@@ -54,6 +56,7 @@ class _Graph:
             self.sources[target].add(source)
 
     def weight(self, state: int) -> int:
+        """How much longer the labels would get if this state were eliminated."""
         into = [self.edges[source][state][1] for source in self.sources[state]]
         out = [length for target, (_, length) in self.edges[state].items() if target != state]
         loop = self.edges[state].get(state, (FALSE, 0))[1]

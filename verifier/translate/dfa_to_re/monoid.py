@@ -18,7 +18,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from operator import itemgetter
 
 from starfree.automata.graphs import numbered, strong_components
-from starfree.automata.rows import Allowance
+from starfree.automata.rows import StepLimit
 from starfree.languages.bitsets import lowest
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import TRUE
@@ -35,12 +35,12 @@ class Monoid:
     Element 0 is the identity. A set of elements is an integer, with a bit for each.
     """
 
-    def __init__(self, letters: Sequence[Sequence[int]], allowance: Allowance) -> None:
+    def __init__(self, letters: Sequence[Sequence[int]], limit: StepLimit) -> None:
         states = len(letters[0])
         generators = [(*letter, states) for letter in letters]
 
         def products(element: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
-            allowance.spend((states + 10) * len(letters))
+            limit.spend((states + 10) * len(letters))
             _require_aperiodic(element)
             return map(itemgetter(*element), generators)
 
@@ -50,23 +50,23 @@ class Monoid:
         self.left: list[list[int]] = []
         getters = [itemgetter(*generator) for generator in generators]
         for element in self.maps:
-            allowance.budget.tick()
+            limit.budget.tick()
             self.left.append([index[getter(element)] for getter in getters])
-        self.r_class = self._classes(self.right, allowance)
-        self.l_class = self._classes(self.left, allowance)
-        self.above = self._above(allowance)
+        self.r_class = self._classes(self.right, limit)
+        self.l_class = self._classes(self.left, limit)
+        self.above = self._above(limit)
 
     @staticmethod
-    def _classes(edges: Sequence[Sequence[int]], allowance: Allowance) -> dict[int, int]:
-        found = strong_components([0], edges.__getitem__, allowance.budget)
+    def _classes(edges: Sequence[Sequence[int]], limit: StepLimit) -> dict[int, int]:
+        found = strong_components([0], edges.__getitem__, limit.budget)
         return {element: members[0] for members in found for element in members}
 
-    def _above(self, allowance: Allowance) -> dict[int, int]:
+    def _above(self, limit: StepLimit) -> dict[int, int]:
         """For each element, those above it. Two elements of one J-class have the same."""
         edges = [right + left for right, left in zip(self.right, self.left, strict=True)]
         above, inherited = dict[int, int](), defaultdict[int, int](int)
-        for members in strong_components([0], edges.__getitem__, allowance.budget):
-            allowance.spend(len(members) * len(self.maps) >> 10)
+        for members in strong_components([0], edges.__getitem__, limit.budget):
+            limit.spend(len(members) * len(self.maps) >> 10)
             bits = 0
             for member in members:
                 bits |= 1 << member | inherited.pop(member, 0)
@@ -98,12 +98,12 @@ class Recogniser:
         monoid: Monoid,
         letters: Sequence[Sequence[str]],
         builder: ExpressionBuilder,
-        allowance: Allowance,
+        limit: StepLimit,
     ) -> None:
         self._monoid = monoid
         self._letters = letters
         self._builder = builder
-        self._allowance = allowance
+        self._limit = limit
         self._into_r = self._falls(monoid.right, monoid.r_class)
         self._into_l = self._falls(monoid.left, monoid.l_class)
         self._valued: dict[int, int] = {}
@@ -115,7 +115,7 @@ class Recogniser:
         """For each class, the elements outside it and the letters that take them in."""
         falls = defaultdict(list)
         for element, row in enumerate(edges):
-            self._allowance.budget.tick()
+            self._limit.budget.tick()
             for letter, product in enumerate(row):
                 if classes[product] != classes[element]:
                     falls[classes[product]].append((element, letter))
@@ -124,9 +124,9 @@ class Recogniser:
     def leading(self, start: int, goals: Collection[int]) -> int:
         """The words that map the state `start` to one of the goals."""
         maps = self._monoid.maps
-        self._allowance.spend(len(maps))
+        self._limit.spend(len(maps))
         elements = sum(1 << k for k, element in enumerate(maps) if element[start] in goals)
-        return finish(self._with_value(elements), self._allowance.budget)
+        return finish(self._with_value(elements), self._limit.budget)
 
     def _with_value(self, elements: int) -> Steps[int]:
         if elements in self._valued:
@@ -135,7 +135,7 @@ class Recogniser:
         closed = 0  # the elements whose factors are all in the set
         columns: dict[tuple[int, int], list[int]] = defaultdict(list)
         for element in _members(elements):
-            self._allowance.spend(1 + (len(monoid.maps) >> 10))
+            self._limit.spend(1 + (len(monoid.maps) >> 10))
             if monoid.above[element] & ~elements:
                 columns[monoid.above[element], monoid.r_class[element]].append(element)
             else:
@@ -158,7 +158,7 @@ class Recogniser:
         """The words that fall into a class with their last letter or, for -1, their first."""
         sources: dict[int, int] = defaultdict(int)
         for class_ in classes:
-            self._allowance.spend(len(falls[class_]))
+            self._limit.spend(len(falls[class_]))
             for element, letter in falls[class_]:
                 sources[letter] |= 1 << element
         cases = []
@@ -181,7 +181,7 @@ class Recogniser:
         middles: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         for middle in sorted(inside):
             lasts = [k for k, product in enumerate(monoid.right[middle]) if product in inside]
-            self._allowance.spend(len(self._letters) * (1 + len(lasts)))
+            self._limit.spend(len(self._letters) * (1 + len(lasts)))
             for first, product in enumerate(monoid.left[middle]):
                 for last in lasts if product in inside else ():
                     if monoid.right[product][last] not in inside:

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 from starfree.automata.dfa import Dfa
 from starfree.automata.kernel._kernel import Automaton
-from starfree.automata.rows import Allowance, TooMuchWork
+from starfree.automata.rows import StepLimit, TooMuchWork
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import FALSE, TRUE
-from starfree.translate.re_to_dfa import Compiler, TooManyStates
+from starfree.translate.re_to_dfa import ExpressionCompiler, TooManyStates
 
 _STEPS_TO_BUILD = 30  # what building a small automaton costs, beyond its size
 _DIFFER = (0, 1, 1, 0)
@@ -31,6 +31,8 @@ def shortest(candidates: Sequence[int], builder: ExpressionBuilder, dfa: Dfa) ->
 
 
 class _Pruning:
+    """Replaces subterms with simpler ones, and keeps each change that leaves the language alone."""
+
     def __init__(
         self, root: int, builder: ExpressionBuilder, dfa: Dfa, automata: dict[int, Automaton]
     ) -> None:
@@ -40,8 +42,8 @@ class _Pruning:
         self.settings = builder.budget.configuration.expressions
         self.goal = dfa.automaton
         self.automata = automata
-        self.compiler = Compiler(dfa.tracks, builder.budget, self.settings.prune_states)
-        self.allowance = Allowance(self.settings.prune_steps, builder.budget)
+        self.compiler = ExpressionCompiler(dfa.tracks, builder.budget, self.settings.prune_states)
+        self.limit = StepLimit(self.settings.prune_steps, builder.budget)
 
     def sweep(self) -> bool:
         """Try each term once, from the top. The result says whether any change was made."""
@@ -73,9 +75,10 @@ class _Pruning:
                 yield builder.cat(*before, TRUE, *after)
 
     def adopt(self, root: int) -> bool:
+        """Take this term as the root, if it is smaller and its DFA is the goal."""
         builder, budget = self.builder, self.builder.budget
         used = builder.terms.below([root], budget)
-        self.allowance.spend(self.size)
+        self.limit.spend(self.size)
         size = sum(len(builder.nodes[term].operands) for term in used)
         if size >= self.size or builder.nullable[root] != builder.nullable[self.root]:
             return False
@@ -85,10 +88,10 @@ class _Pruning:
                 try:
                     made = self.compiler.build(node, [self.automata[k] for k in node.operands])
                 except TooManyStates:
-                    self.allowance.spend(10 * self.settings.prune_states)
+                    self.limit.spend(10 * self.settings.prune_states)
                     return False
                 self.automata[term] = made
-                self.allowance.spend(_STEPS_TO_BUILD + made.size)
+                self.limit.spend(_STEPS_TO_BUILD + made.size)
         difference = self.automata[root].product(self.goal, _DIFFER, budget.check)
         if difference.states > 1 or difference.accepts([]):
             return False

@@ -1,24 +1,26 @@
-"""Terms over one position and over what earlier ones have stored, and the program that they are."""
+"""Terms with latches, and how they are written out as a B-RASP program."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
 
-from starfree.automata.export.labels import Labels
+from starfree.automata.export.labels import GuardFormulas
 from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards
 from starfree.languages.brasp.program import Attention, Operation
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 
 
 class Latches:
-    """A *latch* is the value at the nearest earlier position where a reset holds."""
+    """Builds terms over the letter and *latches*. A latch is a value, taken at the nearest earlier
+    position where its reset holds.
+    """
 
     def __init__(self, guards: Guards) -> None:
         self.terms = Terms()
         self.budget = guards.budget
         self._guards = guards
-        self._labels = Labels(guards)
+        self._labels = GuardFormulas(guards)
         self._conditions = {NO_LETTER: FALSE, ANY_LETTER: TRUE}
         self._letters: dict[int, int] = {}
 
@@ -70,7 +72,7 @@ class Latches:
     def operations(self, output: int) -> tuple[Terms, tuple[Operation, ...]]:
         """One attention for each latch that is needed, and a vector for each shared term."""
         order, shared = self.terms.below([output], self.budget), self._shared(output)
-        text = _Text(self._guards.tracks.signature.symbols)
+        text = _ProgramWriter(self._guards.tracks.signature.symbols)
         for term in (term for term in order if term > TRUE):
             self.budget.tick()
             node = self.terms.nodes[term]
@@ -103,8 +105,8 @@ class Latches:
         return shared
 
 
-class _Text:
-    """The program as it is written. Each term is there at i and at j, negated and not."""
+class _ProgramWriter:
+    """The operations so far. `at[variable][term]` is a term's negation and the term, at i or j."""
 
     def __init__(self, alphabet: Sequence[str]) -> None:
         self.terms = Terms()

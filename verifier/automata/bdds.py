@@ -1,4 +1,4 @@
-"""Boolean functions of the tracks, each named by a number."""
+"""Boolean functions of the tracks, as BDDs in the kernel."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from starfree.runtime.budget import Budget
 NO, YES = ~0, ~1
 
 
-class Functions:
+class Bdds:
+    """A BDD manager. A function is a number, and `choose` is if-then-else."""
+
     def __init__(self, budget: Budget) -> None:
         self.diagrams = Diagrams(budget.check)
         self.variable = self.diagrams.variable
