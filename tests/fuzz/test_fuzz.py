@@ -4,7 +4,10 @@ import json
 import os
 import shlex
 import signal
+from collections import namedtuple
+from contextlib import contextmanager
 from dataclasses import replace
+from pkgutil import resolve_name
 from random import Random
 
 import pytest
@@ -22,35 +25,48 @@ from starfree.fuzz.campaign import Campaign
 from starfree.fuzz.draws import random_draw, random_sample
 from starfree.fuzz.inputs.sample import letters, short_words
 from starfree.fuzz.referee import as_word
-from starfree.fuzz.switches import SWITCHES, Switch, switched
+from starfree.fuzz.switches import SWITCHES, switched
 from starfree.inputs.kinds import KINDS
 from starfree.languages.terms import FALSE
 
 STEP_SECONDS = 20  # so that a busy machine changes no answer
 
+Bug = namedtuple("Bug", "target change")  # a name under `starfree`, and a function of its value
+
+
+@contextmanager
+def planted(*bugs):
+    """The fuzzer's child processes are forked, so they have the bugs too."""
+    with pytest.MonkeyPatch.context() as patch:
+        for target, change in bugs:
+            path, _, name = f"starfree.{target}".rpartition(".")
+            owner = resolve_name(path)
+            patch.setattr(owner, name, change(getattr(owner, name)))
+        yield
+
 
 def stops_early(decide):
     """The automaton engine looks no further than length 6."""
 
-    def planted(question, *rest, **more):
+    def faulty(question, *rest, **more):
         return decide(replace(question, max_length=min(question.max_length or 6, 6)), *rest, **more)
 
-    return planted
+    return faulty
 
 
 def skips_the_base_case(possible):
-    def planted(self, given, *rest):
+    def faulty(self, given, *rest):
         return given not in ([FIRST], [LAST]) and possible(self, given, *rest)
 
-    return planted
+    return faulty
 
 
 def keeps_the_first_model(least):
-    def planted(self, blasting, ending, solver):
+    def faulty(self, blasting, ending, solver):
         solver.solve = lambda *_: False
         return least(self, blasting, ending, solver)
 
-    return planted
+    return faulty
 
 
 def drops_the_default(operation):
@@ -95,27 +111,27 @@ def only_route(source, target):
 # The suspect, the bug, and what is kept of each random draw so that the test is quick.
 BUGS = {
     "automaton": (
-        Switch("engines.automaton.product.search_product", stops_early),
+        Bug("engines.automaton.product.search_product", stops_early),
         only_engine("automaton", is_long),
     ),
     "bounded": (
-        Switch("engines.bounded.search._Search.least", keeps_the_first_model),
+        Bug("engines.bounded.search._Search.least", keeps_the_first_model),
         only_engine("bounded"),
     ),
     "induction": (
-        Switch("engines.induction.prover.InductionProver._possible", skips_the_base_case),
+        Bug("engines.induction.prover.InductionProver._possible", skips_the_base_case),
         only_engine("induction", is_long, ["short-samples", "sweeping-first"]),
     ),
     "ltl to brasp": (
-        Switch("translate.ltl_to_brasp._LOOKUPS", lambda old: old | {"until": old["next"]}),
+        Bug("translate.ltl_to_brasp._LOOKUPS", lambda old: old | {"until": old["next"]}),
         only_route("ltl", "brasp"),
     ),
     "brasp to transformer": (
-        Switch("translate.brasp_to_transformer._Compiler.operation", drops_the_default),
+        Bug("translate.brasp_to_transformer._Compiler.operation", drops_the_default),
         only_route("brasp", "transformer"),
     ),
     "dfa to re": (
-        Switch("translate.dfa_to_re.pruning._DIFFER", lambda _: (0, 1, 0, 0)),  # a superset will do
+        Bug("translate.dfa_to_re.pruning._DIFFER", lambda _: (0, 1, 0, 0)),  # a superset will do
         only_route("dfa", "re"),
     ),
 }
@@ -141,11 +157,11 @@ def replayed(folder):
 
 
 @pytest.mark.parametrize("suspect", BUGS)
-def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, tmp_path):
+def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, configure, tmp_path):
     bug, narrowed = BUGS[suspect]
     narrow(narrowed)
-    one_pass = {"induction.max_effort": 1}  # later ones race IC3
-    with switched([bug, one_pass]):
+    configure({"induction.max_effort": 1})  # later ones race IC3
+    with planted(bug):
         found = next(Campaign(STEP_SECONDS).search(1, 100, tmp_path))
         assert found.suspect == suspect
         assert replayed(found.folder).findings == [found]
@@ -157,11 +173,11 @@ def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, tmp_path):
 
 def test_a_crash_is_reported_with_the_command_that_replays_it(narrow, tmp_path, capsys):
     narrow(only_engine("automaton"))
-    crash = Switch(
+    crash = Bug(
         "engines.automaton.product.search_product",
         lambda _: lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM),
     )
-    with switched([crash]):
+    with planted(crash):
         code = main(["fuzz", "--seed=1", "--seconds=0", "--json", f"--output={tmp_path / 'a b'}"])
         (found,) = json.loads(capsys.readouterr().out)["disagreements"]
         assert (code, found["suspect"]) == (1, "automaton")
@@ -198,12 +214,10 @@ def test_a_peer_is_heard(peer, tmp_path):
     sound = replayed(tmp_path)
     assert (sound.findings, sound.answered[peer]) == ([], 1)
     bugs = [
-        Switch("engines.emit.emit", lambda f: lambda q, *rest: f(replace(q, query="equiv"), *rest)),
-        Switch(
-            "fuzz.peers.ask", lambda f: lambda p, c, *rest: f(p, replace(c, query="equiv"), *rest)
-        ),
+        Bug("engines.emit.emit", lambda f: lambda q, *rest: f(replace(q, query="equiv"), *rest)),
+        Bug("fuzz.peers.ask", lambda f: lambda p, c, *rest: f(p, replace(c, query="equiv"), *rest)),
     ]
-    with switched(bugs):
+    with planted(*bugs):
         assert [finding.suspect for finding in replayed(tmp_path).findings] == [peer]
 
 
@@ -258,11 +272,11 @@ def test_the_draws_reach_everything():
     assert asked >= {"subset", "empty", "assume", "nonempty", "max_length", "vectors", "alphabet"}
 
 
-def test_every_switch_changes_the_configuration_and_puts_it_back():
+@pytest.mark.parametrize("name", SWITCHES)
+def test_a_switch_changes_the_configuration_and_puts_it_back(name):
     usual = current()
-    for switch in SWITCHES.values():
-        with switched([switch]):
-            assert isinstance(switch, Switch) or current() != usual
+    with switched([name]):
+        assert current() != usual
     assert current() == usual
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple
 from starfree.core.errors import InputError, suggestion
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import Word, read_word
-from starfree.fuzz.switches import SWITCHES, switched
+from starfree.fuzz.switches import SWITCHES
 from starfree.inputs.kinds import KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.writing import write_file
@@ -50,10 +49,6 @@ class Case:
     switches: tuple[str, ...]  # for the conversions and the peers' files
     trials: tuple[Trial, ...]
     peers: tuple[str, ...]
-
-
-def with_switches(names: tuple[str, ...]) -> AbstractContextManager[None]:
-    return switched(SWITCHES[name] for name in names)
 
 
 def file_name(role: str, kind: str) -> str:

@@ -17,8 +17,9 @@ from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import EMPTY_WORD, Word
 from starfree.fuzz import peers
 from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
-from starfree.fuzz.cases import Case, Side, Trial, file_name, with_switches
+from starfree.fuzz.cases import Case, Side, Trial, file_name
 from starfree.fuzz.referee import Referee, words_over
+from starfree.fuzz.switches import switched
 from starfree.inputs.files import read
 from starfree.inputs.raw import RawInput
 from starfree.languages.spec import Spec
@@ -112,7 +113,7 @@ class _Examination:
         with blaming(self._begin("the evaluators")):
             answers.append(self._answered(referee.answer(self._budget())))
         for trial in case.trials:
-            with blaming(self._begin(trial.name)), with_switches(trial.switches):
+            with blaming(self._begin(trial.name)), switched(trial.switches):
                 answers.append(self._checked(trial, referee))
         if answers and answers[0].safe_depth >= 0:  # no other tool has an empty word
             for peer in filter(peers.is_installed, case.peers):
@@ -152,7 +153,7 @@ class _Examination:
         limits: dict[str, Any] = {"timeout": self._seconds, "memory": _MEGABYTES}
         with blaming(party := self._begin(f"{source.kind} to {kind}")):
             try:
-                with with_switches(self._case.switches):
+                with switched(self._case.switches):
                     made = convert(source, kind, **limits)
             except InputError as refusal:
                 classes = classify(source, **limits)
@@ -224,7 +225,7 @@ class _Examination:
         def emit(extension: str, bound: int) -> bytes:
             files: list[bytes] = []
             options = {"engine": "bounded", "bound": bound, "emit": f"question{extension}"}
-            with with_switches(self._case.switches):
+            with switched(self._case.switches):
                 self._decide(options, lambda _, content: files.append(content))
             if not files:
                 raise Undecided("the question was not written")

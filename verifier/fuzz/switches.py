@@ -1,28 +1,18 @@
-"""Turns optimisations off, or forces them on for inputs too small to need them.
+"""Switches turn optimisations off, or force them on for inputs too small to need them.
 
-A switch replaces one private name for a while, so the code that ships has no flag to test and no
-user can leave one set. No switch may change an answer, though one may make it `unknown`.
+A switch is a named change to the configuration. Saved cases refer to these names, so none may be
+renamed. No switch may change an answer, though one may make it `unknown`.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from pkgutil import resolve_name
-from typing import Any, NamedTuple
-from unittest.mock import patch
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
 from starfree.core.configuration import configured, current
 
-
-class Switch(NamedTuple):
-    target: str  # under `starfree`
-    change: Callable[[Any], object]  # from its usual value
-
-
-_Switches = dict[str, Switch | Mapping[str, object]]
-
+_Switches = dict[str, dict[str, object]]  # a name -> the settings that it changes
 
 _OF_AUTOMATA: _Switches = {
     "forward-only": {"constructions.backward": False},
@@ -82,16 +72,7 @@ GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
 SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO
 
 
-@contextmanager
-def switched(switches: Iterable[Switch | Mapping[str, object]]) -> Iterator[None]:
-    """This holds for the whole process. Of two switches on one name, the later sees the earlier."""
-    with ExitStack() as stack:
-        for switch in switches:
-            if not isinstance(switch, Switch):
-                stack.enter_context(configured(current().changed(switch)))
-                continue
-            target, change = switch
-            path, _, name = f"starfree.{target}".rpartition(".")
-            owner = resolve_name(path)
-            stack.enter_context(patch.object(owner, name, change(getattr(owner, name))))
-        yield
+def switched(names: Iterable[str]) -> AbstractContextManager[None]:
+    """Work in the block runs under these switches. Of two on one setting, the later wins."""
+    settings = {path: value for name in names for path, value in SWITCHES[name].items()}
+    return configured(current().changed(settings))
