@@ -17,6 +17,7 @@ from starfree.core.configuration.circuit import CircuitSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
 from starfree.core.configuration.evaluation import EvaluationSettings
+from starfree.core.configuration.evaluator import EvaluatorSettings
 from starfree.core.configuration.expressions import ExpressionSettings
 from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.induction import InductionSettings
@@ -28,6 +29,7 @@ from starfree.core.configuration.smt import SmtSettings
 class Configuration:
     """One section of settings for each part of starfree."""
 
+    evaluator: EvaluatorSettings = field(default_factory=EvaluatorSettings)
     portfolio: PortfolioSettings = field(default_factory=PortfolioSettings)
     constructions: ConstructionSettings = field(default_factory=ConstructionSettings)
     formulas: FormulaSettings = field(default_factory=FormulaSettings)

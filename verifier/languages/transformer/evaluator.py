@@ -1,97 +1,68 @@
-"""Runs a transformer on a word. A coordinate is an array of exact integers over the positions."""
+"""Runs a transformer on one word. Every sign that it reports is certain.
+
+A model with hard attention, ReLU and no norm is run in whole numbers (`integers.py`). Any other is
+run on float64 balls (`floats.py`). Where those leave a sign open, it is run again on fractions and
+ever narrower balls (`reals.py`), and if that does not settle it either, there is no answer.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Iterator
 
 import numpy as np
 
+from starfree.core.errors import Undecided
 from starfree.core.words import Word
-from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.exact import Linear
-from starfree.languages.transformer.layout import HeadLayout
-from starfree.languages.transformer.model import Array, Transformer
-from starfree.languages.transformer.network import Head, Interpreter
+from starfree.languages.transformer.logits import Logits, named_word
+from starfree.languages.transformer.model import Transformer
 from starfree.results import Run
 from starfree.runtime.budget import Budget
 
-_Columns: TypeAlias = dict[int, Array]  # a missing coordinate is 0
-
 
 def evaluate(model: Transformer, word: Word, budget: Budget) -> Run:
-    exact, layout, summands = model.exact(budget), model.layout, model.word_summands(word)
-    machine = _Integers(len(summands), 1 - layout.bos, budget)
-    stream: _Columns = defaultdict(machine.zeros)
-    for index, rows in enumerate(summands):
-        for table, row in rows:
-            budget.tick()
-            for k, number in exact.tables[table][row].items():
-                stream[k][index] += number
-    outputs, vectors = machine.run(exact.network, dict(stream)), {}
-    for k, name in enumerate(layout.outputs):
-        truth = outputs.get(k, machine.zeros()) >= exact.least_true
-        vectors[name] = int.from_bytes(np.packbits(truth, bitorder="little").tobytes(), "little")
-    read_at = 0 if layout.at == "first" else machine.count - 1
-    accepted = bool(vectors[layout.outputs[0]] >> read_at & 1)
-    return Run(accepted, word, vectors, layout.bos, layout.eos, machine.attention)
+    layout = model.layout
+    for logits in _ever_sharper(model, word, budget):
+        readings = {name: logits.read(layout, name) for name in layout.outputs}
+        unsure = [name for name, reading in readings.items() if not reading.certain.all()]
+        if not unsure and not logits.open_heads:
+            break
+    if unsure:
+        position = int(readings[unsure[0]].certain.argmin()) + 1 - layout.bos
+        what = "a tie to call" if unsure[0] in layout.categories else "0 to sign"
+        problem = f"the output {unsure[0]} at position {position} is too near {what}"
+        if logits.open_heads:
+            problem += f", since two scores of {logits.open_heads[0]} are too near to order"
+        raise Undecided(f"on {named_word(model, word)}, {problem}")
+    vectors: dict[str, int | tuple[str, ...]] = {}
+    for name, (values, _, _) in readings.items():
+        if name in layout.categories:
+            vectors[name] = tuple(layout.categories[name][k] for k in values)
+        else:
+            bits = np.packbits(values, bitorder="little").tobytes()
+            vectors[name] = int.from_bytes(bits, "little")
+    verdict = readings[layout.outputs[0]].values[0 if layout.at == "first" else -1]
+    attention = {
+        name: [j + 1 - layout.bos if j >= 0 else None for j in chosen.tolist()]
+        for name, chosen in logits.attention.items()
+    }
+    margins = {name: reading.margins for name, reading in readings.items()}
+    output = model.categorical_output
+    accepted = not output and bool(verdict)
+    return Run(accepted, word, vectors, layout.bos, layout.eos, attention, margins, output)
 
 
-class _Integers(Interpreter[Linear, _Columns]):
-    def __init__(self, count: int, first: int, budget: Budget) -> None:
-        self.count = count
-        self.first = first
-        self.budget = budget
-        self.attention: dict[str, list[int | None]] = {}
+def _ever_sharper(model: Transformer, word: Word, budget: Budget) -> Iterator[Logits]:
+    if model.translatable:
+        from starfree.languages.transformer.integers import integer_logits
 
-    def zeros(self) -> Array:
-        return np.zeros(self.count, object)
+        yield integer_logits(model, word, budget)
+        return
+    from starfree.languages.transformer.floats import BallInterpreter
 
-    def affine(self, linear: Linear, x: _Columns) -> _Columns:
-        result = {}
-        for k, (weights, bias) in linear.items():
-            self.budget.check()
-            terms = (x[source] * weight for source, weight in weights.items() if source in x)
-            result[k] = sum(terms, np.full(self.count, bias, object))
-        return result
+    settings = budget.configuration.evaluator
+    if settings.float64_first:
+        yield BallInterpreter(budget).logits(model, word)
+    from starfree.languages.transformer.reals import real_logits
 
-    def add(self, skip: int, x: _Columns, parts: Sequence[_Columns]) -> _Columns:
-        total = dict(x) if skip == 1 else {k: column * skip for k, column in x.items()}
-        for part in parts:
-            for k, column in part.items():
-                total[k] = total[k] + column if k in total else column
-        return total
-
-    def activate(self, activation: str, x: _Columns) -> _Columns:
-        return {k: np.maximum(column, 0) for k, column in x.items()}
-
-    def attend(
-        self, head: Head[Linear], queries: _Columns, keys: _Columns, values: _Columns
-    ) -> _Columns:
-        chosen = self._choose(head.rule, queries, keys)
-        self.attention[head.name] = [j + self.first if j >= 0 else None for j in chosen.tolist()]
-        return {k: np.where(chosen >= 0, column[chosen], 0) for k, column in values.items()}
-
-    def _choose(self, rule: HeadLayout, queries: _Columns, keys: _Columns) -> Array:
-        """The index that each position attends to, or -1. Equal queries are answered together."""
-        shared = sorted(queries.keys() & keys.keys())
-        asking: dict[tuple[int, ...], list[int]] = defaultdict(list)
-        for index in range(self.count):
-            asking[tuple(queries[k][index] for k in shared)].append(index)
-        indices, chosen = np.arange(self.count), np.full(self.count, -1)
-        order = indices if rule.tie == "rightmost" else indices[::-1]  # its own inverse
-        before, here, after = MASKS[rule.mask]
-        for query, askers in asking.items():
-            self.budget.check()
-            scores = sum(
-                (keys[k] * q for k, q in zip(shared, query, strict=True) if q), self.zeros()
-            )
-            merit = np.unique(scores, return_inverse=True)[1] * self.count + order
-            best = merit if here else np.full(self.count, -1)
-            if before:
-                best = np.maximum(best, np.append(-1, np.maximum.accumulate(merit)[:-1]))
-            if after:
-                best = np.maximum(best, np.append(np.maximum.accumulate(merit[::-1])[-2::-1], -1))
-            chosen[askers] = np.where(best < 0, -1, order[best % self.count])[askers]
-        return chosen
+    for bits in settings.precisions:
+        yield real_logits(model, word, bits, budget)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from starfree.core.words import NO_SYMBOL
@@ -28,6 +29,11 @@ class HeadLayout(NamedTuple):
     @property
     def softmax(self) -> bool:
         return self.tie is None
+
+    def allows(self, i: Any, j: Any) -> Any:
+        """Whether i may attend to j. They are numbers, or arrays of numpy or PyTorch."""
+        before, here, after = MASKS[self.mask]
+        return (j < i) & before | (j == i) & here | (j > i) & after
 
     def to_json(self) -> dict[str, Any]:
         if not self.softmax:
@@ -91,7 +97,7 @@ class Layout:
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     final_norm: NormLayout | None = None  # before the read-out
 
-    @property
+    @cached_property
     def output_rows(self) -> dict[str, range]:
         """The rows of the read-out that belong to each output. A Boolean one has a single row."""
         rows, start = {}, 0

@@ -51,6 +51,10 @@ class Transformer(Spec):
         return tuple(name for name in self.layout.outputs if name not in self.layout.categories)
 
     @property
+    def all_outputs(self) -> tuple[str, ...]:
+        return self.layout.outputs
+
+    @property
     def longest(self) -> int | None:
         ends = (
             table.first + len(self.tensors[f"positions.{k}.weight"]) - 1 - self.layout.eos

@@ -1,0 +1,12 @@
+"""Settings of the plain evaluator of transformers that need real arithmetic."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EvaluatorSettings:
+    """Each precision is tried only where those before it leave a sign or an argmax open."""
+
+    float64_first: bool = True
+    precisions: tuple[int, ...] = (192, 1536)  # in bits
+    scores_at_once: int = 2**16  # of one head, in float64
