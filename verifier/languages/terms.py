@@ -16,6 +16,8 @@ BINDERS = ("exists", "forall")
 
 
 class Node(NamedTuple):
+    """An operator with its operands, or an atom."""
+
     op: str
     operands: tuple[int, ...] = ()
     label: Any = None  # what an atom names: a symbol, a vector, a modulus and a remainder
@@ -23,6 +25,8 @@ class Node(NamedTuple):
 
 
 class Terms:
+    """The store of one input's terms. Equal nodes are one term."""
+
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self._index: dict[Node, int] = {}
@@ -68,17 +72,28 @@ class Terms:
         image = {FALSE: FALSE, TRUE: TRUE}
         for term in source.below([root], budget):
             node = source.nodes[term]
-            if node.operands:
+            if node.op == "shift":  # of an atom, whose image must be an atom too
+                image[term] = self.add(node._replace(operands=(image[node.operands[0]],)))
+            elif node.operands:
                 image[term] = self.combine(node.op, [image[k] for k in node.operands])
             elif term > TRUE:
                 image[term] = atom(node)
         return image[root]
 
     def combine(self, op: str, operands: Sequence[int]) -> int:
-        """A Boolean operator applied, or something simpler that means the same."""
+        """An operator applied, or something simpler that means the same."""
         if op == "not":
             return self.negate(operands[0])
+        if op == "if":
+            test, then, otherwise = operands
+            if test <= TRUE or then == otherwise:
+                return then if test else otherwise
+            return self.add(Node(op, (test, then, otherwise)))
         left, right = operands
+        if op == "equal":
+            constants = self.nodes[left].op == self.nodes[right].op == "value"
+            settled = left == right or constants
+            return int(left == right) if settled else self.add(Node(op, (left, right)))
         table = TRUTH[op]
         if left <= TRUE:
             return self._unary(table[2 * left : 2 * left + 2], right)

@@ -72,12 +72,10 @@ def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
 
 def to_acceptors(spec: Spec, budget: Budget) -> list[Program]:
     """For each of the input's `output_names`, a program that accepts by that output."""
-    program, count = to_program(spec, budget), len(spec.output_names)
-    if isinstance(spec, Transformer):  # its program ends with its outputs
-        places = list(range(len(program.operations)))[-count:]
-    else:
-        places = [program.vectors[name] for name in spec.output_names]
-    return [replace(program, named_output=place) for place in places]
+    source = to_brasp(spec, budget)
+    expansion = Expansion(source, budget)
+    places = [expansion.columns[k][None] for k in source.outputs if not source.is_categorical(k)]
+    return [replace(expansion.program, named_output=k, other_outputs=()) for k in places]
 
 
 def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
@@ -142,7 +140,7 @@ def to_transformer(spec: Spec, budget: Budget) -> Transformer:
     require_room_to_import("numpy")
     from starfree.translate.brasp_to_transformer import brasp_to_transformer
 
-    return brasp_to_transformer(to_program(spec, budget), budget)
+    return brasp_to_transformer(to_brasp(spec, budget), budget)
 
 
 def to_formula(spec: Spec, budget: Budget) -> Formula:

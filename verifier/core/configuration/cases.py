@@ -10,4 +10,6 @@ class CaseSettings:
     few_queries: int = 8  # up to so many, or one more than the dimensions, are treated one by one
     samples: int = 2048  # random assignments, which show most of the cases that are possible
     conflicts: int = 1000  # for each SAT call that looks for one more possible case
+    drop_lower_levels: bool = True  # of a score, where the model ignores what they fetch
+    head_conflicts: int = 20_000  # for the SAT call that shows this of one head
     max_searches: int = 16  # once so many cases are known to be possible, the search stops

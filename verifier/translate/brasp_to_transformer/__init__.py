@@ -10,7 +10,8 @@ score held, and chooses the value or the default. Such a sum is found, in this o
 3. for any other short sum of products, a head for each product and for each two of them, which says
    whose position comes first.
 
-A score that fits none of these is split all the same, at a cost that can be exponential.
+An equality between a categorical value at i and one at j is such a sum as it stands: the dot product
+of the two one-hot codes. A score that fits none of these is split all the same, at a cost that can be exponential.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from starfree.languages.brasp.program import MASKS, Attention, Program
+from starfree.languages.brasp.expansion import Expansion
+from starfree.languages.brasp.program import MASKS, Attention, ProgramBase
 from starfree.languages.terms import TRUE, Node
 from starfree.languages.transformer.model import Transformer
 from starfree.logic.decomposition import ScoreDecomposition
@@ -35,21 +37,32 @@ from starfree.translate.brasp_to_transformer.products import Products, Sum
 from starfree.translate.brasp_to_transformer.tensors import network_to_weights
 
 
-def brasp_to_transformer(program: Program, budget: Budget) -> Transformer:
-    compiler = _Compiler(program, budget)
-    for index in program.needed(budget):
+def brasp_to_transformer(source: ProgramBase, budget: Budget) -> Transformer:
+    """The model has all the program's outputs, under their names."""
+    expansion = Expansion(source, budget)
+    program, compiler = expansion.program, _Compiler(expansion, budget)
+    for index in program.needed(budget, program.outputs):
         _, value, attention = program.operations[index]
         term = compiler.outline(value)
         made = compiler.value(term) if attention is None else compiler.operation(attention, term)
         compiler.vectors[index] = made
-    output = compiler.network.store(compiler.vectors[program.output])
-    return network_to_weights(compiler.network, output, program)
+    outputs = {
+        source.operations[output].name: {
+            value: compiler.network.store(compiler.vectors[index])
+            for value, index in expansion.columns[output].items()
+        }
+        for output in source.outputs
+    }
+    return network_to_weights(compiler.network, outputs, program)
 
 
 class _Compiler(ScoreDecomposition[Function]):
-    def __init__(self, program: Program, budget: Budget) -> None:
-        super().__init__(program.terms, NEVER, ALWAYS, budget)
-        self.alphabet = set(program.alphabet)
+    """Turns the operations of a Boolean program, in order, into signals of a network."""
+
+    def __init__(self, expansion: Expansion, budget: Budget) -> None:
+        super().__init__(expansion.program.terms, NEVER, ALWAYS, budget)
+        self.alphabet = set(expansion.program.alphabet)
+        self.equalities = expansion.equalities
         self.network = Network(budget)
         self.products = Products(self, self.network)
         self.vectors: dict[int, Function] = {}
@@ -88,23 +101,23 @@ class _Compiler(ScoreDecomposition[Function]):
             default = self.attend(tie, mask, TRUE, value, at_eos)
         else:
             default = self.value(self.outline(given))
+        for term in self.source.below([score], self.budget):
+            if term in self.equalities:
+                self.products.declare_equality(term, self.equalities[term])
         return self.attend(tie, mask, self.outline(score), value, default)
 
     def attend(self, tie: str, mask: str, score: int, value: int, default: Function) -> Function:
         settings = self.network.settings
         few, many = settings.whole_score_splits, settings.conjunct_splits + 2 * len(self.alphabet)
-        for parts, most in (([score], few), (self.products.conjuncts(score), many)):
-            sums = [
-                self.products.split_up(part, "i", most) or self.products.split_up(part, "j", most)
-                for part in parts
-            ]
+        conjuncts = self.products.conjuncts(score)
+        whole = self.products.equalities.keys().isdisjoint(conjuncts)
+        for parts, most in [([score], few)] * whole + [(conjuncts, many)]:
+            sums = [self.products.exclusive(part, most) for part in parts]
             if all(sums):
                 return self.by_sums(tie, mask, [s for s in sums if s], value, default)
         if score > TRUE and (products := self.products.multiplied_out(score)):
             return self.by_contest(tie, mask, products, value, default)
-        sums = [
-            self.products.split_up(part, "i", math.inf) for part in self.products.conjuncts(score)
-        ]
+        sums = [self.products.exclusive(part, math.inf) for part in conjuncts]
         return self.by_sums(tie, mask, [s for s in sums if s], value, default)
 
     def head(self, tie: str, mask: str, products: Sum) -> Selection:
@@ -132,7 +145,7 @@ class _Compiler(ScoreDecomposition[Function]):
                 return network.all([fetch(ALWAYS), ~fetch(~key)])
             return fetch(key)
 
-        found = network.all(network.any(network.all([a, held(b)]) for a, b in s) for s in sums)
+        found = network.all(network.any_exclusive([(a, held(b)) for a, b in s]) for s in sums)
         return network.choose(found, self.value(value, fetch), default)
 
     def by_contest(

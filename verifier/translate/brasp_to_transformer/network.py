@@ -152,6 +152,13 @@ class Network:
     def any(self, functions: Iterable[Function]) -> Function:
         return ~self.all(~function for function in functions)
 
+    def any_exclusive(self, products: Sequence[tuple[Function, Function]]) -> Function:
+        """Whether one of these products holds, of which no two can. Any number take one block."""
+        if len(products) <= self.settings.max_cubes:
+            return self.any(map(self.all, products))
+        cubes = [cube for pair in products for cube in self._cube(list(pair)).on or ()]
+        return self.stored(Function(tuple(cubes), None))
+
     def choose(self, test: Function, then: Function, otherwise: Function) -> Function:
         parts = [test, then, otherwise]
         for too_large in sorted(range(3), key=lambda k: -_cost(parts[k].on) - _cost(parts[k].off)):

@@ -15,9 +15,23 @@ Sum: TypeAlias = list[tuple[Function, Function]]
 
 
 class Products:
+    """Works on the outlines of one program's scores."""
+
     def __init__(self, outlines: ScoreDecomposition[Function], network: Network) -> None:
         self.outlines = outlines
         self.network = network
+        self.equalities: dict[int, Sum] = {}  # by outline
+
+    def declare_equality(self, term: int, pairs: Sequence[tuple[int, int]]) -> None:
+        """This term of the program says that a pair holds, and the pairs' sides at i exclude each other."""
+        outline, value = self.outlines.outline, self.outlines.value
+        if (whole := outline(term)) not in self.equalities and pairs:
+            self.equalities[whole] = [(value(outline(a)), value(outline(b))) for a, b in pairs]
+
+    def exclusive(self, outline: int, most: float) -> Sum | None:
+        """The outline as exclusive products, if so many splits at i, or at j, are enough."""
+        known = self.equalities.get(outline)
+        return known or self.split_up(outline, "i", most) or self.split_up(outline, "j", most)
 
     def conjuncts(self, outline: int) -> list[int]:
         found, stack = [], [outline]
@@ -25,7 +39,9 @@ class Products:
             self.outlines.budget.tick()
             node = self.outlines.terms.nodes[term := stack.pop()]
             inner = self.outlines.terms.nodes[node.operands[0]] if node.op == "not" else node
-            if node.op == "and":
+            if term in self.equalities:
+                found.append(term)
+            elif node.op == "and":
                 stack += node.operands
             elif node.op == "not" and inner.op == "or":
                 stack += map(self.outlines.terms.negate, inner.operands)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -21,11 +22,15 @@ from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
 from starfree.translate.brasp_to_transformer.network import Network, Selection
 
+# For each output, the literal of each of its values. A Boolean output has the one key None.
+Outputs: TypeAlias = Mapping[str, Mapping[str | None, int]]
 
-def network_to_weights(network: Network, output: int, program: Program) -> Transformer:
-    """The model that accepts where the literal `output` is 1, over the program's letters."""
-    live = {output >> 1}
-    for signal in range(output >> 1, 0, -1):
+
+def network_to_weights(network: Network, outputs: Outputs, program: Program) -> Transformer:
+    """The model with these outputs, over the program's letters."""
+    read_out = [(value, k) for literals in outputs.values() for value, k in literals.items()]
+    live = {literal >> 1 for _, literal in read_out}
+    for signal in range(max(live), 0, -1):
         if signal in live:
             live.update(literal >> 1 for literal in network.signals[signal].reads)
     signals = sorted(live - {0})
@@ -39,7 +44,9 @@ def network_to_weights(network: Network, output: int, program: Program) -> Trans
     for layer in range((max(by_time) + 1) // 2):
         layers.append(writer.heads(f"layers.{layer}.heads", by_time[2 * layer + 1]))
         writer.block(f"layers.{layer}.ffn", by_time[2 * layer + 2])
-    writer.sums("output", [[output, output]], [-1])
+    # A Boolean row is 1 or -1. So are the rows of a categorical output, and just one of them is 1.
+    writer.sums("output", [[k, k] for _, k in read_out], [-1] * len(read_out))
+    values = {name: tuple(v for v in each if v is not None) for name, each in outputs.items()}
     layout = Layout(
         program.alphabet,
         ">0",
@@ -50,7 +57,8 @@ def network_to_weights(network: Network, output: int, program: Program) -> Trans
         program.at,
         program.props,
         (Positions("periodic", 0),) * moduli,
-        (program.operations[program.output].name,),
+        tuple(outputs),
+        {name: each for name, each in values.items() if each},
     )
     return assemble(program.name, layout, writer.tensors)
 

@@ -8,15 +8,17 @@ is one group, with a case for each vector that it can reach: doubly exponential 
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TypeAlias
 
 from starfree.core.names import MARKERS, Namer, is_plain
-from starfree.languages.brasp.program import Operation, Program
-from starfree.languages.terms import FALSE, TRUE, Node, Terms
+from starfree.languages.brasp.extended import classified
+from starfree.languages.brasp.program import Operation, ProgramBase
+from starfree.languages.brasp.pruning import pruned
+from starfree.languages.terms import TRUE
 from starfree.languages.transformer.exact import Linear, Vector
 from starfree.languages.transformer.model import Transformer
 from starfree.languages.transformer.network import Block, Head, Interpreter
@@ -33,24 +35,34 @@ from starfree.translate.transformer_to_brasp.cases import (
     tabulated,
     weighted_sum,
 )
+from starfree.translate.transformer_to_brasp.read_out import argmax, threshold
+from starfree.translate.transformer_to_brasp.top_level import LevelledHead, drop_lower_levels
 
 _Forms: TypeAlias = dict[int, Form]  # a missing coordinate is 0
 
 
-def transformer_to_brasp(model: Transformer, budget: Budget) -> Program:
-    """The program's last vectors are the model's outputs, in order.
+def transformer_to_brasp(model: Transformer, budget: Budget) -> ProgramBase:
+    """The program has the model's outputs, in order.
 
-    It rejects the words that are too long for an absolute position table.
+    Its Boolean outputs are false on the words that are too long for an absolute position table.
     """
-    exact = model.exact(budget)
+    exact, layout = model.exact(budget), model.layout
     with closing(ProgramDraft(budget)) as draft:
-        forms, outputs = _CaseSplits(draft).run(exact.network, _embedding(model, draft)), []
-        for row in range(len(model.layout.outputs)):
-            truths = split(draft, [forms.get(row, ZERO)], exact.least_true - 1, exact.least_true)
-            outputs.append(
-                draft.terms.all([truths.get((exact.least_true,), FALSE), _fits(model, draft)])
-            )
-    return _program(model, draft, outputs)
+        splits = _CaseSplits(draft)
+        forms, outputs = splits.run(exact.network, _embedding(model, draft)), []
+        draft.stage = "Read"
+        for name, places in layout.output_rows.items():
+            rows = [forms.get(k, ZERO) for k in places]
+            if name in layout.categories:
+                term = argmax(draft, rows, layout.categories[name])
+            else:
+                holds = threshold(draft, rows[0], exact.least_true)
+                term = draft.terms.all([holds, _fits(model, draft)])
+            outputs.append(Operation(name if is_plain(name) else "Y", term))
+        last = range(len(draft.operations), len(draft.operations) + len(outputs))
+        draft.operations += outputs
+        drop_lower_levels(draft, list(splits.levelled.values()), last)
+    return _program(model, draft, last)
 
 
 def _embedding(model: Transformer, draft: ProgramDraft) -> _Forms:
@@ -97,6 +109,7 @@ class _CaseSplits(Interpreter[Linear, _Forms]):
 
     def __init__(self, draft: ProgramDraft) -> None:
         self.draft = draft
+        self.levelled: dict[object, LevelledHead] = {}
 
     def affine(self, linear: Linear, x: _Forms) -> _Forms:
         result = {}
@@ -114,10 +127,12 @@ class _CaseSplits(Interpreter[Linear, _Forms]):
 
     def attend(self, head: Head[Linear], queries: _Forms, keys: _Forms, values: _Forms) -> _Forms:
         assert head.rule.tie is not None
+        self.draft.stage = _stage(head.name)
         dimensions = [(queries[k], keys[k]) for k in sorted(queries.keys() & keys.keys())]
-        argmax, fetched = Argmax(self.draft, head.rule.tie, head.rule.mask, dimensions), _Forms()
+        chooser = Argmax(self.draft, head.rule.tie, head.rule.mask, dimensions, self.levelled)
+        fetched = _Forms()
         for group in by_support(values):
-            fetched.update(zip(group, argmax.fetch([values[k] for k in group]), strict=True))
+            fetched.update(zip(group, chooser.fetch([values[k] for k in group]), strict=True))
         return fetched
 
     def activate(self, activation: str, x: _Forms) -> _Forms:
@@ -129,6 +144,7 @@ class _CaseSplits(Interpreter[Linear, _Forms]):
 
     def block(self, block: Block[Linear], x: _Forms) -> _Forms:
         """A Boolean that several hidden units make up is better read as one vector."""
+        self.draft.stage = _stage(block.name)
         x = super().block(block, x)
         for k in block.ffn.down if block.ffn else ():
             if len(x[k].tables) > 1:
@@ -138,32 +154,32 @@ class _CaseSplits(Interpreter[Linear, _Forms]):
         return x
 
 
-def _program(model: Transformer, draft: ProgramDraft, outputs: Sequence[int]) -> Program:
-    """The operations that the outputs need, renumbered and named."""
-    layout, budget = model.layout, draft.budget
-    names = [name if is_plain(name) else "Y" for name in layout.outputs]
-    everything = (*draft.operations, *map(Operation, names, outputs))
-    last = range(len(draft.operations), len(everything))
-    needed = Program(model.vocabulary, draft.terms, everything).needed(budget, last)
-    terms, index = Terms(), {old: new for new, old in enumerate(needed)}
-    namer = Namer()
-    names = [namer.fresh(name) for name in names]
-    names[:0] = [namer.fresh(f"V{k + 1}") for k in range(len(needed) - len(names))]
+def _stage(name: str) -> str:
+    """`layers.0.heads.1` is L0H1, and the feed-forward block of that layer is L0F."""
+    layer, *head = (part for part in name.split(".") if part.isdigit())
+    return f"L{layer}H{head[0]}" if head else f"L{layer}F"
 
-    def atom(node: Node) -> int:
-        return terms.add(node._replace(label=index[node.label]) if node.op == "vector" else node)
 
-    operations = tuple(
-        everything[old]
-        .map(lambda term: terms.rewrite(draft.terms, term, atom, budget))
-        ._replace(name=name)
-        for old, name in zip(needed, names, strict=True)
+def _program(model: Transformer, draft: ProgramDraft, outputs: range) -> ProgramBase:
+    """The operations that the outputs need, numbered within each part of the model."""
+    layout = model.layout
+    caveat = f"The model has no verdict on more than {model.longest} symbols"
+    caveat += "." if layout.categories else ", and this rejects them."
+    whole = replace(
+        draft.program(),
+        vocabulary=replace(model.vocabulary, caveat=None if model.longest is None else caveat),
+        named_output=outputs[0],
+        other_outputs=tuple(outputs[1:]),
+        bos=layout.bos,
+        eos=layout.eos,
+        at=layout.at,
     )
-    caveat = (
-        f"The model has no verdict on more than {model.longest} symbols, and this rejects them."
-    )
-    vocabulary = replace(model.vocabulary, caveat=None if model.longest is None else caveat)
-    first, *others = (index[k] for k in last)
-    return Program(
-        vocabulary, terms, operations, first, layout.bos, layout.eos, layout.at, tuple(others)
-    )
+    program, namer, counts = pruned(whole, draft.budget), Namer(), Counter[str]()
+    inner, last = program.operations[: -len(outputs)], program.operations[-len(outputs) :]
+    names = [namer.fresh(operation.name) for operation in last]  # first, so that they keep theirs
+    operations = []
+    for operation in inner:
+        counts[stage := operation.name] += 1
+        operations.append(operation._replace(name=namer.fresh(f"{stage}_{counts[stage]}")))
+    operations += (op._replace(name=name) for op, name in zip(last, names, strict=True))
+    return classified(replace(program, operations=tuple(operations)))

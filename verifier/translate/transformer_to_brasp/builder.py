@@ -8,7 +8,9 @@ from collections.abc import Callable, Container, Sequence
 from pysat.solvers import Glucose4
 
 from starfree.core.words import prefix_code
-from starfree.languages.brasp.program import MASKS, Attention, Operation
+from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
+from starfree.languages.spec import Vocabulary
+from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.runtime.budget import Budget
 from starfree.runtime.interrupts import keyboard_safe
@@ -24,6 +26,8 @@ class ProgramDraft:
         self.settings = budget.configuration.cases
         self.terms = Terms()
         self.operations: list[Operation] = []
+        self.stage = "Embed"  # the part of the model that new vectors are named after
+        self.choices: dict[int, int] = {}  # atom -> its term over free bits, from `one_of`
         self._vectors: dict[Operation, int] = {}
         self._meanings: dict[int, int] = {}  # atom -> the term that it equals
         self._random = random.Random(0)
@@ -35,11 +39,23 @@ class ProgramDraft:
     def close(self) -> None:
         self._solver.delete()
 
+    def program(self) -> Program:
+        """The operations so far, to ask what they read."""
+        return Program(Vocabulary(Source("<draft>")), self.terms, tuple(self.operations))
+
+    def _append(self, operation: Operation) -> int:
+        self.operations.append(operation._replace(name=self.stage))
+        return self.terms.atom("vector", len(self.operations) - 1, "i")
+
     def _vector(self, operation: Operation) -> int:
         if operation not in self._vectors:
-            self._vectors[operation] = self.terms.atom("vector", len(self.operations), "i")
-            self.operations.append(operation)
+            self._vectors[operation] = self._append(operation)
         return self._vectors[operation]
+
+    def own_vector(self, term: int) -> int:
+        """A new vector for the term, which nothing else shares, so that it can be redefined."""
+        self._meanings[atom := self._append(Operation("", term))] = term
+        return atom
 
     def named(self, term: int) -> int:
         """The term as a constant, an atom or a negated atom."""
@@ -73,11 +89,23 @@ class ProgramDraft:
         codes = (prefix_code(number, count) for number in range(count))
         return [self.terms.all(signed[bit][value] for bit, value in code) for code in codes]
 
-    def one_of(self, cases: Sequence[int]) -> None:
-        """Declare that exactly one of these atoms holds."""
-        start = len(self.terms.nodes)
-        bits = [self.terms.atom("free", (start, k)) for k in range((len(cases) - 1).bit_length())]
-        self._meanings.update(zip(cases, self.decoded(bits, len(cases)), strict=True))
+    def one_of(self, cases: Sequence[int], or_none: bool = False) -> None:
+        """Declare that exactly one of these atoms holds, or at most one."""
+        start, count = len(self.terms.nodes), len(cases) + or_none
+        bits = [self.terms.atom("free", (start, k)) for k in range((count - 1).bit_length())]
+        choices = dict(zip(cases, self.decoded(bits, count), strict=False))
+        self.choices |= choices
+        self._meanings |= choices
+
+    def refutes(self, term: int) -> bool:
+        """Whether a limited search shows that the term never holds."""
+        self._visit([term], self._samples, self._sample)
+        if self._samples[term]:
+            return False
+        self._visit([term], self._literals, self._encode)
+        self._solver.conf_budget(self.settings.head_conflicts)
+        with keyboard_safe():
+            return self._solver.solve_limited([self._literals[term]]) is False
 
     def possible(self, given: int, cases: Sequence[int]) -> list[int]:
         """The indices of the exclusive, exhaustive cases that may hold along with `given`.
