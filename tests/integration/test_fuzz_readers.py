@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from dataclasses import fields
 from random import Random
 
@@ -144,18 +145,24 @@ def attempt(call, *arguments, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_inputs(kind):
+    verdicts = Counter()
+
     @fuzzed
-    @given(contents(kind), OPTIONS)
+    @given(contents(kind) | st.sampled_from(sound_files(kind)), OPTIONS)
     def what_is_read_can_be_written_and_checked(content, options):
         if (spec := attempt(starfree.parse, content, kind, **options)) is None:
             return
         again = starfree.parse(spec.content(Budget()), kind)
         assert (again.alphabet, again.props) == (spec.alphabet, spec.props)
-        limits = {"max_length": 2, "timeout": 2, "jobs": 1}
+        limits = {"max_length": 2, "timeout": 5, "jobs": 1}
         result = attempt(starfree.equivalent, spec, again, **limits)
-        assert result is None or result.verdict != "refuted"
+        if result is None:  # the copy must not be the cause
+            assert attempt(starfree.equivalent, spec, spec, **limits) is None
+        verdicts["refused" if result is None else result.verdict] += 1
+        assert not verdicts["refuted"]
 
     what_is_read_can_be_written_and_checked()
+    assert verdicts["proved"] >= max(5, 0.9 * verdicts.total()), verdicts
 
 
 @fuzzed

@@ -1,6 +1,8 @@
 """The induction engine: what it proves, and above all what it must not."""
 
 import itertools
+from collections import Counter
+from random import Random
 
 import families
 import pytest
@@ -203,10 +205,16 @@ def test_the_automaton_engine_takes_over_above_what_was_merged():
     assert abstraction.decide(passes.reduced()).proved
 
 
-@seeded(80)
-def test_the_abstraction_proves_nothing_false(rng, blind):
-    left, right = changed_pair(rng)
-    passes = Passes(goal(left, right), recheck=False)
-    passes.run()
-    if abstraction.decide(passes.reduced()).proved:
-        assert starfree.equivalent(left, right, engine="automaton", nonempty=True)
+def test_the_abstraction_proves_nothing_false(configure):
+    configure({"induction.max_effort": 0})  # so that the proofs are the abstraction's own
+    outcomes = Counter()
+    for seed in range(60):
+        rng = Random(seed)
+        shared = random_program(rng, size=6)
+        left, right = parsed(shared), parsed(shared.mutated(rng))
+        proved = abstraction.decide(Passes(goal(left, right), recheck=False).reduced()).proved
+        exact = starfree.equivalent(left, right, engine="automaton", nonempty=True)
+        outcomes[proved, exact.verdict] += 1
+    assert not outcomes[True, "refuted"]
+    assert outcomes[True, "proved"] >= 10, outcomes
+    assert outcomes[False, "refuted"] >= 10, outcomes

@@ -12,6 +12,7 @@ from helpers import EXAMPLES, refusal
 
 import starfree
 from starfree.circuit.graph import Circuit
+from starfree.core.configuration import configured, current
 from starfree.core.words import Signature
 from starfree.engines import induction
 from starfree.engines.automaton import abstraction
@@ -63,11 +64,14 @@ def only_a_second_process_answers(monkeypatch, configure):
     monkeypatch.setattr(induction, "decide", stalled)
 
 
-@pytest.mark.parametrize("name", ["refactored_60", "moved_40", "recall_9", "window_100"])
-@pytest.mark.parametrize("jobs", [1, 2])
-def test_auto_proves_what_the_forward_automaton_cannot(name, jobs, children):
-    assert starfree.equivalent(*pair(name), jobs=jobs)
-    assert len(children) < jobs
+@pytest.mark.parametrize("name", ["refactored_60", "recall_9", "window_100"])
+def test_auto_proves_what_the_forward_automaton_cannot(name, children):
+    with configured(current().changed({"constructions.backward": False})):
+        forward = starfree.equivalent(*pair(name), engine="automaton", timeout=0.7, jobs=1)
+    assert forward.verdict == "unknown"
+    for jobs in (1, 2):
+        assert starfree.equivalent(*pair(name), jobs=jobs)
+        assert len(children) < jobs
 
 
 def test_a_check_that_ends_in_time_starts_no_process(children, configure):
