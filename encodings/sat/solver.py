@@ -12,6 +12,9 @@ from starfree.runtime.budget import Budget
 from starfree.runtime.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
+# Two solvers replace the process's SIGALRM handler and timer on every call, and only the main
+# thread could put those back. The solver that they derive from runs in their place.
+_BACKENDS = {"cadical": "cadical195", "maplechrono": "maplesat", "maplecm": "maplesat"}
 _CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 
@@ -20,7 +23,7 @@ class Clauses:
 
     def __init__(self, name: str) -> None:
         self._headroom = Headroom()
-        self._solver = pysat.solvers.Solver(name="cadical195" if name == "cadical" else name)
+        self._solver = pysat.solvers.Solver(name=_BACKENDS.get(name, name))
         self._conflicts = 1000
 
     def require(self, clause: Sequence[int]) -> None:
