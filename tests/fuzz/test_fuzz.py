@@ -22,7 +22,7 @@ from starfree.engines.induction.two_frames import FIRST, LAST
 from starfree.fuzz import campaign, examination, peers
 from starfree.fuzz.answers import Answer, Disagreement, require_agreement
 from starfree.fuzz.campaign import Campaign
-from starfree.fuzz.draws import random_draw, random_sample
+from starfree.fuzz.generation import random_draw, random_sample
 from starfree.fuzz.inputs.sample import letters, short_words
 from starfree.fuzz.referee import as_word
 from starfree.fuzz.switches import SWITCHES, switched
@@ -145,7 +145,7 @@ def narrow(monkeypatch):
                 pass
             return kept
 
-        monkeypatch.setattr(campaign, "random_draw", draw)
+        monkeypatch.setattr(campaign, "next_draw", draw)
 
     return to
 
@@ -166,7 +166,7 @@ def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, configure, 
         assert found.suspect == suspect
         assert replayed(found.folder).findings == [found]
     assert not replayed(found.folder).findings
-    drawn = campaign.random_draw(Random(found.folder.name)).sides.values()
+    drawn = campaign.next_draw(Random(found.folder.name)).sides.values()
     saved = [*found.folder.glob("left.*"), *found.folder.glob("right.*")]
     assert sum(len(path.read_bytes()) for path in saved) < sum(len(bytes(s.sample)) for s in drawn)
 

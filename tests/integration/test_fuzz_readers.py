@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 import starfree
 from starfree.core.options import DIALECTS, Options
 from starfree.fuzz.cases import load_case
-from starfree.fuzz.draws import random_sample
+from starfree.fuzz.generation import random_sample
 from starfree.gate.manifest import read_manifest
 from starfree.inputs.kinds import KINDS, kind_of
 from starfree.runtime.budget import Budget

@@ -14,12 +14,15 @@ from random import Random
 from typing import NamedTuple
 
 from starfree.fuzz.cases import load_case, save_case
-from starfree.fuzz.draws import Draw, random_draw
+from starfree.fuzz.draws import Draw
 from starfree.fuzz.examination import CaseRecord, examine
+from starfree.fuzz.generation import random_draw
+from starfree.fuzz.model_draws import random_model_draw
 from starfree.inputs.files import parse
 from starfree.inputs.writing import write_file
 
 _SHRINKING = 15  # steps' worth of time, for one case
+_MODEL_SHARE = 0.3  # of the cases are about a fitted model
 
 
 class SavedFault(NamedTuple):
@@ -53,7 +56,7 @@ class Campaign:
         deadline = time.monotonic() + seconds
         while not self.cases or time.monotonic() < deadline:
             name = f"{seed}-{self.cases}"
-            draw = random_draw(Random(name))
+            draw = next_draw(Random(name))
             record = self._counted(self._examined(draw))
             if record.disagreement and self.faults[record.disagreement.key] == 1:
                 yield self._saved(*self._shrunk(draw, record), output / name)
@@ -105,6 +108,10 @@ class Campaign:
             write_file(folder / file.name, file.content)
         self.findings.append(saved)
         return saved
+
+
+def next_draw(rng: Random) -> Draw:
+    return (random_model_draw if rng.random() < _MODEL_SHARE else random_draw)(rng)
 
 
 def _load_everything() -> None:

@@ -218,7 +218,10 @@ class _Examination:
         word = Word(found.symbols, found.props)
         if not referee.fails(word, self._budget()):
             raise Disagreement(party, f'its counterexample "{word}" is none')
+        covered = result.checked_up_to  # below a word that may not be the least, if it is known
         safe_depth = len(word) - 1 if found.shortest else -1
+        if covered is not None and covered < len(word):
+            safe_depth = max(safe_depth, covered)
         return self._answered(Answer(party, safe_depth, len(word), word, found.shortest))
 
     def _ask(self, peer: str, answers: list[Answer]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 
 from starfree.core.words import Signature, Word
 from starfree.fuzz.answers import Answer
@@ -15,15 +16,21 @@ from starfree.results import Run
 from starfree.runtime.budget import EXHAUSTED, Budget
 
 _SHORT_WORDS = 70
+_BOUNDED_WORDS = 400  # under a greatest length, where trying them all may settle the question
+# Under --next-symbols the language has so few states that each viable prefix is completed by at
+# most so many symbols.
+HORIZON = 4
 
 
 def as_word(word: Letters) -> Word:
     return Word(tuple(symbol for symbol, _ in word), tuple(props for _, props in word))
 
 
-def words_over(symbols: Sequence[str], props: Sequence[str]) -> list[Word]:
+def words_over(
+    symbols: Sequence[str], props: Sequence[str], most: int = _SHORT_WORDS
+) -> list[Word]:
     """All the words of the first few lengths, least first."""
-    return list(map(as_word, short_words(Signature(tuple(symbols), tuple(props)), _SHORT_WORDS)))
+    return list(map(as_word, short_words(Signature(tuple(symbols), tuple(props)), most)))
 
 
 class Referee:
@@ -36,13 +43,16 @@ class Referee:
         symbols = sorted({symbol for side in self._sides for symbol in side.alphabet})
         self._symbols = case.options.get("alphabet", symbols)
         self._props = sorted({prop for side in self._sides for prop in side.props})
+        self._next_symbols = case.options.get("next_symbols", False)
+        self._accepted: dict[tuple[str, ...], bool] = {}  # by the right side
         self.longest: float = case.options.get("max_length", math.inf)
 
     def answer(self, budget: Budget) -> Answer:
         """Try every short word in order, and then the case's own words."""
         found = Answer("the evaluators")
         with suppress(*EXHAUSTED):
-            for word in words_over(self._symbols, self._props):
+            most = _SHORT_WORDS if self.longest == math.inf else _BOUNDED_WORDS
+            for word in words_over(self._symbols, self._props, most):
                 found = found._replace(safe_depth=len(word) - 1)
                 if self.fails(word, budget):
                     return found._replace(length=len(word), word=word, least=True)
@@ -61,6 +71,8 @@ class Referee:
     def fails(self, word: Word, budget: Budget) -> bool:
         if not self._admits(word, budget):
             return False
+        if self._next_symbols:
+            return self._mispredicts(word, budget)
         left, right = (self._sides[k].evaluate(word, budget) for k in (0, -1))
         if vectors := self._case.options.get("vectors"):
             return any(_inside(left, name) != _inside(right, name) for name in vectors)
@@ -68,12 +80,35 @@ class Referee:
             return left.accepted != right.accepted
         return left.accepted and not (self._case.query == "subset" and right.accepted)
 
+    def _mispredicts(self, word: Word, budget: Budget) -> bool:
+        """Whether the word is a viable prefix, after which an output of the left side is wrong."""
+        (model, language), prefix = self._sides, word.symbols
+        if not self._is_viable(prefix, budget):
+            return False
+        wanted = {symbol: self._is_viable((*prefix, symbol), budget) for symbol in self._symbols}
+        if "EOS" in model.output_names and (word or language.judges_empty_word):
+            wanted["EOS"] = self._accepts(prefix, budget)
+        trace = model.evaluate(word, budget).trace
+        return any(trace[name][model.read_at] != holds for name, holds in wanted.items())
+
+    def _is_viable(self, prefix: tuple[str, ...], budget: Budget) -> bool:
+        endings = (end for n in range(HORIZON + 1) for end in product(self._symbols, repeat=n))
+        return any(self._accepts(prefix + ending, budget) for ending in endings)
+
+    def _accepts(self, symbols: tuple[str, ...], budget: Budget) -> bool:
+        if symbols not in self._accepted:
+            language, word = self._sides[1], Word(symbols, ((),) * len(symbols))
+            judged = bool(word) or language.judges_empty_word
+            self._accepted[symbols] = judged and language.evaluate(word, budget).accepted
+        return self._accepted[symbols]
+
     def _admits(self, word: Word, budget: Budget) -> bool:
         assumption, options = self._assumption, self._case.options
         if len(word) > self.longest or not {"", *self._symbols}.issuperset(word.symbols):
             return False
         if not word:
-            judged = all(side.judges_empty_word for side in self._sides)
+            judges = self._sides[:1] if self._next_symbols else self._sides
+            judged = all(side.judges_empty_word for side in judges)
             if not judged or options.get("nonempty") or options.get("vectors"):
                 return False
         if assumption is None or not (word or assumption.judges_empty_word):

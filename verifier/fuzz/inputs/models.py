@@ -81,7 +81,7 @@ class Model(Sample):
         return {name: [y[k] > 0 if strict else y[k] >= 0 for y in outputs] for k, name in names}
 
     def accepts(self, word: Letters) -> bool:
-        return self.trace(word)["Y"][0 if self.metadata["at"] == "first" else -1]
+        return self.trace(word)[self.vectors[0]][0 if self.metadata["at"] == "first" else -1]
 
     def rewritten(self, rng: Random) -> Self:
         """Scores and outputs are scaled, and hidden coordinates change places."""

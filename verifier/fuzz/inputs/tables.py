@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from random import Random
 from typing import Self
 
@@ -32,11 +33,18 @@ class SampleDfa(Sample):
     def _step(self, state: int, symbol: str) -> int:
         return self.rows[state][self.symbols.index(symbol)] if state >= 0 else -1
 
+    def _after(self, word: Letters) -> int:
+        return reduce(self._step, (symbol for symbol, _ in word), self.initial)
+
     def accepts(self, word: Letters) -> bool:
-        state = self.initial
-        for symbol, _ in word:
-            state = self._step(state, symbol)
-        return state in self.final
+        return self._after(word) in self.final
+
+    def is_viable(self, word: Letters) -> bool:
+        """Whether some accepted word starts with this one."""
+        states = {self._after(word)}
+        for _ in self.rows:
+            states |= {self._step(state, symbol) for state in states for symbol in self.symbols}
+        return not self.final.isdisjoint(states)
 
     def rewritten(self, rng: Random) -> Self:
         """Each state gets a twin, and each transition leads to one of the two."""

@@ -1,0 +1,96 @@
+"""Random questions about a model, up to a length at which every word can be tried.
+
+The model's read-out is fitted to the question, so that the claim barely holds or barely fails.
+"""
+
+from __future__ import annotations
+
+from random import Random
+from typing import Any
+
+from starfree.fuzz.cases import Trial
+from starfree.fuzz.draws import Draw, DrawnSide
+from starfree.fuzz.generation import random_route, random_switches, varied_sample
+from starfree.fuzz.inputs.fitting import Demands, fitted
+from starfree.fuzz.inputs.models import Model, random_model
+from starfree.fuzz.inputs.sample import Letters, Sample, letters, short_words
+from starfree.fuzz.inputs.tables import SampleDfa, random_table
+from starfree.fuzz.referee import HORIZON
+
+_SIGNATURES = [("ab", "")] * 5 + [("abc", "")] * 2 + [("a", ""), ("ab", "p"), ("", "p")]
+# A query and the model's side -> what the model must say of a word that the other side rejects,
+# and of one that it accepts.
+_WANTED = {
+    ("empty", "left"): (False, False),
+    ("subset", "left"): (False, None),
+    ("subset", "right"): (None, True),
+    ("equiv", "left"): (False, True),
+    ("equiv", "right"): (False, True),
+}
+
+
+def random_model_draw(rng: Random) -> Draw:
+    while (draw := _attempt(rng)) is None:
+        pass
+    return draw
+
+
+def _attempt(rng: Random) -> Draw | None:
+    """None if the question turns out to demand nothing of the model."""
+    names = symbols, props = rng.choice(_SIGNATURES)
+    real = rng.random() < 0.75
+    model = random_model(rng, real or rng.random() < 0.5, names)
+    options: dict[str, Any] = {"nonempty": True} if rng.random() < 0.5 else {}
+    sides = {"assume": DrawnSide(varied_sample(rng, names))} if rng.random() < 0.3 else {}
+    words = short_words(model, rng.choice([40, 64, 130]))
+    words = words[bool(options) or not model.judges_empty :]
+    for assumption, _, _ in sides.values():
+        words = [w for w in words if not (w or assumption.judges_empty) or assumption.accepts(w)]
+    other: Sample
+    if not props and rng.random() < 0.35:
+        options["next_symbols"], query, role = True, "equiv", "left"
+        other = random_table(rng, symbols, HORIZON)
+        outputs = _next_symbols(other, words, ends=rng.random() < 0.5)
+    else:
+        (query, role), other = rng.choice(list(_WANTED)), varied_sample(rng, names)
+        wanted = {
+            w: _WANTED[query, role][other.accepts(w)] for w in words if w or other.judges_empty
+        }
+        outputs = {"Y": {word: holds for word, holds in wanted.items() if holds is not None}}
+    if not all(any(demands) for demands in outputs.values()):  # of a non-empty word
+        return None
+    model, length = fitted(rng, model, outputs)
+    options["max_length"] = length + (rng.random() < 0.25)
+    pair = [DrawnSide(model), DrawnSide(other, random_route(rng, other, 0.2))]
+    roles = ["left", "right"][: 1 + (query != "empty")]
+    sides = dict(zip(roles, pair if role == "left" else pair[::-1], strict=False)) | sides
+    some = rng.sample(words, min(len(words), 4))
+    tried = tuple(word for word in some if _is_clear(model, word))
+    return Draw(query, sides, options, tried, (), _trials(rng, real), ())
+
+
+def _is_clear(model: Model, word: Letters) -> bool:
+    """Whether floats are enough to judge the word by the definitions."""
+    return all(abs(logits[0]) > 1e-6 for logits in model.forward(word)[0])
+
+
+def _next_symbols(dfa: SampleDfa, words: list[Letters], ends: bool) -> dict[str, Demands]:
+    prefixes = [word for word in words if dfa.is_viable(word)]
+    outputs: dict[str, Demands] = {
+        letter[0]: {word: dfa.is_viable((*word, letter)) for word in prefixes}
+        for letter in letters(dfa.symbols, "")
+    }
+    return outputs | ({"EOS": {word: dfa.accepts(word) for word in prefixes}} if ends else {})
+
+
+def _trials(rng: Random, real: bool) -> tuple[Trial, ...]:
+    engines = ["auto", "evaluation", "enclosure", "evaluation", "enclosure"]
+    engines += [] if real else ["bounded", "automaton", "induction"]
+    calls: list[dict[str, Any]] = [{"engine": engine} for engine in engines]
+    if rng.random() < 0.2:
+        calls.append({"engine": rng.choice(engines[:3]), "arithmetic": "float32"})
+    if rng.random() < 0.05:
+        calls.append({"engine": rng.choice(engines[:2]), "jobs": 2})
+    if rng.random() < 0.15:
+        calls.append({"engine": "auto", "cross_check": True})
+    return tuple(Trial(call, random_switches(rng, call["engine"])) for call in calls)
