@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from starfree.core.errors import InputError, Undecided
 from starfree.core.names import checked, listed, quoted, split_names
@@ -35,7 +35,6 @@ class CannotRun(InputError):
 class BlackBox(Spec):
     """A model that gives logits for a batch of equally long words. It ignores propositions."""
 
-    thread_safe: ClassVar[bool] = False
     outputs: tuple[str, ...]
 
     @property
@@ -66,22 +65,21 @@ class BlackBox(Spec):
             raise InputError(f"the model returns NaN on {word}", path=self.name)
         return logits
 
-    def require_same(self, one: Array, other: Array, word: Iterable[str], budget: Budget) -> None:
-        """Two answers about one word may differ by rounding, and then not in a sign."""
+    def require_same(
+        self, one: Array, other: Array, words: Array, symbols: Sequence[str], budget: Budget
+    ) -> None:
+        """Two answers about each word may differ by rounding, and then not in a sign."""
         import numpy as np
 
         rounding = budget.configuration.evaluation.same_answer
-        flipped = (one > 0) != (other > 0)
-        if not flipped.any():
-            return
-        if np.abs(one[flipped] - other[flipped]).max() <= rounding:
+        for row, *_ in np.argwhere(~np.isclose(one, other, rounding, rounding))[:1]:
+            raise changed_answer(self, (symbols[k] for k in words[row]))
+        for row, *_ in np.argwhere((one > 0) != (other > 0))[:1]:
+            word = shown(symbols[k] for k in words[row])
             raise Undecided(
-                f"an output of {self.name} is so near 0 on {shown(word)} that its sign changes"
-                " from one run to the next"
+                f"an output of {self.name} is so near 0 on {word} that its sign changes from one"
+                " run to the next"
             )
-        hint = "dropout, sampling and statistics of the batch must be off, as after model.eval()"
-        message = f"the model gave another answer on {shown(word)} when it was asked again"
-        raise InputError(message, hint, self.name)
 
     def evaluate(self, word: Word, budget: Budget) -> Run:
         import numpy as np
@@ -89,8 +87,9 @@ class BlackBox(Spec):
         row = np.arange(len(word))[None]
         (logits,) = self.ask(row, word.symbols, budget)
         for copies in budget.configuration.evaluation.repeats:
-            for again in self.ask(row.repeat(copies, axis=0), word.symbols, budget):
-                self.require_same(logits, again, word.symbols, budget)
+            rows = row.repeat(copies, axis=0)
+            again = self.ask(rows, word.symbols, budget)
+            self.require_same(logits[None], again, rows, word.symbols, budget)
         columns = np.nan_to_num(np.atleast_2d(logits)).T  # JSON has no infinity
         margins = dict(zip(self.outputs, columns.tolist(), strict=True))
         vectors = {
@@ -181,6 +180,12 @@ def blackbox(
         raise InputError("outputs takes one or more names, each once")
     name = name or getattr(function, "__name__", type(function).__name__)
     return Function(Vocabulary(Source(str(name), ""), symbols), names, function)
+
+
+def changed_answer(model: BlackBox, word: Iterable[str]) -> InputError:
+    hint = "dropout, sampling and statistics of the batch must be off, as after model.eval()"
+    message = f"the model gave another answer on {shown(word)} when it was asked again"
+    return InputError(message, hint, model.name)
 
 
 def shown(symbols: Iterable[str]) -> str:

@@ -29,7 +29,6 @@ class OnnxModel(BlackBox):
     """Made by `read`. Its outputs are the `columns` of the graph's first output."""
 
     kind = "onnx"
-    thread_safe = True
     graph: Graph
     tokens: tuple[str, ...]  # by id
     columns: tuple[int, ...]

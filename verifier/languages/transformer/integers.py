@@ -17,13 +17,13 @@ from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.network import Head, Interpreter
 from starfree.runtime.budget import Budget
 
-_Columns: TypeAlias = dict[int, Array]  # each coordinate over the positions; a missing one is 0
+Columns: TypeAlias = dict[int, Array]  # each coordinate over the positions; a missing one is 0
 
 
 def integer_logits(model: Transformer, word: Word, budget: Budget) -> Logits:
     exact, summands = model.exact(budget), model.word_summands(word)
-    machine = _Integers(len(summands), budget)
-    stream: _Columns = defaultdict(machine.zeros)
+    machine = Integers(len(summands), budget)
+    stream: Columns = defaultdict(machine.zeros)
     for index, rows in enumerate(summands):
         for table, row in rows:
             budget.tick()
@@ -34,7 +34,7 @@ def integer_logits(model: Transformer, word: Word, budget: Budget) -> Logits:
     return Logits(middle, np.zeros_like(middle), machine.attention, unit=1 << exact.places)
 
 
-class _Integers(Interpreter[Linear, _Columns]):
+class Integers(Interpreter[Linear, Columns]):
     def __init__(self, count: int, budget: Budget) -> None:
         self.count = count
         self.budget = budget
@@ -43,7 +43,7 @@ class _Integers(Interpreter[Linear, _Columns]):
     def zeros(self) -> Array:
         return np.zeros(self.count, object)
 
-    def affine(self, linear: Linear, x: _Columns) -> _Columns:
+    def affine(self, linear: Linear, x: Columns) -> Columns:
         result = {}
         for k, (weights, bias) in linear.items():
             self.budget.check()
@@ -51,23 +51,23 @@ class _Integers(Interpreter[Linear, _Columns]):
             result[k] = sum(terms, np.full(self.count, bias, object))
         return result
 
-    def add(self, skip: int, x: _Columns, parts: Sequence[_Columns]) -> _Columns:
+    def add(self, skip: int, x: Columns, parts: Sequence[Columns]) -> Columns:
         total = dict(x) if skip == 1 else {k: column * skip for k, column in x.items()}
         for part in parts:
             for k, column in part.items():
                 total[k] = total[k] + column if k in total else column
         return total
 
-    def activate(self, activation: str, x: _Columns) -> _Columns:
+    def activate(self, activation: str, x: Columns) -> Columns:
         return {k: np.maximum(column, 0) for k, column in x.items()}
 
     def attend(
-        self, head: Head[Linear], queries: _Columns, keys: _Columns, values: _Columns
-    ) -> _Columns:
+        self, head: Head[Linear], queries: Columns, keys: Columns, values: Columns
+    ) -> Columns:
         chosen = self.attention[head.name] = self._choose(head.rule, queries, keys)
         return {k: np.where(chosen >= 0, column[chosen], 0) for k, column in values.items()}
 
-    def _choose(self, rule: HeadLayout, queries: _Columns, keys: _Columns) -> Array:
+    def _choose(self, rule: HeadLayout, queries: Columns, keys: Columns) -> Array:
         """The index that each position attends to, or -1. Equal queries are answered together."""
         shared = sorted(queries.keys() & keys.keys())
         asking: dict[tuple[int, ...], list[int]] = defaultdict(list)

@@ -1,0 +1,119 @@
+"""The evaluation engine: it runs the inputs on words, and needs to know nothing else of them.
+
+Two parts share the time. `enumeration` takes every word in order, so it alone proves, up to a
+greatest length, and finds the least counterexample. `search` tries chosen longer words, and
+`shrinking` shortens one that fails. Both put batches to a `Question` (see `questions`), and a
+failure counts only once the plain evaluators confirm it.
+
+A transformer runs on a tree of prefixes (`trie`). Its signs are rigorous: float64 with an error
+bound (`normwise`), then a tighter pass (`entrywise`, `interned`), and then the plain evaluator,
+each only for the words that the one before has left open.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+
+from starfree.core.options import Options
+from starfree.engines.evaluation.covering import Checker, Findings
+from starfree.engines.evaluation.enumeration import Enumeration
+from starfree.engines.evaluation.helpers import Helpers
+from starfree.engines.evaluation.questions import question_of
+from starfree.engines.evaluation.search import Search
+from starfree.engines.evidence import SearchedDepth
+from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.cores import cores
+
+_NAME = "evaluation"
+
+
+def decide(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
+    report(EngineResult(_NAME))
+    try:
+        question = question_of(problem, options, budget)
+    except EXHAUSTED as stop:
+        return EngineResult(_NAME).stopped(stop)
+    checker = Checker(question, options.arithmetic is not None, budget)
+    with Helpers(checker, (options.jobs or cores()) - 1, budget) as helpers:
+        return _Evaluation(checker, helpers, options.bound, budget).run(report)
+
+
+class _Evaluation:
+    """Shares the time between the enumeration and the search, and says what they have shown."""
+
+    def __init__(
+        self, checker: Checker, helpers: Helpers, bound: int | None, budget: Budget
+    ) -> None:
+        self._question, self._budget = checker.question, budget
+        self._problem = problem = checker.question.problem
+        self._settings = budget.configuration.evaluation
+        limits = [problem.max_length, bound, *(spec.longest for spec in problem.inputs)]
+        self._limit = min((n for n in limits if n is not None), default=math.inf)
+        self._found = Findings()
+        self._enumeration = Enumeration(checker, helpers, self._found, self._limit, budget)
+        self._search = Search(checker, self._found, self._limit, 0, budget)
+
+    def run(self, report: Report) -> EngineResult:
+        try:
+            self._alternate(report)
+        except EXHAUSTED as stop:
+            result = self._so_far()
+            return self._final(result if result.reason or result.word else result.stopped(stop))
+        result = self._so_far()
+        if not (result.reason or result.word):
+            result = self._without_counterexample(result)
+        return self._final(result)
+
+    def _alternate(self, report: Report) -> None:
+        enumeration, search, settings = self._enumeration, self._search, self._settings
+        credit = -settings.alone  # the seconds that the search is owed
+        patience, reported, share, next_look = self._budget, None, 0.0, 0.0
+        while not (enumeration.finished or enumeration.exhausted):
+            self._budget.check()
+            began = time.monotonic()
+            if began >= next_look:
+                outlook = enumeration.outlook(patience.remaining())
+                share, next_look = settings.search_shares[outlook], began + settings.batch_seconds
+            if credit > 0 and settings.search and search.lengths(enumeration.depth):
+                search.step(enumeration.depth)
+                credit -= (time.monotonic() - began) * (1 - share)
+            else:
+                enumeration.step()
+                credit += (time.monotonic() - began) * share
+            if (result := self._so_far()) != reported:
+                report(reported := result)
+            if patience is self._budget and (result.word or result.reason):
+                patience = self._budget.share(settings.grace_share, settings.grace_seconds)
+            elif patience is not self._budget and not patience.remaining():
+                return
+
+    def _so_far(self) -> EngineResult:
+        failure, doubt, depth = self._found.failure, self._found.doubt, self._enumeration.depth
+        result = EngineResult(_NAME, min(depth, doubt.length - 1) if doubt else depth)
+        if failure is None:
+            return replace(result, reason=doubt and doubt.reason)
+        word = self._question.word(failure.letters)
+        least = self._enumeration.least and not (doubt and doubt.length <= len(word))
+        return replace(result, word=word, left_accepts=failure.left_accepts, least=least)
+
+    def _without_counterexample(self, result: EngineResult) -> EngineResult:
+        """The enumeration has come to the limit, or to the last word that is asked about."""
+        depth = result.safe_depth if self._limit == math.inf else int(self._limit)
+        result = replace(result, safe_depth=depth)
+        if depth == self._problem.max_length:
+            return replace(result, proof=SearchedDepth(depth))
+        reason = f"no counterexample has length {depth} or less"
+        if self._problem.max_length is None:
+            reason += ", and evaluation proves a claim only under --max-length"
+        return replace(result, reason=reason)
+
+    def _final(self, result: EngineResult) -> EngineResult:
+        search, reason = self._search, result.reason
+        if reason and search.words and search.longest > result.safe_depth:
+            reason += (
+                f"; {search.words:,} chosen words of up to {search.longest} symbols were right"
+            )
+        return replace(result, reason=reason)

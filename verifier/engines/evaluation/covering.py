@@ -1,0 +1,123 @@
+"""Checks one range of the words of a stage. This is the work that other processes can share."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from starfree.core.errors import Error, InternalError, Undecided
+from starfree.engines.evaluation.batch import branches
+from starfree.engines.evaluation.counts import Counts
+from starfree.engines.evaluation.questions import Question
+from starfree.languages.blackbox import BlackBox, changed_answer, shown
+from starfree.languages.transformer.network import Array
+from starfree.runtime.budget import Budget
+
+
+class Stage(NamedTuple):
+    """The words of these lengths. There are several only where prefixes are shared."""
+
+    shortest: int
+    longest: int
+
+
+class Failure(NamedTuple):
+    """A counterexample that the plain evaluators have confirmed."""
+
+    letters: Sequence[int]
+    left_accepts: bool
+
+
+class Doubt(NamedTuple):
+    """A word on which the claim could be neither shown nor refuted."""
+
+    length: int
+    reason: str
+
+
+@dataclass
+class Findings:
+    """The least failure among those that were seen, and a shortest doubt."""
+
+    failure: Failure | None = None
+    doubt: Doubt | None = None
+
+    def merge(self, other: Findings) -> None:
+        failures = filter(None, (self.failure, other.failure))
+        self.failure = min(failures, key=lambda f: (len(f.letters), list(f.letters)), default=None)
+        self.doubt = min(filter(None, (self.doubt, other.doubt)), key=lambda d: d[0], default=None)
+
+
+class Checker:
+    """Judges words, in batches whose size follows the speed of the inputs."""
+
+    def __init__(self, question: Question, float32: bool, budget: Budget) -> None:
+        self.question, self._float32 = question, float32
+        self.counts = Counts(question.successor, question.asked)
+        self.positions = budget.configuration.evaluation.first_batch  # in a batch
+
+    def cover(self, stage: Stage, ranks: range, doubt: Doubt | None, budget: Budget) -> Findings:
+        """It stops after the first batch that has a failure. `doubt` is the one known so far."""
+        found, settings = Findings(doubt=doubt), budget.configuration.evaluation
+        most = settings.tree_batch if self.question.shares_prefixes else settings.batch
+        for words in self._batches(stage, ranks, budget):
+            began = time.monotonic()
+            self._check(words, stage, found, budget)
+            if found.failure:
+                break
+            seconds = (time.monotonic() - began) / settings.batch_seconds
+            factor = 2 if seconds < 0.25 else 0.5 if seconds > 1 else 1
+            self.positions = max(1, min(int(self.positions * factor), most))
+        return found
+
+    def _batches(self, stage: Stage, ranks: range, budget: Budget) -> Iterator[Array]:
+        widest = max(stage.longest, len(self.question.letters))
+        size = max(1, budget.configuration.evaluation.listed // widest)
+        for start in ranks[::size]:
+            part = range(start, min(start + size, ranks.stop))
+            words = self.counts.unrank(stage.longest, stage.shortest < stage.longest, part, budget)
+            new = branches(words) if self.question.shares_prefixes else np.ones_like(words, bool)
+            cost, first = np.cumsum(new.sum(axis=1)), 0
+            while first < len(words):
+                end = int(np.searchsorted(cost, cost[first] + self.positions))
+                yield words[first:end]
+                first = end
+
+    def _check(self, words: Array, stage: Stage, found: Findings, budget: Budget) -> None:
+        def careful() -> int:
+            """Past a doubt nothing can be proved, and only failures are of interest."""
+            return stage.longest if found.doubt is None else found.doubt.length - 1
+
+        batch, _, margin, sure = self.question.margins(words, stage.shortest, careful(), budget)
+        suspects = np.flatnonzero((margin < 0) | ~sure)
+        for case in suspects[np.argsort(batch.lengths[suspects], kind="stable")]:
+            if margin[case] < 0 or batch.lengths[case] <= careful():
+                found.merge(self.settle(batch.case(case), sure[case] and margin[case] < 0, budget))
+                if found.failure:
+                    return
+
+    def settle(self, letters: Sequence[int], failed: bool, budget: Budget) -> Findings:
+        """Judge one word by the plain evaluators. With `failed`, it surely failed in a batch."""
+        try:
+            left_accepts = self.question.replay(letters, budget)
+        except Undecided as stop:
+            if stop.limit is not None:
+                raise
+            return Findings(doubt=Doubt(len(letters), str(stop)))
+        if left_accepts is not None:
+            return Findings(Failure(letters, left_accepts))
+        if failed:
+            raise self._contradiction(letters)
+        reason = self.question.float32_doubt(letters, budget) if self._float32 else None
+        return Findings(doubt=Doubt(len(letters), reason) if reason else None)
+
+    def _contradiction(self, letters: Sequence[int]) -> Error:
+        symbols = self.question.word(letters).symbols
+        for spec in self.question.problem.inputs:
+            if isinstance(spec, BlackBox):
+                return changed_answer(spec, symbols)
+        return InternalError(f"a batch and the plain evaluators disagree on {shown(symbols)}")

@@ -1,0 +1,89 @@
+"""The runner for each kind of input. That of a transformer is in `transformers`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from starfree.automata.explicit import Letter
+from starfree.core.words import Word
+from starfree.engines.evaluation.batch import Batch, Outputs, Runner, signed
+from starfree.engines.evaluation.transformers import TransformerRunner
+from starfree.languages.blackbox import BlackBox, Function
+from starfree.languages.spec import Spec
+from starfree.languages.transformer.model import Transformer
+from starfree.languages.transformer.network import Array
+from starfree.runtime.budget import Budget
+
+
+def runner_of(
+    spec: Spec, letters: Sequence[Letter], outputs: Sequence[int], float32: bool, budget: Budget
+) -> Runner:
+    """`outputs` are indices into `spec.output_names`. The output 0 is acceptance."""
+    if isinstance(spec, BlackBox):
+        return BlackBoxRunner(spec, letters, outputs)
+    if isinstance(spec, Transformer):
+        return TransformerRunner(spec, letters, outputs, float32, budget)
+    return PlainRunner(spec, letters, outputs)
+
+
+def word_of(letters: Sequence[Letter], indices: Sequence[int]) -> Word:
+    chosen = [letters[k] for k in indices]
+    return Word(tuple(c.symbol for c in chosen), tuple(c.props for c in chosen))
+
+
+def holding(spec: Spec, word: Word, outputs: Sequence[int], budget: Budget) -> list[bool]:
+    """Whether each output holds, by the input's own evaluator."""
+    run = spec.evaluate(word, budget)
+    if list(outputs) == [0] and len(spec.output_names) <= 1:
+        return [run.accepted]
+    trace, names = run.trace, [spec.output_names[k] for k in outputs]
+    at = spec.read_at
+    return [trace[name][at] if name in trace else run.margins[name][at] > 0 for name in names]
+
+
+class PlainRunner(Runner):
+    """Any input, one word at a time."""
+
+    def __init__(self, spec: Spec, letters: Sequence[Letter], outputs: Sequence[int]) -> None:
+        self._spec, self._letters, self._outputs = spec, letters, outputs
+
+    def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
+        rows = []
+        for case in range(len(batch.rows)):
+            budget.check()
+            word = word_of(self._letters, batch.case(case))
+            rows.append(holding(self._spec, word, self._outputs, budget))
+        return Outputs(np.where(rows, 1.0, -1.0), np.ones(len(rows), bool))
+
+
+class BlackBoxRunner(Runner):
+    """Asks about whole words, since a later symbol may change what is said of a prefix."""
+
+    def __init__(self, model: BlackBox, letters: Sequence[Letter], outputs: Sequence[int]) -> None:
+        self._model, self._outputs = model, list(outputs)
+        self._symbols = [letter.symbol for letter in letters]
+        self.portable = not isinstance(model, Function)
+
+    def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
+        logits = self._ask(batch.words, budget)
+        if careful.any():
+            again = self._suspects(logits, budget)
+            words = batch.words[again]
+            second = self._ask(words, budget)
+            self._model.require_same(logits[again], second, words, self._symbols, budget)
+        return Outputs(signed(logits > 0, logits), careful)
+
+    def _ask(self, words: Array, budget: Budget) -> Array:
+        logits = self._model.ask(words, self._symbols, budget)
+        return (logits if logits.ndim == 2 else logits[:, -1])[:, self._outputs]
+
+    def _suspects(self, logits: Array, budget: Budget) -> Array:
+        """The words to ask about again, in another order and among other neighbours.
+
+        A function may keep state, so it gets them all. A graph cannot, but rounding may depend on
+        the batch: it gets the word whose output is nearest to 0, and a sample.
+        """
+        step = 1 if isinstance(self._model, Function) else budget.configuration.evaluation.resample
+        return np.append(np.arange(len(logits))[::-step], np.abs(logits).min(axis=1).argmin())
