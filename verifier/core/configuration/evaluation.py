@@ -28,7 +28,7 @@ class EvaluationSettings:
     # as the last. More wastes less work, and less shows progress sooner.
     growth: float = 16
     alone: float = 0.2  # for the enumeration, before the search joins
-    one_process: float = 0.5  # before other processes join the enumeration
+    one_process: float = 1e9  # before other processes join the enumeration
     chunk_seconds: float = 1.0  # of work that another process is given at a time
 
     search: bool = True
