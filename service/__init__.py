@@ -1,7 +1,7 @@
 """The checker over gRPC.
 
 `server` listens, and `access` guards it. `calls` passes each request to `handlers`, which
-makes `jobs` of it for the `pool` of `worker` processes. `client` is the other end, on a `channel`.
+makes `jobs` of it for the `pool` of worker processes. `client` is the other end, on a `channel`.
 Both ends share `requests`, `replies` and `statuses`, between the library's values and messages.
 """
 

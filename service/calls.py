@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import ctypes
-import gc
 import time
-from contextlib import suppress
 from typing import Any
 
 import grpc
 from google.protobuf.message import DecodeError
 
 from starfree.core.errors import InputError
+from starfree.runtime.address_space import release_memory
 from starfree.service.journal import Journal
 from starfree.service.requests import require_known
 from starfree.service.statuses import CODES, Refusal, trailers, write_failure
@@ -69,8 +67,8 @@ class Calls:
                 facts["error"] = failure.message
         finally:
             self._journal.call(method.name, peer, code.name, start, **facts)
-            if len(raw) > _LARGE_BYTES:
-                asyncio.get_running_loop().call_later(_COLLECT_SECONDS, _release_memory)
+            if len(raw) > _LARGE_BYTES:  # an exception's cycles would hold it, and glibc its blocks
+                asyncio.get_running_loop().call_later(_COLLECT_SECONDS, release_memory)
         # Not `abort`, whose exception keeps the request alive long after the call.
         context.set_code(code)
         context.set_details(failure.message)
@@ -91,10 +89,3 @@ def _is_failed_write(error: Exception) -> bool:
     """A stream may learn in this way, too, that its client is gone."""
     first = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
     return isinstance(first, grpc.aio.BaseError | grpc.aio.InternalError)
-
-
-def _release_memory() -> None:
-    """An exception's cycles would hold a large request, and glibc the blocks that it came in."""
-    gc.collect()
-    with suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)

@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import grpc
 
 from starfree.core.errors import InternalError
-from starfree.runtime.budget import MEGABYTE
-from starfree.runtime.supervisor import Answer, Job
+from starfree.core.options import Options
+from starfree.runtime.job import Job
+from starfree.runtime.protocol import Answer, Work
+from starfree.runtime.supervisor import Tick
+from starfree.runtime.worker import Worker
+from starfree.service.jobs import warm_up
 from starfree.service.journal import log
-from starfree.service.process import Observer, Process
 from starfree.service.statuses import Refusal
 
 _SPARES = 1  # so that no request waits for a killed worker's successor to start
-_KEPT_BYTES = 256 * MEGABYTE  # a worker that holds this much more than at first is replaced
+_KEPT_MEGABYTES = 256  # a worker that holds this much more than at first is replaced
+_POLL_SECONDS = 0.02
+_IDLE_POLL_SECONDS = 0.2
+_QUICK_SECONDS = 0.2  # so much of an unwanted job costs less than a new worker
 _RESTART_SECONDS = 1.0  # after one that could not start
 
 
 class Pool:
+    """Keeps so many workers running, and hands each job to one that is idle."""
+
     def __init__(self, workers: int, queue: int) -> None:
         self.workers = workers
         self.busy = 0
@@ -29,7 +37,8 @@ class Pool:
         self.replaced = 0
         self._capacity = workers + queue
         self._turns = asyncio.Semaphore(workers)  # first come, first served
-        self._idle: list[Process] = []
+        self._idle: list[Worker] = []
+        self._most_megabytes: dict[Worker, float] = {}  # that each may keep between jobs
         self._changed = asyncio.Event()
         self._failure: str | None = None  # of the latest attempt to start a worker
 
@@ -58,19 +67,26 @@ class Pool:
         finally:
             self.admitted -= count
 
-    async def perform(self, job: Job[Any, Answer], observer: Observer) -> Answer:
-        """The job's answer, or its exception. The caller holds a place."""
+    async def perform(self, work: Work[Answer], options: Options, tick: Tick) -> Job[Answer]:
+        """The job, once it is over. The caller holds a place. Cancelling this ends the job soon."""
         async with self._turns:
             self.busy += 1
             try:
                 await self._until_idle(1)
-                return await self._idle.pop().perform(job, observer)  # the one that worked last
+                worker = self._idle.pop()  # the one that worked last
+                job = worker.submit(work, options.timeout, options.memory)
+                try:
+                    await asyncio.shield(self._attend(worker, job, tick))
+                except asyncio.CancelledError:
+                    job.cancel(after=_QUICK_SECONDS)
+                    raise
+                return job
             finally:
                 self.busy -= 1
 
     async def _until_idle(self, count: int) -> None:
         while True:
-            self._idle = [process for process in self._idle if process.alive]
+            self._idle = [worker for worker in self._idle if worker.alive]
             if len(self._idle) >= count:
                 return
             self._changed.clear()
@@ -78,24 +94,39 @@ class Pool:
             if self._failure is not None:
                 raise InternalError(self._failure)
 
-    async def _keep(self) -> None:
-        while True:
-            process = Process(self._take_back)
-            try:
-                ending = f"it ended with status {await process.live()}"
-            except OSError as error:
-                ending = str(error)
-            self.replaced += 1
-            if not process.started:
-                self._failure = f"a worker could not start: {ending}"
-                self._changed.set()
-                log.error(self._failure)
-                await asyncio.sleep(_RESTART_SECONDS)
-
-    def _take_back(self, process: Process) -> None:
-        if process.resident > process.resident_at_first + _KEPT_BYTES:
-            process.kill()
-        else:
-            self._idle.append(process)
+    async def _attend(self, worker: Worker, job: Job[Any], tick: Tick) -> None:
+        """Hold the job to its limits, and then take the worker back if it is still of use."""
+        over, loop = asyncio.Event(), asyncio.get_running_loop()
+        job.outcome.add_done_callback(lambda _: loop.call_soon_threadsafe(over.set))
+        while not job.wait():
+            tick(job.draft, job.seconds)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_POLL_SECONDS):
+                    await over.wait()
+        held = worker.megabytes
+        if held > self._most_megabytes.setdefault(worker, held + _KEPT_MEGABYTES):
+            worker.kill()
+        elif worker.alive:
+            self._idle.append(worker)
             self._failure = None
             self._changed.set()
+
+    async def _keep(self) -> None:
+        """Start one worker after another, each when the last has died."""
+        while True:
+            worker = Worker(quiet=False)
+            try:
+                start = worker.submit(warm_up)
+                await self._attend(worker, start, lambda *_: None)
+                if error := start.outcome.exception():
+                    worker.kill()
+                    self._failure = f"a worker could not start: {error}"
+                    self._changed.set()
+                    log.error(self._failure)
+                    await asyncio.sleep(_RESTART_SECONDS)
+                while worker.alive:
+                    await asyncio.sleep(_IDLE_POLL_SECONDS)
+            finally:
+                await asyncio.to_thread(worker.close)
+            self._most_megabytes.pop(worker, None)
+            self.replaced += 1

@@ -9,7 +9,7 @@ import grpc
 from google.rpc import status_pb2
 
 from starfree.core.errors import Error, InputError, InternalError, RemoteError, printable
-from starfree.runtime.supervisor import portable
+from starfree.runtime.protocol import portable
 from starfree.service.requests import Label, legible
 from starfree.v1 import verifier_pb2 as pb
 

@@ -35,7 +35,7 @@ BROKEN = {"left": "dyck2.brasp", "right": "missing.fo"}
 # before it is decided, and one with `# becomes: TEXT` converts to that text.
 SABOTAGE = """
 import os, sys, time
-if "starfree.gate.worker" in sys.orig_argv:
+if "starfree.runtime.child" in sys.orig_argv:
     import starfree, starfree.api.procedure as checking
     decide, convert = checking.Check.decide, starfree.convert
 
@@ -57,7 +57,6 @@ if "starfree.gate.worker" in sys.orig_argv:
 def _in_a_project(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "project")
     monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setenv("TMPDIR", str(tmp_path))  # a worker that is killed leaves its folder
     for name in ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_WORKSPACE"):
         monkeypatch.delenv(name, raising=False)
 
@@ -275,7 +274,7 @@ def test_limits_and_crashes_touch_one_check_alone(sabotage):
         (sabotage("kept = b'x' * 2**28; time.sleep(100)", memory=100), "undecided", "memory limit"),
         (sabotage("1 / 0"), "error", "ZeroDivisionError"),
         (sabotage("os._exit(0)"), "error", "died"),
-        (sabotage("os.kill(os.getppid(), 9); time.sleep(100)"), "error", "died"),
+        (sabotage("os.kill(os.getpid(), 9)"), "undecided", "the system ended"),
         (sabotage("os.write(1, b'noise')"), "passed", "proved"),
     ]
     code, reports = outcomes([check for check, _, _ in cases])
@@ -302,7 +301,7 @@ def test_a_check_has_one_process_unless_the_manifest_says_otherwise(sabotage):
 def test_what_a_check_starts_ends_with_it(ending, sabotage, tmp_path):
     """The sum stands for a solver: it lets no other thread run."""
     start = "os.spawnlp(os.P_NOWAIT, 'sleep', 'sleep', '100')"
-    outcomes([sabotage(f"print({start}, file=open('{tmp_path}/pid', 'w'), flush=True); {ending}")])
+    gate([sabotage(f"print({start}, file=open('{tmp_path}/pid', 'w'), flush=True); {ending}")])
     eventually(lambda: not is_running(int((tmp_path / "pid").read_text())))
 
 
@@ -326,7 +325,7 @@ def is_running(pid):
 def interrupt(sent, sabotage, folder, *arguments):
     """Signal a gate whose checks hang. Gives its exit code, and the processes of two checks."""
     (marks := folder / "marks").mkdir()
-    hang = f"open(f'{marks}/{{os.getpid()}} {{os.getppid()}}', 'w'); time.sleep(100)"
+    hang = f"open(f'{marks}/{{os.getpid()}}', 'w'); time.sleep(100)"
     write_manifest([sabotage(hang, timeout=90)] * 3)
     with subprocess.Popen(
         [sys.executable, "-m", "starfree", "gate", "--jobs", "2", *arguments],
@@ -341,7 +340,7 @@ def interrupt(sent, sabotage, folder, *arguments):
         finally:
             process.kill()
     pids = " ".join(os.listdir(marks)).split()
-    assert len(pids) == 4
+    assert len(pids) == 2
     return process.returncode, pids
 
 

@@ -15,11 +15,10 @@ from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.terminal import Progress, coloured
 from starfree.results import Result
-from starfree.runtime.supervisor import collect_rarely, supervise
+from starfree.runtime.supervisor import supervise
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    collect_rarely()
     try:
         try:
             outcome = _perform(command_line().parse_args(argv))
@@ -50,10 +49,11 @@ def _perform(arguments: Namespace) -> Outcome:
         def tick(draft: PartialResult, seconds: float) -> None:
             progress.show(_state(draft), seconds)
 
-        if not is_remote(arguments):
-            return supervise(Command(arguments), tick)
+        remote, command = is_remote(arguments), Command(arguments)
+        if not remote:
+            return supervise(command.perform, command.options, command.cut_short, tick)
         with client_of(arguments) as client:
-            return Command(arguments).ask(client, tick)
+            return command.ask(client, tick)
 
 
 def _state(draft: PartialResult) -> str:

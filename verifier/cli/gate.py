@@ -6,7 +6,6 @@ import json
 import os
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import fields, replace
 
 from starfree.cli.commands import input_of
@@ -17,18 +16,19 @@ from starfree.cli.terminal import Progress, coloured
 from starfree.core.errors import InputError, printable
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.gate import github
-from starfree.gate.cluster import dask_pool
+from starfree.gate.cluster import Cluster
 from starfree.gate.entry import Entry
 from starfree.gate.junit import write_junit
 from starfree.gate.manifest import input_at, read_manifest
 from starfree.gate.outputs import require_safe_outputs
-from starfree.gate.pool import Pool, local_pool
-from starfree.gate.remote import remote_pool
+from starfree.gate.pool import Pool
+from starfree.gate.remote import Servers
 from starfree.gate.report import Report, worst
 from starfree.gate.runner import run_all
 from starfree.gate.summary import write_summary
 from starfree.inputs.kinds import require_extension
 from starfree.inputs.writing import write_file
+from starfree.runtime.cores import cores
 
 _CODES = {"passed": YES, "failed": NO, "error": BAD_INPUT, "undecided": UNDECIDED}
 
@@ -72,18 +72,18 @@ def _run(entries: Sequence[Entry], arguments: Namespace) -> list[Report]:
     def tick(done: int, seconds: float) -> None:
         progress.show(f"{done} of {len(entries)} checks done", seconds)
 
-    with _pool(arguments) as pool, Progress() as progress:
-        reports = run_all(entries, pool, tick)
+    with Progress() as progress:
+        reports = run_all(entries, _pool(arguments), tick)
     return list(map(_with_replays, reports))
 
 
-def _pool(arguments: Namespace) -> AbstractContextManager[Pool]:
+def _pool(arguments: Namespace) -> Pool:
     jobs = Options.of({"jobs": arguments.jobs}, EQUIVALENCE).jobs
     if not is_remote(arguments):
-        return local_pool(jobs) if arguments.dask is None else dask_pool(arguments.dask, jobs)
+        return Pool(jobs or cores()) if arguments.dask is None else Cluster(arguments.dask, jobs)
     if arguments.dask is not None:
         raise InputError("--remote contradicts --dask")
-    return remote_pool(client_of(arguments), jobs)
+    return Servers(client_of(arguments), jobs)
 
 
 def _with_replays(report: Report) -> Report:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from starfree.core.errors import InputError, RemoteError, printable
-from starfree.runtime.supervisor import portable
+from starfree.runtime.protocol import portable
 
 YES, NO, BAD_INPUT, UNDECIDED, INTERRUPTED = 0, 1, 2, 3, 130
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import logging
 import os
 import time
@@ -20,6 +19,7 @@ def serve(arguments: Namespace) -> Outcome:
     require_extra("grpc_health.v1.health", "grpc_reflection.v1alpha.reflection")
     from starfree.service import server
     from starfree.service.access import Access
+    from starfree.service.credentials import TOKEN_VARIABLE
 
     caps = {name: getattr(arguments, name) for name in ("timeout", "memory", "jobs")}
     settings = server.Settings(
@@ -41,6 +41,6 @@ def serve(arguments: Namespace) -> Outcome:
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
     logging.getLogger("starfree").setLevel(logging.INFO)
-    gc.set_threshold(700)  # unlike a check, a server does make cycles
+    os.environ.pop(TOKEN_VARIABLE, None)  # the workers have no need of it
     asyncio.run(server.serve(settings, lambda text: print(text, flush=True)))
     return Outcome(YES)

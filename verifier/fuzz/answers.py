@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from starfree.core.words import Word
 from starfree.runtime.budget import EXHAUSTED
-from starfree.runtime.supervisor import portable
+from starfree.runtime.protocol import portable
 
 
 class Disagreement(Exception):

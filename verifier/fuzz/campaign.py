@@ -6,7 +6,9 @@ import pkgutil
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -63,7 +65,7 @@ class Campaign:
 
     def replay(self, folder: Path) -> None:
         case = load_case(folder)
-        record = self._counted(examine(lambda: case, self.seconds, lambda: self.tick(self)))
+        record = self._counted(examine(partial(copy, case), self.seconds, lambda: self.tick(self)))
         if found := record.disagreement:
             self.findings.append(SavedFault(found.suspect, found.message, found.key, folder))
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from starfree.api.classification import classify
@@ -56,8 +57,9 @@ def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) 
             raise Disagreement(last.busy, "it ignores the time limit", "an overrun")
         tick()
 
+    limits = Options(timeout=math.inf, memory=2 * _MEGABYTES)
     try:
-        return supervise(_Job(case, seconds), watch)
+        return supervise(partial(_perform, case, seconds), limits, _cut_short, watch)
     except InternalError as death:
         found = Disagreement(last.busy, f"it crashes: {death}", "a crash")
     except Disagreement as overrun:
@@ -65,29 +67,21 @@ def examine(case: Callable[[], Case], seconds: float, tick: Callable[[], None]) 
     return replace(last, disagreement=found)
 
 
-@dataclass(frozen=True)
-class _Job:
-    case: Callable[[], Case]
-    seconds: float
+def _perform(
+    case: Callable[[], Case], seconds: float, watch: Callable[[CaseRecord], None]
+) -> CaseRecord:
+    examination = _Examination(case(), seconds, watch)
+    try:
+        examination.run()
+    except Disagreement as found:
+        examination.record.disagreement = found
+    return examination.record
 
-    @property
-    def options(self) -> Options:
-        return Options(timeout=math.inf, memory=2 * _MEGABYTES)
 
-    def perform(self, watch: Callable[[CaseRecord], None]) -> CaseRecord:
-        examination = _Examination(self.case(), self.seconds, watch)
-        try:
-            examination.run()
-        except Disagreement as found:
-            examination.record.disagreement = found
-        return examination.record
-
-    def cut_short(self, draft: CaseRecord | None, reason: str, seconds: float) -> CaseRecord:
-        draft = draft or CaseRecord()
-        return replace(
-            draft,
-            disagreement=Disagreement(draft.busy, f"it is cut short: {reason}", "cut short"),
-        )
+def _cut_short(draft: CaseRecord | None, reason: str, seconds: float) -> CaseRecord:
+    draft = draft or CaseRecord()
+    found = Disagreement(draft.busy, f"it is cut short: {reason}", "cut short")
+    return replace(draft, disagreement=found)
 
 
 class _Examination:

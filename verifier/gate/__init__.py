@@ -1,6 +1,6 @@
 """Many checks from one manifest, for CI.
 
-`manifest` reads the checks, and `runner` hands each to a `pool`. Here or on a `cluster`,
-`isolation` starts a `worker` process, which does the `task` under hard limits; or else `remote`
-asks a server. `report` judges the result, and `summary`, `junit` and `github` write it out.
+`manifest` reads the checks, and `runner` hands each to a `pool` as a `task`. Here or on a `cluster`
+a worker process does it under hard limits; `remote` asks a server. `report` judges the result, and
+`summary`, `junit` and `github` write it out.
 """

@@ -5,35 +5,53 @@ from __future__ import annotations
 import logging
 import pickle
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
+from uuid import uuid4
 
 from starfree.core.errors import InputError
 from starfree.core.version import VERSION
-from starfree.gate.isolation import run_isolated
 from starfree.gate.pool import Pool
-from starfree.gate.task import Answer
+from starfree.gate.task import Answer, Task
 
 _CLOSE_SECONDS = 1.0
 
 
-@contextmanager
-def dask_pool(address: str, jobs: int | None) -> Iterator[Pool]:
-    """Leaving the block releases the tasks, which ends those that still run."""
-    client = _connect(address)
-    try:
-        _threads(client, address)
-        executor, perform = client.get_executor(pure=False), partial(_perform, VERSION)
-        yield Pool(
-            lambda task: executor.submit(perform, pickle.dumps(task)),
-            lambda: min(threads := _threads(client, address), jobs or threads),
-        )
-    finally:
+class Cluster(Pool):
+    """Runs each task on a thread of a Dask worker, which starts a worker process for it."""
+
+    def __init__(self, address: str, jobs: int | None) -> None:
+        self._address, self._jobs = address, jobs
+        self._client = _connect(address)
+        try:
+            self.width()
+            from starfree.gate.dask_worker import Cancellations
+
+            self._client.register_plugin(Cancellations())
+        except BaseException:
+            self.close()
+            raise
+
+    def width(self) -> int:
+        return min(threads := _threads(self._client, self._address), self._jobs or threads)
+
+    def perform(self, task: Task) -> Answer:
+        from starfree.gate.dask_worker import KEY_PREFIX, perform
+
+        key = f"{KEY_PREFIX}{uuid4().hex}"
+        future = self._client.submit(perform, VERSION, key, pickle.dumps(task), key=key)
+        try:
+            answer: Answer = future.result()
+        except CancelledError:
+            return Answer(error="the cluster dropped this check")
+        return answer
+
+    def close(self) -> None:
+        """This releases the tasks, which ends those that still run."""
         with suppress(Exception):  # the reports stand, whatever has become of the scheduler
-            client.close(timeout=_CLOSE_SECONDS)
+            self._client.close(timeout=_CLOSE_SECONDS)
 
 
 def _connect(address: str) -> Any:
@@ -66,12 +84,3 @@ def _threads(client: Any, address: str) -> int:
     except Exception as error:
         raise InputError(f"lost the Dask scheduler at {address}: {error}") from None
     return int(threads)
-
-
-def _perform(version: str, task: bytes) -> Answer:
-    """On a worker. Dask cannot stop a running task, so the task looks whether it is wanted."""
-    if version != VERSION:
-        raise InputError(f"a Dask worker has starfree {VERSION}, and not {version}")
-    worker = import_module("distributed").get_worker()
-    state = worker.state.tasks[worker.get_current_task()]
-    return run_isolated(task, lambda: state.state == "cancelled")

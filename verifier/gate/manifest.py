@@ -123,9 +123,10 @@ class _Check:
             raise self._error(
                 key, f"cross_check contradicts the engine {self._options['engine']}", hint
             )
-        # Inherited vectors are for the other checks: here they would replace the claim.
-        if "vectors" not in table and ("compile" in table or self._query != "equiv"):
-            self._options.pop("vectors", None)
+        # Inherited, these are for the other checks: here they would replace the claim.
+        if "compile" in table or self._query != "equiv":
+            for key in {"vectors", "next_symbols"}.difference(table):
+                self._options.pop(key, None)
 
     def entries(self) -> list[Entry]:
         text, line = self._table["left"], self._document.line(self._route)

@@ -1,34 +1,46 @@
-"""Where tasks run: the shape of a pool, and the one on this machine."""
+"""Where tasks run. `Pool` is this machine; `cluster` and `remote` have the other places."""
 
 from __future__ import annotations
 
-import pickle
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
 
-from starfree.gate.isolation import run_isolated
+from starfree.core.errors import InputError
 from starfree.gate.task import Answer, Task
-from starfree.runtime.cores import cores
+from starfree.runtime.supervisor import settle
+from starfree.runtime.worker import Worker
 
 
-@dataclass(frozen=True)
 class Pool:
-    submit: Callable[[Task], Future[Answer]]
-    width: Callable[[], int]  # tasks at a time; raises `InputError` once none can run
+    """Runs each task in a worker process of its own."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._closed = threading.Event()
+
+    def width(self) -> int:
+        """How many tasks can run at a time. Raises `InputError` once none can."""
+        return self._width
+
+    def perform(self, task: Task) -> Answer:
+        """Several threads call this at once, and each waits for its answer."""
+        return run_in_worker(task, self._closed.is_set)
+
+    def close(self) -> None:
+        """End the tasks that still run."""
+        self._closed.set()
 
 
-@contextmanager
-def local_pool(jobs: int | None) -> Iterator[Pool]:
-    """Threads that each wait for one process. Leaving the block ends those that still run."""
-    width, over = jobs or cores(), threading.Event()
-    with ThreadPoolExecutor(width) as executor:
+def run_in_worker(task: Task, is_abandoned: Callable[[], bool]) -> Answer:
+    def tick(*_: object) -> None:
+        if is_abandoned():
+            raise InputError("the check was abandoned")
+
+    with Worker() as worker:
+        job = worker.submit(task.perform, task.options.timeout, task.options.memory)
         try:
-            yield Pool(
-                lambda task: executor.submit(run_isolated, pickle.dumps(task), over.is_set),
-                lambda: width,
-            )
-        finally:
-            over.set()
+            answer = settle(job, task.cut_short, tick)
+        except Exception as error:
+            answer = Answer.of_error(error)
+        return replace(answer, emitted=job.file, seconds=job.seconds)

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -26,23 +22,17 @@ _PAUSE_SECONDS = 0.5  # before a full queue is tried again
 _PAUSES = 1200
 
 
-@contextmanager
-def remote_pool(client: Client, jobs: int | None) -> Iterator[Pool]:
-    """Threads that each wait for one call. Leaving the block cancels those that still run."""
-    servers = _Servers(client, jobs or _JOBS_PER_SERVER * client._channel.servers)
-    with ThreadPoolExecutor(servers.width()) as executor, client:
-        try:
-            yield Pool(lambda task: executor.submit(servers.perform, task), servers.width)
-        finally:
-            servers.over.set()
+class Servers(Pool):
+    """Sends each task to a server, as one call or, if it compiles, as two."""
 
-
-class _Servers:
-    def __init__(self, client: Client, width: int) -> None:
-        self.over = threading.Event()
+    def __init__(self, client: Client, jobs: int | None) -> None:
+        super().__init__(jobs or _JOBS_PER_SERVER * client._channel.servers)
         self._client = client
-        self._width = width
         self._lost: str | None = None  # why no later check need be tried
+
+    def close(self) -> None:
+        super().close()
+        self._client.close()
 
     def width(self) -> int:
         if self._lost is not None:
@@ -62,7 +52,7 @@ class _Servers:
                     self._lost = error.message
                 pauses += 1
                 full = error.code == "RESOURCE_EXHAUSTED"
-                if not full or pauses > _PAUSES or self.over.wait(_PAUSE_SECONDS):
+                if not full or pauses > _PAUSES or self._closed.wait(_PAUSE_SECONDS):
                     raise
 
     def _answer(self, task: Task) -> Answer:

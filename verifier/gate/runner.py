@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import replace
 
 from starfree.core.errors import InputError
@@ -24,36 +25,32 @@ def run_all(
     """A report for each entry, in order. `tick` is told how many are done, and the seconds so far.
 
     Files are read when their check's turn comes, so that only those of running checks are held.
+    The pool is closed in the end.
     """
     start, waiting = time.monotonic(), deque(range(len(entries)))
     running: dict[Future[Answer], int] = {}
     answers: dict[int, Answer] = {}
-    while waiting or running:
-        try:
-            width = pool.width()
-        except InputError as error:
-            answers |= dict.fromkeys([*waiting, *running.values()], Answer.of_error(error))
-            break
-        while waiting and len(running) < width:
-            index = waiting.popleft()
+    with ThreadPoolExecutor(len(entries)) as threads, closing(pool):
+        while waiting or running:
             try:
-                running[pool.submit(Task.of(entries[index]))] = index
-            except Exception as error:
-                answers[index] = Answer.of_error(error)
-        for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
-            index = running.pop(future)
-            answers[index] = _receive(future, entries[index].options.emit)
-        tick(len(answers), time.monotonic() - start)
+                width = pool.width()
+            except InputError as error:
+                answers |= dict.fromkeys([*waiting, *running.values()], Answer.of_error(error))
+                break
+            while waiting and len(running) < width:
+                index = waiting.popleft()
+                running[threads.submit(_answer, entries[index], pool)] = index
+            for future in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
+                answers[running.pop(future)] = future.result()
+            tick(len(answers), time.monotonic() - start)
     return [judge(entry, answers[index]) for index, entry in enumerate(entries)]
 
 
-def _receive(future: Future[Answer], emit: str | None) -> Answer:
-    if future.cancelled():
-        return Answer(error="the cluster dropped this check")
+def _answer(entry: Entry, pool: Pool) -> Answer:
     try:
-        answer = future.result()
-        if emit is not None and answer.emitted is not None:
-            write_file(emit, answer.emitted)
+        answer = pool.perform(Task.of(entry))
+        if entry.options.emit is not None and answer.emitted is not None:
+            write_file(entry.options.emit, answer.emitted)
     except Exception as error:
         return Answer.of_error(error)
     return replace(answer, emitted=None)

@@ -11,13 +11,14 @@ from starfree.core.errors import InputError, RemoteError
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import EMPTY_WORD
 from starfree.gate.entry import Entry
-from starfree.inputs.files import Input, load, read, save
+from starfree.inputs.files import Input, load_raw, read
 from starfree.inputs.kinds import KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.languages.spec import Spec
 from starfree.results import Result
 from starfree.runtime.budget import Budget
-from starfree.runtime.supervisor import cut_result, portable
+from starfree.runtime.protocol import portable
+from starfree.runtime.supervisor import cut_result
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Task:
-    """A job for the supervisor. It writes to the working folder, which must be its own."""
+    """A check with the contents of its inputs. It touches no file."""
 
     query: str
     inputs: tuple[RawInput, ...]
@@ -55,7 +56,7 @@ class Task:
             options = replace(options, emit=os.path.basename(options.emit))
         return Task(entry.query, inputs, entry.compile, options)
 
-    def perform(self, watch: Callable[[Answer], None]) -> Answer:
+    def perform(self, watch: Callable[[Answer | bytes], None]) -> Answer:
         from starfree.api.procedure import Check
 
         inputs: tuple[Input, ...] = self.inputs
@@ -63,10 +64,15 @@ class Task:
         if self.compile is not None:
             budget = Budget(self.options.timeout, self.options.memory)
             source = read(self.inputs[0], self.options, budget)
-            compiled = self._round_trip(source, self.compile)
+            compiled = self._round_trip(source, self.compile, budget)
             inputs = (source, compiled)
             flaw = self.flaw(source, compiled, budget)
-        check = Check(self.query, self.options, lambda draft: watch(Answer(draft, flaw=flaw)))
+        check = Check(
+            self.query,
+            self.options,
+            lambda draft: watch(Answer(draft, flaw=flaw)),
+            lambda _, emitted: watch(emitted),
+        )
         return Answer(check.decide(inputs), flaw=flaw)
 
     def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
@@ -90,8 +96,8 @@ class Task:
             return f"the conversion to {compiled.kind} changes the verdict on the empty word"
         return None
 
-    def _round_trip(self, source: Spec, kind: str) -> Spec:
+    def _round_trip(self, source: Spec, kind: str, budget: Budget) -> Spec:
         """The conversion as its saved bytes give it, with no option to fill in what they lack."""
         converted = convert(source, kind, **self.options.keywords(LIMITS))
-        save(converted, self.compiled_name)
-        return load(self.compiled_name)
+        assert isinstance(converted, Spec)
+        return load_raw(RawInput(kind, self.compiled_name, converted.content(budget)), {})

@@ -1,7 +1,8 @@
 """Lets several computations share one core, each going on from where it paused.
 
 Each has a thread for its stack, but only one runs at a time. It pauses only where it polls a
-budget, so it needs no locks, and no engine has to be written as a state machine.
+budget, so it needs no locks, and no engine has to be written as a state machine. This is stride
+scheduling: the next turn goes to the task that has had the least time for its weight.
 """
 
 from __future__ import annotations
@@ -9,12 +10,11 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from contextvars import copy_context
 from typing import Generic, TypeVar
 
 from starfree.core import configuration
-from starfree.runtime.address_space import is_capped, keep_one_heap
 from starfree.runtime.budget import on_poll
+from starfree.runtime.threads import Thread
 
 T = TypeVar("T")
 
@@ -23,61 +23,49 @@ class _Closed(BaseException):
     """Unwinds a computation that is no longer wanted, past every handler for errors."""
 
 
-class Task(Generic[T]):
-    def __init__(self, work: Callable[[], T]) -> None:
-        self.seconds = 0.0  # that it has had
+class _Task(Generic[T]):
+    """A computation that can be paused and resumed."""
+
+    def __init__(self, work: Callable[[], T], weight: float, due: float) -> None:
+        self.weight = weight
+        self.due = due  # its seconds so far, each divided by its weight at the time
         self._work = work
-        self._thread: threading.Thread | None = None
+        self._thread: Thread | None = None
         self._resumed, self._paused = threading.Semaphore(0), threading.Semaphore(0)
         self._until = 0.0
         self._closed = False
-        self._outcome: list[T | BaseException] = []
+        self._outcome: T | BaseException | None = None
 
     def advance(self, seconds: float) -> T | None:
         """Work for about so long. Gives the result or raises the error, once there is one."""
-        if not self._outcome:
-            began = time.monotonic()
-            self._until = began + seconds
+        if self._outcome is None:
+            self._until = time.monotonic() + seconds
             if self._thread is None:
-                self._start()
+                self._thread = Thread(self._run)
+                self._thread.start()
             self._resumed.release()
             self._paused.acquire()
-            self.seconds += time.monotonic() - began
-        if not self._outcome:
-            return None
-        if isinstance(outcome := self._outcome[0], BaseException):
-            raise outcome
-        return outcome
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        return self._outcome
 
     def close(self) -> None:
         """Stop the work at its next poll, and wait until it has let go of what it holds."""
         self._closed, self._until = True, 0.0
         self._resumed.release()
-        if self._thread is not None and self._thread.is_alive():
-            self._thread.join()
-
-    def _start(self) -> None:
-        if is_capped():
-            keep_one_heap()
-        self._thread = threading.Thread(
-            target=copy_context().run, args=(self._run,), name="starfree", daemon=True
-        )
-        try:
-            self._thread.start()
-        except RuntimeError as error:  # there is no room for its stack
-            self._thread = None
-            raise MemoryError from error
+        if self._thread is not None:
+            self._thread.finish()
 
     def _run(self) -> None:
         on_poll.set(self._poll)
         self._resumed.acquire()
         try:
             if not self._closed:
-                self._outcome.append(self._work())
+                self._outcome = self._work()
         except _Closed:
             pass
         except BaseException as error:
-            self._outcome.append(error)
+            self._outcome = error
         finally:
             self._paused.release()
 
@@ -91,51 +79,55 @@ class Task(Generic[T]):
 
 
 class Scheduler(Generic[T]):
-    """Named turns that share the time by their weights. Leaving the `with` block ends them all."""
+    """Named tasks that share the time by their weights. Leaving the `with` block ends them all."""
 
-    def __init__(self) -> None:
-        self._quantum = configuration.current().portfolio.quantum
+    def __init__(self, quantum: float | None = None) -> None:
+        """`quantum` is the length of a turn, by default the portfolio's."""
         self.seconds: dict[str, float] = {}  # that each has had
-        self._turns: dict[str, tuple[Task[T], float]] = {}
-        self._due: dict[str, float] = {}
+        self.current = ""  # the task whose turn it is, or was last
+        self._quantum = configuration.current().portfolio.quantum if quantum is None else quantum
+        self._tasks: dict[str, _Task[T]] = {}
+        self._turn_began = 0.0
 
     def __enter__(self) -> Scheduler[T]:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop(*self._turns)
+        self.stop(*self._tasks)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._turns
+        return name in self._tasks
 
     def __len__(self) -> int:
-        return len(self._turns)
+        return len(self._tasks)
 
     def start(self, name: str, work: Callable[[], T], weight: float) -> None:
-        """It takes the place of any work of that name."""
+        """It takes the place of any task of that name."""
         self.stop(name)
-        self._due[name] = min(self._due.values(), default=0.0)
-        self._turns[name] = Task(work), weight
+        due = min((task.due for task in self._tasks.values()), default=0.0)
+        self._tasks[name] = _Task(work, weight, due)
 
     def weigh(self, name: str, weight: float) -> None:
         """Change its share from now on, if it is still at work."""
-        if name in self._turns:
-            self._turns[name] = self._turns[name][0], weight
+        if name in self._tasks:
+            self._tasks[name].weight = weight
 
     def stop(self, *names: str) -> None:
         for name in names:
-            if name in self._turns:
-                del self._due[name]
-                self._turns.pop(name)[0].close()
+            if name in self._tasks:
+                self._tasks.pop(name).close()
+
+    def clock(self) -> float:
+        """For a task to call: the seconds that it has had, this turn included."""
+        return self.seconds.get(self.current, 0.0) + time.monotonic() - self._turn_began
 
     def step(self) -> tuple[str, T | None]:
-        """Give the next one a moment. If it has a result, it has left the rota."""
-        name = min(self._due, key=self._due.__getitem__)
-        turn, weight = self._turns[name]
-        before = turn.seconds
-        result = turn.advance(self._quantum)
-        self.seconds[name] = self.seconds.get(name, 0.0) + turn.seconds - before
-        self._due[name] += (turn.seconds - before) / weight
+        """Give the next task a turn. If it has a result, it has left the scheduler."""
+        name = self.current = min(self._tasks, key=lambda each: self._tasks[each].due)
+        task, self._turn_began = self._tasks[name], time.monotonic()
+        result = task.advance(self._quantum)
+        task.due += (time.monotonic() - self._turn_began) / task.weight
+        self.seconds[name] = self.clock()
         if result is not None:
             self.stop(name)
         return name, result

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import threading
 import time
 from types import SimpleNamespace
@@ -22,7 +23,6 @@ from starfree.engines.induction.passes import Passes
 from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.engines.portfolio import portfolio as race
-from starfree.engines.portfolio import process as second
 from starfree.runtime.budget import Budget, out_of_memory
 from starfree.runtime.scheduler import Scheduler
 
@@ -42,7 +42,7 @@ def children(monkeypatch):
         started.append(real(*arguments, **settings))
         return started[-1]
 
-    monkeypatch.setattr(second.subprocess, "Popen", popen)
+    monkeypatch.setattr(subprocess, "Popen", popen)
     monkeypatch.setattr(race, "cores", lambda: 2)
     threads = threading.active_count()
     yield started
@@ -95,7 +95,7 @@ def test_a_second_process_ends_with_the_time(children):
 
 @pytest.mark.parametrize("executable", ["/no/such/python", os.devnull, "false", "", None])
 def test_the_check_goes_on_without_a_second_process(executable, children, monkeypatch, configure):
-    monkeypatch.setattr(second.sys, "executable", executable)
+    monkeypatch.setattr(sys, "executable", executable)
     configure({"portfolio.one_process": 0.0})
     assert starfree.equivalent(*pair("moved_40"))
 
@@ -119,7 +119,7 @@ def test_ctrl_c_while_a_thread_starts_leaves_nothing_behind(
 
 
 def test_a_frozen_application_is_not_started_again(children, monkeypatch, configure):
-    monkeypatch.setattr(second.sys, "frozen", True, raising=False)
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
     configure({"portfolio.one_process": 0.0})
     assert starfree.equivalent(*pair("moved_40"))
     assert not children

@@ -22,6 +22,7 @@ from starfree.core.configuration.expressions import ExpressionSettings
 from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.induction import InductionSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
+from starfree.core.configuration.runtime import RuntimeSettings
 from starfree.core.configuration.smt import SmtSettings
 
 
@@ -39,6 +40,7 @@ class Configuration:
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
     circuit: CircuitSettings = field(default_factory=CircuitSettings)
     induction: InductionSettings = field(default_factory=InductionSettings)
+    runtime: RuntimeSettings = field(default_factory=RuntimeSettings)
     smt: SmtSettings = field(default_factory=SmtSettings)
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:

@@ -6,19 +6,17 @@ import time
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from starfree.core.errors import Error, Limit
+from starfree.core.errors import Limit, Undecided
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.runtime.address_space import release_memory
 from starfree.runtime.budget import Budget, out_of_time
 from starfree.runtime.cores import cores
+from starfree.runtime.job import Job, WorkerDied
 from starfree.runtime.scheduler import Scheduler
-
-if TYPE_CHECKING:
-    from starfree.engines.portfolio.process import EngineProcess
+from starfree.runtime.worker import Worker
 
 _WAIT = 0.02
 
@@ -30,23 +28,25 @@ class Portfolio:
     that it stops in company starts again, alone, when the others have ended.
     """
 
-    def __init__(self, question: Problem, options: Options, budget: Budget, report: Report) -> None:
+    def __init__(self, problem: Problem, options: Options, budget: Budget, report: Report) -> None:
         self.standing = BestResult(
             "bounded" if options.engine == "auto" else options.engine, report
         )
         self.settings = budget.configuration.portfolio
         self.latest: dict[str, EngineResult] = {}
         self.ended: set[str] = set()
-        self._question = question
+        self._problem = problem
         self._options = options
         self._budget = budget
-        self._rota = Scheduler[EngineResult]()
+        self._scheduler = Scheduler[EngineResult]()
         self._engines: dict[str, Engine] = {}
         self._weights: dict[str, float] = {}
         self._crowded_out: list[str] = []
         self._alone = ""  # the engine that has started again, and has no company
-        self._second: EngineProcess | None = None
+        self._worker = Worker()
+        self._second: Job[EngineResult] | None = None
         self._moved = ""  # the engine in the second process
+        self._heard: EngineResult | None = None  # its last draft
         self._moved_at = self._heard_at = self._left_at = 0.0
 
     def __enter__(self) -> Portfolio:
@@ -57,52 +57,54 @@ class Portfolio:
 
     def pose(self, problem: Problem) -> None:
         """Give the engines that start from now on this problem, which has the same answer."""
-        self._question = problem
+        self._problem = problem
 
     def start(self, name: str, engine: Engine, weight: float) -> None:
         self._engines[name], self._weights[name] = engine, weight
         self.latest[name], self._alone = EngineResult(name), ""
         work = partial(
-            engine, self._question, self._options, self._budget, partial(self._note, name)
+            engine, self._problem, self._options, self._budget, partial(self._note, name)
         )
-        self._rota.start(name, work, weight)
+        self._scheduler.start(name, work, weight)
 
     def weigh(self, weights: Mapping[str, float]) -> None:
         for name, weight in weights.items():
             self._weights[name] = weight
-            self._rota.weigh(name, weight)
+            self._scheduler.weigh(name, weight)
 
     def stop(self, *names: str) -> None:
         if self._moved in names:
             self._close_second()
-        self._rota.stop(*names)
+        self._scheduler.stop(*names)
         self._crowded_out = [name for name in self._crowded_out if name not in names]
 
     def is_running(self, name: str) -> bool:
-        return name in self._rota or name in self._crowded_out or self._is_away(name)
+        return name in self._scheduler or name in self._crowded_out or self._is_away(name)
 
     def _is_away(self, name: str) -> bool:
         return name == self._moved and self._second is not None
 
     def move(self, name: str) -> None:
         """Start an engine again in a second process, if that is allowed and of any use."""
-        from starfree.engines.portfolio.process import EngineProcess, can_start
-
-        wanted = (self._options.jobs or cores()) > 1 and name in self._rota and len(self._rota) > 1
-        possible = can_start() and self._budget.spare_megabytes() > self.settings.process_megabytes
-        if wanted and possible and not self._moved:
-            options = replace(self._options, assume=None)  # it is in the question
+        wanted = (
+            (self._options.jobs or cores()) > 1
+            and name in self._scheduler
+            and len(self._scheduler) > 1
+        )
+        limits = self._budget.remaining(), self._budget.spare_megabytes()
+        if wanted and limits[1] > self.settings.process_megabytes and not self._moved:
+            options = replace(self._options, assume=None)  # it is in the problem
+            work = partial(_decide, self._engines[name], self._problem, options, limits)
             self._moved, self._moved_at = name, time.monotonic()
-            self._second = EngineProcess(self._engines[name], self._question, options, self._budget)
-            self._second.start()
+            self._second = self._worker.submit(work, limits[0])
 
     def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
         """Go on for so long, or until one of these engines ends. Is there an answer by then?"""
         deadline = time.monotonic() + seconds
-        while (self._rota or self._second or self._crowded_out) and not self.standing.settled:
+        while (self._scheduler or self._second or self._crowded_out) and not self.standing.settled:
             if time.monotonic() >= deadline or not self.ended.isdisjoint(until):
                 break
-            if self._rota:
+            if self._scheduler:
                 self._step()
             elif self._second is None:
                 self._start_alone()
@@ -111,7 +113,7 @@ class Portfolio:
         return self.standing.settled
 
     def _step(self) -> None:
-        name, found = self._rota.step()
+        name, found = self._scheduler.step()
         if found is None:
             return
         starved = found.limit is Limit.MEMORY
@@ -146,33 +148,33 @@ class Portfolio:
         self.stop(name)
         self._note(name, found)
 
-    def _listen(self, second: EngineProcess) -> None:
-        name, wait = self._moved, 0.0 if self._rota else _WAIT
-        while self._second is not None and (message := second.receive(wait)):
-            wait, self._heard_at = 0.0, self._heard_at or time.monotonic()
-            if isinstance(message.finding, Error):
-                raise message.finding
-            if message.finding is None:
+    def _listen(self, job: Job[EngineResult]) -> None:
+        name, over = self._moved, job.wait(0.0 if self._scheduler else _WAIT)
+        if (draft := job.draft) is not None and draft is not self._heard:
+            self._heard, self._heard_at = draft, self._heard_at or time.monotonic()
+            self._note(name, draft)
+        if over:
+            try:
+                self._end(name, job.result())
+            except (WorkerDied, Undecided):
                 self._come_back()
-            else:
-                (self._end if message.last else self._note)(name, message.finding)
-        if self._second is None:
-            return
-        if not self._budget.remaining():
+        elif not self._budget.remaining():
             self._end(name, self.latest[name].stopped(out_of_time(self._options.timeout)))
-        elif second.megabytes > self._budget.spare_megabytes():
+        elif self._worker.megabytes > self._budget.spare_megabytes():
             self._come_back()
-        elif self._heard_at and time.monotonic() - self._heard_at > self._rota.seconds.get(name, 0):
-            self._rota.stop(name)  # the second process has caught up
+        elif self._heard_at and time.monotonic() - self._heard_at > self._scheduler.seconds.get(
+            name, 0
+        ):
+            self._scheduler.stop(name)  # the second process has caught up
 
     def _come_back(self) -> None:
         self._close_second()
-        if self._moved not in self._rota:
+        if self._moved not in self._scheduler:
             self.start(self._moved, self._engines[self._moved], self._weights[self._moved])
 
     def _close_second(self) -> None:
+        self._worker.close()
         if self._second is not None:
-            self._second.close()
             self._second, self._left_at = None, time.monotonic()
 
     def outcome(self, finding: EngineResult | None = None) -> EngineResult:
@@ -187,10 +189,17 @@ class Portfolio:
         return replace(finding, reason=None if finding.proved else reason, account=account)
 
     def _account(self, name: str) -> str:
-        found, time_used = self.latest[name], f"{self._rota.seconds.get(name, 0.0):.2f} s"
+        found, time_used = self.latest[name], f"{self._scheduler.seconds.get(name, 0.0):.2f} s"
         if name == self._moved:
             time_used += f", and {self._left_at - self._moved_at:.2f} s in a second process"
         return describe(name, found, time_used, name in self.ended)
+
+
+def _decide(
+    engine: Engine, problem: Problem, options: Options, limits: tuple[float, float], report: Report
+) -> EngineResult:
+    """In the second process."""
+    return engine(problem, options, Budget(*limits), report)
 
 
 def describe(name: str, found: EngineResult, time_used: str, ended: bool = True) -> str:

@@ -1,0 +1,96 @@
+"""One piece of work in a worker process, as the parent sees it, and its hard limits.
+
+The work polls its budget, and nearly always stops by itself. Where it cannot (inside a solver,
+say), the worker is killed, and the last draft that it sent is all that is known.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Generic
+
+from starfree.core import configuration
+from starfree.core.errors import InternalError, Undecided
+from starfree.runtime.budget import MEGABYTE, out_of_memory, out_of_time
+from starfree.runtime.protocol import Answer, Reply
+
+if TYPE_CHECKING:
+    from starfree.runtime.worker import Worker
+
+
+class WorkerDied(InternalError):
+    """The worker ended with no answer. `status` is its exit status, if it ever ran."""
+
+    status: int | None = None
+
+
+class Job(Generic[Answer]):
+    """What `Worker.submit` returns. The limits are enforced while somebody calls `wait`."""
+
+    def __init__(self, worker: Worker, seconds: float, megabytes: float, cold: bool) -> None:
+        self.draft: Any = None  # the last one that the work reported
+        self.file: bytes | None = None
+        self.outcome = Future[Answer]()
+        self.settings = configuration.current().runtime
+        self._worker = worker
+        self._seconds, self._megabytes = seconds, megabytes
+        # The time that a new interpreter takes to start does not count.
+        self._began = time.monotonic() + self.settings.start_seconds * cold
+        self._wanted_for = math.inf  # seconds
+        self._held_before: float | None = None  # megabytes
+
+    @property
+    def seconds(self) -> float:
+        """Since the work began."""
+        return max(0.0, time.monotonic() - self._began)
+
+    def wait(self, seconds: float = 0.0) -> bool:
+        """Whether the job is over, after at most so long. Kills a worker that is past a limit."""
+        if wait([self.outcome], seconds).done:
+            return True
+        growth = 0 if self._held_before is None else self._worker.megabytes - self._held_before
+        if self.seconds > self._seconds + self.settings.grace_seconds:
+            self.abort(out_of_time(self._seconds))
+        elif growth > self._megabytes + self.settings.grace_megabytes:
+            self.abort(out_of_memory(self._megabytes))
+        elif self.seconds > self._wanted_for:
+            self.abort(Undecided("the job was cancelled"))
+        return self.outcome.done()
+
+    def result(self, tick: Callable[[Any, float], None] = lambda *_: None) -> Answer:
+        """The work's answer or its error, `Undecided` at a limit, or `WorkerDied`.
+
+        `tick` is told the last draft and the seconds so far, many times a second. It may raise.
+        """
+        while not self.wait(self.settings.poll_seconds):
+            tick(self.draft, self.seconds)
+        return self.outcome.result()
+
+    def cancel(self, after: float) -> None:
+        """Have `wait` kill the worker, unless the work takes no more than so many seconds."""
+        self._wanted_for = after
+
+    def abort(self, error: Exception) -> None:
+        """Kill the worker, and end the job with this error."""
+        self.take(Reply.ERROR, error)  # first, or the death would pass for the cause
+        self._worker.kill()
+
+    def take(self, kind: Reply, content: Any) -> None:
+        """Record a message from the worker. The first answer or error stands."""
+        with suppress(InvalidStateError):
+            match kind:
+                case Reply.STARTED:
+                    self._began = min(self._began, time.monotonic())
+                    self._held_before = content / MEGABYTE
+                case Reply.DRAFT:
+                    self.draft = content
+                case Reply.FILE:
+                    self.file = content
+                case Reply.ANSWER:
+                    self.outcome.set_result(content)
+                case Reply.ERROR:
+                    self.outcome.set_exception(content)
