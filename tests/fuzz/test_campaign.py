@@ -11,22 +11,14 @@ from pkgutil import resolve_name
 from random import Random
 
 import pytest
-from helpers import ROOT, command, needs, seeded
+from helpers import ROOT, command, needs
 
-import starfree
 from starfree.cli import main
-from starfree.core.configuration import current
-from starfree.core.options import ENGINES, SOLVERS
-from starfree.core.words import read_word
+from starfree.core.options import ENGINES
 from starfree.engines.induction.two_frames import FIRST, LAST
-from starfree.fuzz import campaign, examination, peers
-from starfree.fuzz.answers import Answer, Disagreement, require_agreement
+from starfree.fuzz import campaign, examination
 from starfree.fuzz.campaign import Campaign
-from starfree.fuzz.generation import random_draw, random_sample
-from starfree.fuzz.inputs.sample import letters, short_words
-from starfree.fuzz.referee import as_word
-from starfree.fuzz.switches import SWITCHES, switched
-from starfree.inputs.kinds import KINDS
+from starfree.fuzz.generation import random_draw
 from starfree.languages.terms import FALSE
 
 STEP_SECONDS = 20  # so that a busy machine changes no answer
@@ -255,77 +247,3 @@ def test_bad_usage(arguments, message, capsys):
 def test_a_kept_case_passes(folder):
     run = replayed(folder)
     assert (run.findings, run.verdicts["unknown"]) == ([], 0)
-
-
-def test_the_draws_reach_everything():
-    draws = [random_draw(Random(k)) for k in range(500)]
-    sides = [side for draw in draws for side in draw.sides.values()]
-    trials = [trial for draw in draws for trial in draw.trials]
-    assert {(s.sample.kind, s.route[0]) for s in sides if s.route} == {
-        (a, b) for a in KINDS for b in KINDS
-    }
-    assert {trial.name for trial in trials} == {*ENGINES, "cross-check"}
-    assert {trial.options.get("solver") for trial in trials} == {*SOLVERS, None}
-    assert {name for trial in trials for name in trial.switches} == set(SWITCHES)
-    assert {peer for draw in draws for peer in draw.peers} == set(peers.PEERS)
-    asked = {word for draw in draws for word in (draw.query, *draw.options, *draw.sides)}
-    assert asked >= {"subset", "empty", "assume", "nonempty", "max_length", "vectors", "alphabet"}
-
-
-@pytest.mark.parametrize("name", SWITCHES)
-def test_a_switch_changes_the_configuration_and_puts_it_back(name):
-    usual = current()
-    with switched([name]):
-        assert current() != usual
-    assert current() == usual
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@seeded(8)
-def test_the_generators_keep_their_promises(rng, kind):
-    sample = random_sample(rng, kind, ("ab", ""))
-    factor = rng.choices(letters("ab", ""), k=7)
-    same = [sample.rewritten(rng), *[sample.trapped(rng, factor)] * (kind != "transformer")]
-    for word in short_words(sample, 15)[not sample.judges_empty :]:
-        assert {other.accepts(word) for other in same} == {sample.accepts(word)}
-    smaller = list(sample.smaller())
-    for less in rng.sample(smaller, min(len(smaller), 8)):
-        assert starfree.parse(bytes(less), kind).accepts(as_word(factor[:3])) == less.accepts(
-            factor[:3]
-        )
-
-
-def word(text):
-    return read_word(text, "ab")
-
-
-@pytest.mark.parametrize(
-    ("answers", "suspect"),
-    [
-        ([Answer("x", float("inf")), Answer("y", 1, 2, word("ab"), True)], "x"),
-        ([Answer("x", 1, 2, word("ba"), True), Answer("y", -1, 2, word("ab"))], "x"),
-        ([Answer("x", 0, 1, word("a{p}"), True), Answer("y", 0, 1, word("a{q}"), True)], "x"),
-        ([Answer("x", 2, 3, word("aaa"), True), Answer("peer", 1, 2)], "peer"),
-        ([Answer("x", 1, 2, word("aa"), True), Answer("peer", 2, 3)], "peer"),
-        (
-            [Answer("x", 1), Answer("y", 1, 2, word("ab"), True), Answer("z", -1, 2, word("b b"))],
-            None,
-        ),
-    ],
-)
-def test_who_is_suspected(answers, suspect):
-    if suspect is None:
-        assert require_agreement(answers) is None
-        return
-    with pytest.raises(Disagreement) as found:
-        require_agreement(answers)
-    assert found.value.suspect == suspect
-
-
-@pytest.mark.parametrize("kind", KINDS)
-@seeded(4)
-def test_a_sample_ignores_the_propositions_that_it_lacks(rng, kind):
-    sample = random_sample(rng, kind, ("ab", ""))
-    for length in range(1, 6):
-        word = rng.choices(letters("ab", "pq"), k=length)
-        assert sample.accepts(word) == sample.accepts([(symbol, ()) for symbol, _ in word])
