@@ -148,6 +148,8 @@ def random_switches(rng: Random, engine: str | None = None) -> tuple[str, ...]:
 def _trials(rng: Random, bound: int, weights: bool) -> tuple[Trial, ...]:
     calls: list[dict[str, Any]] = [{"engine": engine} for engine in _ENGINES]
     calls += [{"engine": "automaton"}, {"engine": "induction"}]  # each proves in several ways
+    if rng.random() < 0.3 or weights:
+        calls.append({"engine": "evaluation", "bound": rng.randint(1, 3)})
     if rng.random() < 0.05:
         calls.append({"engine": "auto", "jobs": 2})
     if rng.random() < 0.2 or weights:  # z3 has encodings of its own for those
@@ -155,7 +157,7 @@ def _trials(rng: Random, bound: int, weights: bool) -> tuple[Trial, ...]:
     if rng.random() < 0.15:
         calls.append({"engine": "auto", "cross_check": True})
     for call in calls:
-        if call["engine"] != "automaton" and rng.random() < 0.5:
+        if call["engine"] not in ("automaton", "evaluation") and rng.random() < 0.5:
             call.setdefault("solver", rng.choice(SOLVERS))
         if call["engine"] == "bounded":
             call["bound"] = min(bound, 5) if call.get("solver") == "z3" else bound
