@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from numbers import Number
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from starfree.core.errors import InputError
 from starfree.languages.transformer.model import Array
+from starfree.models.fused import StoredMap
+
+_T = TypeVar("_T")
 
 
 def floats(given: object, name: str) -> Array:
@@ -19,6 +22,40 @@ def floats(given: object, name: str) -> Array:
 def booleans(given: object, name: str) -> Array:
     """An array of Booleans. A number is refused, since its threshold would be a guess."""
     return _converted(given, name, as_floats=False)
+
+
+def each(given: object, kind: type[_T], name: str) -> list[_T]:
+    if not isinstance(given, list | tuple):
+        raise InputError(f"{name} must be a list, and is {given!r:.60}")
+    if not all(isinstance(item, kind) for item in given):
+        raise InputError(f"each of {name} must be a starfree.weights.{kind.__name__}")
+    return list(given)
+
+
+def matrix(given: object, name: str) -> Array:
+    array = floats(given, name)
+    if array.ndim != 2:
+        raise InputError(f"{name} must be a matrix, and has the shape {list(array.shape)}")
+    return array
+
+
+def stored_table(given: object, name: str) -> Array:
+    if getattr(given, "bias", None) is not None:
+        raise InputError(f"{name} is a table of rows, and cannot have a bias")
+    return matrix(getattr(given, "weight", given), name)
+
+
+def stored_map(given: object, name: str) -> StoredMap:
+    weight = matrix(getattr(given, "weight", given), f"the weight of {name}")
+    if (bias := getattr(given, "bias", None)) is None:
+        return StoredMap(weight)
+    vector = floats(bias, f"the bias of {name}")
+    if vector.shape != weight.shape[:1]:
+        raise InputError(
+            f"the bias of {name} has the shape {list(vector.shape)}, and needs [{len(weight)}]",
+            "a weight is out × in, as in torch.nn.Linear",
+        )
+    return StoredMap(weight, vector)
 
 
 def _converted(given: object, name: str, *, as_floats: bool) -> Array:

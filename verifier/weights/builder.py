@@ -1,0 +1,90 @@
+"""`build`: from the parts of a model to a transformer that is compared with its owner's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from starfree.core.errors import InputError
+from starfree.core.names import MARKERS
+from starfree.core.words import NO_SYMBOL, Word
+from starfree.languages.spec import Spec
+from starfree.languages.transformer.layout import FORMAT
+from starfree.languages.transformer.metadata import read_layout
+from starfree.languages.transformer.tensors import assemble
+from starfree.weights.arrays import each, floats, stored_map, stored_table
+from starfree.weights.fidelity import require_agreement
+from starfree.weights.layers import add_layer
+from starfree.weights.parts import Layer, Positions
+
+
+def build(
+    *,
+    rows: Sequence[str | None],
+    embedding: object,
+    layers: Sequence[Layer],
+    output: object,
+    at: str,
+    accept: str,
+    forward: Callable[[Word], object],
+    positions: Sequence[Positions] = (),
+    props: Mapping[str, object] | None = None,
+    outputs: Sequence[str] = ("Y",),
+    words: Iterable[str | Sequence[str] | Word] = (),
+    samples: int = 400,
+    seed: int = 0,
+) -> Spec:
+    """The transformer with these weights, if it agrees with `forward` on sample words.
+
+    `rows` says what each row of `embedding` stands for: a symbol, "BOS", "EOS", or None for
+    padding. `props` gives the vector that each true proposition adds. `outputs` names the rows of
+    `output`. A word is accepted if the first of them satisfies `accept` (">0" or ">=0") at the
+    position `at` ("first" or "last").
+
+    `forward` is your model. It takes a `Word` without markers, and returns a Boolean verdict or
+    the pair (verdict, Boolean outputs at every position). It is called on `words` and on about
+    `samples` others, drawn with `seed`. A disagreement is an `InputError`, and so is a `forward`
+    that says the same everywhere.
+    """
+    if not callable(forward):
+        raise InputError("forward must be a function that runs your own model on a word")
+    if type(samples) is not int or samples < 1 or type(seed) is not int:
+        raise InputError("samples must be a whole number above 0, and seed a whole number")
+    if not isinstance(props := {} if props is None else props, Mapping):
+        raise InputError("props must map each proposition to the vector that it adds")
+    named = [row for row in each(rows, object, "rows") if row is not None]
+    if not all(isinstance(row, str) for row in named):
+        raise InputError('each of rows must be a symbol, "BOS", "EOS" or None')
+    tables = each(positions, Positions, "positions")
+
+    tensors = {"embedding.weight": stored_table(embedding, "embedding")}
+    for k, table in enumerate(tables):
+        tensors[f"positions.{k}.weight"] = stored_table(table.table, f"positions.{k}")
+    if props:
+        tensors["props.weight"] = floats(list(props.values()), "props")
+    width = tensors["embedding.weight"].shape[1]
+    described = [
+        add_layer(tensors, layer, f"layers.{number}", width)
+        for number, layer in enumerate(each(layers, Layer, "layers"))
+    ]
+    tensors |= stored_map(output, "output").named("output")
+    entry = {
+        "format": FORMAT,
+        "alphabet": [row for row in named if row not in (*MARKERS, NO_SYMBOL)],
+        "rows": rows,
+        "bos": "BOS" in named,
+        "eos": "EOS" in named,
+        "at": at,
+        "accept": accept,
+        "layers": described,
+        "props": list(props),
+        "positions": [{"kind": table.kind, "first": table.first} for table in tables],
+        "outputs": outputs,
+    }
+    model = assemble("<weights>", read_layout(entry), tensors)
+    if isinstance(words, str) or not isinstance(words, Iterable):
+        raise InputError("words must be a list of words")
+    own = [model.word(word) for word in words]
+    if model.longest is not None and any(len(word) > model.longest for word in own):
+        raise InputError(f"words has one that is past the position table's {model.longest} symbols")
+    require_agreement(model, forward, own, samples, seed)
+    return model
