@@ -24,6 +24,7 @@ from starfree.languages.transformer.tensors import TensorChecker, assemble
 from starfree.models.folder import CONFIG, WEIGHTS, unpack
 from starfree.models.fused import StoredMap, split_heads
 from starfree.models.gpt2_config import Gpt2Config, read_config
+from starfree.models.tokens import output_tokens
 from starfree.runtime.budget import Budget
 
 # Older files store the causal mask, which `transformers` ignores when it loads them.
@@ -124,11 +125,11 @@ def _table(source: TensorChecker, name: str, rows: int, width: int) -> Array:
 def _read_out(
     source: TensorChecker, config: Gpt2Config, tokens: Sequence[str]
 ) -> tuple[list[str], Array]:
-    """The names of the outputs, and their rows. EOS comes first, so the model accepts by it."""
+    """The names of the outputs, and their rows."""
     if "score.weight" in source.tensors:  # a classifier
         hint = "a classifier needs num_labels = 1, or else comes in as an ONNX file"
         return ["Y"], source.take("score.weight", 1, config.n_embd, hint=hint)
     tied = config.tie_word_embeddings and "lm_head.weight" not in source.tensors
     table = _table(source, "wte" if tied else "lm_head", config.vocab_size, config.n_embd)
-    names = sorted((token for token in tokens if token != UNUSED_TOKEN), key=lambda t: t != "EOS")
+    names = output_tokens(tokens)
     return names, table[[tokens.index(name) for name in names]]

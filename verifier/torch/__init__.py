@@ -9,6 +9,7 @@ class _TorchMissing(Error, ImportError):
 
 try:
     from starfree.torch.batches import Batch
+    from starfree.torch.encoder import from_module
     from starfree.torch.initial import sinusoids
     from starfree.torch.transformer import Transformer
 except ModuleNotFoundError as error:
@@ -18,4 +19,4 @@ except ModuleNotFoundError as error:
         "starfree.torch needs PyTorch: install the extra starfree[torch]", name="torch"
     ) from None
 
-__all__ = ["Batch", "Transformer", "sinusoids"]
+__all__ = ["Batch", "Transformer", "from_module", "sinusoids"]

@@ -12,17 +12,20 @@ from collections.abc import Sequence
 from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from starfree.core.errors import InputError
-from starfree.languages.transformer.network import Block, Head, Interpreter
+from starfree.languages.transformer.layout import Layout
+from starfree.languages.transformer.network import Block, Head, Interpreter, Norm
 from starfree.torch.layers import Linear
 
 
 class Forward(Interpreter[Linear, Tensor]):
     """A value is words × positions × width, and `present` is false in the padding."""
 
-    def __init__(self, present: Tensor, temperature: float | None, straight_through: bool) -> None:
+    def __init__(
+        self, layout: Layout, present: Tensor, temperature: float | None, straight_through: bool
+    ) -> None:
         if temperature is None and straight_through:
             raise InputError("straight_through needs the temperature of its softmax")
         if temperature is not None and not (
@@ -32,12 +35,14 @@ class Forward(Interpreter[Linear, Tensor]):
         self._present = present
         self._temperature = temperature
         self._hard = temperature is None or straight_through  # whether an argmax gives the values
+        self._ordered = self._hard and any(not head.softmax for head in layout.heads)
+        self._ordered |= self._hard and layout.real_step is None
 
     def block(self, block: Block[Linear], x: Tensor) -> Tensor:
         return super().block(block, x.masked_fill(~self._present[:, :, None], 0))
 
     def affine(self, linear: Linear, x: Tensor) -> Tensor:
-        if not self._hard:
+        if not self._ordered:
             return cast(Tensor, linear(x))
         with torch.no_grad():
             value = _ordered_product(x, linear.weight)
@@ -48,11 +53,29 @@ class Forward(Interpreter[Linear, Tensor]):
         return sum(parts, x)
 
     def activate(self, activation: str, x: Tensor) -> Tensor:
-        return x.relu()
+        if activation == "relu":
+            return x.relu()
+        return nn.functional.gelu(x, approximate="tanh" if activation == "gelu_tanh" else "none")
+
+    def normalise(self, norm: Norm[Linear], x: Tensor) -> Tensor:
+        if norm.kind == "layer":
+            x = x - self._mean(x)
+        # The padding may be all 0, whose norm is not defined if eps is.
+        square = (self._mean(x * x) + norm.eps).masked_fill(~self._present[:, :, None], 1)
+        return cast(Tensor, norm.gain(x / square.sqrt()))
+
+    def _mean(self, x: Tensor) -> Tensor:
+        if self._ordered:
+            return sum(x.split(1, -1), x.new_zeros(())) / x.shape[-1]
+        return x.mean(-1, keepdim=True)
 
     def attend(self, head: Head[Linear], queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         j = torch.arange(keys.shape[1], device=keys.device)
         allowed = head.rule.allows(j[:, None], j) & self._present[:, None, :]
+        if head.rule.softmax:
+            scores = queries @ keys.mT * head.rule.scale
+            scores = scores - (j[:, None] - j).abs().to(scores) * head.rule.slope
+            return _softmax(scores, allowed, 1) @ values
         if self._temperature is None:
             return _hard(head.rule.tie, queries, keys, values, allowed)
         shares = _softmax(queries @ keys.mT, allowed, self._temperature)

@@ -1,10 +1,12 @@
-"""The weights of a fresh model."""
+"""The layers and the weights of a fresh model."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import product
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +14,25 @@ from torch import Tensor, nn
 from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.languages.transformer.layout import Layout
+from starfree.languages.transformer.network import PROJECTIONS
+
+NORM_EPS = 1e-5  # as in torch.nn.LayerNorm
+
+
+def head_entries(layers: Sequence[Sequence[Sequence[Any]]], width: int) -> list[list[object]]:
+    """The metadata of heads that are given as (mask, tie), (mask, "softmax") or with a slope."""
+
+    def entry(mask: str, kind: str, *slope: float) -> object:
+        if kind != "softmax" and not slope:
+            return {"mask": mask, "tie": kind}
+        (bias,) = slope or (0,)
+        return {"mask": mask, "attention": kind, "scale": width**-0.5, "slope": bias}
+
+    try:
+        return [[entry(*head) for head in layer] for layer in layers]
+    except (TypeError, ValueError):
+        hint = 'two layers of one head are [[("j<i", "rightmost")], [("1", "softmax")]]'
+        raise InputError("layers must have a list of (mask, tie) for each layer", hint) from None
 
 
 def sinusoids(periods: Sequence[int], width: int) -> list[Tensor]:
@@ -52,14 +73,17 @@ def random_tensors(layout: Layout, width: int, hidden: int) -> dict[str, Tensor]
     tensors = {"embedding.weight": torch.randn(len(layout.rows), width)}
     if layout.props:
         tensors["props.weight"] = torch.randn(len(layout.props), width)
-    shapes = {"output": (width, len(layout.outputs))}
-    for number, (heads, *_) in enumerate(layout.layers):
-        for k in range(len(heads)):
-            for part in ("query", "key", "value", "out"):
-                shapes[f"layers.{number}.heads.{k}.{part}"] = (width, width)
+    shapes = {"output": (width, sum(map(len, layout.output_rows.values())))}
+    norms = ["final_norm"] if layout.final_norm else []
+    for number, layer in enumerate(layout.layers):
+        for k, part in product(range(len(layer.heads)), PROJECTIONS):
+            shapes[f"layers.{number}.heads.{k}.{part}"] = (width, width)
         if hidden:
             shapes[f"layers.{number}.ffn.up"] = (width, hidden)
             shapes[f"layers.{number}.ffn.down"] = (hidden, width)
+        norms += [f"layers.{number}.{key}" for key in layer.norms]
+    for name in norms:
+        tensors |= nn.LayerNorm(width).state_dict(prefix=f"{name}.")
     for name, shape in shapes.items():
         tensors |= nn.Linear(*shape).state_dict(prefix=f"{name}.")
     return tensors

@@ -20,13 +20,15 @@ class LookupTable(nn.Module):
 
 
 class Linear(LookupTable):
-    """A map, with a bias if the file has one."""
+    """A map, with a bias if the file has one. A norm's gain has a vector for its weight."""
 
     def __init__(self, tensors: Mapping[str, Tensor], name: str) -> None:
         super().__init__(tensors, name)
         self.bias = nn.Parameter(tensors[f"{name}.bias"]) if f"{name}.bias" in tensors else None
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.weight.ndim == 1:
+            return x * self.weight if self.bias is None else x * self.weight + self.bias
         return nn.functional.linear(x, self.weight, self.bias)
 
 
@@ -42,7 +44,7 @@ class Head(nn.ModuleDict):
 
 
 class Layer(nn.Module):
-    """Heads, and a feed-forward network or None."""
+    """Heads, a feed-forward network or None, and the gains of its norms."""
 
     def __init__(self, tensors: Mapping[str, Tensor], name: str, layout: LayerLayout) -> None:
         super().__init__()
@@ -55,6 +57,8 @@ class Layer(nn.Module):
             self.ffn = nn.ModuleDict(
                 {k: Linear(tensors, f"{name}.ffn.{k}") for k in ("up", "down")}
             )
+        for key in layout.norms:
+            self.add_module(key, Linear(tensors, f"{name}.{key}"))
 
     @property
     def layout(self) -> LayerLayout:

@@ -26,7 +26,7 @@ from starfree.languages.transformer.tensors import assemble
 from starfree.runtime.budget import Budget
 from starfree.torch.batches import Batch, Words, as_batch, encode
 from starfree.torch.forward import Forward
-from starfree.torch.initial import random_tensors, require_count, sinusoids
+from starfree.torch.initial import NORM_EPS, head_entries, random_tensors, require_count, sinusoids
 from starfree.torch.layers import Layer, Linear, LookupTable
 from starfree.weights.arrays import floats
 
@@ -35,10 +35,12 @@ _DTYPES = {"F16": torch.float16, "BF16": torch.bfloat16, "F32": torch.float32, "
 
 
 class Transformer(nn.Module):
-    """A masked hard-attention transformer. Its parameters are named as the file's tensors are.
+    """A transformer whose parameters are named as the file's tensors are.
 
     The constructor makes a fresh one, with weights from torch's random generator. `layers` has a
-    list of (mask, tie) for each layer. `hidden` is the width of each block, or 0 for no blocks.
+    list of heads for each layer: (mask, tie), (mask, "softmax") or (mask, "softmax", slope).
+    `norm` gives each block a norm at `norm_place`, and a final one if that is "before".
+    `hidden` is the width of each block, or 0 for no blocks.
     `periods` adds the frozen tables of `sinusoids`, and `max_length` a learned absolute table for
     words up to that length. The other keywords are the keys of the file's metadata.
     """
@@ -49,7 +51,7 @@ class Transformer(nn.Module):
         *,
         width: int,
         hidden: int,
-        layers: Sequence[Sequence[tuple[str, str]]],
+        layers: Sequence[Sequence[tuple[str, str] | tuple[str, str, float]]],
         bos: bool = False,
         eos: bool = False,
         at: str = "last",
@@ -57,7 +59,10 @@ class Transformer(nn.Module):
         props: Sequence[str] = (),
         periods: Sequence[int] = (),
         max_length: int | None = None,
-        outputs: Sequence[str] = ("Y",),
+        outputs: Sequence[str | Mapping[str, object]] = ("Y",),
+        activation: str = "relu",
+        norm: str | None = None,
+        norm_place: str = "before",
     ) -> None:
         super().__init__()
         require_count(width, "width", 1)
@@ -68,24 +73,25 @@ class Transformer(nn.Module):
             require_count(max_length, "max_length", 1)
             tables.append(torch.randn(bool(bos) + max_length + bool(eos), width))
             positions.append({"kind": "absolute", "first": 0 if bos else 1})
-        try:
-            heads = [[{"mask": mask, "tie": tie} for mask, tie in layer] for layer in layers]
-        except (TypeError, ValueError):
-            hint = 'two layers of one head are [[("j<i", "rightmost")], [("1", "leftmost")]]'
-            raise InputError(
-                "layers must have a list of (mask, tie) for each layer", hint
-            ) from None
+        final = None if norm is None else {"kind": norm, "eps": NORM_EPS}
+        placed = final and final | {"place": norm_place}
+        block = {"activation": activation, "ffn_norm": placed} if hidden else {}
+        described = [
+            {"heads": heads, "attention_norm": placed if heads else None, **block}
+            for heads in head_entries(layers, width)
+        ]
         entry = {
             "format": FORMAT,
             "alphabet": alphabet,
             "accept": accept,
-            "layers": [{"heads": layer} for layer in heads],
+            "layers": described,
             "bos": bos,
             "eos": eos,
             "at": at,
             "props": props,
             "positions": positions,
             "outputs": outputs,
+            "final_norm": final if norm_place == "before" else None,
         }
         layout = read_layout(entry)
         tensors = random_tensors(layout, width, hidden)
@@ -127,6 +133,7 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(
             Layer(tensors, f"layers.{k}", layer) for k, layer in enumerate(layout.layers)
         )
+        self.final_norm = Linear(tensors, "final_norm") if layout.final_norm else None
         self.output = Linear(tensors, "output")
 
     def _layout(self) -> Layout:
@@ -173,9 +180,10 @@ class Transformer(nn.Module):
     ) -> Tensor:
         """For each word, the number that decides it: the first output at the read-out position.
 
-        Attention is hard. With a `temperature` it is softmax(score / temperature) instead. With
-        `straight_through` too, it stays hard, and the scores get the gradient of that softmax.
+        With a `temperature`, hard heads take softmax(score / temperature) instead. With
+        `straight_through` too, they stay hard, and the scores get the gradient of that softmax.
         """
+        self._origin.require_verdict()
         batch = as_batch(self._origin, words)
         outputs = self.trace(batch, temperature=temperature, straight_through=straight_through)
         if self._origin.layout.at == "first":
@@ -189,12 +197,12 @@ class Transformer(nn.Module):
         temperature: float | None = None,
         straight_through: bool = False,
     ) -> Tensor:
-        """Every output, as words × positions × outputs. Markers count, and the padding is 0."""
+        """The read-out, as words × positions × rows. Markers count, and the padding is 0."""
         batch = as_batch(self._origin, words)
         layout, device = self._layout(), self.embedding.weight.device
         index = torch.arange(batch._rows.shape[1], device=device)
         present = index < batch._counts.to(device)[:, None]
-        machine = Forward(present, temperature, straight_through)
+        machine = Forward(layout, present, temperature, straight_through)
         x = self.embedding.weight[batch._rows.to(device)]
         for table, (_, first) in zip(self.positions, layout.positions, strict=True):
             weight = table.get_parameter("weight")
@@ -206,7 +214,7 @@ class Transformer(nn.Module):
         return machine.run(network, x).masked_fill(~present[:, :, None], 0)
 
     def accepts(self, words: Words | Batch) -> Tensor:
-        """A Boolean for each word, by hard attention in the module's floats."""
+        """A Boolean for each word, in the module's floats."""
         with torch.no_grad():
             numbers: Tensor = self(words)
         if not numbers.isfinite().all():

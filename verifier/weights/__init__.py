@@ -1,10 +1,11 @@
 """Builds a transformer from your own arrays, and checks it against your own `forward`.
 
 An *array* is a numpy array, a nested list or a torch tensor, and is never rounded. A *map* is a
-`Linear`, anything else with `weight` and `bias` such as a `torch.nn.Linear`, or a bare weight.
+`Linear`, anything else with `weight` and `bias` such as a `torch.nn.Linear`, or a bare weight. A
+*norm* is a `Norm`, a `torch.nn.LayerNorm` or a `torch.nn.RMSNorm`.
 """
 
 from starfree.weights.builder import build
-from starfree.weights.parts import Bilinear, Fused, Head, Layer, Linear, Positions
+from starfree.weights.parts import Bilinear, Fused, Head, Layer, Linear, Norm, Positions
 
-__all__ = ["Bilinear", "Fused", "Head", "Layer", "Linear", "Positions", "build"]
+__all__ = ["Bilinear", "Fused", "Head", "Layer", "Linear", "Norm", "Positions", "build"]

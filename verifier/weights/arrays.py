@@ -93,7 +93,7 @@ def _booleans(given: object, name: str) -> Array:
         return np.stack([_booleans(item, name) for item in given])
     array = _plain(given)
     if array.dtype.kind != "b":
-        hint = "apply your model's own threshold, as in `logit > 0`"
+        hint = "apply your model's own threshold, as in `logit > 0`, or pass a tolerance"
         raise InputError(f"{name} must be Boolean, and is {given!r:.60}", hint)
     return array
 

@@ -10,10 +10,11 @@ from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.layout import FORMAT
 from starfree.languages.transformer.metadata import read_layout
+from starfree.languages.transformer.model import Transformer
 from starfree.languages.transformer.tensors import assemble
 from starfree.weights.arrays import each, floats, stored_map, stored_table
 from starfree.weights.fidelity import require_agreement
-from starfree.weights.layers import add_layer
+from starfree.weights.layers import add_layer, add_norm
 from starfree.weights.parts import Layer, Positions
 
 
@@ -28,7 +29,9 @@ def build(
     forward: Callable[[Word], object],
     positions: Sequence[Positions] = (),
     props: Mapping[str, object] | None = None,
-    outputs: Sequence[str] = ("Y",),
+    outputs: Sequence[str | Mapping[str, object]] = ("Y",),
+    final_norm: object = None,
+    tolerance: float | None = None,
     words: Iterable[str | Sequence[str] | Word] = (),
     samples: int = 400,
     seed: int = 0,
@@ -43,12 +46,29 @@ def build(
     `forward` is your model. It takes a `Word` without markers, and returns a Boolean verdict or
     the pair (verdict, Boolean outputs at every position). It is called on `words` and on about
     `samples` others, drawn with `seed`. A disagreement is an `InputError`, and so is a `forward`
-    that says the same everywhere.
+    that says the same everywhere. With a `tolerance`, `forward` returns logits instead: those at
+    every position, or those at `at`. Each must be within `tolerance * (1 + |logit|)`.
     """
-    if not callable(forward):
-        raise InputError("forward must be a function that runs your own model on a word")
-    if type(samples) is not int or samples < 1 or type(seed) is not int:
-        raise InputError("samples must be a whole number above 0, and seed a whole number")
+    model = assembled(
+        rows, embedding, layers, output, at, accept, positions, props, outputs, final_norm
+    )
+    require_agreement(model, forward, words, samples, seed, tolerance)
+    return model
+
+
+def assembled(
+    rows: Sequence[str | None],
+    embedding: object,
+    layers: Sequence[Layer],
+    output: object,
+    at: str,
+    accept: str,
+    positions: Sequence[Positions],
+    props: Mapping[str, object] | None,
+    outputs: Sequence[str | Mapping[str, object]],
+    final_norm: object,
+) -> Transformer:
+    """The transformer of `build`, not yet compared with anything."""
     if not isinstance(props := {} if props is None else props, Mapping):
         raise InputError("props must map each proposition to the vector that it adds")
     named = [row for row in each(rows, object, "rows") if row is not None]
@@ -79,12 +99,6 @@ def build(
         "props": list(props),
         "positions": [{"kind": table.kind, "first": table.first} for table in tables],
         "outputs": outputs,
+        "final_norm": add_norm(tensors, final_norm, "final_norm", width),
     }
-    model = assemble("<weights>", read_layout(entry), tensors)
-    if isinstance(words, str) or not isinstance(words, Iterable):
-        raise InputError("words must be a list of words")
-    own = [model.word(word) for word in words]
-    if model.longest is not None and any(len(word) > model.longest for word in own):
-        raise InputError(f"words has one that is past the position table's {model.longest} symbols")
-    require_agreement(model, forward, own, samples, seed)
-    return model
+    return assemble("<weights>", read_layout(entry), tensors)

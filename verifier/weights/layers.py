@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from starfree.core.errors import InputError
 from starfree.languages.transformer.model import Array
 from starfree.models.fused import HeadMaps, StoredMap, split_heads
-from starfree.weights.arrays import each, matrix, stored_map
-from starfree.weights.parts import Bilinear, Fused, Head, Layer
+from starfree.weights.arrays import each, floats, matrix, stored_map
+from starfree.weights.parts import Bilinear, Fused, Head, Layer, Norm
 
 _STRICT_MASKS = ("j<i", "i<j")  # the only ones that can leave no position
+_TORCH_NORMS = {"LayerNorm": "layer", "RMSNorm": "rms"}
 
 
 def add_layer(tensors: dict[str, Array], layer: Layer, name: str, width: int) -> dict[str, Any]:
@@ -33,7 +35,39 @@ def add_layer(tensors: dict[str, Array], layer: Layer, name: str, width: int) ->
     if layer.up is not None:
         tensors |= stored_map(layer.up, f"{name}.up").named(f"{name}.ffn.up")
         tensors |= stored_map(layer.down, f"{name}.down").named(f"{name}.ffn.down")
-    return {"heads": rules}
+    elif layer.activation != "relu":
+        raise InputError(f"{name} has an activation, and no up and down to apply it between")
+    described = {"heads": rules, "activation": layer.activation}
+    for key in ("attention_norm", "ffn_norm"):
+        if (norm := add_norm(tensors, getattr(layer, key), f"{name}.{key}", width)) is None:
+            continue
+        if layer.norm_place is None:
+            hint = 'pass norm_place="before" for x + f(norm(x)), or "after" for norm(x + f(x))'
+            raise InputError(f"{name} has a norm, and does not say where", hint)
+        described[key] = norm | {"place": layer.norm_place}
+    return described
+
+
+def add_norm(tensors: dict[str, Array], given: Any, name: str, width: int) -> dict[str, Any] | None:
+    """Add the tensors of a norm, if there is one, and return its metadata."""
+    if given is None:
+        return None
+    kind = given.kind if isinstance(given, Norm) else _TORCH_NORMS.get(type(given).__name__)
+    if kind is None:
+        raise InputError(
+            f"{name} must be a starfree.weights.Norm, an nn.LayerNorm or an nn.RMSNorm"
+        )
+    weight, bias = given.weight, getattr(given, "bias", None)
+    gain = np.ones(width, np.float32) if weight is None else floats(weight, f"{name}.weight")
+    tensors |= StoredMap(gain, None if bias is None else floats(bias, f"{name}.bias")).named(name)
+    if given.eps is None and not isinstance(given, Norm):  # as nn.RMSNorm does
+        return {"kind": kind, "eps": float(np.finfo(gain.dtype).eps)}
+    return {"kind": kind, "eps": _plain(given.eps)}
+
+
+def _plain(setting: Any) -> object:
+    """A scalar of numpy or PyTorch as Python's own."""
+    return setting.item() if getattr(setting, "shape", None) == () else setting
 
 
 def _heads(head: Head | Bilinear | Fused, name: str, width: int) -> list[HeadMaps]:
@@ -55,12 +89,23 @@ def _heads(head: Head | Bilinear | Fused, name: str, width: int) -> list[HeadMap
 
 def _rules(head: Head | Bilinear | Fused, count: int, name: str) -> list[dict[str, Any]]:
     """The metadata of each head."""
-    if not isinstance(head, Fused):
-        return [{"mask": head.mask, "tie": head.tie}]
-    masks, ties = ([v] * count if isinstance(v, str) else v for v in (head.mask, head.tie))
-    if not all(isinstance(v, list | tuple) and len(v) == count for v in (masks, ties)):
-        raise InputError(f"{name}: mask and tie are each a string, or a list of {count}")
-    return [{"mask": mask, "tie": tie} for mask, tie in zip(masks, ties, strict=True)]
+    if (head.tie is None) == (head.scale is None):
+        hint = (
+            'hard attention has a tie, such as "leftmost"; softmax has a scale, such as d ** -0.5'
+        )
+        raise InputError(f"{name} needs either a tie or a scale", hint)
+    rules = [
+        dict[str, Any](attention="softmax" if head.tie is None else "hard") for _ in range(count)
+    ]
+    for key in ("mask", "tie", "scale", "slope"):
+        values = _plain(getattr(head, key))
+        if not isinstance(head, Fused) or isinstance(values, str) or not isinstance(values, Sized):
+            values = [values] * count
+        if len(values) != count or isinstance(values, Set | Mapping):
+            raise InputError(f"{name}: {key} is one value for all heads, or a list of {count}")
+        for rule, value in zip(rules, values, strict=True):
+            rule |= {} if value is None and key != "mask" else {key: _plain(value)}
+    return rules
 
 
 def _settle_empty(first: HeadMaps, masks: list[object], empty: str | None, name: str) -> HeadMaps:

@@ -18,6 +18,9 @@ class Linear:
 class Head:
     """A head that scores `query(x_i) · key(x_j)` and gives `out(value(x_j))`, or `value(x_j)`.
 
+    With a `tie` it has hard attention. With a `scale` instead, it takes the softmax of
+    `scale * score - slope * |i - j|`.
+
     Where the mask leaves no position, it gives the bias of `out` if `empty` is "bias", and nothing
     if it is "zero". `empty` must be given whenever the two differ.
     """
@@ -27,7 +30,9 @@ class Head:
     value: object
     out: object = None
     mask: str
-    tie: str
+    tie: str | None = None
+    scale: float | None = None
+    slope: float | None = None
     empty: str | None = None
 
 
@@ -39,7 +44,9 @@ class Bilinear:
     value: object
     out: object = None
     mask: str
-    tie: str
+    tie: str | None = None
+    scale: float | None = None
+    slope: float | None = None
     empty: str | None = None
 
 
@@ -48,25 +55,47 @@ class Fused:
     """Several heads, laid out as in `torch.nn.MultiheadAttention`.
 
     The rows of `in_proj` are all queries, then all keys, then all values. `out_proj` reads the
-    values of the heads side by side. `mask` and `tie` are one for all heads, or a list.
+    values of the heads side by side. `mask`, `tie`, `scale` and `slope` are each one for all heads,
+    or a list.
     """
 
     in_proj: object
     out_proj: object
     heads: int
     mask: str | Sequence[str]
-    tie: str | Sequence[str]
+    tie: str | Sequence[str] | None = None
+    scale: float | Sequence[float] | None = None
+    slope: float | Sequence[float] | None = None
     empty: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
+class Norm:
+    """A norm of the kind "layer" or "rms". Without a `weight` it has no gain of its own."""
+
+    weight: object = None
+    bias: object = None
+    _: KW_ONLY
+    kind: str
+    eps: float
+
+
+@dataclass(frozen=True, eq=False)
 class Layer:
-    """`c = x + the sum of the heads`, and then `c + down(relu(up(c)))` if there is a block."""
+    """`c = x + the sum of the heads`, and then `c + down(activation(up(c)))` if there is a block.
+
+    Each of the two sums may have a norm. `norm_place` is "before" if that applies to what the heads
+    or the block read, and "after" if it applies to the sum.
+    """
 
     heads: Sequence[Head | Bilinear | Fused] = ()
     _: KW_ONLY
     up: object = None
     down: object = None
+    activation: str = "relu"  # or "gelu" or "gelu_tanh"
+    attention_norm: object = None
+    ffn_norm: object = None
+    norm_place: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ import numpy as np
 from starfree.core.errors import Undecided
 from starfree.core.words import Word
 from starfree.languages.transformer.logits import Logits, named_word
-from starfree.languages.transformer.model import Transformer
+from starfree.languages.transformer.model import Array, Transformer
 from starfree.results import Run
 from starfree.runtime.budget import Budget
 
@@ -49,6 +49,14 @@ def evaluate(model: Transformer, word: Word, budget: Budget) -> Run:
     output = model.categorical_output
     accepted = not output and bool(verdict)
     return Run(accepted, word, vectors, layout.bos, layout.eos, attention, margins, output)
+
+
+def approximate_logits(model: Transformer, word: Word, budget: Budget) -> Array:
+    """The rows of the read-out at each position, as floats, for a comparison with a tolerance."""
+    for logits in _ever_sharper(model, word, budget):
+        if not logits.open_heads and (logits.radius < np.inf).all():
+            break
+    return np.array([logits.as_floats(row) for row in logits.middle])
 
 
 def _ever_sharper(model: Transformer, word: Word, budget: Budget) -> Iterator[Logits]:

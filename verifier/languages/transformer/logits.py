@@ -42,16 +42,16 @@ class Logits(NamedTuple):
         if output not in layout.categories:
             middle, radius = middle[:, 0], radius[:, 0]
             truths = middle > 0 if layout.accept == ">0" else middle >= 0
-            return Reading(truths, (abs(middle) > radius) | (radius == 0), self._floats(middle))
+            return Reading(truths, (abs(middle) > radius) | (radius == 0), self.as_floats(middle))
         winners = middle.argmax(1)  # the first of equal ones
         best = np.arange(len(middle))[:, None], winners[:, None]
         leads, errors = middle[best] - middle, radius[best] + radius
         labels = np.indices(middle.shape)[1] if self.labels is None else self.labels[:, rows]
         certain = (leads > errors) | (errors == 0) | (labels == labels[best])
         lead = np.sort(leads, 1)[:, min(1, len(rows) - 1)]
-        return Reading(winners, certain.all(1), self._floats(lead))
+        return Reading(winners, certain.all(1), self.as_floats(lead))
 
-    def _floats(self, numbers: Array) -> list[float]:
+    def as_floats(self, numbers: Array) -> list[float]:
         def nearest(number: Any) -> float:
             try:
                 return float(number / self.unit)
