@@ -310,3 +310,29 @@ def test_the_replay_command_reads_a_formula_as_the_check_did(check):
     replay = next(line for line in said.splitlines() if line.startswith("replay: "))
     again = replay.replace("replay: starfree", '"$0" -m starfree')
     assert tool("bash", "-c", again, sys.executable).stdout.startswith("accepted")
+
+
+@pytest.mark.parametrize("atom", ["a", "b", "e", "g", "y", "A", "via"])
+@pytest.mark.parametrize("bar", ["\u0304", "\u0305"])
+def test_spot_negates_with_a_macron(atom, bar):
+    written, plain = f"ltl:G{atom}{bar} | {atom}{bar}Uc", f"ltl:G !{atom} | !{atom} U c"
+    assert starfree.equivalent(written, plain, dialect="spot")
+    assert starfree.parse('"a\u0304" & c', "ltl", dialect="spot").props == ("c", "ā")
+
+
+@pytest.mark.parametrize("word", ["props", "alphabet", "at", "next", "dialect"])
+@pytest.mark.parametrize("rest", ["U a", "Ua", "xor a", "+ a", "/\\ a", "W a\n& b", "\n& a", ""])
+def test_spot_has_no_headers(word, rest):
+    assert starfree.equivalent(f"ltl:{word} {rest}", f'ltl:"{word}" {rest}', dialect="spot")
+
+
+def test_a_header_that_names_operators_is_still_a_header():
+    assert starfree.parse("props U a\nG a", "ltl", dialect="spot").props == ("U", "a")
+
+
+def test_a_chain_of_p_gets_a_note():
+    def notes(text):
+        return " ".join(starfree.info(f"ltl:{text}", dialect="ltlf2dfa").notes)
+
+    assert "LTLf2DFA itself reads each later P as S" in notes("a P b P c")
+    assert "LTLf2DFA" not in notes("a P (b P c) & a P b")

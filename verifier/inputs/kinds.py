@@ -12,12 +12,22 @@ KINDS = {  # each can be converted to the others
     "fo": (".fo",),
     "ltl": (".ltl", ".ltlf", ".pltl"),
     "re": (".re",),
-    "dfa": (".json",),
+    "dfa": (".json", ".att", ".hoa"),
     "transformer": (".safetensors",),
 }
 INPUT_KINDS = KINDS | {"onnx": (".onnx",)}
 BINARY_KINDS = ("transformer", "onnx")
 _PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
+_UNSUPPORTED = {  # a format's name, and the nearest way in
+    ".decl": ("a Declare model", "write each constraint in LTL, and join them with & in a .ltl"),
+    ".jff": ("a JFLAP file", "write the automaton as .json or .att, or its expression as .re"),
+    ".mona": ("a MONA program", "write a first-order formula as .fo, or MONA's DFA as .json"),
+    ".crasp": ("a C-RASP program", "counting is not regular; bound the counts, and use .brasp"),
+    ".rasp": ("a RASP program", "write it as .brasp, whose vectors may be categorical"),
+    ".fst": ("OpenFst's binary format", "`fstprint` writes it as text, for a .att file"),
+    ".tlsf": ("a TLSF specification", "`syfco -f ltlxba` writes it as LTL, for a .ltl file"),
+    ".dot": ("a Graphviz drawing", "write the automaton as .json, .att or .hoa"),
+}
 
 
 def kind_of(name: str) -> str | None:
@@ -30,6 +40,9 @@ def require_kind(name: str) -> str:
     if kind is None and name.lower().endswith(_PICKLES):
         hint = "starfree.weights.build and starfree.torch write .safetensors files"
         raise InputError("a file of this name is a pickle, and is never opened", hint, name)
+    for extension, (form, hint) in _UNSUPPORTED.items():
+        if name.lower().endswith(extension):
+            raise InputError(f"this is {form}, which starfree does not read", hint, name)
     if kind is None:
         extensions = ", ".join(end for ends in INPUT_KINDS.values() for end in ends)
         hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
@@ -39,5 +52,5 @@ def require_kind(name: str) -> str:
 
 def require_extension(name: str, kind: str) -> None:
     """Refuse a file name under which the content would later be read as another kind."""
-    if (named := kind_of(name)) not in (None, kind):
+    if (named := kind_of(name)) not in (None, "dfa" if kind == "hoa" else kind):
         raise InputError(f"this name is for a {named} file, and the content is {kind}", path=name)

@@ -78,6 +78,7 @@ class Spec(ABC):
 
     kind: ClassVar[str]
     vocabulary: Vocabulary
+    remarks: tuple[str, ...] = field(default=(), kw_only=True)  # the reader's notes
 
     @property
     def alphabet(self) -> tuple[str, ...]:
@@ -171,7 +172,7 @@ class Spec(ABC):
 
     def notes(self, budget: Budget) -> list[str]:
         """What a user should know about how this input was understood."""
-        return []
+        return list(self.remarks)
 
     def read_with(self, options: Options) -> Self:
         """This input, with the options filling in what its own headers leave open."""

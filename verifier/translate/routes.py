@@ -22,6 +22,7 @@ from starfree.core.names import listed
 from starfree.core.words import EMPTY_WORD, Signature
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.program import Program, ProgramBase
+from starfree.languages.dfa.nfa import Nfa
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.fo.formula import Formula
 from starfree.languages.ltl.formula import Temporal
@@ -154,7 +155,7 @@ def to_formula(spec: Spec, budget: Budget) -> Formula:
 
 def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budget) -> str:
     """A sentence of that program. MONA can say what is not first-order."""
-    if isinstance(spec, TransitionTable | Expression):
+    if spec.kind in ("dfa", "re"):
         return program.run(to_dfa(spec, signature, budget))
     return program.sentence(to_formula(spec, budget))
 
@@ -185,13 +186,19 @@ def to_dfas(
     roots = [_to_dag(spec, signature, dag) for spec in logical]
     if backward:
         dag, roots = mirrored(dag, roots)
-    tracks = Tracks(signature, (node.label for node in dag.nodes if node.op == "prop"))
+    guards = (node for spec in specs if isinstance(spec, Nfa) for node in spec.terms.nodes)
+    props = [node.label for node in dag.nodes if node.op == "prop"]
+    tracks = Tracks(signature, props + [node.label for node in guards if node.op == "prop"])
     built = dict(zip(logical, dag_to_automata(dag, roots, tracks, empty), strict=True))
     for spec in specs:
         if isinstance(spec, TransitionTable):
             built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
             if backward:
                 built[spec] = mirror_image(Dfa(built[spec], tracks), budget)
+        elif isinstance(spec, Nfa):
+            from starfree.translate.nfa_to_dfa import nfa_to_dfa
+
+            built[spec] = nfa_to_dfa(spec, tracks, budget, backward)
         elif isinstance(spec, Expression):
             from starfree.translate.re_to_dfa import re_to_dfa
 

@@ -6,8 +6,9 @@ either: each is an atomic proposition, and the alias `@one` says that exactly on
 
 from __future__ import annotations
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from starfree.automata.dfa import Dfa
 from starfree.automata.export.labels import GuardFormulas
@@ -15,34 +16,49 @@ from starfree.automata.guards import ANY_LETTER, Guards
 from starfree.core.names import Namer
 from starfree.runtime.budget import Budget
 
+TITLE = "finite words, accepted if they end in a marked state"
+EXACT_NAMES = "starfree-names:"  # a header that is written where `AP:` leaves a name in doubt
+
 
 def write_hoa(dfa: Dfa, budget: Budget) -> str:
     writer = _EdgeWriter(Guards(dfa, budget))
     symbols, props = dfa.tracks.signature.symbols, dfa.tracks.signature.props
-    namer = Namer([*symbols, *props])
-    names = [namer.fresh(f"Q_{s}") if s in writer.props else s for s in symbols] + [*props]
-    properties = "trans-labels explicit-labels state-acc deterministic" + " complete" * (
-        not symbols
-    )
-    lines = [
-        "HOA: v1",
-        'name: "finite words, accepted if they end in a marked state"',
-        f"States: {dfa.states}",
-        "Start: 0",
-        " ".join([f"AP: {len(names)}", *map(_quoted, names)]),
-        *([f"Alias: @one {_exactly_one(range(len(symbols)))}"] if symbols else []),
-        *(f"Alias: {alias} {writer.formula(guard)}" for guard, alias in writer.aliases.items()),
-        "acc-name: Buchi",
-        "Acceptance: 1 Inf(0)",
-        f"properties: {properties}",
-        "--BODY--",
-    ]
+    aliases = {alias: writer.formula(guard) for guard, alias in writer.aliases.items()}
+    properties = "trans-labels explicit-labels state-acc deterministic"
+    lines = preamble(symbols, props, dfa.states, 0, aliases)
+    lines += [f"properties: {properties}{'' if symbols else ' complete'}", "--BODY--"]
     for state, accepts in enumerate(writer.guards.accepts):
         lines.append(f"State: {state}" + " {0}" * accepts)
         for target, guard in writer.guards.edges(state).items():
             budget.tick()
             lines += [f"[{label}] {target}" for label in writer.labels(guard)]
     return "\n".join([*lines, "--END--"]) + "\n"
+
+
+def preamble(
+    symbols: Sequence[str],
+    props: Sequence[str],
+    states: int,
+    start: int,
+    aliases: Mapping[str, str],
+) -> list[str]:
+    """The header lines of an automaton. The symbols are numbered before the propositions."""
+    own, namer, taken = [*symbols, *props], Namer([*symbols, *props]), set(props)
+    names = [namer.fresh(f"Q_{s}") if s in taken else s for s in symbols] + [*props]
+    doubtful = any(not name.isprintable() or name.startswith("Q_") for name in own)
+    exact = (_quoted(json.dumps(name)[1:-1]) for name in own)
+    return [
+        "HOA: v1",
+        f'name: "{TITLE}"',
+        f"States: {states}",
+        f"Start: {start}",
+        " ".join([f"AP: {len(names)}", *map(_quoted, names)]),
+        *([" ".join([EXACT_NAMES, *exact])] if doubtful else []),
+        *([f"Alias: @one {_exactly_one(range(len(symbols)))}"] if symbols else []),
+        *(f"Alias: {alias} {formula}" for alias, formula in aliases.items()),
+        "acc-name: Buchi",
+        "Acceptance: 1 Inf(0)",
+    ]
 
 
 class _EdgeWriter:

@@ -59,9 +59,6 @@ class ProgramBuilder(Builder):
         self.operations.append(operation)
         self.leave_attention()
 
-    def nothing(self, *_: object) -> None:
-        return None
-
     def enter_attention(self, tie: Token) -> Token:
         self._attending = True
         return tie

@@ -135,7 +135,7 @@ class ProgramBase(Spec):
     def notes(self, budget: Budget) -> list[str]:
         unused = len(self.operations) - len(self.needed(budget))
         if self.named_output is not None or not unused:
-            return []
+            return super().notes(budget)
         others = "1 other vector goes" if unused == 1 else f"{unused} other vectors go"
         return [
             f"{self.name} has no `output`, so its last vector, {self.operations[-1].name}, decides"

@@ -15,12 +15,17 @@ from starfree.languages.brasp.typing_rules import TypeChecker
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers, Item
 from starfree.languages.syntax.printing import SIGNS
-from starfree.languages.syntax.scanner import MARK, SPACE, SYMBOL, Lexicon, Token, start
-from starfree.languages.syntax.source import Source
+from starfree.languages.syntax.scanner import MARK, SPACE, SYMBOL, Lexicon, Token
+from starfree.languages.syntax.source import Source, find_in_lines
 from starfree.languages.terms import TRUE, Node
 from starfree.runtime.budget import Budget
 
 _DISTANCE = rf"(?:{SPACE}*[-+]{SPACE}*[0-9]+)?"
+_VECTOR = rf"(?:{SYMBOL}|{QUOTED}|{NAME}){SPACE}*"
+# A vector at anything else, as Q_a(k), is scanned as an atom too, so that the error can say so.
+_KEYWORD = r"(?:not|and|x?or|if|then|else|(?:left|right)most(?:_j)?)(?![\w?'])"
+_MISPLACED = rf"(?!{_KEYWORD}){_VECTOR}\({SPACE}*+[^()\n]{{1,20}}\)"
+_POSITION = re.compile(f"[ij]{_DISTANCE}")
 _TIES = {"l": "leftmost", "◀": "leftmost", "r": "rightmost", "▶": "rightmost"}
 _LEXICON = Lexicon(
     {
@@ -40,7 +45,7 @@ _LEXICON = Lexicon(
     },
     {
         # One token, so that `and(i)` and `1(i)` are names, as they are in the simulator.
-        "ATOM": rf"(?:{SYMBOL}|{QUOTED}|{NAME}){SPACE}*\({SPACE}*[ij]{_DISTANCE}{SPACE}*\)",
+        "ATOM": rf"{_VECTOR}\({SPACE}*[ij]{_DISTANCE}{SPACE}*\)|{_MISPLACED}",
         "VALUE": QUOTED,
         "TIE": f"[◀▶]{MARK}?(?:_j)?",  # a copied triangle often has a variation selector
     },
@@ -52,12 +57,12 @@ _GRAMMAR = Grammar(
     rf"(?m)^{SPACE}*+({NAME}){SPACE}*\({SPACE}*i{SPACE}*\){SPACE}*(?::?=|≔)",
 )
 _NAME = re.compile(NAME)
-_FIRST_LINE = re.compile(rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)")
+_FIRST_LINE = rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)"
 
 
 def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
     headers = Headers(source, HEADERS, budget)
-    first = _FIRST_LINE.search(headers.body)
+    first = next(find_in_lines(_FIRST_LINE, headers.body, budget), None)
     if first and first[1]:
         from starfree.languages.brasp.functions import read_functions
 
@@ -116,7 +121,7 @@ class _Builder(ProgramBuilder):
             hint = f"write `{name}(i) := ...`; only a symbol, as Q_a(i), stands alone"
             raise self.error(head, f"{name} has no definition", hint)
         self.visible.pop(name, None)
-        self.declared.append(Item(self.unquoted(head, name[2:]), start(head)))
+        self.declared.append(Item(self.unquoted(head, name[2:]), head.offset))
 
     def positionwise(self, head: Token, value: int, attention: Attention | None = None) -> None:
         name = self._head(head)
@@ -164,7 +169,7 @@ class _Builder(ProgramBuilder):
 
     def atom(self, token: Token) -> int:
         name, position = _parts(token)
-        variable = self.variable(token, position[0])
+        variable = self.variable(token, position[0] if _POSITION.fullmatch(position) else position)
         if name == "token" and name not in self.visible and name not in self.props:
             term = self._types.categorical(self.terms.atom("token", None, variable), token)
         else:

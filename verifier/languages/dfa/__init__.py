@@ -1,1 +1,1 @@
-"""Deterministic automata, as JSON with the field names of automata-lib."""
+"""Finite automata, deterministic or not: in JSON, in AT&T's text format, and in HOA."""

@@ -13,7 +13,7 @@ from starfree.runtime.budget import Budget
 Path: TypeAlias = tuple[str | int, ...]  # the keys and indices that lead to a value
 
 _TOKEN = re.compile(rf'({QUOTED})\s*+:|{QUOTED}|[\[\]{{}},]|[^\s\[\]{{}},"]++')
-_DEEPEST = 3  # a transition's target
+_DEEPEST = 4  # one in a list of a transition's targets
 
 
 def _places(text: str, budget: Budget) -> Iterator[tuple[Path, bool, int]]:

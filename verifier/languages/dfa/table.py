@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -42,21 +41,6 @@ class TransitionTable(Spec):
         return Run(state in self.final, word)
 
     def text(self, budget: Budget) -> str:
-        rows = []
-        for state, row in zip(self.states, self.transitions, strict=True):
-            budget.tick()
-            targets = {s: self.states[row[s]] for s in self.vocabulary.symbols if s in row}
-            rows.append(f"    {_json(state)}: {_json(targets)}")
-        fields = {
-            "states": _json(self.states),
-            "input_symbols": _json(self.vocabulary.symbols),
-            "transitions": "{\n" + ",\n".join(rows) + "\n  }",
-            "initial_state": _json(self.states[self.initial]),
-            "final_states": _json([self.states[state] for state in sorted(self.final)]),
-        }
-        return "{\n" + ",\n".join(f'  "{key}": {value}' for key, value in fields.items()) + "\n}\n"
+        from starfree.languages.dfa.printer import write_table
 
-
-def _json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if text.isprintable() and "\\" not in text else json.dumps(value)
+        return write_table(self, budget)

@@ -114,15 +114,16 @@ class _Binding:
         if vocabulary.alphabet:
             vocabulary.require_within(vocabulary.alphabet, "add it to `alphabet`, or to `props`")
         self._remark_on_names()
+        remarks = [f"is read at the {at} position", *self.remarks]
         formula = Temporal(
             vocabulary,
             self.terms,
             image[unbound.root],
             at,
             tuple((name, image[term]) for name, term in unbound.definitions.items()),
-            tuple(f"{label} {r}" for r in [f"is read at the {at} position", *self.remarks]),
             frozenset(self.atoms["prop"]) - self.declared,
             _has_strong_next(unbound),
+            remarks=tuple(f"{label} {remark}" for remark in remarks),
         )
         return formula.over(unbound.narrowed) if unbound.narrowed else formula
 

@@ -35,7 +35,6 @@ class Temporal(Spec):
     root: int
     at: str  # "first" or "last"
     definitions: tuple[tuple[str, int], ...] = ()  # the subformulas that have names
-    remarks: tuple[str, ...] = ()  # on how the text was read
     undeclared: frozenset[str] = frozenset()  # atoms that are propositions for want of symbols
     strong_next: bool = False  # whether the text has `X[!]`
     unbound: UnboundFormula | None = None  # a check binds this again, beside its other side

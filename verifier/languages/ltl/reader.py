@@ -18,11 +18,13 @@ from starfree.languages.ltl.dialects import BLACK, DIALECTS, LTLF2DFA, OWN, Dial
 from starfree.languages.ltl.formula import HEADERS
 from starfree.languages.ltl.tokens import PUNCTUATION, LtlScanner
 from starfree.languages.ltl.unbound import UnboundFormula
+from starfree.languages.spec import Spec
 from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.dialects import RETRIED, chosen_dialect, read_or_suggest
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
-from starfree.languages.syntax.scanner import Token
-from starfree.languages.syntax.source import Source
+from starfree.languages.syntax.scanner import SPACE, Token
+from starfree.languages.syntax.source import Source, find_in_lines
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
 
@@ -31,10 +33,11 @@ NO_MARKERS = "a formula has no markers; use `first` and `last`"
 _NO_HEADER = (
     r"\w+\s+(?:[&|^)∧∨→↔]|[-=]>|<[-=])"
     r"|(?:at|next|dialect)\s+(?:[UWRMSTVP]|until|since|and|x?or|AND|OR|THEN|IFF)\b"
+    r"|dialect\s*+(?:$|[UWRMV+*/\\])"
 )
+_MAYBE_FORMULA = r'\w+\s*+(?:$|[UWRMSTVP]|(?:x?or|AND|OR|THEN|IFF)\b|[^\w\s"])'
 _GRAMMAR = Grammar(Path(__file__).with_name("ltl.lark"), PUNCTUATION)
 _REPEAT = re.compile(r"\[\s*+([0-9]*+)\s*+(?:(:|\.\.|,|to)\s*+(?:([0-9]++)|\$|inf)?\s*+)?(!?)\]")
-_RETRIED = 100_000  # characters of a faulty text that are worth trying in the other dialects
 # `binding` counts the atoms exactly. This many that cannot be split stop the parse early.
 _MOST_LABELS = 2 * (input_limits.SYMBOLS + input_limits.PROPOSITIONS)
 _PREFIXES = "XWwFGYZOHP"
@@ -42,33 +45,44 @@ _PREFIXES = "XWwFGYZOHP"
 _Chain = tuple[list[int], list[Token]]
 
 
-def read(source: Source, options: Options, budget: Budget) -> UnboundFormula:
+def read(source: Source, options: Options, budget: Budget) -> UnboundFormula | Spec:
+    if _is_two_variable(source, budget):
+        from starfree.languages.ltl.two_variable import read_two_variable
+
+        return read_two_variable(source, options, budget)
     headers = Headers(source, HEADERS, budget, unless=_NO_HEADER)
-    try:
-        return _read(source, headers, options, budget)
-    except InputError as error:
-        if options.dialect or headers.single("dialect") or len(source.text) > _RETRIED:
+    chosen = chosen_dialect(headers, options, DIALECTS)
+
+    def read_in(dialect: str | None) -> UnboundFormula:
+        try:
+            return _read(source, headers, dialect, options, budget)
+        except InputError:
+            # A tool has no headers, so to Spot `props U a` is a formula. Ours are tried first.
+            if dialect and DIALECTS[dialect].foreign and len(source.text) <= RETRIED:
+                with suppress(InputError):
+                    fewer = Headers(source, HEADERS, budget, f"{_NO_HEADER}|{_MAYBE_FORMULA}")
+                    return _read(source, fewer, dialect, options, budget)
             raise
-        fitting = []
-        for name in DIALECTS:
-            with suppress(InputError):
-                _read(source, headers, replace(options, dialect=name), budget)
-                fitting.append(f"`dialect {name}`")
-        if fitting:
-            other = f"the text can be read under {' or '.join(fitting)} (a header, or --dialect)"
-            error.hint = f"{error.hint}; or, {other}" if error.hint else other
-        raise
+
+    return read_in(chosen) if chosen else read_or_suggest(source, read_in, DIALECTS)
+
+
+def _is_two_variable(source: Source, budget: Budget) -> bool:
+    """Whether the text opens with `logic past-strict` or the like."""
+    lines = find_in_lines(rf"(?m)^{SPACE}*+(?!#|alphabet\b)\S.{{0,99}}", source.text, budget)
+    return bool((first := next(lines, None)) and re.match(r"\s*logic\s+\w+-\w", first[0]))
 
 
 def declared_props(source: Source) -> tuple[str, ...]:
     return Headers(source, HEADERS, Budget(), unless=_NO_HEADER).props(None)
 
 
-def _read(source: Source, headers: Headers, options: Options, budget: Budget) -> UnboundFormula:
+def _read(
+    source: Source, headers: Headers, name: str | None, options: Options, budget: Budget
+) -> UnboundFormula:
     header = headers.single("dialect", DIALECTS)
-    name = header.name if header else options.dialect
     dialect = DIALECTS[name] if name else OWN
-    tokens = LtlScanner(dialect, source, headers.body)
+    tokens = LtlScanner(dialect, source, headers.body, budget)
     builder = _Builder(source, headers, options, dialect, tokens, budget)
     builder.rivals = () if name else (LTLF2DFA, BLACK)
     root = _GRAMMAR.parse(builder, headers.body, budget, tokens)
@@ -244,7 +258,9 @@ class _Builder(Builder):
             raise self.mixed_arrows(one, other)
         if self.remarks:
             return
-        if titles := [d.title for d in self.rivals if grouping.differ(ops, OWN, d, self._budget)]:
+        if dialect is LTLF2DFA and ("T", "T") in pairwise(ops):
+            doubt = "groups to the right; LTLf2DFA itself reads each later P as S, so add brackets"
+        elif titles := [d.title for d in self.rivals if grouping.differ(ops, OWN, d, self._budget)]:
             doubt = f"{' and '.join(titles)} would group differently; add brackets, or a `dialect`"
         elif dialect.greedy and grouping.differ(
             ops, dialect, replace(dialect, greedy=False), self._budget

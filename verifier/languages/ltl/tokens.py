@@ -12,10 +12,14 @@ from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
 from starfree.languages.ltl.operators import UNARY, plain
 from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, token_pattern, too_deep
 from starfree.languages.syntax.source import Source
+from starfree.runtime.budget import Budget
 
 PUNCTUATION = Lexicon({"_DEF": "def", "_DEFINE": ":= ≔", "_SEMICOLON": ";"}, {}, lines=False)
 
 _ENDS_OPERAND = ("NAME", "QUOTED", "SYMBOL", "CONSTANT", "SUFFIX", "_CLOSE")
+# Spot negates a letter with a macron. Composing accents has joined the two where Unicode can.
+_WITHOUT_MACRON = str.maketrans("āēḡīōūȳĀĒḠĪŌŪȲ", "aegiouyAEGIOUY")
+_COMPOSED = re.compile(f"[{''.join(map(chr, _WITHOUT_MACRON))}]")
 
 
 def _pattern(dialect: Dialect, operator_due: bool) -> re.Pattern[str]:
@@ -40,8 +44,10 @@ def _pattern(dialect: Dialect, operator_due: bool) -> re.Pattern[str]:
 class LtlScanner(Scanner):
     """Scans in context: what a letter means can depend on whether an operand has just ended."""
 
-    def __init__(self, dialect: Dialect, source: Source, body: str) -> None:
-        super().__init__(PUNCTUATION, source, body)
+    def __init__(self, dialect: Dialect, source: Source, body: str, budget: Budget) -> None:
+        if dialect is SPOT and not body.isascii():
+            body = body.translate(_WITHOUT_MACRON)
+        super().__init__(PUNCTUATION, source, body, budget)
         self._dialect = dialect
         whole = (dialect.patterns[k] for k in ("remark", "QUOTED") if k in dialect.patterns)
         self.opaque = "|".join([*whole, r"#(?<!\S#).*" if dialect.foreign else self.opaque])
@@ -57,9 +63,14 @@ class LtlScanner(Scanner):
             if kind is None or kind == "end":
                 return
             if kind in ("comment", "remark"):
+                self._budget.tick()
                 continue
             offset = match.start(kind)
             value = self._source.text[offset:end]
+            overline = kind == "word" and dialect is SPOT and _COMPOSED.search(value)
+            if overline:  # the word ends there, and is followed by the macron
+                end = offset + overline.end()
+                value = self._body[offset:end]
             if kind == "stray":
                 raise self._stray(offset, value)
             if value in dialect.operators:
@@ -70,12 +81,15 @@ class LtlScanner(Scanner):
             prefixes = prefixes + 1 if kind == "UNARY" else 0
             if kind == "_OPEN":
                 self.open.append(token)
-            if max(prefixes, len(self.open)) > input_limits.NESTING:
+            if prefixes > input_limits.NESTING:
                 raise too_deep(self._source, offset)
             yield token
             self.previous = token
             if kind == "_CLOSE":  # the parser took it, so it matches
                 self.open.pop()
+            if overline:
+                self.previous = Token("SUFFIX", "\u0304", end - 1)
+                yield self.previous
 
     def _stray(self, offset: int, character: str) -> InputError:
         hint = None

@@ -74,7 +74,6 @@ class Expression(Spec):
     terms: Terms
     root: int
     names: Mapping[int, str] = field(default_factory=dict)  # the terms that a `def` names
-    remarks: tuple[str, ...] = ()
 
     def nodes(self, budget: Budget) -> dict[int, Node]:
         """The terms that are used, operands first."""
@@ -83,9 +82,6 @@ class Expression(Spec):
     def has_star(self, budget: Budget) -> bool:
         nodes = self.nodes(budget).values()
         return any(node.op == "repeat" and node.label[1] is None for node in nodes)
-
-    def notes(self, budget: Budget) -> list[str]:
-        return list(self.remarks)
 
     def measures(self, budget: Budget) -> dict[str, int]:
         return {"size": sum(max(len(node.operands) - 1, 1) for node in self.nodes(budget).values())}

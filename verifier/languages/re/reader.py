@@ -31,7 +31,7 @@ def read(source: Source, options: Options, budget: Budget) -> Expression:
         where = f"{source.name}, line {source.line(word.start())}"
         builder.remarks += (f"{where}: {word[0]}is read as symbols; the header is `alphabet`",)
     names = {term: name for name, term in reversed(builder.defined.items())}
-    return Expression(builder.vocabulary(), builder.terms, root, names, builder.remarks)
+    return Expression(builder.vocabulary(), builder.terms, root, names, remarks=builder.remarks)
 
 
 class _Grammar(Grammar):

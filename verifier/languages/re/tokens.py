@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from starfree.core.names import NAME, QUOTED, quoted
-from starfree.languages.syntax.scanner import Lexicon, token_pattern
+from starfree.languages.syntax.scanner import LINE_BREAKS, Lexicon, token_pattern
 
 _PATTERNS = {
-    "_NEWLINE": r"\n",
+    "_NEWLINE": LINE_BREAKS,
     "comment": r"(?<!\S)#.*",
     "HEAD": rf"def\s++{NAME}\s*+(?::=|≔)",
     "_EPSILON": "ε",

@@ -89,6 +89,9 @@ class Builder:
             raise self.error(remainder, f"a remainder must be less than the modulus {m}", hint)
         return m, r
 
+    def nothing(self, *_: object) -> None:
+        return None
+
     def last(self, *parts: object) -> object:
         return parts[-1]
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import re
 from collections.abc import Collection
 from functools import cached_property
 from itertools import islice
@@ -17,7 +16,7 @@ from starfree.languages.syntax.builder import Builder
 from starfree.languages.syntax.nesting import first_too_deep
 from starfree.languages.syntax.parser import Unexpected, parse
 from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, too_deep
-from starfree.languages.syntax.source import Source
+from starfree.languages.syntax.source import Source, find_in_lines
 from starfree.languages.syntax.tables import Tables, tables_of
 from starfree.runtime.budget import Budget
 
@@ -52,9 +51,9 @@ class Grammar:
         self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None = None
     ) -> Any:
         if body.count("=") + body.count("≔") > input_limits.DEFINITIONS:
-            self._count_definitions(builder.source, body)
-        scanner = scanner or Scanner(self._lexicon, builder.source, body)
-        if len(body) > _LONG_TEXT and (offset := first_too_deep(body, scanner.opaque)) is not None:
+            self._count_definitions(builder.source, body, budget)
+        scanner = scanner or Scanner(self._lexicon, builder.source, body, budget)
+        if (offset := first_too_deep(body, scanner.opaque, budget)) is not None:
             raise too_deep(builder.source, offset)
         # Terms hold no cycles, and looking for some costs more per term the more there are.
         pause = len(body) > _LONG_TEXT and gc.isenabled()
@@ -68,8 +67,8 @@ class Grammar:
             if pause:
                 gc.enable()
 
-    def _count_definitions(self, source: Source, body: str) -> None:
-        definitions = (m for m in re.finditer(self._definition, body) if m.lastindex)
+    def _count_definitions(self, source: Source, body: str, budget: Budget) -> None:
+        definitions = (m for m in find_in_lines(self._definition, body, budget) if m.lastindex)
         for extra in islice(definitions, input_limits.DEFINITIONS, None):
             message = f"the limit is {input_limits.DEFINITIONS:,} operations or definitions"
             raise source.error(extra.start(1), message)

@@ -10,8 +10,10 @@ from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.core.names import NAME, QUOTED
 from starfree.languages.syntax.source import Source
+from starfree.runtime.budget import Budget
 
 SPACE = r"[^\S\n]"
+LINE_BREAKS = r"\n\s{0,4096}+"  # in bounded steps, so that the budget is polled
 MARK = "ª"  # what `lexable` puts for a combining mark
 SYMBOL = rf"""Q_(?:{QUOTED}|[^\w\s"?']{MARK}*)"""  # any other symbol is scanned as a name
 CONSTANTS = {"0": 0, "1": 1, "false": 0, "true": 1, "⊥": 0, "⊤": 1}
@@ -79,7 +81,7 @@ class Lexicon:
         self.lines = lines
         signs = sorted((t for t in self.types if not t[0].isalnum()), key=len, reverse=True)
         groups = {
-            "_NEWLINE": r"\n",
+            "_NEWLINE": LINE_BREAKS,
             "comment": r"(?<!\S)#.*",
             **patterns,
             "NUMBER": r"[0-9]++(?![\w?'])",
@@ -94,8 +96,9 @@ class Lexicon:
 class Scanner:
     """Yields the tokens of `body`, which is the source's text with its headers blanked out."""
 
-    def __init__(self, lexicon: Lexicon, source: Source, body: str) -> None:
+    def __init__(self, lexicon: Lexicon, source: Source, body: str, budget: Budget) -> None:
         self._lexicon = lexicon
+        self._budget = budget
         self._source = source
         self._body = body
         self.open: list[Token] = []  # brackets
@@ -109,6 +112,7 @@ class Scanner:
             kind = match.lastgroup
             assert kind is not None
             if kind in _UNSEEN:
+                self._budget.tick()
                 ends = kind != "comment" and self._lexicon.lines and not opened
                 if ends and previous.type != "_NEWLINE":
                     previous = Token("_NEWLINE", "", previous.offset + len(previous))
@@ -124,7 +128,7 @@ class Scanner:
             negations = negations + 1 if kind == "NOT" else 0
             if value in _CLOSERS:
                 opened.append(previous)
-            if negations > input_limits.NESTING or len(opened) > input_limits.NESTING:
+            if negations > input_limits.NESTING:
                 raise too_deep(self._source, offset)
             yield previous
             if value in {")", "]"}:  # the parser took it, so it matches
@@ -144,10 +148,6 @@ class Scanner:
         hint = 'quotes must be straight: "' if character in "“”„" else hints.get(character)
         code = "" if character.isascii() else f" (U+{ord(character):04X})"
         return self._source.error(offset, f"unexpected character {character}{code}", hint)
-
-
-def start(token: Token) -> int:
-    return token.offset
 
 
 def too_deep(source: Source, offset: int) -> InputError:

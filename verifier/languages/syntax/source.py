@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from unicodedata import category, normalize
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.core.names import MARKERS
+from starfree.runtime.budget import Budget
 
 _MOST_MARKS = 30  # as in Unicode's stream-safe format; composing takes quadratic time in a pile
+_STRETCH = 2**16  # characters that one search covers between two polls of the budget
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Source:
     def line(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
 
+    def place(self, offset: int) -> str:
+        """How a note says where it applies."""
+        return f"{self.name}, line {self.line(offset)}"
+
     def error(self, offset: int | None, message: str, hint: str | None = None) -> InputError:
         if offset is None:
             return InputError(message, hint, self.name)
@@ -59,6 +66,19 @@ class Source:
         """For the languages that have no BOS and no EOS."""
         if symbol in MARKERS:
             raise self.error(offset, f"{symbol} is not a symbol", hint)
+
+
+def find_in_lines(pattern: str, text: str, budget: Budget) -> Iterator[re.Match[str]]:
+    """As `re.finditer`, for matches that lie within one line, but polling where there are none."""
+    search, start = re.compile(pattern).finditer, 0
+    while start <= len(text):
+        budget.check()
+        end = text.find("\n", start + _STRETCH)
+        end = len(text) if end < 0 else end
+        for match in search(text, start, end):
+            budget.tick()
+            yield match
+        start = end + 1
 
 
 def _tidy(text: str) -> str:
