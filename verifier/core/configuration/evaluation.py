@@ -19,7 +19,7 @@ class EvaluationSettings:
     trust_normwise: bool = True  # or else every word goes through the careful pass too
     first_batch: int = 256
     batch: int = 4096  # the largest, of whole words
-    tree_batch: int = 2048  # the largest, with shared prefixes: its arrays should stay in the cache
+    tree_batch: int = 8192  # the largest, with shared prefixes
     batch_seconds: float = 0.2  # a batch that takes longer is halved
     tile: int = 8  # the fewest nodes that share one list of keys
     listed: int = 2**17  # letters, in the words that are listed at a time
@@ -28,7 +28,7 @@ class EvaluationSettings:
     # as the last. More wastes less work, and less shows progress sooner.
     growth: float = 16
     alone: float = 0.2  # for the enumeration, before the search joins
-    one_process: float = 1e9  # before other processes join the enumeration
+    one_process: float = 0.5  # before other processes join the enumeration
     chunk_seconds: float = 1.0  # of work that another process is given at a time
 
     search: bool = True

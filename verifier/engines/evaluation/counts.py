@@ -51,16 +51,19 @@ class Counts:
 
         With `leaves` it is the leaves that are ranked, and any letters fill up a shorter one.
         """
-        rank = np.arange(ranks.start, ranks.stop)
-        state, each = np.zeros(len(rank), np.int64), np.arange(len(rank))
-        words = np.empty((len(rank), length), np.int64)
+        # The prefixes so far, each with its state and with the rank of the first word below it.
+        words = np.empty((length, len(ranks)), np.int64)
+        states, starts = np.zeros((2, 1), np.int64)
         for position in range(length):
             budget.tick()
             row = self.row(length - 1 - position, budget)
-            targets = self._successor.take(state, axis=1)
+            targets = self._successor.T[states]
             sizes = (row.leaves if leaves else row.words)[targets]
-            passed = np.cumsum(sizes, axis=0)[:-1] <= rank
-            rank = rank - (sizes[:-1] * passed).sum(axis=0)
-            words[:, position] = letter = passed.sum(axis=0)
-            state = targets[letter, each]
-        return words
+            sizes[:, -1] += ~sizes.any(axis=1)  # a leaf goes on with the last letter
+            ends = starts[:, None] + sizes.cumsum(axis=1)
+            begins = ends - sizes
+            overlap = np.minimum(ends, ranks.stop) - np.maximum(begins, ranks.start)
+            kept = overlap > 0
+            words[position] = np.nonzero(kept)[1].repeat(overlap[kept])
+            states, starts = targets[kept], begins[kept]
+        return np.ascontiguousarray(words.T)

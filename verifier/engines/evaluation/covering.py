@@ -18,6 +18,9 @@ from starfree.languages.transformer.network import Array
 from starfree.runtime.budget import Budget
 
 
+_LARGE_BLOCK = 30 * 2**20  # bytes, never touched
+
+
 class Stage(NamedTuple):
     """The words of these lengths. There are several only where prefixes are shared."""
 
@@ -63,6 +66,9 @@ class Checker:
     def cover(self, stage: Stage, ranks: range, doubt: Doubt | None, budget: Budget) -> Findings:
         """It stops after the first batch that has a failure. `doubt` is the one known so far."""
         found, settings = Findings(doubt=doubt), budget.configuration.evaluation
+        # Once glibc has freed a block this large, it stops handing each batch's arrays back to the
+        # system, and faulting them in again, which takes a third of the time.
+        np.empty(_LARGE_BLOCK, np.uint8)
         most = settings.tree_batch if self.question.shares_prefixes else settings.batch
         for words in self._batches(stage, ranks, budget):
             began = time.monotonic()

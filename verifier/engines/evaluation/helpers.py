@@ -8,15 +8,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pickle import dumps, loads
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from starfree.core.errors import InternalError
 from starfree.engines.evaluation.covering import Checker, Doubt, Findings, Stage
 from starfree.runtime.budget import EXHAUSTED, Budget
-
-if TYPE_CHECKING:
-    from starfree.runtime.job import Job
-    from starfree.runtime.worker import Worker
+from starfree.runtime.job import Job
+from starfree.runtime.worker import Worker
 
 _log = logging.getLogger(__name__)
 
@@ -82,8 +80,6 @@ class Helpers(ExitStack):
             helper.ranks = None
 
     def _start(self) -> None:
-        from starfree.runtime.worker import Worker
-
         needed = self._budget.configuration.portfolio.process_megabytes
         count = int(min(self._unstarted, self._budget.spare_megabytes() / needed - 1))
         self._unstarted, self._megabytes = 0, self._budget.spare_megabytes() / (max(count, 0) + 1)

@@ -1,17 +1,15 @@
-"""The fast forward pass: float64, with one error bound for each vector.
+"""The fast forward pass: float64, with one error bound for all the vectors of a batch.
 
 This is a running error analysis in the Euclidean norm, on the model of `rounding`. Each step
 multiplies the error that it is given by a Lipschitz constant, and adds its own rounding. That costs
-a few operations a vector, where a radius for each entry would cost more than the pass itself.
-An error that is infinite or NaN says that nothing is known.
+almost nothing, where a radius for each entry would cost more than the pass itself, and float64 has
+digits enough to spare. An error that is infinite or NaN says that nothing is known.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -25,45 +23,52 @@ from starfree.runtime.budget import Budget
 _SQUARINGS = 3  # of a Gram matrix: the bound is then at most the 32nd root of the rank too high
 
 
-def norms(vectors: Array) -> Array:
-    """An upper bound on the length of each row."""
-    return upward(np.sqrt(np.einsum("ij,ij->i", vectors, vectors))) + FLOAT64.underflow
-
-
-@dataclass
-class Vectors:
-    """A vector for each node. The real one is within the distance `error` of `middle`."""
+class Vectors(NamedTuple):
+    """A column for each node. Each real vector is within the distance `error` of its column."""
 
     middle: Array
-    error: Array
-
-    @cached_property
-    def size(self) -> Array:
-        return norms(self.middle)
+    error: Array  # a single number, as is `size`
+    size: Array  # about the length of the longest column, or more: see `_rounding`
 
 
 class Bounds(NamedTuple):
     """Of one affine map."""
 
-    transposed: Array  # the weight
-    spectral: float  # at least the factor by which the weight can stretch a vector
-    frobenius: float
-    bias: float
+    spectral: Array  # at least the factor by which the weight can stretch a vector
+    frobenius: Array
+    bias: Array
 
     @staticmethod
     def of(linear: Affine) -> Bounds:
-        frobenius, bias = (float(norms(part.reshape(1, -1))[0]) for part in linear)
-        spectral = frobenius
-        if frobenius < FLOAT64.largest and linear.weight.size:
-            # The greatest singular value, raised to a power, is at most the Frobenius norm of the
-            # same power of the Gram matrix. Scaling by a power of two keeps that in range.
-            scale = 2.0 ** math.frexp(frobenius)[1]
-            power = balls.point(linear.weight / scale)
-            for _ in range(1 + _SQUARINGS):
-                power = balls.matmul(power.transposed, power)
-            root = norms(power.magnitude.reshape(1, -1)) ** (0.5 ** (1 + _SQUARINGS))
-            spectral = float(upward(root * scale)[0])
-        return Bounds(np.ascontiguousarray(linear.weight.T), spectral, frobenius, bias)
+        frobenius, bias = (longest(part.reshape(-1, 1)) for part in linear)
+        if not frobenius < FLOAT64.largest:
+            return Bounds(frobenius, frobenius, bias)
+        # A power of the greatest singular value is at most the Frobenius norm of that power of the
+        # Gram matrix. Scaling by a power of two keeps the numbers in range.
+        scale = 2.0 ** math.frexp(frobenius)[1]
+        power = balls.point(linear.weight / scale)
+        for _ in range(1 + _SQUARINGS):
+            power = balls.matmul(power.transposed, power)
+        root = longest(power.magnitude.reshape(-1, 1)) ** (0.5 ** (1 + _SQUARINGS))
+        return Bounds(upward(root * scale), frobenius, bias)
+
+
+def longest(columns: Array) -> Array:
+    """An upper bound on the length of every column."""
+    return upward(np.sqrt(_squares(columns).max(initial=0))) + FLOAT64.underflow
+
+
+def _squares(columns: Array) -> Array:
+    result: Array = np.einsum("ij,ij->j", columns, columns)
+    return result
+
+
+def _rounding(terms: int, size: Array) -> Array:
+    """The error of sums of so many products, if the sums of their magnitudes make this length.
+
+    A `Vectors.size` leaves out the roundings of the steps before, and doubling more than covers it.
+    """
+    return FLOAT64.sum_error(terms, 2 * size)
 
 
 class Normwise(Interpreter[Affine, Vectors]):
@@ -76,74 +81,70 @@ class Normwise(Interpreter[Affine, Vectors]):
         self._budget.check()
         if id(linear) not in self._bounds:
             self._bounds[id(linear)] = Bounds.of(linear)
-        weight, spectral, frobenius, bias = self._bounds[id(linear)]
-        middle = x.middle @ weight
-        middle += linear.bias
-        rounding = FLOAT64.sum_error(len(weight) + 1, frobenius * x.size + bias)
-        return Vectors(middle, upward(spectral * x.error + rounding))
+        spectral, frobenius, bias = self._bounds[id(linear)]
+        middle = linear.weight @ x.middle
+        middle += linear.bias[:, None]
+        error = spectral * x.error + _rounding(len(x.middle) + 1, frobenius * x.size + bias)
+        return Vectors(middle, upward(error), spectral * x.size + bias)
 
     def add(self, skip: int, x: Vectors, parts: Sequence[Vectors]) -> Vectors:
-        middle, error, size = skip * x.middle, skip * x.error, skip * x.size
+        middle, error, size = (skip * each for each in x)
         for part in parts:
             middle += part.middle
-            error += part.error
-            size += part.size
-        return Vectors(middle, upward(error + FLOAT64.sum_error(len(parts) + 1, size)))
+            error, size = error + part.error, size + part.size
+        return Vectors(middle, upward(error + _rounding(len(parts) + 1, size)), longest(middle))
 
     def activate(self, activation: str, x: Vectors) -> Vectors:
         if activation == "relu":
-            return Vectors(np.maximum(x.middle, 0), x.error)
-        error = upward(GELU_SLOPE * x.error + gelu_error(x.size, FLOAT64))
-        return Vectors(gelu(activation, x.middle), error)
+            return x._replace(middle=np.maximum(x.middle, 0))
+        error = GELU_SLOPE * x.error + gelu_error(2 * x.size, FLOAT64)
+        return Vectors(gelu(activation, x.middle), upward(error), x.size)
 
     def normalise(self, norm: Norm[Affine], x: Vectors) -> Vectors:
         """Centring stretches nothing, and c / sqrt(mean(c²) + eps) by at most 1 / that root."""
-        width = x.middle.shape[1]
-        centred, error = x.middle, x.error + FLOAT64.sum_error(2 * width + 4, x.size)
-        if norm.kind == "layer":
-            centred = centred - (np.einsum("ij->i", centred) / width)[:, None]
-        squares = np.einsum("ij,ij->i", centred, centred)
-        # No point between the computed vector and the real one is nearer to 0 than this.
-        nearest = np.maximum(np.sqrt(squares) * (1 - FLOAT64.gamma(width + 4)) - upward(error), 0)
+        width = len(x.middle)
+        centred = x.middle - x.middle.sum(axis=0) / width if norm.kind == "layer" else x.middle
+        error, squares = upward(x.error + _rounding(width + 2, x.size)), _squares(centred)
+        # No point between a computed vector and the real one is nearer to 0 than this.
+        nearest = np.maximum(np.sqrt(squares.min()) * (1 - FLOAT64.gamma(width + 4)) - error, 0)
         error = error / np.sqrt(nearest**2 / width + norm.eps)
-        middle = centred * (1 / np.sqrt(squares / width + norm.eps))[:, None]
-        middle *= norm.gain.weight
-        middle += norm.gain.bias
-        gain, bias = np.abs(norm.gain.weight).max(), norms(norm.gain.bias[None])
-        size = 2 * gain * math.sqrt(width)  # a normalised vector is no longer than that root
-        rounding = FLOAT64.sum_error(width + 8, size + bias) + FLOAT64.function_error * size
-        return Vectors(middle, upward(gain * error + rounding))
+        middle = centred * (1 / np.sqrt(squares / width + norm.eps))
+        middle *= norm.gain.weight[:, None]
+        middle += norm.gain.bias[:, None]
+        gain = np.abs(norm.gain.weight).max()
+        size = gain * math.sqrt(width) + longest(norm.gain.bias[:, None])
+        error = gain * error + _rounding(width + 8, size) + 2 * FLOAT64.function_error * size
+        return Vectors(middle, upward(error), longest(middle))
 
     def attend(
         self, head: Head[Affine], queries: Vectors, keys: Vectors, values: Vectors
     ) -> Vectors:
         trie, rule = self._trie, head.rule
         bias = trie.bias(rule.mask, rule.slope)
-        scores = np.empty_like(bias)
-        scaled = trie.tiled(rule.scale * queries.middle).swapaxes(1, 2)
-        np.matmul(keys.middle.take(trie.keys, axis=0), scaled, out=scores.swapaxes(0, 1))
+        scores = np.empty(bias.shape)
+        asking = self._tiled(rule.scale * queries.middle)
+        np.matmul(self._by_key(keys.middle).swapaxes(1, 2), asking, out=scores.swapaxes(0, 1))
         scores += bias
-        key_size, key_error = self._greatest(keys.size), self._greatest(keys.error)
-        size = abs(rule.scale) * queries.size * key_size + abs(rule.slope) * len(bias)
-        drift = queries.error * (key_size + key_error) + queries.size * key_error
-        # How far any score of a query may be off, even after the greatest is subtracted.
-        drift = abs(rule.scale) * drift + FLOAT64.sum_error(scaled.shape[1] + 8, size)
+        query, key = longest(queries.middle), longest(keys.middle)
+        size = abs(rule.scale) * query * key + abs(rule.slope) * len(bias)
+        # How far any score may be off, even after the greatest of its query is subtracted.
+        drift = abs(rule.scale) * (queries.error * (key + keys.error) + query * keys.error)
+        drift = upward(drift + _rounding(len(queries.middle) + 8, size))
+        values = values._replace(size=longest(values.middle))
         if rule.tie is None:
             return self._softmax(scores, drift, values)
         return self._argmax(scores, drift, values, rule.tie)
 
     def _softmax(self, scores: Array, drift: Array, values: Vectors) -> Vectors:
         """Scores that are each off by at most d move the weights by at most d in total."""
-        trie = self._trie
         scores -= np.maximum(scores.max(axis=0), -FLOAT64.largest)  # the mask may leave nothing
         np.exp(scores, out=scores)
-        total = np.maximum(scores.sum(axis=0), 0.5)  # about 1 or more, unless it is an empty sum
-        fetched = scores.transpose(1, 2, 0) @ values.middle.take(trie.keys, axis=0)
-        fetched /= total[:, :, None]
-        size = self._greatest(values.size)
-        error = self._greatest(values.error) + (drift + 2 * FLOAT64.function_error) * size
-        error += FLOAT64.sum_error(2 * len(scores) + 4, size)
-        return Vectors(fetched.reshape(len(drift), -1), upward(error))
+        fetched = np.empty(values.middle.shape)
+        np.matmul(self._by_key(values.middle), scores.swapaxes(0, 1), out=self._tiled(fetched))
+        fetched /= np.maximum(scores.sum(axis=0), 0.5).ravel()  # about 1 or more, or an empty sum
+        error = values.error + (drift + 2 * FLOAT64.function_error) * values.size
+        error += _rounding(2 * len(scores) + 4, values.size)
+        return Vectors(fetched, upward(error), values.size)
 
     def _argmax(self, scores: Array, drift: Array, values: Vectors, tie: str) -> Vectors:
         """Any key within twice the drift of the best may win, so the error covers all their values.
@@ -151,16 +152,18 @@ class Normwise(Interpreter[Affine, Vectors]):
         Trained models tie where two positions hold the same vector, and then that costs nothing.
         """
         trie = self._trie
-        best = scores.max(axis=0)
-        close = (best - scores <= trie.tiled(upward(2 * drift))) & (scores > -np.inf)
-        fetched = values.middle[trie.preferred(close, tie)] * close.any(axis=0).reshape(-1, 1)
+        close = (scores.max(axis=0) - scores <= 2 * upward(drift)) & (scores > -np.inf)
+        fetched = values.middle[:, trie.preferred(close, tie)] * close.any(axis=0).ravel()
         key, tile, query = np.nonzero(close)
-        rivals, askers = trie.keys[tile, key], tile * trie.tile + query
-        error = np.where(drift < np.inf, 0, np.inf)
-        apart = norms(values.middle[rivals] - fetched[askers]) + values.error[rivals]
-        np.maximum.at(error, askers, apart)
-        return Vectors(fetched, upward(error))
+        apart = values.middle[:, trie.keys[tile, key]] - fetched[:, tile * trie.tile + query]
+        error = np.where(drift < np.inf, values.error + longest(apart), np.inf)
+        return Vectors(fetched, upward(error), values.size)
 
-    def _greatest(self, values: Array) -> Array:
-        """By node: the greatest value among the keys of its tile."""
-        return np.repeat(values.take(self._trie.keys.T).max(axis=0), self._trie.tile)
+    def _tiled(self, columns: Array) -> Array:
+        """A view by tile, coordinate and query."""
+        tiles = columns.reshape(len(columns), len(self._trie.keys), self._trie.tile)
+        return tiles.swapaxes(0, 1)
+
+    def _by_key(self, columns: Array) -> Array:
+        """By tile, coordinate and key."""
+        return columns.take(self._trie.keys, axis=1).swapaxes(0, 1)

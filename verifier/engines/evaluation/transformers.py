@@ -11,7 +11,7 @@ from starfree.automata.explicit import Letter
 from starfree.engines.evaluation.batch import Batch, Outputs, Runner, signed
 from starfree.engines.evaluation.entrywise import Entrywise
 from starfree.engines.evaluation.interned import Interned, Table
-from starfree.engines.evaluation.normwise import Bounds, Normwise, Vectors, norms
+from starfree.engines.evaluation.normwise import Bounds, Normwise, Vectors, longest
 from starfree.engines.evaluation.trie import Trie
 from starfree.languages.transformer.balls import Ball
 from starfree.languages.transformer.float32 import out_of_range
@@ -39,11 +39,11 @@ class TransformerRunner(Runner):
         self._rows = [layout.output_rows[model.output_names[k]].start for k in outputs]
         # The markers are the last letters: EOS is -1 if it is there, and BOS is before it.
         markers = [Letter("BOS", ())] * layout.bos + [Letter("EOS", ())] * layout.eos
-        self._symbol = letters[0].symbol
-        self._by_letter = []
+        self._by_letter, placed = [], set(model.position_rows(1))
         for symbol, props in [*letters, *markers]:
             budget.tick()
-            self._by_letter.append([r for r in model.summands(symbol, 1, props) if not _placed(r)])
+            self._by_letter.append([r for r in model.summands(symbol, 1, props) if r not in placed])
+        self._terms = 1 + len(layout.positions) + len(layout.props)  # that a position starts as
         self._bounds: dict[int, Bounds] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -61,10 +61,13 @@ class TransformerRunner(Runner):
 
     def _normwise(self, batch: Batch, budget: Budget) -> Outputs:
         trie, read = self._trie(batch, budget)
-        start = self._embed(trie, FLOAT64)
-        vectors = Vectors(start.middle, norms(start.radius))
+        (letters, which), (places, depth) = self._summands(trie)
+        (own, own_size), (placed, placed_size) = self._sums(letters), self._sums(places)
+        size = longest(own_size.T) + longest(placed_size.T)
+        start = own.T.take(which, axis=1) + placed.T.take(depth, axis=1)
+        vectors = Vectors(start, FLOAT64.sum_error(self._terms, size), size)
         end = Normwise(trie, self._bounds, budget).run(self._model.network, vectors)
-        return _outputs(end.middle[read][:, self._rows], end.error[read, None])
+        return _outputs(end.middle[self._rows].take(read, axis=1).T, end.error)
 
     def _closely(self, batch: Batch, budget: Budget) -> Outputs:
         trie, read = self._trie(batch, budget)
@@ -100,14 +103,13 @@ class TransformerRunner(Runner):
         model, first = self._model, 1 - self._model.layout.bos
         letters, which = np.unique(trie.letter, return_inverse=True)
         places = range(first, first + int(trie.depth.max()) + 1)
-        placed = [list(filter(_placed, model.summands(self._symbol, i))) for i in places]
+        placed = [list(model.position_rows(i)) for i in places]
         return [([self._by_letter[k] for k in letters.tolist()], which), (placed, trie.depth)]
 
     def _embed(self, trie: Trie, precision: Precision) -> Ball:
         own, placed = (self._sums(rows).take(which, 1) for rows, which in self._summands(trie))
         middle, size = own + placed
-        terms = 1 + len(self._model.layout.positions) + len(self._model.layout.props)
-        return Ball(middle, precision.sum_error(terms, size))
+        return Ball(middle, precision.sum_error(self._terms, size))
 
     def _sums(self, lists: list[list[RowOf]]) -> Array:
         """For each list, the sum of its rows; and then the same for their magnitudes."""
@@ -118,10 +120,6 @@ class TransformerRunner(Runner):
                 sums[0, k] += tensors[name][row]
                 sums[1, k] += np.abs(tensors[name][row])
         return sums
-
-
-def _placed(row: RowOf) -> bool:
-    return row[0].startswith("positions.")
 
 
 def _outputs(logits: Array, error: Array) -> Outputs:

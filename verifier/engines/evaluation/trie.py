@@ -35,28 +35,28 @@ class Trie:
         self.depth: Array = depth  # by node: its position, from 0
         self.letter: Array = words[row, depth]
 
-        queries = np.arange(len(row)).reshape(-1, self.tile)
-        self.keys: Array = queries  # by tile and key
+        self.keys: Array = np.arange(len(row)).reshape(-1, self.tile)  # by tile and key
         self._same_word: Array = np.True_
         if causal:
-            first = queries[:, :1]
-            self.keys = np.hstack([self.node[row[first[:, 0]], :-1], queries])
-            listed = self.keys < first  # the others among them come again, as the tile's own
-            listed[:, length - 1 :] = True
+            first = self.keys[:, :1]
+            above = self.node[row[first[:, 0]], :-1]
+            self.keys = np.hstack([above, self.keys])
             # A node lies on the words from its own row up to the next that branches off by then.
             starts = np.where(new, np.arange(count)[:, None], count)
             ends = np.vstack([np.minimum.accumulate(starts[:0:-1])[::-1], [count] * length])
-            end = np.where(listed, ends[row, depth][self.keys], 0)
-            self._same_word = (_by_key(self.keys) <= queries) & (row[queries] < _by_key(end))
-        self.offset: Array = _by_key(depth[self.keys]) - depth[queries]  # j - i
+            end = ends[row, depth][self.keys]
+            end[:, : length - 1] *= above < first  # the others come again, as the tile's own
+            self._same_word = self._by_query(row) < self._by_key(end)
+            self._same_word[length - 1 :] &= np.tri(self.tile, dtype=bool).T[:, None]
+        self.offset: Array = self._by_key(depth[self.keys]) - self._by_query(depth)  # j - i
         self._biases: dict[tuple[str, float], Array] = {}
 
     def allowed(self, mask: str) -> Array:
         """Whether the query may attend to the key."""
-        before, here, after = MASKS[mask]
-        least = -np.inf if before else 1 - here
-        most = np.inf if after else here - 1
-        allowed: Array = self._same_word & (self.offset >= least) & (self.offset <= most)
+        by_sign = zip(MASKS[mask], (np.less, np.equal, np.greater), strict=True)
+        allowed = np.ones(self.offset.shape, bool) & self._same_word
+        for compare in (compare for allows, compare in by_sign if not allows):
+            allowed &= ~compare(self.offset, 0)
         return allowed
 
     def bias(self, mask: str, slope: float) -> Array:
@@ -72,10 +72,14 @@ class Trie:
 
     def preferred(self, candidates: Array, tie: str) -> Array:
         """By node: the leftmost or rightmost of its candidate keys. Any node, if it has none."""
-        merit = np.where(candidates, self.offset if tie == "rightmost" else -self.offset, -(2**62))
+        merit = np.where(candidates, self.offset if tie == "rightmost" else -self.offset, -(2**30))
         return np.take_along_axis(self.keys, merit.argmax(axis=0), axis=1).ravel()
 
+    def _by_key(self, values: Array) -> Array:
+        """From an array by tile and key. Broadcasting along so short an axis would be slower."""
+        return (
+            values.T.astype(np.int32).repeat(self.tile, axis=1).reshape(-1, len(values), self.tile)
+        )
 
-def _by_key(values: Array) -> Array:
-    """From an array by tile and key to one that broadcasts against the queries."""
-    return np.ascontiguousarray(values.T)[:, :, None]
+    def _by_query(self, values: Array) -> Array:
+        return self.tiled(values.astype(np.int32))

@@ -76,7 +76,16 @@ def gelu(activation: str, x: Array) -> Array:
     """The activation "gelu" or "gelu_tanh" in float64, to within `gelu_error`."""
     if activation == "gelu":
         return 0.5 * x * (1 + erf(x * math.sqrt(0.5)))
-    return 0.5 * x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + GELU_CUBIC * x * x * x)))
+    # (1 + tanh(z)) / 2 is 1 / (1 + exp(-2z)), which takes a third of the time, and is as accurate.
+    factor = -2 * math.sqrt(2 / math.pi)
+    with np.errstate(over="ignore"):
+        result: Array = x * x
+        result *= factor * GELU_CUBIC
+        result += factor
+        result *= x
+        np.exp(result, out=result)
+    result += 1
+    return np.divide(x, result, out=result)
 
 
 def gelu_error(magnitude: Array, precision: Precision) -> Array:
