@@ -48,8 +48,28 @@ class Claim:
         return tuple(dict.fromkeys(notes))
 
     def compares_empty_word(self, options: Options, budget: Budget) -> bool:
-        judged = all(side.judges_empty_word for side in self._posed.sides)
-        return judged and not options.nonempty and self._admits(EMPTY_WORD, budget)
+        return self._concerns_empty_word(options) and self._admits(EMPTY_WORD, budget)
+
+    def _concerns_empty_word(self, options: Options) -> bool:
+        """Whether the claim is about the empty word, if the assumption admits that."""
+        return not options.nonempty and all(side.judges_empty_word for side in self._posed.sides)
+
+    def doubt(self, options: Options, budget: Budget) -> str | None:
+        """Why a proof about the non-empty words would not settle the claim, if it would not."""
+        posed = self._posed
+        if posed.max_length is None and not all(spec.translatable for spec in posed.inputs):
+            return "no counterexample was found, and such a model is proved only under --max-length"
+        if not (options.arithmetic and self._concerns_empty_word(options)):
+            return None
+        from starfree.languages.transformer.float32 import float32_doubt
+
+        for model in posed.transformers:
+            outputs = model.output_names if posed.next_symbols else None
+            if model.judges_empty_word and (
+                why := float32_doubt(model, EMPTY_WORD, budget, outputs)
+            ):
+                return why
+        return None
 
     def replay(self, word: Word, budget: Budget) -> tuple[Counterexample, tuple[Run, ...]] | None:
         """The word as a counterexample, with each side's run, if it is one."""

@@ -10,7 +10,7 @@ from starfree.automata.explicit import Letter
 from starfree.core.errors import InputError
 from starfree.core.names import listed
 from starfree.core.options import Options
-from starfree.core.words import EMPTY_WORD, Word
+from starfree.core.words import Word
 from starfree.engines.interface import Problem
 from starfree.inputs.alphabets import require_next_symbols
 from starfree.results import Counterexample, Run
@@ -44,9 +44,8 @@ class NextSymbolsClaim(Claim):
             message = "it accepts nothing, so no prefix is viable"
             raise InputError(message, "any model would pass", self._language.name)
 
-    def compares_empty_word(self, options: Options, budget: Budget) -> bool:
-        judged = self._model.judges_empty_word and not options.nonempty
-        return judged and self._admits(EMPTY_WORD, budget)
+    def _concerns_empty_word(self, options: Options) -> bool:
+        return not options.nonempty and self._model.judges_empty_word
 
     def replay(self, word: Word, budget: Budget) -> tuple[Counterexample, tuple[Run, ...]] | None:
         self._graph.budget = budget

@@ -40,6 +40,7 @@ class Check:
         self._watch = watch
         self._write = write  # the emitted question
         self._budget = Budget(options.timeout, options.memory)
+        self._doubt: str | None = None  # why a proof by the engines would not be enough
         self._draft = Result(
             "unknown",
             max_length=options.max_length,
@@ -77,21 +78,22 @@ class Check:
             )
         if on_empty:
             return self._refuted(EngineResult("evaluator"), *on_empty)
-        outcome = solve(asked, options, budget, self._report)
+        self._doubt = claim.doubt(options, budget)
+        found = solve(asked, options, budget, self._report)
         if options.verbose:
-            self._draft = replace(self._draft, notes=self._draft.notes + outcome.account)
-        self._report(outcome)
-        if outcome.word is None:
-            return self._result(outcome)
+            self._draft = replace(self._draft, notes=self._draft.notes + found.account)
+        self._report(found)
+        if found.word is None:
+            return self._result(found)
         try:
-            replay = claim.replay(outcome.word, budget.at_least(_REPLAY_GRACE))
+            replay = claim.replay(found.word, budget.at_least(_REPLAY_GRACE))
         except EXHAUSTED as stop:
-            return self._result(replace(outcome, reason=why(stop)))
-        if replay is None or not (claim.names_vector or _side(outcome) == replay[0].accepted_by):
+            return self._result(replace(found, reason=why(stop)))
+        if replay is None or not (claim.names_vector or _side(found) == replay[0].accepted_by):
             raise InternalError(
-                f"the evaluators do not confirm the {outcome.engine} engine's word: {outcome.word}"
+                f"the evaluators do not confirm the {found.engine} engine's word: {found.word}"
             )
-        return self._refuted(outcome, *replay)
+        return self._refuted(found, *replay)
 
     def _claim(self, inputs: Sequence[Input]) -> Claim:
         options, budget = self._options, self._budget
@@ -109,6 +111,7 @@ class Check:
         question = Problem(
             self._query, sides, signature, assumption, options.max_length, options.next_symbols
         )
+        _require_weights(question, options)
         self._draft = replace(
             self._draft,
             alphabet=signature.symbols,
@@ -122,7 +125,7 @@ class Check:
             return NextSymbolsClaim(question, budget)
         if pairs := options.vectors or categorical_pair(question):
             self._draft = replace(self._draft, vectors=pairs)
-            return VectorClaim(question, pairs, chosen=bool(options.vectors))
+            return VectorClaim(question, pairs, options)
         return Claim(question)
 
     def _require_something_assumed(self, question: Problem, empty_word_compared: bool) -> None:
@@ -139,32 +142,36 @@ class Check:
             note = "no word was found that the assumption accepts, so the claim may be vacuous"
             self._draft = replace(self._draft, notes=(*self._draft.notes, note))
 
-    def _report(self, outcome: EngineResult) -> None:
-        self._watch(self._result(outcome))
+    def _report(self, found: EngineResult) -> None:
+        self._watch(self._result(found))
 
-    def _result(self, outcome: EngineResult) -> Result:
-        """What a outcome comes to before any replay."""
-        result = replace(self._draft, engine=outcome.engine, checked_up_to=outcome.safe_depth)
-        if outcome.proved:
-            notes = result.notes + outcome.notes
+    def _result(self, found: EngineResult) -> Result:
+        """What an engine's result comes to before any replay."""
+        result = replace(self._draft, engine=found.engine, checked_up_to=found.safe_depth)
+        if found.proved and self._doubt:
+            return replace(result, checked_up_to=None, reason=self._doubt)
+        if found.proved:
+            notes = result.notes + found.notes
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
         # Only a replay names the vector.
-        if outcome.word is None or result.vectors or result.next_symbols:
-            return replace(result, reason=outcome.reason)
-        found = Counterexample(
-            outcome.word.symbols, outcome.word.props, _side(outcome), replayed=False
+        if found.word is None or result.vectors or result.next_symbols:
+            return replace(result, reason=found.reason)
+        counterexample = Counterexample(
+            found.word.symbols, found.word.props, _side(found), replayed=False
         )
-        return self._refuted(outcome, found, ())
+        return self._refuted(found, counterexample, ())
 
     def _refuted(
-        self, outcome: EngineResult, found: Counterexample, runs: tuple[Run, ...]
+        self, found: EngineResult, counterexample: Counterexample, runs: tuple[Run, ...]
     ) -> Result:
+        # These engines jump to long words, and skip the lengths between.
+        jumped = not found.least and found.engine in ("evaluation", "enclosure")
         return replace(
             self._draft,
             verdict="refuted",
-            counterexample=replace(found, shortest=outcome.least),
-            checked_up_to=found.length,
-            engine=outcome.engine,
+            counterexample=replace(counterexample, shortest=found.least),
+            checked_up_to=found.safe_depth if jumped else counterexample.length,
+            engine=found.engine,
             _context=replace(self._draft._context, runs=runs),
         )
 
@@ -174,6 +181,13 @@ def _require_emittable(problem: Problem, options: Options) -> None:
         raise InputError("--emit writes one question, and --next-symbols asks one for each output")
     if obstacle := symbolic_obstacle(problem, options):
         raise InputError(f"--emit cannot write this question: {obstacle}")
+
+
+def _require_weights(problem: Problem, options: Options) -> None:
+    for spec in problem.inputs if options.arithmetic else ():
+        if spec.semantics and spec not in problem.transformers:
+            message = f"--arithmetic needs the weights, and this model is checked {spec.semantics}"
+            raise InputError(message, "leave the option out", spec.name)
 
 
 def _fetched(given: Input) -> Spec | RawInput:
@@ -186,5 +200,5 @@ def _semantics(problem: Problem, options: Options) -> str | None:
     return "; ".join(each) + " and float32" * bool(each and options.arithmetic) or None
 
 
-def _side(outcome: EngineResult) -> Side:
-    return "left" if outcome.left_accepts else "right"
+def _side(found: EngineResult) -> Side:
+    return "left" if found.left_accepts else "right"

@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from starfree.api.claims import Claim
-from starfree.core.errors import InputError, suggestion
+from starfree.core.errors import InputError, Undecided, suggestion
 from starfree.core.names import spelled
 from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.engines.interface import Problem
+from starfree.engines.portfolio.strategy import symbolic_obstacle
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.miter import Vectors, miter
 from starfree.languages.brasp.program import ProgramBase
@@ -38,17 +39,20 @@ class VectorClaim(Claim):
     """The claim that pairs of vectors agree at every position, markers aside.
 
     The engines are asked whether a miter is empty: one input that accepts the words where some pair
-    differs. `chosen` is false if the pairs are the first outputs, which the user did not name.
+    differs.
     """
 
     names_vector = True
 
-    def __init__(self, posed: Problem, pairs: Pairs, chosen: bool = True) -> None:
+    def __init__(self, posed: Problem, pairs: Pairs, options: Options) -> None:
         super().__init__(posed)
         self._pairs = pairs
-        self._chosen = chosen
+        self._chosen = bool(options.vectors)  # else they are the first outputs
+        self._obstacle = symbolic_obstacle(posed, options)
 
     def question(self, budget: Budget) -> Problem:
+        if self._obstacle:
+            raise Undecided(f"vectors are compared through programs, and {self._obstacle}")
         posed, formulas = self._posed, FormulaVectors(budget)
         left, right = (
             _vectors(self._fitted(side), [pair[k] for pair in self._pairs], formulas, budget)
@@ -66,7 +70,7 @@ class VectorClaim(Claim):
             return ()
         return super().notes(budget)
 
-    def compares_empty_word(self, options: Options, budget: Budget) -> bool:
+    def _concerns_empty_word(self, options: Options) -> bool:
         return False
 
     def _failure(self, word: Word, left: Run, right: Run) -> Counterexample | None:

@@ -13,7 +13,7 @@ from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards, Letter
 from starfree.core.errors import InputError, InternalError
 from starfree.languages.spec import Spec
 from starfree.results import Witness
-from starfree.results.text import explain
+from starfree.results.facts import explain
 
 
 def counting_witness(spec: Spec, guards: Guards, counter: Counter, empty_word: bool) -> Witness:

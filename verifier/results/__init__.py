@@ -212,7 +212,7 @@ class Info:
         return _fields_json(self)
 
     def __str__(self) -> str:
-        from starfree.results.text import show_info
+        from starfree.results.facts import show_info
 
         return show_info(self)
 
@@ -265,7 +265,7 @@ class Classification:
         return {**_fields_json(self), "witnesses": witnesses}
 
     def __str__(self) -> str:
-        from starfree.results.text import show_classification
+        from starfree.results.facts import show_classification
 
         return show_classification(self)
 

@@ -6,7 +6,8 @@ import html
 from collections.abc import Iterable, Sequence
 
 from starfree.core.errors import printable
-from starfree.results import Classification, Info, Result, Run, text
+from starfree.results import Classification, Info, Result, Run, facts, text
+from starfree.results.traces import Cell, Mark, excerpt, traces
 
 ROWS, COLUMNS = 60, 60  # of a table
 
@@ -22,11 +23,11 @@ _COLOURS = {
 def of_result(result: Result) -> str:
     first, *rest = text.verdict_lines(result)
     parts = [_headline(first, result.verdict), *map(paragraph, rest)]
-    traces = text.traces(result)
-    for caption, run, mark in traces:
+    shown = traces(result)
+    for caption, run, mark in shown:
         parts += [paragraph(caption), _trace(run, mark)]
-    if traces and (mark := traces[0][2]):
-        parts.append(paragraph(f"the two first part in the box: {mark[0]} at position {mark[1]}"))
+    if shown and (mark := shown[0].mark):
+        parts.append(paragraph(f"the box marks {text.mark_line(result, mark)}"))
     return page([*parts, *map(paragraph, text.scope_lines(result))])
 
 
@@ -36,37 +37,27 @@ def of_run(run: Run) -> str:
 
 
 def of_info(info: Info) -> str:
-    rows = [[header_cell(name), cell(value)] for name, value in text.info_rows(info).items()]
+    rows = [[header_cell(name), cell(value)] for name, value in facts.info_rows(info).items()]
     return page([grid(rows), *(paragraph(f"note: {note}") for note in info.notes)])
 
 
 def of_classification(found: Classification) -> str:
     rows = [
         [header_cell(name), cell(said), cell("; ".join(why))]
-        for name, said, why in text.classification_rows(found)
+        for name, said, why in facts.classification_rows(found)
     ]
-    return page([grid(rows), *map(paragraph, text.classification_lines(found))])
+    return page([grid(rows), *map(paragraph, facts.classification_lines(found))])
 
 
-def _trace(run: Run, mark: text.Mark | None) -> str:
-    names, positions, heads, cut = text.excerpt(run, mark, ROWS, COLUMNS)
+def _trace(run: Run, mark: Mark | None) -> str:
+    def drawn(value: Cell) -> str:
+        return cell(value.text, *[TRUE_STYLE] * value.holds, *[MARKED_STYLE] * value.marked)
 
-    def value(name: str, position: int) -> str:
-        styles = [TRUE_STYLE] * run._holds(name, position)
-        styles += [MARKED_STYLE] * ((name, position) == mark)
-        return cell(text.shown_value(run, name, position), *styles)
-
-    def targets(label: str, head: str) -> list[str]:
-        return [header_cell(label), *(cell(text.target(run, head, k)) for k in positions)]
-
+    table, cut = excerpt(run, mark, ROWS, COLUMNS)
     rows = [
-        [header_cell(""), *map(header_cell, positions)],
-        [header_cell(""), *(header_cell(text.letter(run, k)) for k in positions)],
+        [header_cell(label.strip()), *(drawn(c) if label else header_cell(c.text) for c in cells)]
+        for label, cells in table
     ]
-    rows += [targets(head, head) for head in heads]
-    for name in names:
-        rows.append([header_cell(name), *(value(name, k) for k in positions)])
-        rows += [targets(text.ATTENDED, name)] if name in run.attention else []
     return grid(rows) + paragraph("this is part of the trace; printing a run shows all of it") * cut
 
 
