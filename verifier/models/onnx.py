@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -84,7 +84,8 @@ class OnnxModel(BlackBox):
             batch = np.insert(batch, 0, ids["BOS"], axis=1)
         size = self.graph.batch or len(batch)
         filled = np.resize(batch, (-(-len(batch) // size) * size, batch.shape[1]))
-        with _stopping(budget) as settings:
+        budget.check()
+        with _stopping(budget) if self.graph.loops else nullcontext() as settings:
             parts = [self._run(p, settings, budget) for p in np.split(filled, len(filled) // size)]
         logits = np.concatenate(parts)[: len(batch)]
         return logits if self.width is None else logits[..., list(self.columns)]
@@ -158,8 +159,7 @@ def _onnxruntime() -> Any:
 
 @contextmanager
 def _stopping(budget: Budget) -> Iterator[Any]:
-    """Settings for runs that end with the budget's time, since a graph may loop for ever."""
-    budget.check()
+    """Settings for runs that end with the budget's time."""
     settings = _onnxruntime().RunOptions()
     settings.log_severity_level = 4
     seconds = min(budget.remaining(), threading.TIMEOUT_MAX)

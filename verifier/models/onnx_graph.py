@@ -18,6 +18,7 @@ from starfree.runtime.budget import Budget
 
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _VENDOR = ("com.microsoft", "com.ms.")  # the domains of onnxruntime's own operators
+_RANDOM = ("Bernoulli", "Multinomial", "Random")  # how the names of such operators start
 _TOKENS_KEY = "starfree.tokens"  # in the metadata: a JSON list of names, by id
 
 
@@ -31,6 +32,7 @@ class Graph:
     batch: int | None  # the size of the batch, if the export has fixed it
     output: str
     size: int  # the number of weights
+    loops: bool  # whether a run may go on for ever
     tokens: str | None  # as `with_tokens` stored them
 
 
@@ -59,11 +61,23 @@ def read_graph(content: bytes, budget: Budget) -> Graph:
         raise InputError("this is not an ONNX file, or its graph has no output")
     # What is run is what was examined: a later ONNX may have fields that this one cannot see.
     model.DiscardUnknownFields()
-    size = _require_self_contained(model, budget)
+    parts = list(_parts(model, budget))
+    tensors, nodes = (
+        [p for p in parts if isinstance(p, t)] for t in (onnx.TensorProto, onnx.NodeProto)
+    )
+    _require_self_contained(model, tensors, nodes)
     name, dtype, batch = _input(model.graph)
     tokens = next((entry.value for entry in model.metadata_props if entry.key == _TOKENS_KEY), None)
-    output = model.graph.output[0].name
-    return Graph(model.SerializeToString(), name, dtype, batch, output, size, tokens)
+    return Graph(
+        content=model.SerializeToString(),
+        input=name,
+        dtype=dtype,
+        batch=batch,
+        output=model.graph.output[0].name,
+        size=sum(math.prod(tensor.dims) for tensor in tensors),
+        loops=any(node.op_type == "Loop" for node in nodes),
+        tokens=tokens,
+    )
 
 
 def with_tokens(content: bytes, tokens: str) -> bytes:
@@ -75,23 +89,20 @@ def with_tokens(content: bytes, tokens: str) -> bytes:
     return bytes(model.SerializeToString())
 
 
-def _require_self_contained(model: Any, budget: Budget) -> int:
-    """Returns the number of weights."""
+def _require_self_contained(model: Any, tensors: list[Any], nodes: list[Any]) -> None:
+    for tensor in tensors:
+        if tensor.external_data or tensor.data_location:
+            hint = "save it as one file: torch.onnx.export takes external_data=False"
+            raise InputError(f"the tensor {tensor.name} lies in another file", hint)
     # onnxruntime would prefer its own operator to a function of the same name.
-    own = {(f.domain, f.name) for f in model.functions if not f.domain.startswith(_VENDOR)}
-    size = 0
-    for part in _parts(model, budget):
-        if part.DESCRIPTOR.name == "TensorProto":
-            if part.external_data or part.data_location:
-                hint = "save it as one file: torch.onnx.export takes external_data=False"
-                raise InputError(f"the tensor {part.name} lies in another file", hint)
-            size += math.prod(part.dims)
-        elif part.DESCRIPTOR.name == "NodeProto" and not (
-            part.domain in _STANDARD_DOMAINS or (part.domain, part.op_type) in own
-        ):
-            message = f"the operator {part.domain}.{part.op_type} is not in the ONNX standard"
+    own = {(f.domain, f.name) for f in model.functions if not str(f.domain).startswith(_VENDOR)}
+    for node in nodes:
+        if node.domain not in _STANDARD_DOMAINS and (node.domain, node.op_type) not in own:
+            message = f"the operator {node.domain}.{node.op_type} is not in the ONNX standard"
             raise InputError(message, "export the model without custom or fused operators")
-    return size
+        if node.domain in _STANDARD_DOMAINS and str(node.op_type).startswith(_RANDOM):
+            message = f"the operator {node.op_type} may give another answer when it is asked again"
+            raise InputError(message, "export the model after model.eval(), and without sampling")
 
 
 def _parts(model: Any, budget: Budget) -> Iterator[Any]:

@@ -17,7 +17,7 @@ from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
 from starfree.automata.rows import mirror_image
 from starfree.automata.tracks import Tracks
-from starfree.core.errors import InputError
+from starfree.core.errors import InputError, Undecided
 from starfree.core.names import listed
 from starfree.core.words import EMPTY_WORD, Signature
 from starfree.languages.brasp.expansion import Expansion
@@ -68,6 +68,8 @@ def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
         from starfree.translate.ltl_to_brasp import ltl_to_brasp
 
         return ltl_to_brasp(spec, budget)
+    if not spec.translatable:
+        raise Undecided(f"{spec.name} can only be run on words, so it has no exact translation")
     return _by_cascade(spec, budget, positions=True)
 
 

@@ -18,8 +18,7 @@ class EvaluationSettings:
 
     trust_normwise: bool = True  # or else every word goes through the careful pass too
     first_batch: int = 256
-    batch: int = 4096  # the largest, of whole words
-    tree_batch: int = 8192  # the largest, with shared prefixes
+    batch: int = 8192  # the largest
     batch_seconds: float = 0.2  # a batch that takes longer is halved
     tile: int = 8  # the fewest nodes that share one list of keys
     listed: int = 2**17  # letters, in the words that are listed at a time

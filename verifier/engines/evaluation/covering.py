@@ -69,7 +69,6 @@ class Checker:
         # Once glibc has freed a block this large, it stops handing each batch's arrays back to the
         # system, and faulting them in again, which takes a third of the time.
         np.empty(_LARGE_BLOCK, np.uint8)
-        most = settings.tree_batch if self.question.shares_prefixes else settings.batch
         for words in self._batches(stage, ranks, budget):
             began = time.monotonic()
             self._check(words, stage, found, budget)
@@ -77,7 +76,7 @@ class Checker:
                 break
             seconds = (time.monotonic() - began) / settings.batch_seconds
             factor = 2 if seconds < 0.25 else 0.5 if seconds > 1 else 1
-            self.positions = max(1, min(int(self.positions * factor), most))
+            self.positions = max(1, min(int(self.positions * factor), settings.batch))
         return found
 
     def _batches(self, stage: Stage, ranks: range, budget: Budget) -> Iterator[Array]:
