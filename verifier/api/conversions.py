@@ -64,6 +64,8 @@ def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec 
 
     if to not in _KEEP_OUTPUTS:
         spec.require_verdict()
+    if spec.vocabulary.implied:  # a class such as \s is translated for these symbols only
+        spec = spec.over(signature.symbols)
     match to:
         case "brasp":
             return routes.to_brasp(spec, budget)

@@ -33,6 +33,8 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
         symbols, props, settings = set[str](), options.props, ["at"]
         if path.startswith("ltl:") or kind_of(path) == "ltl":  # its atoms depend on the check
             symbols, props, settings = set(result.alphabet), own, ["at", "next", "dialect"]
+        elif path.startswith("re:") or kind_of(path) == "re":
+            settings = ["dialect"]
         # A side that does not know of a long symbol would split it into letters.
         if symbols or {symbol for symbol in word.symbols if len(symbol) > 1}.difference(alphabet):
             symbols.update(alphabet, word.symbols)

@@ -16,7 +16,7 @@ from starfree.core.names import MARKERS, checked, split_names
 DEFAULT_BOUND = 32
 UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
 ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure")
-DIALECTS = ("spot", "ltlf2dfa", "black", "paper")
+DIALECTS = ("spot", "ltlf2dfa", "black", "paper", "textbook", "python")
 # Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
 # 1.0.3 are missing because they cannot be stopped.
 SOLVERS = (
@@ -150,7 +150,11 @@ class Options:
         READING, None, _one_of("weak", "strong"), "weak|strong", "what a plain X means in LTL"
     )
     dialect: str | None = _option(
-        READING, None, _one_of(*DIALECTS), "|".join(DIALECTS), "read LTL as this source does"
+        READING,
+        None,
+        _one_of(*DIALECTS),
+        "|".join(DIALECTS),
+        "read LTL or an expression as this source does",
     )
     tokens: tuple[str, ...] | None = _option(
         READING, None, _tokens, "a,b,BOS,-", "the token ids of a GPT-2 folder or an ONNX file"

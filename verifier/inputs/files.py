@@ -64,7 +64,9 @@ def read_together(
     inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
 ) -> tuple[Spec, ...]:
     """The sides of one check. An LTL formula takes part of its meaning from the other inputs."""
-    return _bound([_parse(given, options, budget) for given in inputs], beside, options, budget)
+    specs = _bound([_parse(given, options, budget) for given in inputs], beside, options, budget)
+    symbols = {symbol for spec in (*specs, *beside) for symbol in spec.vocabulary.symbols}
+    return tuple(spec.among(options.alphabet or symbols) for spec in specs)
 
 
 def read_alone(given: Input, options: Options, budget: Budget) -> Spec:

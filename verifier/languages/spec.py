@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -28,10 +28,14 @@ class Vocabulary:
     props: tuple[str, ...] = ()
     mentions: Mapping[str, int | None] = field(default_factory=dict)  # symbol -> first offset
     caveat: str | None = None  # left by a translation, and printed as a comment
+    implied: tuple[str, ...] = ()  # join the mentioned symbols if no input declares an alphabet
+    foreign: bool = False  # read in a dialect of expressions; what is printed says that it is not
 
     @property
     def symbols(self) -> tuple[str, ...]:
-        return tuple(self.mentions) if self.alphabet is None else self.alphabet
+        if self.alphabet is not None:
+            return self.alphabet
+        return tuple(dict.fromkeys([*self.implied, *self.mentions]))
 
     def require_within(self, alphabet: Sequence[str], hint: str | None = None) -> None:
         known = set(alphabet)
@@ -183,6 +187,10 @@ class Spec(ABC):
     def reopened(self, options: Options, budget: Budget) -> Self | UnboundFormula:
         """As `read_with`, or an unbound formula, whose meaning still depends on the check."""
         return self.read_with(options)
+
+    def among(self, symbols: Container[str]) -> Self:
+        """This input in a check that has these symbols, which may call for a further note."""
+        return self
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
         """This input with that alphabet declared. Symbols outside it hold nowhere."""

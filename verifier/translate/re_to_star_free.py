@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from starfree.languages.re.expression import ANY, Expression, SymbolClass, as_class
 from starfree.languages.terms import TRUE, Node, Terms
 from starfree.runtime.budget import Budget
@@ -27,7 +25,7 @@ def re_to_star_free(expression: Expression, budget: Budget) -> Expression | None
                 Node("cat", (counted if least > 1 else operands[0], image[term]))
             )
     names = {image[term]: name for term, name in expression.names.items() if term in image}
-    return replace(expression, terms=terms, root=image[expression.root], names=names, remarks=())
+    return Expression(expression.vocabulary, terms, image[expression.root], names)
 
 
 def _only(label: SymbolClass, terms: Terms) -> int:

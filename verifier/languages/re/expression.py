@@ -7,9 +7,9 @@ FALSE is the empty language and TRUE is every word. The other atoms are `epsilon
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
 from starfree.core.words import Word
 from starfree.languages.spec import Spec
@@ -17,9 +17,10 @@ from starfree.languages.terms import Node, Terms
 from starfree.results import Run
 from starfree.runtime.budget import Budget
 
-HEADERS = ("alphabet", "props")
+HEADERS = ("alphabet", "props", "dialect")
 EPSILON = Node("epsilon")
 STAR = (0, None)
+POSTFIX = {"*": STAR, "+": (1, None), "?": (0, 1)}
 
 
 class SymbolClass(NamedTuple):
@@ -74,6 +75,12 @@ class Expression(Spec):
     terms: Terms
     root: int
     names: Mapping[int, str] = field(default_factory=dict)  # the terms that a `def` names
+    space_remark: str | None = None  # a note for a check that has the space as a symbol
+
+    def among(self, symbols: Container[str]) -> Self:
+        if self.space_remark is None or " " not in symbols:
+            return self
+        return replace(self, remarks=(*self.remarks, self.space_remark), space_remark=None)
 
     def nodes(self, budget: Budget) -> dict[int, Node]:
         """The terms that are used, operands first."""

@@ -9,7 +9,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from starfree.core.names import Namer, quoted
-from starfree.languages.re.expression import HEADERS, STAR, Expression, SymbolClass
+from starfree.languages.re.expression import HEADERS, POSTFIX, Expression, SymbolClass
+from starfree.languages.re.lookalikes import doubts
 from starfree.languages.re.tokens import is_bare
 from starfree.languages.syntax.headers import write_headers
 from starfree.languages.syntax.printing import paragraphs, require_readable
@@ -19,7 +20,7 @@ from starfree.runtime.budget import Budget
 _BINDING = {"or": 0, "and": 1, "cat": 2, "not": 3, "repeat": 4}
 _ATOM = 5
 _CONSTANTS = {"false": "[]", "true": "![]", "epsilon": "()"}
-_POSTFIX = {STAR: "*", (1, None): "+", (0, 1): "?"}
+_POSTFIX = {count: sign for sign, count in POSTFIX.items()}
 _SHORT = 14  # characters; a recurring subterm of at most so many is written out
 _DEEP = 12  # operators, one inside the other
 _HEADER = re.compile(rf"(?:{'|'.join(HEADERS)})(?:\s|$)")
@@ -57,7 +58,12 @@ def write(expression: Expression, budget: Budget) -> str:
     require_readable(len(lines))
     last = texts[expression.root].text
     body = f"({last})" if _HEADER.match(last) else last
-    return paragraphs(write_headers(expression.vocabulary, printed), lines, [body])
+    vocabulary = expression.vocabulary
+    headers = write_headers(vocabulary, printed)
+    text = "\n".join([*lines, body])
+    if vocabulary.foreign or any(doubts(text, vocabulary.alphabet or (), budget)):
+        headers.append("dialect starfree")
+    return paragraphs(headers, lines, [body])
 
 
 def _compound(node: Node, texts: Mapping[int, _Text]) -> _Text:

@@ -12,9 +12,9 @@ _PATTERNS = {
     "comment": r"(?<!\S)#.*",
     "HEAD": rf"def\s++{NAME}\s*+(?::=|≔)",
     "_EPSILON": "ε",
+    "REPEAT": r"[*+?]|\{\s*+[0-9]++\s*+(?:,\s*+[0-9]*+\s*+)?\}",
     "SYMBOL": rf"[^\W_]|{QUOTED}",
     "REFERENCE": rf"<\s*+{NAME}\s*+>",
-    "REPEAT": r"[*+?]|\{\s*+[0-9]++\s*+(?:,\s*+[0-9]*+\s*+)?\}",
     "NOT": "[!~]",
     "_AND": "&",
     "_OR": r"\|",
@@ -27,9 +27,29 @@ _PATTERNS = {
     "_SEMICOLON": ";",
     "_DASH": "-",
     "CARET": r"\^",
-    "stray": "[\0“”„]",
-    "OTHER": r"\\.?|.",
-    "end": r"\Z",
+}
+_LAST = {"stray": "[\0“”„]", "OTHER": r"\\.?|.", "end": r"\Z"}
+
+EMPTY_WORDS = "εϵλΛ𝜀𝜖"
+EMPTY_LANGUAGES = "∅Ø⌀"
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_NUMBER = r"\s*+(?:0|[1-9][0-9]*+)\s*+"
+# Braces hold a count if they follow an operand and can be one. {0,1} is always a set.
+_TEXTBOOK_COUNT = rf'(?<=[\w)\].">}}])\{{(?!\s*0\s*,\s*1\s*\}}){_NUMBER}(?:,(?:{_NUMBER})?)?\}}'
+_POWER = rf"(?<!\[)\^(?:[*+]|[0-9](?![0-9])|\{{(?:[*+]|[0-9]++)\}})|[{SUPERSCRIPTS}]++"
+_TEXTBOOK = {
+    "comment": rf"{_PATTERNS['comment']}|[·⋅∘•]",  # concatenation needs no sign
+    "REPEAT": rf"[*∗?⁺]|{_POWER}|{_TEXTBOOK_COUNT}",
+    "SYMBOL": rf"(?![ΣØⁿᵐᵏⁱ]){_PATTERNS['SYMBOL']}",
+    "_EPSILON": f"[{EMPTY_WORDS}]",
+    "_EMPTY": f"[{EMPTY_LANGUAGES}]",
+    "_DOT": "[.Σ∑]",
+    "NOT": "[!~¬]",
+    "_AND": "[&∩]",
+    "_OR": "[|+∪]",
+    "_SET_OPEN": r"\{",
+    "_SET_CLOSE": r"\}",
+    "_COMMA": ",",
 }
 
 _ESCAPES = {"d": "write [0-9]", "D": "write [^0-9]"}
@@ -44,15 +64,16 @@ _HINTS = {
     "#": "a comment needs a space before its #",
     '"': "a quoted symbol closes on its own line",
     **dict.fromkeys("<>:=≔", _DEFINITION),
+    **dict.fromkeys("ⁿᵐᵏⁱ", "a power is a number; for any number of times, write *"),
 }
 
 
 class ExpressionLexicon(Lexicon):
     """None of the Boolean operators' spellings, since here every letter is a symbol."""
 
-    def __init__(self) -> None:
+    def __init__(self, textbook: bool) -> None:
         super().__init__({}, {}, lines=False)
-        self.pattern = token_pattern(_PATTERNS)
+        self.pattern = token_pattern(_PATTERNS | (_TEXTBOOK if textbook else {}) | _LAST)
 
 
 def is_bare(symbol: str) -> bool:

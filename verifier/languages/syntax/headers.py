@@ -116,7 +116,9 @@ def distinct(source: Source, items: Iterable[Item], limit: int, what: str) -> tu
 def write_headers(vocabulary: Vocabulary, printed: Collection[str]) -> list[str]:
     """The `alphabet` and `props` lines for a text that mentions the `printed` symbols."""
     lines = [f"# {vocabulary.caveat}"] if vocabulary.caveat else []
-    if vocabulary.symbols and (vocabulary.alphabet or set(printed) != set(vocabulary.symbols)):
+    if vocabulary.symbols and (
+        vocabulary.alphabet or vocabulary.implied or set(printed) != set(vocabulary.symbols)
+    ):
         lines.append(" ".join(["alphabet", *map(spelled, vocabulary.symbols)]))
     if vocabulary.props:
         lines.append(" ".join(["props", *map(spelled, vocabulary.props)]))
