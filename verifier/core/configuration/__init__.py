@@ -16,6 +16,7 @@ from starfree.core.configuration.cases import CaseSettings
 from starfree.core.configuration.circuit import CircuitSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
+from starfree.core.configuration.enclosure import EnclosureSettings
 from starfree.core.configuration.evaluation import EvaluationSettings
 from starfree.core.configuration.evaluator import EvaluatorSettings
 from starfree.core.configuration.expressions import ExpressionSettings
@@ -38,6 +39,7 @@ class Configuration:
     compiler: CompilerSettings = field(default_factory=CompilerSettings)
     cases: CaseSettings = field(default_factory=CaseSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+    enclosure: EnclosureSettings = field(default_factory=EnclosureSettings)
     circuit: CircuitSettings = field(default_factory=CircuitSettings)
     induction: InductionSettings = field(default_factory=InductionSettings)
     runtime: RuntimeSettings = field(default_factory=RuntimeSettings)

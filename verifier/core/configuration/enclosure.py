@@ -1,0 +1,24 @@
+"""Settings of the enclosure engine."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EnclosureSettings:
+    """None of them affects whether a bound holds, only how tight it is and what it costs."""
+
+    # Lengths are taken in windows. Each is at least so long, and ends at so many times its start.
+    first_window: int = 8
+    growth: float = 1.6
+    scouted_length: int = 256  # up to which the first pass goes on beyond an open length
+    first_branchings: int = 32  # in each window of the first pass
+    proposals: int = 4  # open cells of a batch whose most suspect words are replayed
+
+    open_pieces: int = 12  # of one cell, beyond which bisection gives way to branching
+    # Between layers, an enclosure is bisected while its radius exceeds this part of its length.
+    # The figure halves with every two bisections that a pass allows.
+    tolerance: float = 0.5
+    symbols: int = 4  # that are kept of a query, a key or a value
+
+    batch: int = 64  # cells or pieces that are enclosed at once
+    batch_entries: int = 2**19  # the most cells of a batch × cells of the trellis × width

@@ -1,0 +1,194 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
+"""The loops over the paths of a trellis. `trellis.py` and `attention.py` say what they are for.
+
+A cell is an edge from the node `source[cell]` to the node `target[cell]`. Cells are in the order
+of their positions, so each comes after all that enter its source. Node 0 is the root.
+"""
+
+import numpy as np
+
+from libc.math cimport INFINITY, exp, fabs, isfinite
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+cdef enum:
+    ROUNDS = 40  # of Dinkelbach's iteration, which mostly needs three
+
+# The greatest weight is exp(HEADROOM), which leaves more room below it before underflow.
+cdef double HEADROOM = 200
+# No weight that underflows is greater than this, and neither is the sum of the errors of all the
+# products that underflow on one path.
+cdef double TINY = 2.0 ** -960
+cdef double LARGEST = 2.0 ** 300  # of a value, so that no sum overflows
+
+
+def connect(const int64_t[::1] source, const int64_t[::1] target, int64_t nodes,
+            const int64_t[:] cells, uint8_t[:, ::1] usable):
+    """Leave in `usable[row]` the cells on a usable path from the root that ends in `cells[row]`."""
+    cdef uint8_t[::1] marked = np.empty(nodes, np.uint8)
+    cdef Py_ssize_t row, cell
+    with nogil:
+        for row in range(cells.shape[0]):
+            marked[:] = 0
+            marked[0] = 1
+            for cell in range(usable.shape[1]):
+                usable[row, cell] &= marked[source[cell]]
+                marked[target[cell]] |= usable[row, cell]
+            marked[:] = 0
+            for cell in range(usable.shape[1] - 1, -1, -1):
+                usable[row, cell] &= marked[target[cell]] | (cell == cells[row])
+                marked[source[cell]] |= usable[row, cell]
+
+
+cdef inline void relax(const double* before, double* after, const double* values,
+                       const double* ratio, double light, double heavy,
+                       Py_ssize_t count) noexcept nogil:
+    """Extend the best sums by one cell, for all directions at once."""
+    cdef Py_ssize_t k
+    cdef double gain, one, other
+    for k in range(count):
+        gain = values[k] - ratio[k]
+        one, other = light * gain, heavy * gain
+        gain = before[k] + (one if one > other else other)
+        after[k] = gain if gain > after[k] else after[k]
+
+
+def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t nodes,
+                   const uint8_t[:, ::1] usable, const double[:, ::1] low,
+                   const double[:, ::1] high, const double[:, :, ::1] values, bint inclusive,
+                   int64_t depth):
+    """Upper bounds on softmax-weighted means along paths, and a path that comes near to each.
+
+    Each row of `usable` is a result of `connect` that is not empty, and its paths have at most
+    `depth` cells. The last counts only if `inclusive`. A cell's score is between `low[row, cell]`
+    and `high[row, cell]`, and its value in direction k is at most `values[row, cell, k]`. A path
+    is given from its end, and padded with -1.
+
+    The mean is below λ on every path exactly if the greatest sum of weight · (value - λ) is
+    negative. Dinkelbach's iteration raises λ to the mean of the path that has the greatest sum,
+    until that is so. Only this last test is trusted. Rounding is monotone, so the computed maximum
+    is at least the computed sum of each path, and that is the exact sum for weights that are off
+    by a factor within 1 ± gamma(depth + 2). The caller has widened the scores by that much.
+    """
+    cdef Py_ssize_t rows = usable.shape[0], size = usable.shape[1], count = values.shape[2]
+    bounds_array = np.full((rows, count), np.inf)
+    paths_array = np.full((rows, count, depth), -1, np.int32)
+    cdef double[:, ::1] bounds = bounds_array
+    cdef int32_t[:, :, ::1] paths = paths_array
+    # The usable cells of one row, as edges between nodes that are numbered anew.
+    cdef int64_t[::1] cell_of = np.empty(size, np.int64), start = np.empty(size, np.int64)
+    cdef int64_t[::1] end = np.empty(size, np.int64), number = np.empty(nodes, np.int64)
+    # The edges that enter a node, as a linked list.
+    cdef int64_t[::1] entering = np.empty(size + 1, np.int64), sibling = np.empty(size, np.int64)
+    cdef double[::1] light = np.empty(size), heavy = np.empty(size)
+    cdef double[:, ::1] best = np.empty((min(size, nodes) + 1, count))
+    cdef double[::1] ratio = np.empty(count), hull = np.empty(count), scale = np.empty(count)
+    cdef uint8_t[::1] settled = np.empty(count, np.uint8)
+    cdef Py_ssize_t row, cell, edge, edges, counted, used, node, k, step, chosen, turn, left
+    cdef const double* table
+    cdef double top, value, gain, weight, most, weights, weighted
+    cdef bint known, weighed
+
+    with nogil:
+        for row in range(rows):
+            table = &values[row, 0, 0]
+            number[:] = -1
+            number[0], used, edges = 0, 1, 0
+            for cell in range(size):
+                if usable[row, cell]:
+                    if number[target[cell]] < 0:
+                        number[target[cell]], entering[used] = used, -1
+                        used += 1
+                    node = number[target[cell]]
+                    cell_of[edges], start[edges], end[edges] = cell, number[source[cell]], node
+                    sibling[edges], entering[node] = entering[node], edges
+                    edges += 1
+            counted = edges if inclusive else edges - 1
+            if counted <= 0:  # a head that sees no position fetches 0
+                bounds[row, :] = 0
+                if edges:
+                    paths[row, :, 0] = <int32_t> cell_of[0]
+                continue
+
+            # No mean exceeds the greatest value, whatever the weights are.
+            hull[:] = -INFINITY
+            scale[:] = 0
+            ratio[:] = 0
+            top, known, weighed = -INFINITY, True, True
+            for edge in range(counted):
+                cell = cell_of[edge]
+                weighed &= isfinite(low[row, cell]) and isfinite(high[row, cell])
+                top = max(top, high[row, cell])
+                for k in range(count):
+                    value = table[cell * count + k]
+                    hull[k] = value if value > hull[k] else hull[k]
+                    scale[k] += fabs(value)  # a sum, so that a NaN stays
+            for k in range(count):
+                known &= scale[k] < LARGEST
+                scale[k] /= counted
+            light[edges - 1] = heavy[edges - 1] = 0
+            weights = 0
+            for edge in range(counted):
+                cell = cell_of[edge]
+                if not (known and weighed):
+                    light[edge] = heavy[edge] = 0
+                    continue
+                light[edge] = exp(low[row, cell] - top + HEADROOM)
+                light[edge] = light[edge] if light[edge] > TINY else 0
+                heavy[edge] = max(exp(high[row, cell] - top + HEADROOM), TINY)
+                weights += heavy[edge]
+                for k in range(count):
+                    ratio[k] += heavy[edge] * table[cell * count + k]
+            for k in range(count):
+                ratio[k] = ratio[k] / weights if known and weighed else 0  # a first guess
+                bounds[row, k] = hull[k] if known else INFINITY
+
+            settled[:] = 0
+            left = count
+            for turn in range(ROUNDS):
+                best[:used, :] = -INFINITY
+                best[0, :] = 0
+                for edge in range(edges):
+                    if known and edge < counted:
+                        relax(&best[start[edge], 0], &best[end[edge], 0],
+                              table + cell_of[edge] * count, &ratio[0], light[edge], heavy[edge],
+                              count)
+                    else:
+                        best[end[edge], :] = best[start[edge], :]
+                for k in range(count):
+                    if settled[k]:
+                        continue
+                    if best[used - 1, k] < -TINY:
+                        bounds[row, k] = min(bounds[row, k], ratio[k])
+                        if turn:  # the first guess can be far too high
+                            settled[k] = 1
+                            left -= 1
+                            continue
+                    # Walk back along the path that has the greatest sum, and take its mean.
+                    node, step, weights, weighted = used - 1, 0, 0, 0
+                    while node:
+                        edge = chosen = entering[node]
+                        most = -INFINITY
+                        while edge >= 0:
+                            gain = table[cell_of[edge] * count + k] - ratio[k]
+                            gain = best[start[edge], k] + max(light[edge] * gain, heavy[edge] * gain)
+                            chosen = edge if gain > most else chosen
+                            most = gain if gain > most else most
+                            edge = sibling[edge]
+                        if chosen < counted:
+                            value = table[cell_of[chosen] * count + k]
+                            weight = heavy[chosen] if value > ratio[k] else light[chosen]
+                            weights += weight
+                            weighted += weight * value
+                        paths[row, k, step] = <int32_t> cell_of[chosen]
+                        node = start[chosen]
+                        step += 1
+                    if weights > 0:
+                        value = weighted / weights
+                        value = max(value, ratio[k]) if turn else value
+                        ratio[k] = value + (fabs(value) + scale[k]) * 2.0 ** -36
+                    if not (weights > 0 and ratio[k] < bounds[row, k]):
+                        settled[k] = 1
+                        left -= 1
+                if not left:
+                    break
+    return bounds_array, paths_array

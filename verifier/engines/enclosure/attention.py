@@ -1,0 +1,193 @@
+"""What a softmax head can fetch at a cell, over all the words that lead there.
+
+It fetches a weighted mean of the values along a path of the trellis. `_paths.greatest_means`
+bounds that mean in any direction, and the bounds along the principal axes make a box.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from starfree.engines.enclosure import _paths
+from starfree.engines.enclosure.boxes import box, principal_axes
+from starfree.engines.enclosure.forms import Form, Symbols, above, below, midpoint, total
+from starfree.engines.enclosure.trellis import Trellis
+from starfree.languages.brasp.program import MASKS
+from starfree.languages.transformer.layout import HeadLayout
+from starfree.languages.transformer.network import Array
+from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
+
+
+@dataclass(frozen=True, eq=False)
+class Attention:
+    """One head over a trellis, with an enclosure of its query, key and value at each cell."""
+
+    rule: HeadLayout
+    trellis: Trellis
+    queries: Form
+    keys: Form
+    values: Form
+    precision: Precision
+
+    def view(self, cells: Array, usable: Array) -> View:
+        """The head as seen from these cells. `usable` is their `Trellis.leading_to`."""
+        queries, keys = self.queries.rows(cells), self.keys.rows(slice(usable.shape[1]))
+        position = self.trellis.position
+        bias = self.rule.slope * (position[cells, None] - position[: usable.shape[1]])
+        middle = self.rule.scale * (queries.centre @ keys.centre.T) - bias
+        radius = abs(self.rule.scale) * _product_radius(queries, keys, _softmax(middle, usable))
+
+        # The roundings of a score, and of subtracting the greatest score from it.
+        width, depth, precision = keys.centre.shape[1], position[cells].max() + 1, self.precision
+        sizes = queries.magnitude @ keys.magnitude.T
+        magnitude = abs(self.rule.scale) * sizes + np.abs(bias)
+        greatest = np.max(magnitude, axis=1, keepdims=True, where=usable, initial=0)
+        radius += abs(self.rule.scale) * precision.sum_error(width + 4, sizes)
+        radius += precision.sum_error(12, magnitude) + precision.sum_error(4, greatest)
+        # A relative error in a weight is an absolute one in its score. exp may be applied once for
+        # each position, as in a softmax that rescales running sums. The last term is the kernel's.
+        radius += 2 * (depth + 1) * precision.function_error + FLOAT64.gamma(2 * depth + 1000)
+        radius = upward(radius)
+        return View(self, cells, usable, below(middle - radius), above(middle + radius))
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A head as seen from some cells: a row of scores for each."""
+
+    head: Attention
+    cells: Array
+    usable: Array
+    low: Array
+    high: Array
+
+    @cached_property
+    def values(self) -> Form:
+        return self.head.values.rows(slice(self.usable.shape[1]))
+
+    @cached_property
+    def weights(self) -> Array:
+        """Roughly how much each cell counts. They guide choices, and no bound rests on them."""
+        return _softmax((self.low + self.high) / 2, self.usable)
+
+    @cached_property
+    def magnitude(self) -> Array:
+        """A bound on each entry of every value that is seen, and so of every mean."""
+        sizes = self.values.magnitude.max(axis=0)
+        return np.broadcast_to(sizes, (len(self.cells), len(sizes)))
+
+    def rows(self, chosen: Array) -> View:
+        parts = self.cells, self.usable, self.low, self.high
+        return View(self.head, *(part[chosen] for part in parts))
+
+    def greatest(self, directions: Array, both_ways: bool = False) -> tuple[Array, Array]:
+        """Upper bounds on direction · mean, by row and direction, and a path near to each.
+
+        `directions` is rows × directions × width. `both_ways` appends the opposite directions.
+        """
+        values, across = self.values, directions.swapaxes(1, 2)
+        width = values.centre.shape[1]
+        unsure = upward(values.slack + FLOAT64.sum_error(width + 2, 2 * values.magnitude))
+        spread = unsure @ np.abs(across) + FLOAT64.underflow
+        for generator in values.generators:
+            spread += np.abs(generator @ across)
+        middle, spread = values.centre @ across, upward(spread)
+        tops = (
+            np.concatenate([spread + middle, spread - middle], 2) if both_ways else spread + middle
+        )
+        trellis = self.head.trellis
+        return _paths.greatest_means(
+            *(trellis.source, trellis.target, trellis.nodes),
+            *(self.usable.view(np.uint8), self.low, self.high, tops),
+            MASKS[self.head.rule.mask].here,
+            int(trellis.position[self.cells].max()) + 1,
+        )
+
+    def fetch(self, symbols: Symbols) -> Fetched:
+        axes = self._axes()
+        bounds, paths = self.greatest(axes, both_ways=True)
+        width = axes.shape[1]
+        middle, half = midpoint(-bounds[:, width:], bounds[:, :width])
+        first = symbols.count
+        form = box(axes, middle, half, self.magnitude, symbols)
+        # The roundings of the two sums and of the division, in whichever order they are done.
+        rounding = self.head.precision.sum_error(3 * paths.shape[2] + 4, self.magnitude)
+        own = slice(first, first + width)
+        return Fetched(self, form.widened(rounding), own, axes, middle, half, paths)
+
+    def _axes(self) -> Array:
+        """The principal axes of the changes that another choice of cell makes to the mean."""
+        values, weights = self.values, self.weights
+        pulls = weights[:, :, None] * (values.centre - (weights @ values.centre)[:, None])
+        present = weights[:, :, None] > 0
+        position = self.head.trellis.position[: weights.shape[1]]
+        _, starts, place = np.unique(position, return_index=True, return_inverse=True)
+        choices = np.maximum(np.add.reduceat(present, starts, axis=1, dtype=float), 1)
+        segments = (pulls - (np.add.reduceat(pulls, starts, axis=1) / choices)[:, place]) * present
+        if len(values.generators):  # the first is the longest
+            own = weights[:, :, None] * values.generators[0]
+            segments = np.concatenate([segments, own], axis=1)
+        return principal_axes(segments)
+
+
+@dataclass(frozen=True, eq=False)
+class Fetched:
+    """A box for each row of a view, with `axes @ mean = middle + half · ε`."""
+
+    view: View
+    form: Form
+    symbols: slice  # which of the form's symbols these ε are
+    axes: Array
+    middle: Array
+    half: Array
+    paths: Array  # by row, to the top of each axis and then to the bottom of each
+
+    def least(self, rows: Array, coefficients: Array) -> tuple[Array, Array]:
+        """Lower bounds on coefficients · ε over the words, which is tighter than over the box.
+
+        `coefficients` is rows × sums × axes. A path near to each bound comes with them.
+        """
+        axes, middle, half = self.axes[rows], self.middle[rows, None], self.half[rows, None]
+        scaled = coefficients / half
+        tops, paths = self.view.rows(rows).greatest(-(scaled @ axes))
+        reach = (np.abs(axes) @ self.view.magnitude[rows, :, None]).swapaxes(1, 2)
+        magnitude = total(np.abs(scaled) * (reach + np.abs(middle) + half))
+        error = FLOAT64.sum_error(2 * axes.shape[1] + 4, magnitude + total(reach))
+        return below(below(-tops - total(scaled * middle)[:, :, 0]) - error[:, :, 0]), paths
+
+
+def _softmax(scores: Array, usable: Array) -> Array:
+    scores = np.where(usable, np.nan_to_num(scores), -np.inf)
+    weights = np.exp(np.maximum(scores - scores.max(1, keepdims=True), -100)) * usable
+    result: Array = weights / total(weights)
+    return result
+
+
+def _product_radius(queries: Form, keys: Form, weights: Array) -> Array:
+    """A bound on how far q · k is from the centres' product, up to a shift that each row shares.
+
+    Softmax ignores such a shift. With q = q₀ + δq, k = k₀ + δk and any vector m, the difference is
+    q₀ · δk + δq · (k₀ - m) + δq · δk, plus the shift δq · m. A typical key serves as m.
+    """
+    radius: Array = np.abs(queries.centre) @ keys.slack.T + queries.slack @ keys.magnitude.T
+    if not len(queries.generators) and not len(keys.generators):
+        return radius
+    typical = np.nan_to_num(weights @ keys.centre)
+    for generator in keys.generators:
+        radius += np.abs(queries.centre @ generator.T)
+    for generator in queries.generators:
+        radius += np.abs(generator @ keys.centre.T - total(generator * typical))
+    radius += _bilinear(queries, keys)
+    magnitude = queries.magnitude @ keys.magnitude.T + total(queries.radius * np.abs(typical))
+    return radius + FLOAT64.sum_error(keys.centre.shape[1] + 2, 4 * magnitude)
+
+
+def _bilinear(queries: Form, keys: Form) -> Array:
+    """A bound on |δq · δk|."""
+    radius: Array = queries.radius @ keys.slack.T
+    for generator in queries.generators:
+        radius += np.abs(keys.generators @ generator.T).sum(0).T
+    return radius

@@ -1,0 +1,174 @@
+"""Affine arithmetic (Comba and Stolfi) on batches of vectors, with every rounding accounted for.
+
+A form stands for `centre + Σ ε[k] · generators[k] ± slack`. Each *noise symbol* ε[k] is an unknown
+number in [-1, 1] that all forms of one `Symbols` share, so differences cancel. The slack is an
+error of its own in each entry. Each operation keeps this invariant: for any values of the symbols
+at which the operands hold their true vectors, the result holds the true result, for some values
+of the symbols that the operation adds. A bound that is infinite or NaN says that nothing is known,
+so callers run under `np.errstate(all="ignore")` and test with `>` and `<`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from starfree.languages.transformer.network import Array
+from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
+
+
+@dataclass
+class Symbols:
+    """How many noise symbols a family of forms has, so that a new one is never an old one."""
+
+    count: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One affine form for each row of a batch. Each row has its own values of the symbols."""
+
+    centre: Array  # batch × width
+    generators: Array  # symbols × batch × width; those of later symbols are 0
+    slack: Array  # batch × width
+    symbols: Symbols
+
+    @cached_property
+    def radius(self) -> Array:
+        return upward(np.abs(self.generators).sum(0) + self.slack)
+
+    @cached_property
+    def magnitude(self) -> Array:
+        return upward(np.abs(self.centre) + self.radius)
+
+    @property
+    def low(self) -> Array:
+        return below(self.centre - self.radius)
+
+    @property
+    def high(self) -> Array:
+        return above(self.centre + self.radius)
+
+    def rows(self, chosen: Array | slice) -> Form:
+        """Some rows, as a new family."""
+        parts = self.centre[chosen], self.generators[:, chosen], self.slack[chosen]
+        return Form(*parts, Symbols(len(self.generators)))
+
+    def widened(self, error: Array) -> Form:
+        return replace(self, slack=upward(self.slack + error))
+
+    def named(self) -> Form:
+        """The same set with a symbol for each entry's slack, which can then cancel."""
+        return self.with_symbols(self.slack.T[:, :, None] * np.eye(self.slack.shape[1])[:, None])
+
+    def with_symbols(self, generators: Array, slack: Array | None = None) -> Form:
+        """Add a new symbol for each generator, and replace the slack (by default with 0)."""
+        joined = np.zeros((self.symbols.count + len(generators), *self.centre.shape))
+        joined[: len(self.generators)], joined[self.symbols.count :] = self.generators, generators
+        self.symbols.count = len(joined)
+        slack = np.zeros_like(self.slack) if slack is None else slack
+        return Form(self.centre, joined, slack, self.symbols)
+
+    def times(self, factor: Array) -> Form:
+        """The product with constants, entry by entry. A form of width 1 is broadcast."""
+        size = np.abs(factor)
+        slack = upward(self.slack * size + FLOAT64.sum_error(1, self.magnitude * size))
+        return Form(self.centre * factor, self.generators * factor, slack, self.symbols)
+
+    def plus(self, constant: Array) -> Form:
+        centre = self.centre + constant
+        slack = upward(self.slack + FLOAT64.sum_error(1, np.abs(centre)))
+        return Form(centre, self.generators, slack, self.symbols)
+
+    def mapped(self, weight: Array, name_slack: bool = False) -> Form:
+        """`weight @ x`. With `name_slack`, each entry's slack becomes a symbol on the way."""
+        sizes = np.abs(weight).T
+        error = FLOAT64.sum_error(len(sizes), self.magnitude @ sizes)
+        count, batch, width = self.generators.shape
+        generators = (self.generators.reshape(-1, width) @ weight.T).reshape(
+            count, batch, len(weight)
+        )
+        result = Form(self.centre @ weight.T, generators, error, self.symbols)
+        if name_slack:
+            return result.with_symbols(self.slack.T[:, :, None] * weight.T[:, None], error)
+        return result.widened(self.slack @ sizes)
+
+    def dot(self, vectors: Array) -> Form:
+        """Each row's scalar product with a vector of its own, as a form of width 1."""
+        sizes = np.abs(vectors)
+        error = FLOAT64.sum_error(sizes.shape[1], total(self.magnitude * sizes))
+        generators = np.einsum("kbw,bw->kb", self.generators, vectors)[:, :, None]
+        slack = upward(total(self.slack * sizes) + error)
+        return Form(total(self.centre * vectors), generators, slack, self.symbols)
+
+    def restricted(self, middle: Array, half: Array) -> Form:
+        """The part where ε[k] is within `half[k]` of `middle[k]`, inside [-1, 1], by row.
+
+        Each symbol then ranges over its part as it did over the whole.
+        """
+        centre = self.centre + np.einsum("kb,kbw->bw", middle, self.generators)
+        error = FLOAT64.sum_error(len(middle) + 2, self.magnitude)
+        generators = self.generators * half[:, :, None]
+        return Form(centre, generators, upward(self.slack + error), Symbols(len(middle)))
+
+    def unless(self, replaced: Array, low: Array, high: Array) -> Form:
+        """This form, but a plain interval in the entries that are `replaced`."""
+        if not replaced.any():
+            return self
+        middle, half = midpoint(low, high)
+        centre, slack = (
+            np.where(replaced, middle, self.centre),
+            np.where(replaced, half, self.slack),
+        )
+        return Form(centre, np.where(replaced, 0, self.generators), slack, self.symbols)
+
+
+def constant(centre: Array, slack: Array, symbols: Symbols | None = None) -> Form:
+    return Form(centre, np.zeros((0, *centre.shape)), slack, symbols or Symbols())
+
+
+def add(parts: Sequence[Form], precision: Precision = FLOAT64, among: int = 0) -> Form:
+    """The sum. `among` counts further terms that may be mixed into the same summation."""
+    first = parts[0]
+    assert all(part.symbols is first.symbols for part in parts)
+    generators = np.zeros((max(len(part.generators) for part in parts), *first.centre.shape))
+    centre, slack, magnitude = np.zeros((3, *first.centre.shape))
+    for part in parts:
+        generators[: len(part.generators)] += part.generators
+        centre += part.centre
+        slack += part.slack
+        magnitude += part.magnitude
+    error = precision.sum_error(len(parts) + among, magnitude)
+    return Form(centre, generators, upward(slack + error), first.symbols)
+
+
+def stacked(forms: Sequence[Form]) -> Form:
+    """The rows of several forms that have equally many generators, as a new family."""
+    generators = np.concatenate([form.generators for form in forms], axis=1)
+    centre, slack = np.vstack([f.centre for f in forms]), np.vstack([f.slack for f in forms])
+    return Form(centre, generators, slack, Symbols(len(generators)))
+
+
+def total(values: Array) -> Array:
+    result: Array = values.sum(-1, keepdims=True)
+    return result
+
+
+def above(value: Array) -> Array:
+    """At least the exact result of the one rounded operation that gave `value`."""
+    result: Array = value + (np.abs(value) * 2.0**-51 + FLOAT64.underflow)
+    return result
+
+
+def below(value: Array) -> Array:
+    """At most the exact result of the one rounded operation that gave `value`."""
+    return -above(-value)
+
+
+def midpoint(low: Array, high: Array) -> tuple[Array, Array]:
+    """The middle and a positive radius of an interval that holds the given one."""
+    middle = (low + high) / 2
+    return middle, above(np.maximum(high - middle, middle - low))

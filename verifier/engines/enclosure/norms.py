@@ -1,0 +1,132 @@
+"""Layer norm and RMS norm on affine forms.
+
+A norm is `gain · c / σ + bias`, where c is the centred vector and σ = sqrt(mean(c²) + eps). The
+division is the lossy step, so it is put off until after the linear map that follows the norm.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from starfree.engines.enclosure.forms import Form, above, add, below, constant, midpoint, total
+from starfree.languages.transformer import balls
+from starfree.languages.transformer.network import Affine, Array, Norm
+from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
+
+
+@dataclass(frozen=True, eq=False)
+class Normalised:
+    """What a norm gives for the vectors of a form, not yet divided."""
+
+    norm: Norm[Affine]
+    scaled: Form  # gain · c
+    deviation: Form  # σ, of width 1
+    least: Array  # a lower bound on σ, which can be better than the form's
+    rounding: Array  # how far an evaluation in the given precision is from the real result
+
+    @cached_property
+    def magnitude(self) -> Array:
+        """Of the result. No entry of c / σ exceeds the root of the width."""
+        gain = self.norm.gain
+        anywhere = np.abs(gain.weight) * np.sqrt(len(gain.weight))
+        quotient = np.fmin(self.scaled.magnitude / self.least, anywhere)
+        return upward(quotient + np.abs(gain.bias) + self.rounding)
+
+    def mapped(self, linear: Affine) -> Form:
+        """`weight @ result + bias`, in real arithmetic."""
+        numerator, offset, error = self._parts(linear)
+        weight = linear.weight * self.norm.gain.weight
+        reach = upward(np.sqrt(total(weight * weight).T * weight.shape[1] + FLOAT64.underflow))
+        quotient = self._divided(numerator)
+        # By Cauchy and Schwarz the quotient is within `reach` of 0, however wide the form is.
+        quotient = quotient.unless(~(quotient.slack < reach), -reach, reach)
+        return quotient.plus(offset).widened(error)
+
+    def signed(self, linear: Affine, sign: Array, error: Array) -> Form:
+        """σ · (sign · `mapped(linear)` - error), which has that sign and needs no division."""
+        numerator, offset, own = self._parts(linear)
+        shift = below(sign * offset - upward(own + error))
+        return add([numerator.times(sign), self.deviation.times(shift)])
+
+    def _parts(self, linear: Affine) -> tuple[Form, Array, Array]:
+        """The mapped result is the first over σ, plus the second, give or take the third."""
+        offset = balls.affine(linear, balls.point(self.norm.gain.bias))
+        error = upward(offset.radius + self.rounding @ np.abs(linear.weight).T)
+        return self.scaled.mapped(linear.weight), offset.middle, error
+
+    def _divided(self, numerator: Form) -> Form:
+        """a / σ = q + (a - qσ) / σ for any q. With q from the centres, scaling cancels."""
+        guess = np.nan_to_num(numerator.centre / self.deviation.centre)
+        rest = add([numerator, self.deviation.times(-guess)])
+        middle, half = midpoint(below(1 / self.deviation.high), above(1 / self.least))
+        return rest.times(middle).plus(guess).widened(rest.magnitude * half)
+
+
+def normalise(norm: Norm[Affine], x: Form, precision: Precision) -> Normalised:
+    width = x.centre.shape[1]
+    mean = constant(np.zeros((len(x.centre), 1)), np.zeros((len(x.centre), 1)), x.symbols)
+    if norm.kind == "layer":
+        mean = x.mapped(np.full((1, width), 1 / width))
+        mean = mean.widened(FLOAT64.sum_error(1, mean.magnitude))  # 1 / width is rounded
+    centred = add([x, mean.times(np.array(-1.0))])
+    deviation, least = _deviation(centred, norm.eps)
+    rounding = np.zeros_like(x.centre)
+    if precision is not FLOAT64:
+        rounding = _rounding(norm, x, mean.magnitude, least, precision)
+    return Normalised(norm, centred.times(norm.gain.weight), deviation, least, rounding)
+
+
+def _deviation(centred: Form, eps: float) -> tuple[Form, Array]:
+    """σ as a form, and a lower bound on it.
+
+    σ is the length of y = (c / sqrt(width), sqrt(eps)). With a unit vector u towards the centre,
+    p = u · y and r = |y - pu|, that is sqrt(p² + r²). It exceeds p by an amount that grows with r
+    and falls with p.
+    """
+    batch, width = centred.centre.shape
+    last = np.append(np.zeros(width), np.sqrt(eps))
+    y = centred.mapped(np.eye(width + 1, width) / np.sqrt(width)).plus(last)
+    y = y.widened(FLOAT64.gamma(4) * y.magnitude)  # the two constants are rounded
+    unit = y.centre / np.sqrt(total(y.centre**2))
+    along = y.dot(unit)
+    across = _length(add([y, along.times(-unit)]))
+    excess = above(upward(np.sqrt(along.low**2 + across**2 + FLOAT64.underflow)) - along.low)
+    # |y|² = p² + r² + (1 - |u|²) p², and |u| is 1 only up to rounding.
+    defect = np.abs(1 - total(unit**2)) + FLOAT64.gamma(width + 3)
+    error = np.where(defect < 0.5, 2 * defect * along.magnitude, np.inf)
+    middle, half = midpoint(np.zeros((batch, 1)), excess)
+    deviation = along.plus(middle).widened(half + error).named()
+    floor = np.sqrt(eps) * (1 - FLOAT64.gamma(4))
+    return deviation, np.fmax(deviation.low, floor)
+
+
+def _length(x: Form) -> Array:
+    """A bound on the Euclidean length: |Σ ε[k] g[k]|² is at most the sum of all |g[k] · g[l]|."""
+    segments = np.ascontiguousarray(x.generators.swapaxes(0, 1))
+    products = np.abs(segments @ segments.swapaxes(1, 2)).sum(axis=(1, 2))[:, None]
+    products += FLOAT64.sum_error(segments.shape[2], total(x.radius**2))
+    fixed = total((np.abs(x.centre) + x.slack) ** 2) + FLOAT64.underflow
+    return upward(np.sqrt(products) + np.sqrt(fixed))
+
+
+def _rounding(
+    norm: Norm[Affine], x: Form, mean: Array, least: Array, precision: Precision
+) -> Array:
+    """The error of a norm in this precision, given bounds on |mean(x)| and on σ from below.
+
+    It covers a variance computed as mean((x - mean)²), and as mean(x²) - mean².
+    """
+    width, sizes = x.centre.shape[1], x.magnitude
+    # The error of each entry of c, relative to σ. x may be scaled before it is centred.
+    drift = precision.sum_error(width + 8, sizes.max(1, keepdims=True) + mean) / least
+    # The relative error of σ², in which mean(x²) <= σ² + mean(x)². While it is below 1/2, it also
+    # bounds the relative error that it causes in 1 / σ.
+    squares = 4 * precision.gamma(width + 6) * (1 + (1 + drift) ** 2 + (mean / least) ** 2)
+    variance = drift * (2 + drift) + squares + 4 * width * precision.underflow / least**2
+    relative = np.where(variance < 0.5, variance + 4 * precision.function_error, np.inf)
+    error = (np.sqrt(width) + drift) * relative + drift
+    gain, bias = np.abs(norm.gain.weight), np.abs(norm.gain.bias)
+    return upward(gain * error + precision.sum_error(6, gain * (np.sqrt(width) + error) + bias))

@@ -1,0 +1,28 @@
+"""Which prefixes share a node of the trellis. Finer nodes make tighter enclosures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from starfree.languages.transformer.network import Array
+
+# It is called for each position in order, with the previous node, the letter and the new state of
+# each cell, and numbers the cells' new nodes from 0. Any answer is sound that keeps states apart.
+Partition: TypeAlias = Callable[[int, Array, Array, Array], Array]
+
+
+def by_last_letters(count: int) -> Partition:
+    """Prefixes share a node if they have the same state and end in the same `count` letters."""
+    endings = np.zeros((1, count), np.int64)
+
+    def partition(position: int, parents: Array, letters: Array, states: Array) -> Array:
+        nonlocal endings
+        longer = np.column_stack([endings[parents], letters, states])
+        distinct, groups = np.unique(longer[:, 1:], axis=0, return_inverse=True)
+        endings = distinct[:, :-1]
+        return groups.ravel()
+
+    return partition

@@ -1,0 +1,45 @@
+"""Bisection of enclosures. The error of a line through a smooth function falls with the square of
+the width, so the pieces of a box go through a layer far more tightly than the box does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from starfree.engines.enclosure.forms import Form
+from starfree.languages.transformer.network import Array
+
+MOST_BISECTIONS = 40  # of one piece. Its ends then have so few digits that they are exact.
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """Parts of the rows of a form: in each, ε[k] is within `half[k]` of `middle[k]`."""
+
+    row: Array
+    middle: Array  # symbols × pieces
+    half: Array
+
+    @staticmethod
+    def whole(x: Form) -> Pieces:
+        shape = x.generators.shape[:2]
+        return Pieces(np.arange(shape[1]), np.zeros(shape), np.ones(shape))
+
+    def select(self, chosen: Array | slice) -> Pieces:
+        return Pieces(self.row[chosen], self.middle[:, chosen], self.half[:, chosen])
+
+    def batches(self, size: int) -> list[Pieces]:
+        """Runs of about so many pieces. Those of one row, which are adjacent, stay together."""
+        starts = np.unique(np.searchsorted(self.row, self.row[::size])).tolist()
+        return [self.select(part) for part in map(slice, starts, [*starts[1:], None])]
+
+    def of(self, x: Form) -> Form:
+        return x.rows(self.row).restricted(self.middle, self.half)
+
+    def bisected(self, x: Form) -> Pieces:
+        """Halve each piece of the form along its longest side."""
+        sides = np.linalg.norm(x.generators, axis=2)[:, self.row] * self.half
+        step = (np.arange(len(sides))[:, None] == sides.argmax(0)) * self.half / 2
+        middle = np.stack([self.middle - step, self.middle + step], 2).reshape(len(sides), -1)
+        return Pieces(self.row.repeat(2), middle, (self.half - step).repeat(2, axis=1))

@@ -1,0 +1,205 @@
+"""Closes the lengths of a range in order, with ever more effort, until a word is wrong.
+
+A cell is *closed* when the outputs are shown to be right on every word that ends with it. With
+one layer of heads, an open cell is split by branch and bound on its words, which ends at single
+words at the latest. With more layers the enclosures of the earlier cells are what is too coarse,
+so the whole trellis is refined.
+"""
+
+from __future__ import annotations
+
+import heapq
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from starfree.core.errors import InternalError
+from starfree.engines.enclosure.branching import branches
+from starfree.engines.enclosure.layers import Layer, last_layer
+from starfree.engines.enclosure.partitions import by_last_letters
+from starfree.engines.enclosure.replay import Letters, Replayer
+from starfree.engines.enclosure.signs import OpenCell, ReadOut
+from starfree.engines.enclosure.steps import Steps
+from starfree.engines.enclosure.trellis import Kind, unroll
+from starfree.engines.expectation import Expectation
+from starfree.languages.transformer.model import Transformer
+from starfree.languages.transformer.network import Affine, Array
+from starfree.languages.transformer.rounding import FLOAT32, Precision
+from starfree.runtime.budget import Budget
+
+_log = logging.getLogger(__name__)
+
+
+class Effort(NamedTuple):
+    """How finely one pass over the lengths looks."""
+
+    bisections: int = 0  # of each cell's enclosure, in each layer but the last
+    memory: int = 0  # how many last letters the prefixes of one node have in common
+    branchings: float = 0  # of open cells, in each window of lengths
+
+
+@dataclass(order=True)
+class _Task:
+    """The words that end with a cell and keep to the allowed cells. Short ones come first."""
+
+    length: int
+    depth: int  # negative, so that a branch is followed to its end
+    cell: int = field(compare=False)
+    allowed: Array | None = field(compare=False, default=None)
+
+
+class Search:
+    """Looks for the shortest wrong word of more than `safe` and at most `longest` symbols."""
+
+    def __init__(
+        self,
+        expectation: Expectation,
+        safe: int,
+        longest: float,
+        precision: Precision,
+        budget: Budget,
+        progress: Callable[[Search], None] = lambda search: None,
+    ) -> None:
+        self.safe = safe  # no word of at most this length is wrong
+        self.word: Letters | None = None  # the shortest wrong one so far
+        self.doubt: tuple[int, str] | None = None  # a length that cannot be closed, and why
+        model = expectation.model
+        assert isinstance(model, Transformer)
+        self._expectation, self._model, self._longest = expectation, model, longest
+        self._steps, self._budget, self._progress = Steps(precision), budget, progress
+        self._settings = budget.configuration.enclosure
+        self._replayer = Replayer(expectation, precision is FLOAT32, budget)
+        rows = [model.layout.output_rows[model.output_names[k]][0] for k in expectation.outputs]
+        weight, bias = model.network.output
+        self._read_out = ReadOut(model.network.final_norm, Affine(weight[rows], bias[rows]))
+        self._closed: set[Kind] = set()
+        self._tried: set[Letters] = set()
+        self._work = 0  # pairs of cells, as a measure of time that is the same in every run
+
+    @property
+    def goal(self) -> float:
+        """The greatest length that may still be closed."""
+        return min(self._longest, self.doubt[0] - 1 if self.doubt else math.inf)
+
+    def run(self) -> None:
+        """Return when `safe` has reached `goal`."""
+        efforts = self._efforts()
+        self._pass(next(efforts), scouting=True)
+        while self.safe < self.goal:
+            self._pass(next(efforts), scouting=False)
+
+    def _efforts(self) -> Iterator[Effort]:
+        if not any(block.heads for block in self._model.network.blocks[1:]):
+            yield Effort(branchings=self._settings.first_branchings)
+            while True:
+                yield Effort(branchings=math.inf)
+        yield Effort()
+        # Which kind of refinement a model needs is not known, so they share the work equally.
+        ways = [(Effort(k) for k in count(2, 2)), (Effort(2, k) for k in count(1))]
+        spent = [0] * len(ways)
+        while True:
+            way, before = spent.index(min(spent)), self._work
+            yield next(ways[way])
+            spent[way] += self._work - before + 1
+
+    def _pass(self, effort: Effort, scouting: bool) -> None:
+        """Go through windows of lengths until one stays open.
+
+        When `scouting`, go on beyond it for a while, since longer cells may propose a wrong word.
+        """
+        settings, start = self._settings, self.safe
+        while start == self.safe or (scouting and start < settings.scouted_length):
+            limit = self._longest if scouting else self.goal
+            if start >= limit:
+                return
+            end = int(min(limit, max(start + settings.first_window, start * settings.growth)))
+            self._window(start, end, effort, scouting)
+            _log.debug("lengths %d to %d with %s: safe to %d", start + 1, end, effort, self.safe)
+            start = end
+
+    def _window(self, start: int, end: int, effort: Effort, scouting: bool) -> None:
+        budget, partition = self._budget, by_last_letters(effort.memory)
+        trellis = unroll(self._expectation, self._model.layout, end, partition, budget)
+        if self._longest == math.inf and trellis.length.max(initial=0) < end:
+            self._longest = end  # the question is about finitely many words
+        asked = [kind[0] > start and kind not in self._closed for kind in trellis.kinds]
+        trellis = trellis.asking(np.array(asked, bool))
+        if not len(trellis):
+            return self._advance(start, end)
+        layer = last_layer(self._expectation, trellis, self._steps, effort.bisections, budget)
+        trellis, branchings = layer.trellis, effort.branchings
+        self._work += len(trellis) ** 2
+        cells = np.flatnonzero(trellis.wanted.any(axis=1)).tolist()
+        tasks = sorted(_Task(int(trellis.length[cell]), 0, cell) for cell in cells)
+        given_up: list[_Task] = []
+        while tasks and tasks[0].length <= (self._longest if scouting else self.goal):
+            size = min(len(tasks), layer.batch_size(budget))
+            batch = [heapq.heappop(tasks) for _ in range(size)]
+            for task, usable, hints in self._still_open(layer, batch):
+                if branchings > 0 and task.length <= self.goal and hints is not None:
+                    branchings -= 1
+                    for allowed in branches(trellis, usable, hints):
+                        heapq.heappush(
+                            tasks, _Task(task.length, task.depth - 1, task.cell, allowed)
+                        )
+                else:
+                    given_up.append(task)
+            first_open = min((task.length for task in [*tasks[:1], *given_up]), default=end + 1)
+            self._advance(start, first_open - 1)
+            if not scouting and any(task.length <= self.goal for task in given_up):
+                break
+        still_open = {trellis.kinds[task.cell] for task in [*tasks, *given_up]}
+        self._closed |= {trellis.kinds[cell] for cell in cells} - still_open
+        return None
+
+    def _still_open(
+        self, layer: Layer, batch: list[_Task]
+    ) -> Iterator[tuple[_Task, Array, OpenCell | None]]:
+        """The tasks that are not closed, each with its usable cells and, if it has several words,
+        with hints. The most suspect words are replayed on the way."""
+        trellis, cells = layer.trellis, np.array([task.cell for task in batch])
+        allowed = np.ones((len(batch), len(trellis)), bool)
+        for row, task in zip(allowed, batch, strict=True):
+            if task.allowed is not None:
+                row[: len(task.allowed)] = task.allowed
+        usable = trellis.leading_to(cells, allowed)
+        found = self._read_out.open_cells(layer, cells, usable, self._budget)
+        found.sort(key=lambda cell: cell.estimate)
+        for rank, cell in enumerate(found):
+            task, row = batch[cell.row], usable[cell.row]
+            if task.length > self._longest:
+                yield task, row, None
+            elif (path := trellis.only_path(row)) is not None:
+                if not self._is_right(trellis.spelling(path), thoroughly=True):
+                    yield task, row, None
+            else:
+                if rank < self._settings.proposals:
+                    paths = cell.suspects or [trellis.some_path(row)]
+                    for letters in {trellis.spelling(path) for path in paths} - self._tried:
+                        self._is_right(letters, thoroughly=False)
+                yield task, row, cell
+
+    def _is_right(self, letters: Letters, thoroughly: bool) -> bool:
+        self._tried.add(letters)
+        wrong, doubt = self._replayer.replay(letters, thoroughly)
+        if wrong and len(letters) <= self.safe:
+            raise InternalError(f"a closed cell has the word {self._expectation.word(letters)}")
+        if wrong and len(letters) <= self._longest:
+            self.word, self._longest = letters, len(letters) - 1
+            self._progress(self)
+        if doubt and len(letters) <= self.goal:
+            self.doubt = len(letters), doubt
+        return not wrong and not doubt
+
+    def _advance(self, start: int, safe: int) -> None:
+        """Note that the lengths after `start` are closed up to `safe`."""
+        if start <= self.safe < safe:
+            if self.word is not None and len(self.word) <= safe:
+                raise InternalError(f"the cell of {self._expectation.word(self.word)} was closed")
+            self.safe = safe
+            self._progress(self)
