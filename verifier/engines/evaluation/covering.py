@@ -17,7 +17,6 @@ from starfree.languages.blackbox import BlackBox, changed_answer, shown
 from starfree.languages.transformer.network import Array
 from starfree.runtime.budget import Budget
 
-
 _LARGE_BLOCK = 30 * 2**20  # bytes, never touched
 
 
