@@ -13,6 +13,7 @@ from starfree.core.errors import InputError
 from starfree.core.options import READING, Options
 from starfree.inputs.files import Input, load_raw
 from starfree.inputs.raw import RawInput, fetch
+from starfree.inputs.records import origins
 from starfree.languages.spec import Spec
 from starfree.runtime.budget import Budget
 from starfree.service.enums import number_of, word_of
@@ -47,9 +48,13 @@ class WireInput(RawInput):
             return given
         if not isinstance(given, Spec):
             return WireInput(**vars(fetch(given)))
+        if origin := origins.get(given):
+            return WireInput(origin.raw.kind, given.name, origin.raw.content, origin.options)
         if unbound := getattr(given, "unbound", None):  # the check may change its meaning
             return WireInput(given.kind, given.name, given.vocabulary.source.text, unbound.options)
-        return WireInput(given.kind, given.name, given.content(Budget()))
+        # A printed expression names no dialect, and must not be read in that of the request.
+        alone = Options() if given.kind == "re" else None
+        return WireInput(given.kind, given.name, given.content(Budget()), alone)
 
     def opened(self) -> Input:
         """This may take long, and so is a worker's business."""

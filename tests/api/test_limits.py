@@ -3,6 +3,7 @@
 All of this runs in one other process, under the system's caps on CPU time and address space.
 """
 
+from itertools import count as count_from
 import json
 import math
 import multiprocessing
@@ -17,6 +18,7 @@ from safetensors.numpy import save
 
 import starfree
 from starfree.core import input_limits
+from starfree.runtime.budget import on_poll
 from starfree.inputs.kinds import KINDS
 
 ADDRESS_SPACE = 4 * 2**30
@@ -226,3 +228,21 @@ def test_a_conversion_writes_nothing_that_could_not_be_read(to, monkeypatch):
     monkeypatch.setattr(input_limits, "DEFINITIONS", 1)
     with pytest.raises(starfree.Undecided, match="definitions"):
         starfree.convert(source, to)
+
+
+@pytest.mark.parametrize("line", ["\n", " \t\n", "# a comment\n"])
+@pytest.mark.parametrize(
+    ("kind", "end"),
+    [("brasp", "Y(i) := 1"), ("fo", "true"), ("ltl", "a"), ("re", "a"), ("dfa", "0")],
+)
+def test_the_budget_is_polled_over_lines_that_say_nothing(kind, line, end):
+    polls = []
+    for count in (1, 50_000):
+        counter = count_from()
+        token = on_poll.set(counter.__next__)
+        try:
+            starfree.parse(end + "\n" + line * (count * 12 // len(line)), kind)
+        finally:
+            on_poll.reset(token)
+        polls.append(next(counter))
+    assert polls[1] >= polls[0] + 8

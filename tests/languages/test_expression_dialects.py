@@ -9,30 +9,9 @@ from helpers import command, parsed, refusal, seeded, short_texts
 import starfree
 from starfree.fuzz.inputs.expressions import random_expression
 
-ITEMS = [
-    *"aaabA1 .!&~#]}{-",
-    *[
-        r"\d",
-        r"\w",
-        r"\W",
-        r"\s",
-        r"\S",
-        r"\n",
-        r"\.",
-        r"\x61",
-        r"\141",
-        r"\u00e9",
-        r"é",
-        r"\N{SPACE}",
-        r"[ab]",
-        r"[^a]",
-        r"[a-z]",
-        r"[]a]",
-        r"[^\w]",
-        r"[\s1]",
-    ],
-    *[r"[^\S\n]", r"[\x00-a]", r"[A-]", r"{}", r"(?#c)", r"()"],
-]
+ESCAPES = r"\d \w \W \s \S \n \. \x61 \141 \u00e9 é \N{SPACE} {} (?#c) ()"
+CLASSES = r"[ab] [^a] [a-z] []a] [^\w] [\s1] [^\S\n] [\x00-a] [A-]"
+ITEMS = [*"aaabA1 .!&~#]}{-", *ESCAPES.split(), *CLASSES.split()]
 ANCHORS = ["^", "$", r"\A", r"\Z", r"\b", r"\B"]
 REPEATS = ["*", "+", "?", "{2}", "{,2}", "{1,}", "{0}", "{1,2}", "{,}", "*?", "+?", "??", "{2}?"]
 GROUPS = ["(", "(?:", "(?i:", "(?s:", "(?m:", "(?x:", "(?-i:"]

@@ -82,7 +82,7 @@ def load_raw(raw: RawInput, given: Mapping[str, object]) -> Spec:
         (spec,) = _bound([parsed], (), options, budget)
     if not isinstance(parsed, Spec):
         spec = replace(cast("Temporal", spec), unbound=parsed)
-    return remember_origin(_narrowed(spec, options), raw)
+    return remember_origin(_narrowed(spec, options), raw, options)
 
 
 def _narrowed(spec: Spec, options: Options) -> Spec:

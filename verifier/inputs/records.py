@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from hashlib import sha256
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from starfree.core.errors import InputError
+from starfree.core.options import Options
 from starfree.inputs.raw import RawInput
 from starfree.languages.spec import Spec
 from starfree.results import InputRecord
@@ -14,13 +16,22 @@ from starfree.runtime.budget import EXHAUSTED, Budget
 
 _PRINTING_SHARE = 0.1  # of the time that is left
 
-# By identity, so that nothing that is derived from a loaded input inherits the digest of its file.
+
+class Origin(NamedTuple):
+    """What `load` or `parse` was given. Reading it again gives the same `Spec`."""
+
+    raw: RawInput
+    options: Options
+
+
+# By identity, so that nothing that is derived from a loaded input inherits its file.
+origins: WeakKeyDictionary[Spec, Origin] = WeakKeyDictionary()
 _digests: WeakKeyDictionary[Spec, str] = WeakKeyDictionary()
 
 
-def remember_origin(spec: Spec, raw: RawInput) -> Spec:
-    """Note that `spec` was loaded from this content."""
-    _digests[spec] = _digest(raw.content)
+def remember_origin(spec: Spec, raw: RawInput, options: Options) -> Spec:
+    """Note that `spec` was loaded from this content, with these options."""
+    origins[spec], _digests[spec] = Origin(raw, options), _digest(raw.content)
     return spec
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from starfree.core.names import quoted
+from starfree.core.names import Namer, quoted
 from starfree.languages.brasp.program import ProgramBase
-from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.headers import unprinted, write_headers
 from starfree.languages.syntax.printing import SIGNS, Notation, prop_atom, symbol_atom, write_term
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
@@ -66,7 +66,10 @@ def write(program: ProgramBase, budget: Budget) -> str:
             body = f"{tie} [{mask}, {term(score)}] {body}"
             body += "" if default is None else f" : {term(default)}"
         lines.append(f"{name}(i) := {body}")
-    if program.named_output is not None:
+    if lost := unprinted(program.vocabulary, symbols):
+        mentions = " | ".join(f"{symbol_atom(symbol, ())}(i)" for symbol in lost)
+        lines.insert(0, f"{Namer([*names, *program.props]).fresh('unused')}(i) := {mentions}")
+    if program.named_output is not None or lost:
         lines.append(f"output {', '.join(program.all_outputs)}")
-    headers = write_headers(program.vocabulary, symbols) + [f"at {program.at}"] * bool(program.at)
+    headers = write_headers(program.vocabulary) + [f"at {program.at}"] * bool(program.at)
     return "\n".join([*headers, ""] * bool(headers) + lines) + "\n"

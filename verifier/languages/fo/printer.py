@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from starfree.core.names import Namer
 from starfree.languages.fo.formula import KEYWORDS, Formula
 from starfree.languages.syntax import printing
-from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.headers import unprinted, write_headers
 from starfree.languages.syntax.printing import SIGNS, Notation, prop_atom, symbol_atom, write_term
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
@@ -52,4 +53,7 @@ def write(formula: Formula, budget: Budget) -> str:
         text = write_term(formula.terms, body, notation, budget)
         lines.append(f"def {name}({', '.join(parameters)}) := {text};")
     sentence = write_term(formula.terms, formula.sentence, notation, budget)
-    return printing.paragraphs(write_headers(formula.vocabulary, symbols), lines, [sentence])
+    if lost := unprinted(formula.vocabulary, symbols):
+        mentions = " | ".join(f"{symbol_atom(symbol, ())}(x)" for symbol in lost)
+        lines.insert(0, f"def {Namer(hiding).fresh('unused')}(x) := {mentions};")
+    return printing.paragraphs(write_headers(formula.vocabulary), lines, [sentence])

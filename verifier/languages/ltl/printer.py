@@ -11,7 +11,7 @@ from starfree.core.names import Namer, quoted, spelled
 from starfree.languages.ltl.dialects import OWN
 from starfree.languages.ltl.formula import HEADERS, SPANS, STEPS, Temporal
 from starfree.languages.syntax import printing
-from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.headers import unprinted, write_headers
 from starfree.languages.syntax.printing import SIGNS, Notation, symbol_atom, write_term
 from starfree.languages.syntax.scanner import CONSTANTS
 from starfree.languages.terms import FALSE, TRUE, TRUTH, Node, Terms
@@ -67,7 +67,10 @@ def write(formula: Temporal, budget: Budget) -> str:
         left_open = {name for name in formula.undeclared & bare if name.islower()}
         kept = tuple(name for name in vocabulary.props if name not in left_open)
         vocabulary = replace(vocabulary, props=kept)
-    headers = [*write_headers(vocabulary, symbols), "dialect starfree", f"at {formula.at}"]
+    if lost := unprinted(vocabulary, symbols):
+        name = Namer([*alphabet, *props, *dict(definitions)]).fresh("unused")
+        lines.insert(0, f"def {name} := {' | '.join(symbol_atom(s, ()) for s in lost)};")
+    headers = [*write_headers(vocabulary), "dialect starfree", f"at {formula.at}"]
     return printing.paragraphs(headers, lines, [body])
 
 

@@ -12,7 +12,7 @@ from starfree.core.names import Namer, quoted
 from starfree.languages.re.expression import HEADERS, POSTFIX, Expression, SymbolClass
 from starfree.languages.re.lookalikes import doubts
 from starfree.languages.re.tokens import is_bare
-from starfree.languages.syntax.headers import write_headers
+from starfree.languages.syntax.headers import unprinted, write_headers
 from starfree.languages.syntax.printing import paragraphs, require_readable
 from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
@@ -55,11 +55,13 @@ def write(expression: Expression, budget: Budget) -> str:
             lines.append(f"def {name} := {made.text};")
             made = _Text(f"<{name}>")
         texts[term] = made
+    if lost := sorted(unprinted(expression.vocabulary, printed)):
+        lines.insert(0, f"def {namer.fresh('unused')} := {_symbol_class(SymbolClass(), lost)};")
     require_readable(len(lines))
     last = texts[expression.root].text
     body = f"({last})" if _HEADER.match(last) else last
     vocabulary = expression.vocabulary
-    headers = write_headers(vocabulary, printed)
+    headers = write_headers(vocabulary)
     text = "\n".join([*lines, body])
     if vocabulary.foreign or any(doubts(text, vocabulary.alphabet or (), budget)):
         headers.append("dialect starfree")

@@ -113,13 +113,22 @@ def distinct(source: Source, items: Iterable[Item], limit: int, what: str) -> tu
     return tuple(names)
 
 
-def write_headers(vocabulary: Vocabulary, printed: Collection[str]) -> list[str]:
-    """The `alphabet` and `props` lines for a text that mentions the `printed` symbols."""
+def write_headers(vocabulary: Vocabulary) -> list[str]:
+    """The `alphabet` and `props` lines. An alphabet that was left open stays so."""
     lines = [f"# {vocabulary.caveat}"] if vocabulary.caveat else []
-    if vocabulary.symbols and (
-        vocabulary.alphabet or vocabulary.implied or set(printed) != set(vocabulary.symbols)
-    ):
+    if vocabulary.alphabet or vocabulary.implied:
         lines.append(" ".join(["alphabet", *map(spelled, vocabulary.symbols)]))
     if vocabulary.props:
         lines.append(" ".join(["props", *map(spelled, vocabulary.props)]))
     return lines
+
+
+def unprinted(vocabulary: Vocabulary, printed: Collection[str]) -> list[str]:
+    """The symbols that a text would lose, since neither a header nor its terms name them.
+
+    A printer mentions them in a definition that is never used. To declare them would close the
+    alphabet, and the text could then no longer be compared with one that has other symbols.
+    """
+    if vocabulary.alphabet or vocabulary.implied:
+        return []
+    return [symbol for symbol in vocabulary.symbols if symbol not in printed]
