@@ -6,6 +6,8 @@ lint:
     - COMMENT_MESSAGE
     - COMMENT_RPC
     - COMMENT_SERVICE
+# Against released.binpb, the interface as last released. At a release, write it anew:
+#   buf build proto --exclude-source-info -o proto/released.binpb
 breaking:
   use:
     - FILE

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from typing import Any, Self
 
 from starfree.api.conversions import TARGETS, Picture
+from starfree.api.sampling import Lengths, Sample, length_range, require_amounts
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.names import checked
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
@@ -18,9 +20,10 @@ from starfree.inputs.kinds import KINDS
 from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_not_input, write_file
 from starfree.languages.spec import Spec
-from starfree.results import Classification, Info, Result, Run
+from starfree.results import Classification, Info, InputRecord, Result, Run
+from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import Budget
-from starfree.service import replies
+from starfree.service import descriptions, replies, traces
 from starfree.service.channel import Channel
 from starfree.service.enums import number_of
 from starfree.service.requests import WireInput, write_input, write_options
@@ -59,9 +62,9 @@ class Client:
         if isinstance(word, str):
             request = pb.RunRequest(text=word and checked(word))
         else:
-            request = pb.RunRequest(letters=replies.write_letters(_word(word)))
+            request = pb.RunRequest(letters=traces.write_letters(_word(word)))
         response = self._ask("Run", request, spec, Options.of(options, LIMITS))
-        return replies.read_trace(_decided(response).trace)
+        return traces.read_trace(_decided(response).trace)
 
     def convert(
         self, spec: Input, to: str, *, verify: bool = False, **options: object
@@ -73,11 +76,40 @@ class Client:
 
     def info(self, spec: Input, **options: object) -> Info:
         response = self._ask("Info", pb.InfoRequest(), spec, Options.of(options, LIMITS))
-        return replies.read_info(response)
+        return descriptions.read_info(response)
 
     def classify(self, spec: Input, **options: object) -> Classification:
         response = self._ask("Classify", pb.ClassifyRequest(), spec, Options.of(options, LIMITS))
-        return replies.read_classification(response)
+        return descriptions.read_classification(response)
+
+    def count(self, spec: Input, length: Lengths, **options: object) -> int:
+        request = pb.CountRequest(lengths=_lengths(length))
+        response = self._ask("Count", request, spec, Options.of(options, LIMITS))
+        return int(Decimal(_decided(response).count))  # `int` refuses very many digits
+
+    def sample(
+        self,
+        spec: Input,
+        length: Lengths,
+        n: int = 1,
+        *,
+        seed: int | None = None,
+        rejected: float = 0.0,
+        next_symbols: bool = False,
+        **options: object,
+    ) -> list[Sample]:
+        require_amounts(n, rejected)
+        if not (seed is None or (isinstance(seed, int) and abs(seed) < 2**64)):
+            raise InputError("a server takes a seed that is a whole number of at most 64 bits")
+        request = pb.SampleRequest(
+            lengths=_lengths(length),
+            count=min(n, 2**64 - 1),
+            seed=seed and abs(seed),  # `random` ignores the sign too
+            rejected=rejected,
+            next_symbols=bool(next_symbols),
+        )
+        response = self._ask("Sample", request, spec, Options.of(options, LIMITS))
+        return list(map(traces.read_sample, _decided(response).words))
 
     def _convert(self, spec: Input, to: str, verify: bool, options: Options) -> str | bytes:
         if to not in TARGETS:
@@ -87,10 +119,10 @@ class Client:
         return response.data or response.text
 
     def _ask(self, method: str, request: Any, spec: Input, options: Options) -> Any:
-        parcel = WireInput.of(spec)
-        request.input.CopyFrom(write_input(parcel))
+        sent = WireInput.of(spec)
+        request.input.CopyFrom(write_input(sent))
         request.options.CopyFrom(write_options(options, LIMITS))
-        return self._channel.call(method, request, {pb.SIDE_LEFT: parcel.name})
+        return self._channel.call(method, request, {pb.SIDE_LEFT: sent.name})
 
     def _decide(
         self,
@@ -104,10 +136,12 @@ class Client:
         if options.emit is not None:
             require_not_input(options.emit, [*inputs, options.assume])
         sides = list(map(WireInput.of, inputs))
+        asked = replace(unanswered(query, options), inputs=tuple(map(_record, inputs, sides)))
         names: dict[int, str] = {pb.SIDE_LEFT + k: side.name for k, side in enumerate(sides)}
         if options.assume is not None:
             assumption = WireInput.of(options.assume)
             names[pb.SIDE_ASSUMPTION] = assumption.name
+            asked = replace(asked, assume=_record(options.assume, assumption))
             options = replace(options, assume=assumption)
         request = pb.CheckRequest(
             query=number_of(pb.Query.DESCRIPTOR, query),
@@ -129,15 +163,12 @@ class Client:
             raise
         if options.emit is not None and response.HasField("emitted"):
             write(options.emit, response.emitted)
-        asked = Result(
-            "unknown",
-            query=query,
-            inputs=tuple(record_of(side, Budget()) for side in sides),
-            assume=options.assume and record_of(options.assume, Budget()),
-            vectors=options.vectors or (),
-            next_symbols=options.next_symbols,
-        )
         return replies.read_result(response, asked)
+
+
+def _record(given: Input, sent: WireInput) -> InputRecord:
+    """A loaded input has the digest of its file, whatever was sent for it."""
+    return record_of(given if isinstance(given, Spec) else sent, Budget())
 
 
 def _follow(tick: Callable[[Result, float], None], stream: Any) -> pb.CheckResponse:
@@ -159,6 +190,11 @@ def _decided(response: Any) -> Any:
     if response.HasField("undecided"):
         raise Undecided(response.undecided)
     return response
+
+
+def _lengths(given: Lengths) -> pb.Lengths:
+    first, last = length_range(given)
+    return pb.Lengths(first=first, last=last)
 
 
 def _word(given: Sequence[str] | Word) -> Word:

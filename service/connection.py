@@ -25,9 +25,6 @@ def connect(
     The token is STARFREE_TOKEN by default. Each of the files implies `tls`: the authority to trust
     instead of the public ones, and this client's own certificate and key.
     """
-    from starfree.service import require_extra
-
-    require_extra()
     from starfree.service.channel import Channel
     from starfree.service.client import Client
 

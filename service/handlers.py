@@ -11,7 +11,8 @@ from typing import Any
 from starfree.core.errors import InputError, Undecided
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.results import Result
-from starfree.runtime.supervisor import Tick, cut_result
+from starfree.results.unfinished import cut_result
+from starfree.runtime.supervisor import Tick
 from starfree.service import jobs
 from starfree.service.calls import Facts
 from starfree.service.enums import word_of
@@ -80,6 +81,12 @@ class Verifier:
     async def Classify(self, request: pb.ClassifyRequest, *_: Any) -> Any:
         return await self._alone(jobs.classify, request, pb.ClassifyResponse())
 
+    async def Count(self, request: pb.CountRequest, *_: Any) -> Any:
+        return await self._alone(jobs.count, request, pb.CountResponse())
+
+    async def Sample(self, request: pb.SampleRequest, *_: Any) -> Any:
+        return await self._alone(jobs.sample, request, pb.SampleResponse())
+
     async def _alone(self, method: jobs.Method, request: Any, blank: Any) -> Any:
         """A request about one input. At a limit, the answer is the last draft or else `blank`."""
         given = read_input(request.input, pb.SIDE_LEFT)
@@ -117,7 +124,7 @@ class Verifier:
         try:
             response = job.result()
         except Undecided as stop:
-            result = cut_result(job.draft, options, str(stop), job.seconds)
+            result = cut_result(job.draft, query, options, str(stop), job.seconds)
             response = write_result(result, request.traces)
         if response.verdict == pb.VERDICT_UNKNOWN:
             response.notes.extend(

@@ -9,19 +9,20 @@ import gc
 import signal
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from starfree.api import classification, conversions, inspection
+from starfree.api import classification, conversions, inspection, sampling
 from starfree.api.checks import equivalent
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
 from starfree.inputs.files import Input
 from starfree.inputs.kinds import KINDS
 from starfree.runtime.budget import Budget
-from starfree.service import replies
+from starfree.service import descriptions, replies, traces
 from starfree.service.enums import word_of
-from starfree.service.requests import WireInput, legible
+from starfree.service.requests import WireInput, legible, require_known
 from starfree.v1 import verifier_pb2 as pb
 
 Report: TypeAlias = Callable[[Any], None]
@@ -40,7 +41,7 @@ def warm_up(_: Report) -> None:
 
 
 def check(
-    query: str, inputs: Sequence[WireInput], options: Options, traces: bool, report: Report
+    query: str, inputs: Sequence[WireInput], options: Options, with_traces: bool, report: Report
 ) -> pb.CheckResponse:
     """An emitted file is reported at once, and so outlasts a worker that is killed."""
     from starfree.api.procedure import Check
@@ -48,7 +49,7 @@ def check(
     if isinstance(options.assume, WireInput):
         options = replace(options, assume=options.assume.opened())
     procedure = Check(query, options, report, lambda _, content: report(content))
-    return replies.write_result(procedure.decide([given.opened() for given in inputs]), traces)
+    return replies.write_result(procedure.decide([given.opened() for given in inputs]), with_traces)
 
 
 def alone(method: Method, request: Any, given: WireInput, options: Options, report: Report) -> Any:
@@ -59,9 +60,9 @@ def alone(method: Method, request: Any, given: WireInput, options: Options, repo
 def run(request: pb.RunRequest, given: Input, options: Options, _: Report) -> pb.RunResponse:
     if request.WhichOneof("word") is None:
         raise InputError("the word is missing", 'give text or letters; "" is the empty word')
-    word = request.text if request.HasField("text") else replies.read_letters(request.letters)
+    word = request.text if request.HasField("text") else traces.read_letters(request.letters)
     evaluated = inspection.run(given, word, **options.keywords(LIMITS))
-    return pb.RunResponse(trace=replies.write_trace(evaluated))
+    return pb.RunResponse(trace=traces.write_trace(evaluated))
 
 
 def convert(
@@ -78,12 +79,39 @@ def convert(
 
 
 def info(_: pb.InfoRequest, given: Input, options: Options, report: Report) -> pb.InfoResponse:
-    write = replies.write_info
+    write = descriptions.write_info
     return write(inspection.describe(given, options, lambda draft: report(write(draft))))
 
 
 def classify(
     _: pb.ClassifyRequest, given: Input, options: Options, report: Report
 ) -> pb.ClassifyResponse:
-    write = replies.write_classification
+    write = descriptions.write_classification
     return write(classification.examine(given, options, lambda draft: report(write(draft))))
+
+
+def count(request: pb.CountRequest, given: Input, options: Options, _: Report) -> pb.CountResponse:
+    number = sampling.count(given, _lengths(request), **options.keywords(LIMITS))
+    return pb.CountResponse(count=str(Decimal(number)))  # `str` refuses a very large int
+
+
+def sample(
+    request: pb.SampleRequest, given: Input, options: Options, _: Report
+) -> pb.SampleResponse:
+    words = sampling.sample(
+        given,
+        _lengths(request),
+        request.count,
+        seed=replies.optional(request, "seed"),
+        rejected=request.rejected,
+        next_symbols=request.next_symbols,
+        **options.keywords(LIMITS),
+    )
+    return pb.SampleResponse(words=map(traces.write_sample, words))
+
+
+def _lengths(request: pb.CountRequest | pb.SampleRequest) -> tuple[int, int]:
+    if not request.HasField("lengths"):
+        raise InputError("the lengths are missing", "give the first and the last")
+    require_known(request.lengths)
+    return request.lengths.first, request.lengths.last

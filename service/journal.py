@@ -7,12 +7,13 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from starfree.core.errors import InputError
-from starfree.service import require_extra
 
 if TYPE_CHECKING:
+    from prometheus_client import Metric
+
     from starfree.service.pool import Pool
 
 log = logging.getLogger("starfree.service")
@@ -41,7 +42,6 @@ class Journal:
     @contextmanager
     def published(self, pool: Pool, host: str, port: int) -> Iterator[int]:
         """Serve the metrics over HTTP, on the port that this gives."""
-        require_extra("prometheus_client")
         from prometheus_client import start_http_server
 
         self._metrics = _Metrics(pool)
@@ -50,6 +50,9 @@ class Journal:
         except OSError as error:
             message = f"cannot serve metrics on port {port}: {str(error.strerror).lower()}"
             raise InputError(message) from None
+        # Always Prometheus's own format: OpenMetrics forbids a counter's name without its suffix.
+        app: Any = server.get_app()
+        server.set_app(lambda request, respond: app(request | {"HTTP_ACCEPT": ""}, respond))
         with server:
             try:
                 yield server.server_port
@@ -58,6 +61,8 @@ class Journal:
 
 
 class _Metrics:
+    """A Prometheus registry, and the metrics in it."""
+
     def __init__(self, pool: Pool) -> None:
         from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -79,10 +84,19 @@ class _Metrics:
         for name, text, read in (
             ("workers", "Jobs that can run at a time", lambda: pool.workers),
             ("workers_busy", "Jobs that run", lambda: pool.busy),
-            ("workers_replaced", "Workers that have been replaced", lambda: pool.replaced),
             ("queued", "Jobs that wait", lambda: max(0, pool.admitted - pool.busy)),
         ):
             Gauge(f"starfree_{name}", text, registry=registry).set_function(read)
+        self._pool = pool
+        registry.register(self)
+
+    def collect(self) -> Iterator[Metric]:
+        """The count of replaced workers: as a counter, and under its name without `_total`."""
+        from prometheus_client.core import CounterMetricFamily, UnknownMetricFamily
+
+        name, text = "starfree_workers_replaced", "Workers that have been replaced"
+        yield CounterMetricFamily(name, text, self._pool.replaced)
+        yield UnknownMetricFamily(name, text, self._pool.replaced)
 
 
 def _value(text: str) -> str:

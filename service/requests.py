@@ -63,16 +63,16 @@ class WireInput(RawInput):
         return load_raw(self, self.load_options.keywords(READING))
 
 
-def write_input(parcel: WireInput) -> pb.Input:
-    message = pb.Input(kind=number_of(pb.Kind.DESCRIPTOR, parcel.kind), name=legible(parcel.name))
-    if isinstance(parcel.content, bytes):
-        message.data = parcel.content
-    elif parcel.content == legible(parcel.content):
-        message.text = parcel.content
+def write_input(given: WireInput) -> pb.Input:
+    message = pb.Input(kind=number_of(pb.Kind.DESCRIPTOR, given.kind), name=legible(given.name))
+    if isinstance(given.content, bytes):
+        message.data = given.content
+    elif given.content == legible(given.content):
+        message.text = given.content
     else:
-        message.data = parcel.content.encode(errors="surrogatepass")  # for the reader to point at
-    if parcel.load_options is not None:
-        message.load_options.CopyFrom(write_options(parcel.load_options, READING))
+        message.data = given.content.encode(errors="surrogatepass")  # for the reader to point at
+    if given.load_options is not None:
+        message.load_options.CopyFrom(write_options(given.load_options, READING))
     return message
 
 
@@ -98,8 +98,6 @@ def write_options(options: Options, group: int) -> pb.Options:
     """Each option goes in the field of its name. The limits are always sent."""
     values: dict[str, Any] = {}
     for name, value in options.keywords(group).items():
-        if name not in pb.Options.DESCRIPTOR.fields_by_name and not value:
-            continue
         field = pb.Options.DESCRIPTOR.fields_by_name[name]
         if value is None or (value == getattr(Options, name) and not field.has_presence):
             continue

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from starfree.core.errors import InputError
 from starfree.core.options import Options
@@ -22,6 +21,7 @@ from starfree.service.calls import SERVICE, Calls
 from starfree.service.handlers import Verifier
 from starfree.service.journal import Journal, log
 from starfree.service.pool import Pool
+from starfree.service.reflection import enable_reflection
 from starfree.service.requests import MESSAGE_BYTES
 
 _OPTIONS = {
@@ -38,6 +38,8 @@ _FLUSH_SECONDS = 2.0  # for the last answers to leave
 
 @dataclass(frozen=True)
 class Settings:
+    """What the flags of `starfree serve` say."""
+
     access: Access
     port: int
     metrics_port: int | None
@@ -62,8 +64,7 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     server.add_generic_rpc_handlers([calls.handler()])
     health_pb2_grpc.add_HealthServicer_to_server(probes, server)
     await probes.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-    services = (SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME)
-    reflection.enable_server_reflection(services, server)
+    enable_reflection(server, (SERVICE.full_name, health.SERVICE_NAME))
     lines = [f"listening on {join_address(access.ip, _bind(server, access, settings.port))}"]
     async with AsyncExitStack() as stack:
         if settings.metrics_port is not None:

@@ -5,6 +5,7 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
+from hashlib import sha256
 from pathlib import Path
 
 import grpc
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 from generators import random_pair
 from google.rpc import status_pb2
+from grpc_reflection.v1alpha import reflection_pb2
 from helpers import EXAMPLES, ROOT, command, needs, parsed, refusal, seeded, tool
 from safetensors.numpy import save
 from servers import EASY, HARD_SAT, PATIENCE, check, eventually, serving, text
@@ -20,11 +22,13 @@ import starfree
 from starfree.api.conversions import TARGETS
 from starfree.core.options import DIALECTS, ENGINES, EQUIVALENCE, Options
 from starfree.engines.emit import _FORMATS
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.service.requests import WireInput, read_options, write_options
 from starfree.v1 import verifier_pb2 as pb
 
 DYCK, BUG, FORMULA = "dyck2.brasp", "dyck2_bug.brasp", "dyck2.fo"
+COPY = "brasp:alphabet a b\nOut(i) := token(i)"
+PREVIOUS = 'brasp:alphabet a b\nOut(i) := rightmost [j<i, 1] token(j) : "a"'
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +85,9 @@ SAMPLES = {
     "assume": WireInput("fo", "rule", "true"),
     "emit": "question.aig",
     "vectors": "P,Q=R",
+    "tokens": "a,-,-,BOS",
+    "arithmetic": "float32",
+    "next_symbols": True,
 }
 
 
@@ -97,7 +104,7 @@ def test_every_option_travels():
 @pytest.mark.parametrize(
     ("enum", "words"),
     [
-        (pb.Kind, KINDS),
+        (pb.Kind, INPUT_KINDS),
         (pb.Target, TARGETS),
         (pb.Engine, ENGINES),
         (pb.Dialect, DIALECTS),
@@ -135,6 +142,14 @@ def test_every_choice_travels(enum, words):
         ("convert", [DYCK, "fo"], {"verify": True}),
         ("convert", [DYCK, "dot"], {}),
         ("convert", [DYCK, "transformer"], {}),
+        ("equivalent", ["dyck2.safetensors", BUG], {}),
+        ("equivalent", [COPY, PREVIOUS], {}),
+        ("equivalent", [COPY, COPY], {}),
+        ("run", [PREVIOUS, "abb"], {}),
+        ("run", ["dyck2.safetensors", "llr"], {}),
+        ("count", [DYCK, "1..40"], {}),
+        ("sample", [DYCK, (1, 12), 20], {"seed": -3, "rejected": 0.5, "next_symbols": True}),
+        ("sample", ["ltl:p U q", 3, 5], {"seed": 0}),
     ],
 )
 def test_the_same_answers(client, method, arguments, options):
@@ -161,6 +176,9 @@ def test_the_same_answers(client, method, arguments, options):
         ("run", [DYCK, "l{r"], {}),
         ("run", [DYCK, ""], {}),
         ("run", [DYCK, 5], {}),
+        ("count", [DYCK, "9..1"], {}),
+        ("sample", [DYCK, 3], {}),
+        ("sample", [DYCK, 4, -1], {}),
         ("convert", [DYCK, "pdf"], {}),
         ("convert", [DYCK, "dot"], {"verify": True}),
     ],
@@ -189,6 +207,39 @@ def test_loaded_inputs_keep_what_they_were_loaded_with(client):
     ]:
         question = ("equivalent", left, right)
         assert view(client, *question, **options) == view(starfree, *question, **options)
+
+
+def test_a_count_may_have_any_size(client):
+    assert client.count("re:(a|b)*", 20_000) == 2**20_000
+
+
+def test_any_client_is_told_what_was_proved(server):
+    response = server.stub.Check(check("re:a*", "re:a*", assume=text("re", "a+")))
+    assert (response.query, response.version) == (pb.QUERY_EQUIV, starfree.__version__)
+    records = [(r.name, r.kind, r.sha256) for r in (*response.inputs, response.assume)]
+    assert records == [
+        (f"<{side}>", pb.KIND_RE, sha256(content).hexdigest())
+        for side, content in (("left", b"a*"), ("right", b"a*"), ("assumption", b"a+"))
+    ]
+
+
+@pytest.mark.parametrize("version", ["v1", "v1alpha"])
+def test_both_versions_of_reflection(server, version):
+    name = f"grpc.reflection.{version}.ServerReflection"
+    ask = server.channel.stream_stream(
+        f"/{name}/ServerReflectionInfo",
+        reflection_pb2.ServerReflectionRequest.SerializeToString,
+        reflection_pb2.ServerReflectionResponse.FromString,
+    )
+    questions = [{"list_services": ""}, {"file_containing_symbol": name}]
+    listed, described = ask(reflection_pb2.ServerReflectionRequest(**q) for q in questions)
+    assert name in [service.name for service in listed.list_services_response.service]
+    assert described.HasField("file_descriptor_response")
+
+
+def test_replaced_workers_are_a_counter(server):
+    assert "# TYPE starfree_workers_replaced_total counter" in server.metrics()
+    assert "# TYPE starfree_workers_replaced gauge" not in server.metrics()
 
 
 def test_a_very_long_error_is_cut_and_still_arrives(client):

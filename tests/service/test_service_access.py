@@ -172,15 +172,6 @@ def test_a_server_that_is_not_there(tmp_path):
     assert done.stdout.endswith("999 with an error\n")
 
 
-@pytest.mark.parametrize(
-    "arguments", [["serve", "--port", "0"], ["empty", "fo:false", "--remote", "unused"]]
-)
-def test_the_extra_is_not_installed(arguments):
-    script = "import sys, starfree.cli as c; sys.modules['grpc'] = None; sys.exit(c.main())"
-    done = tool(sys.executable, "-c", script, *arguments)
-    assert (done.returncode, "starfree[service]" in done.stderr) == (2, True)
-
-
 def test_local_commands_do_not_import_grpc():
     script = "import sys, starfree.cli.gate; print({'grpc', 'google'} & set(sys.modules))"
     assert tool(sys.executable, "-c", script).stdout == "set()\n"

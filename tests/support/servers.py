@@ -83,11 +83,14 @@ class Server:
     def log(self):
         return (self.folder / "log").read_text()
 
-    def metric(self, name):
+    def metrics(self):
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
             self._metrics
         ) as page:
-            lines = page.read().decode().splitlines()
+            return page.read().decode().splitlines()
+
+    def metric(self, name):
+        lines = self.metrics()
         return sum(float(line.split()[-1]) for line in lines if line.rpartition(" ")[0] == name)
 
     def health(self, service=""):

@@ -19,6 +19,7 @@ from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_not_input, write_file
 from starfree.languages.spec import Spec
 from starfree.results import Context, Counterexample, Result, Run, Side
+from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 
 _REPLAY_GRACE = 0.25  # seconds that a replay gets even when the time is up
@@ -41,13 +42,7 @@ class Check:
         self._write = write  # the emitted question
         self._budget = Budget(options.timeout, options.memory)
         self._doubt: str | None = None  # why a proof by the engines would not be enough
-        self._draft = Result(
-            "unknown",
-            max_length=options.max_length,
-            query=query,
-            vectors=options.vectors or (),
-            next_symbols=options.next_symbols,
-        )
+        self._draft = unanswered(query, options)
 
     def decide(self, inputs: Sequence[Input]) -> Result:
         try:

@@ -75,10 +75,7 @@ def sample(
     length. Half of the rejected ones are one edit away from an accepted word, where that is easy.
     """
     settings = Options.of(options, LIMITS)
-    if type(n) is not int or n < 0:
-        raise InputError("the number of words must be a whole number, 0 or more")
-    if not isinstance(rejected, int | float) or not 0 <= rejected <= 1:
-        raise InputError("the fraction of rejected words must be a number from 0 to 1")
+    require_amounts(n, rejected)
     with Budget(settings.timeout, settings.memory) as budget:
         source = read_alone(spec, settings, budget)
         lengths = _lengths(length, source)
@@ -99,8 +96,15 @@ def sample(
         return samples
 
 
-def _lengths(given: Lengths, spec: Spec) -> range:
-    """The lengths that were asked for, less 0 if the input has no verdict on the empty word."""
+def require_amounts(n: int, rejected: float) -> None:
+    if type(n) is not int or n < 0:
+        raise InputError("the number of words must be a whole number, 0 or more")
+    if not isinstance(rejected, int | float) or not 0 <= rejected <= 1:
+        raise InputError("the fraction of rejected words must be a number from 0 to 1")
+
+
+def length_range(given: Lengths) -> tuple[int, int]:
+    """The first and the last of the lengths that were asked for."""
     ends: Sequence[object] = [given]
     if isinstance(given, str) and re.fullmatch(r"[0-9]{1,18}(\.\.[0-9]{1,18})?", given):
         ends = list(map(int, given.split("..")))
@@ -114,6 +118,12 @@ def _lengths(given: Lengths, spec: Spec) -> range:
     first, last = numbers[0], numbers[-1]
     if last > input_limits.NUMBER:
         raise InputError(f"the limit for a length is {input_limits.NUMBER:,}")
+    return first, last
+
+
+def _lengths(given: Lengths, spec: Spec) -> range:
+    """The lengths that were asked for, less 0 if the input has no verdict on the empty word."""
+    first, last = length_range(given)
     if spec.longest is not None and last > spec.longest:
         raise InputError(f"there is no verdict beyond length {spec.longest}", path=spec.name)
     if last == 0:

@@ -23,7 +23,7 @@ from starfree.inputs.kinds import INPUT_KINDS, require_extension
 from starfree.inputs.raw import STANDARD_INPUT, RawInput, read_stream
 from starfree.inputs.writing import require_not_input
 from starfree.results import Classification, Info, Result, Run
-from starfree.runtime.supervisor import cut_result
+from starfree.results.unfinished import cut_result
 
 if TYPE_CHECKING:
     from starfree.service.client import Client
@@ -80,7 +80,7 @@ class Command:
         if isinstance(draft, Info | Classification):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
         if self._name in ("equiv", "subset", "empty"):
-            return self._verdict(cut_result(draft, self.options, reason, seconds))
+            return self._verdict(cut_result(draft, self._name, self.options, reason, seconds))
         if self._arguments.json:
             unanswered = dict.fromkeys(_ANSWERS[self._name])
             return Outcome(UNDECIDED, json.dumps({**unanswered, "reason": reason}) + "\n")

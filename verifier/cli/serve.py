@@ -11,12 +11,10 @@ from argparse import Namespace
 from starfree.cli.outcome import YES, Outcome
 from starfree.core.options import CHECKS, Options
 from starfree.runtime.cores import cores
-from starfree.service import require_extra
 
 
 def serve(arguments: Namespace) -> Outcome:
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # workers are spawned
-    require_extra("grpc_health.v1.health", "grpc_reflection.v1alpha.reflection")
     from starfree.service import server
     from starfree.service.access import Access
     from starfree.service.credentials import TOKEN_VARIABLE

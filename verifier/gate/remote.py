@@ -63,7 +63,7 @@ class Servers(Pool):
             content = self._client._convert(given, task.compile, False, options)
             compiled = RawInput(task.compile, task.compiled_name, content)
             budget = Budget(options.timeout)
-            source = read(given, options, budget)
+            source = task.source(budget)
             flaw = task.flaw(source, read(compiled, Options(), budget), budget)
             inputs = (given, compiled)
             if source.kind == "ltl":  # beside its conversion, its text could be read in another way

@@ -14,11 +14,12 @@ from starfree.gate.entry import Entry
 from starfree.inputs.files import Input, load_raw, read
 from starfree.inputs.kinds import KINDS
 from starfree.inputs.raw import RawInput, fetch
+from starfree.inputs.records import remember_origin
 from starfree.languages.spec import Spec
 from starfree.results import Result
+from starfree.results.unfinished import cut_result
 from starfree.runtime.budget import Budget
 from starfree.runtime.protocol import portable
-from starfree.runtime.supervisor import cut_result
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Task:
         flaw = None
         if self.compile is not None:
             budget = Budget(self.options.timeout, self.options.memory)
-            source = read(self.inputs[0], self.options, budget)
+            source = self.source(budget)
             compiled = self._round_trip(source, self.compile, budget)
             inputs = (source, compiled)
             flaw = self.flaw(source, compiled, budget)
@@ -77,7 +78,13 @@ class Task:
 
     def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
         draft = draft or Answer()
-        return replace(draft, result=cut_result(draft.result, self.options, reason, seconds))
+        return replace(
+            draft, result=cut_result(draft.result, self.query, self.options, reason, seconds)
+        )
+
+    def source(self, budget: Budget) -> Spec:
+        """The input that is compiled. A result gives it the digest of its file."""
+        return remember_origin(read(self.inputs[0], self.options, budget), self.inputs[0])
 
     @property
     def compiled_name(self) -> str:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from starfree.core.errors import Undecided
 from starfree.core.options import Options
-from starfree.results import Result
 from starfree.runtime.address_space import is_capped
 from starfree.runtime.budget import EXHAUSTED, why
 from starfree.runtime.job import Job, WorkerDied
@@ -47,10 +45,3 @@ def settle(job: Job[Answer], cut_short: CutShort[Answer], tick: Tick) -> Answer:
         else:
             raise
     return cut_short(job.draft, reason, job.seconds)
-
-
-def cut_result(draft: Result | None, options: Options, reason: str, seconds: float) -> Result:
-    """What a check comes to when it is ended from outside."""
-    if draft is None:
-        draft = Result("unknown", max_length=options.max_length)
-    return replace(draft, reason=reason if draft.verdict == "unknown" else None, seconds=seconds)

@@ -2,8 +2,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable, Mapping as _Mapping
-from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -16,6 +15,7 @@ class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     KIND_RE: _ClassVar[Kind]
     KIND_DFA: _ClassVar[Kind]
     KIND_TRANSFORMER: _ClassVar[Kind]
+    KIND_ONNX: _ClassVar[Kind]
 
 class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -24,6 +24,13 @@ class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ENGINE_BOUNDED: _ClassVar[Engine]
     ENGINE_AUTOMATON: _ClassVar[Engine]
     ENGINE_INDUCTION: _ClassVar[Engine]
+    ENGINE_EVALUATION: _ClassVar[Engine]
+    ENGINE_ENCLOSURE: _ClassVar[Engine]
+
+class Arithmetic(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ARITHMETIC_UNSPECIFIED: _ClassVar[Arithmetic]
+    ARITHMETIC_FLOAT32: _ClassVar[Arithmetic]
 
 class At(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -44,6 +51,8 @@ class Dialect(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     DIALECT_LTLF2DFA: _ClassVar[Dialect]
     DIALECT_BLACK: _ClassVar[Dialect]
     DIALECT_PAPER: _ClassVar[Dialect]
+    DIALECT_TEXTBOOK: _ClassVar[Dialect]
+    DIALECT_PYTHON: _ClassVar[Dialect]
 
 class Emit(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -95,11 +104,16 @@ KIND_LTL: Kind
 KIND_RE: Kind
 KIND_DFA: Kind
 KIND_TRANSFORMER: Kind
+KIND_ONNX: Kind
 ENGINE_UNSPECIFIED: Engine
 ENGINE_AUTO: Engine
 ENGINE_BOUNDED: Engine
 ENGINE_AUTOMATON: Engine
 ENGINE_INDUCTION: Engine
+ENGINE_EVALUATION: Engine
+ENGINE_ENCLOSURE: Engine
+ARITHMETIC_UNSPECIFIED: Arithmetic
+ARITHMETIC_FLOAT32: Arithmetic
 AT_UNSPECIFIED: At
 AT_FIRST: At
 AT_LAST: At
@@ -111,6 +125,8 @@ DIALECT_SPOT: Dialect
 DIALECT_LTLF2DFA: Dialect
 DIALECT_BLACK: Dialect
 DIALECT_PAPER: Dialect
+DIALECT_TEXTBOOK: Dialect
+DIALECT_PYTHON: Dialect
 EMIT_UNSPECIFIED: Emit
 EMIT_CNF: Emit
 EMIT_SMT2: Emit
@@ -164,12 +180,13 @@ class VectorPair(_message.Message):
     def __init__(self, left: _Optional[str] = ..., right: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("alphabet", "props", "at", "next", "dialect", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "vectors")
+    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "arithmetic", "vectors", "next_symbols")
     ALPHABET_FIELD_NUMBER: _ClassVar[int]
     PROPS_FIELD_NUMBER: _ClassVar[int]
     AT_FIELD_NUMBER: _ClassVar[int]
     NEXT_FIELD_NUMBER: _ClassVar[int]
     DIALECT_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
@@ -182,12 +199,15 @@ class Options(_message.Message):
     MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
     ASSUME_FIELD_NUMBER: _ClassVar[int]
     EMIT_FIELD_NUMBER: _ClassVar[int]
+    ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
     alphabet: _containers.RepeatedScalarFieldContainer[str]
     props: _containers.RepeatedScalarFieldContainer[str]
     at: At
     next: Next
     dialect: Dialect
+    tokens: _containers.RepeatedScalarFieldContainer[str]
     timeout: float
     memory: float
     engine: Engine
@@ -200,8 +220,10 @@ class Options(_message.Message):
     max_length: int
     assume: Input
     emit: Emit
+    arithmetic: Arithmetic
     vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
-    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: _Optional[bool] = ..., jobs: _Optional[int] = ..., verbose: _Optional[bool] = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: _Optional[bool] = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ...) -> None: ...
+    next_symbols: bool
+    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ...) -> None: ...
 
 class CheckRequest(_message.Message):
     __slots__ = ("query", "left", "right", "options", "traces")
@@ -215,7 +237,7 @@ class CheckRequest(_message.Message):
     right: Input
     options: Options
     traces: bool
-    def __init__(self, query: _Optional[_Union[Query, str]] = ..., left: _Optional[_Union[Input, _Mapping]] = ..., right: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., traces: _Optional[bool] = ...) -> None: ...
+    def __init__(self, query: _Optional[_Union[Query, str]] = ..., left: _Optional[_Union[Input, _Mapping]] = ..., right: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., traces: bool = ...) -> None: ...
 
 class Letter(_message.Message):
     __slots__ = ("symbol", "props")
@@ -232,14 +254,16 @@ class Word(_message.Message):
     def __init__(self, letters: _Optional[_Iterable[_Union[Letter, _Mapping]]] = ...) -> None: ...
 
 class Trace(_message.Message):
-    __slots__ = ("accepted", "word", "bos", "eos", "vectors", "heads")
+    __slots__ = ("accepted", "word", "bos", "eos", "vectors", "heads", "margins", "output")
     class Vector(_message.Message):
-        __slots__ = ("name", "values")
+        __slots__ = ("name", "values", "categories")
         NAME_FIELD_NUMBER: _ClassVar[int]
         VALUES_FIELD_NUMBER: _ClassVar[int]
+        CATEGORIES_FIELD_NUMBER: _ClassVar[int]
         name: str
         values: str
-        def __init__(self, name: _Optional[str] = ..., values: _Optional[str] = ...) -> None: ...
+        categories: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, name: _Optional[str] = ..., values: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ...) -> None: ...
     class Head(_message.Message):
         __slots__ = ("name", "attends")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -247,22 +271,33 @@ class Trace(_message.Message):
         name: str
         attends: _containers.RepeatedScalarFieldContainer[int]
         def __init__(self, name: _Optional[str] = ..., attends: _Optional[_Iterable[int]] = ...) -> None: ...
+    class Margin(_message.Message):
+        __slots__ = ("name", "logits")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        LOGITS_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        logits: _containers.RepeatedScalarFieldContainer[float]
+        def __init__(self, name: _Optional[str] = ..., logits: _Optional[_Iterable[float]] = ...) -> None: ...
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     WORD_FIELD_NUMBER: _ClassVar[int]
     BOS_FIELD_NUMBER: _ClassVar[int]
     EOS_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
     HEADS_FIELD_NUMBER: _ClassVar[int]
+    MARGINS_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
     accepted: bool
     word: Word
     bos: bool
     eos: bool
     vectors: _containers.RepeatedCompositeFieldContainer[Trace.Vector]
     heads: _containers.RepeatedCompositeFieldContainer[Trace.Head]
-    def __init__(self, accepted: _Optional[bool] = ..., word: _Optional[_Union[Word, _Mapping]] = ..., bos: _Optional[bool] = ..., eos: _Optional[bool] = ..., vectors: _Optional[_Iterable[_Union[Trace.Vector, _Mapping]]] = ..., heads: _Optional[_Iterable[_Union[Trace.Head, _Mapping]]] = ...) -> None: ...
+    margins: _containers.RepeatedCompositeFieldContainer[Trace.Margin]
+    output: str
+    def __init__(self, accepted: bool = ..., word: _Optional[_Union[Word, _Mapping]] = ..., bos: bool = ..., eos: bool = ..., vectors: _Optional[_Iterable[_Union[Trace.Vector, _Mapping]]] = ..., heads: _Optional[_Iterable[_Union[Trace.Head, _Mapping]]] = ..., margins: _Optional[_Iterable[_Union[Trace.Margin, _Mapping]]] = ..., output: _Optional[str] = ...) -> None: ...
 
 class Counterexample(_message.Message):
-    __slots__ = ("word", "text", "accepted_by", "shortest", "replayed", "vector", "position", "traces")
+    __slots__ = ("word", "text", "accepted_by", "shortest", "replayed", "vector", "position", "traces", "margin", "values")
     WORD_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     ACCEPTED_BY_FIELD_NUMBER: _ClassVar[int]
@@ -271,6 +306,8 @@ class Counterexample(_message.Message):
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
     TRACES_FIELD_NUMBER: _ClassVar[int]
+    MARGIN_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
     word: Word
     text: str
     accepted_by: Side
@@ -279,7 +316,19 @@ class Counterexample(_message.Message):
     vector: str
     position: int
     traces: _containers.RepeatedCompositeFieldContainer[Trace]
-    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., text: _Optional[str] = ..., accepted_by: _Optional[_Union[Side, str]] = ..., shortest: _Optional[bool] = ..., replayed: _Optional[bool] = ..., vector: _Optional[str] = ..., position: _Optional[int] = ..., traces: _Optional[_Iterable[_Union[Trace, _Mapping]]] = ...) -> None: ...
+    margin: float
+    values: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., text: _Optional[str] = ..., accepted_by: _Optional[_Union[Side, str]] = ..., shortest: bool = ..., replayed: bool = ..., vector: _Optional[str] = ..., position: _Optional[int] = ..., traces: _Optional[_Iterable[_Union[Trace, _Mapping]]] = ..., margin: _Optional[float] = ..., values: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class InputRecord(_message.Message):
+    __slots__ = ("name", "kind", "sha256")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    kind: Kind
+    sha256: str
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., sha256: _Optional[str] = ...) -> None: ...
 
 class Signature(_message.Message):
     __slots__ = ("alphabet", "props")
@@ -290,7 +339,7 @@ class Signature(_message.Message):
     def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckResponse(_message.Message):
-    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted")
+    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted", "query", "version", "inputs", "assume", "vectors", "next_symbols", "semantics")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     COUNTEREXAMPLE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -303,6 +352,13 @@ class CheckResponse(_message.Message):
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     EMITTED_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    ASSUME_FIELD_NUMBER: _ClassVar[int]
+    VECTORS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    SEMANTICS_FIELD_NUMBER: _ClassVar[int]
     verdict: Verdict
     counterexample: Counterexample
     reason: str
@@ -315,7 +371,14 @@ class CheckResponse(_message.Message):
     seconds: float
     notes: _containers.RepeatedScalarFieldContainer[str]
     emitted: bytes
-    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: _Optional[bool] = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ...) -> None: ...
+    query: Query
+    version: str
+    inputs: _containers.RepeatedCompositeFieldContainer[InputRecord]
+    assume: InputRecord
+    vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
+    next_symbols: bool
+    semantics: str
+    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: bool = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ..., query: _Optional[_Union[Query, str]] = ..., version: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[InputRecord, _Mapping]]] = ..., assume: _Optional[_Union[InputRecord, _Mapping]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ..., semantics: _Optional[str] = ...) -> None: ...
 
 class WatchCheckRequest(_message.Message):
     __slots__ = ("check",)
@@ -417,7 +480,7 @@ class ConvertRequest(_message.Message):
     to: Target
     options: Options
     verify: bool
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: _Optional[bool] = ...) -> None: ...
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ...) -> None: ...
 
 class ConvertResponse(_message.Message):
     __slots__ = ("text", "data", "undecided", "notes")
@@ -455,7 +518,7 @@ class Facts(_message.Message):
     attention_depth: int
     quantifier_depth: int
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., empty_word: _Optional[bool] = ..., size: _Optional[int] = ..., attention_depth: _Optional[int] = ..., quantifier_depth: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, kind: _Optional[_Union[Kind, str]] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., empty_word: bool = ..., size: _Optional[int] = ..., attention_depth: _Optional[int] = ..., quantifier_depth: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InfoResponse(_message.Message):
     __slots__ = ("facts", "states", "undecided")
@@ -499,7 +562,7 @@ class Membership(_message.Message):
     WITNESS_FIELD_NUMBER: _ClassVar[int]
     member: bool
     witness: Witness
-    def __init__(self, member: _Optional[bool] = ..., witness: _Optional[_Union[Witness, _Mapping]] = ...) -> None: ...
+    def __init__(self, member: bool = ..., witness: _Optional[_Union[Witness, _Mapping]] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
     __slots__ = ("signature", "star_free", "stutter_invariant", "ac0", "modulus", "undecided", "notes")
@@ -518,3 +581,88 @@ class ClassifyResponse(_message.Message):
     undecided: str
     notes: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, signature: _Optional[_Union[Signature, _Mapping]] = ..., star_free: _Optional[_Union[Membership, _Mapping]] = ..., stutter_invariant: _Optional[_Union[Membership, _Mapping]] = ..., ac0: _Optional[_Union[Membership, _Mapping]] = ..., modulus: _Optional[int] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Lengths(_message.Message):
+    __slots__ = ("first", "last")
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    first: int
+    last: int
+    def __init__(self, first: _Optional[int] = ..., last: _Optional[int] = ...) -> None: ...
+
+class CountRequest(_message.Message):
+    __slots__ = ("input", "lengths", "options")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    lengths: Lengths
+    options: Options
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., lengths: _Optional[_Union[Lengths, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class CountResponse(_message.Message):
+    __slots__ = ("count", "undecided")
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    count: str
+    undecided: str
+    def __init__(self, count: _Optional[str] = ..., undecided: _Optional[str] = ...) -> None: ...
+
+class SampleRequest(_message.Message):
+    __slots__ = ("input", "lengths", "options", "count", "seed", "rejected", "next_symbols")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_FIELD_NUMBER: _ClassVar[int]
+    NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    lengths: Lengths
+    options: Options
+    count: int
+    seed: int
+    rejected: float
+    next_symbols: bool
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., lengths: _Optional[_Union[Lengths, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., rejected: _Optional[float] = ..., next_symbols: bool = ...) -> None: ...
+
+class SampledWord(_message.Message):
+    __slots__ = ("word", "accepted", "next_symbols")
+    class Legal(_message.Message):
+        __slots__ = ("symbols",)
+        SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+        symbols: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, symbols: _Optional[_Iterable[str]] = ...) -> None: ...
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    word: Word
+    accepted: bool
+    next_symbols: _containers.RepeatedCompositeFieldContainer[SampledWord.Legal]
+    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., accepted: bool = ..., next_symbols: _Optional[_Iterable[_Union[SampledWord.Legal, _Mapping]]] = ...) -> None: ...
+
+class SampleResponse(_message.Message):
+    __slots__ = ("words", "undecided")
+    WORDS_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    words: _containers.RepeatedCompositeFieldContainer[SampledWord]
+    undecided: str
+    def __init__(self, words: _Optional[_Iterable[_Union[SampledWord, _Mapping]]] = ..., undecided: _Optional[str] = ...) -> None: ...
+
+class SimplifyRequest(_message.Message):
+    __slots__ = ("input", "options")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    input: Input
+    options: Options
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+
+class SimplifyResponse(_message.Message):
+    __slots__ = ("text", "undecided", "notes")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    undecided: str
+    notes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, text: _Optional[str] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -5,7 +5,7 @@ import warnings
 
 from starfree.v1 import verifier_pb2 as starfree_dot_v1_dot_verifier__pb2
 
-GRPC_GENERATED_VERSION = '1.86.0'
+GRPC_GENERATED_VERSION = '1.71.0'
 GRPC_VERSION = grpc.__version__
 _version_not_supported = False
 
@@ -18,14 +18,14 @@ except ImportError:
 if _version_not_supported:
     raise RuntimeError(
         f'The grpc package installed is at version {GRPC_VERSION},'
-        + ' but the generated code in starfree/v1/verifier_pb2_grpc.py depends on'
+        + f' but the generated code in starfree/v1/verifier_pb2_grpc.py depends on'
         + f' grpcio>={GRPC_GENERATED_VERSION}.'
         + f' Please upgrade your grpc module to grpcio>={GRPC_GENERATED_VERSION}'
         + f' or downgrade your generated code using grpcio-tools<={GRPC_VERSION}.'
     )
 
 
-class VerifierServiceStub:
+class VerifierServiceStub(object):
     """Decides questions about the languages that inputs accept.
 
     A request holds all that is needed to answer it, and the server keeps nothing. So every call
@@ -89,9 +89,24 @@ class VerifierServiceStub:
                 request_serializer=starfree_dot_v1_dot_verifier__pb2.ClassifyRequest.SerializeToString,
                 response_deserializer=starfree_dot_v1_dot_verifier__pb2.ClassifyResponse.FromString,
                 _registered_method=True)
+        self.Count = channel.unary_unary(
+                '/starfree.v1.VerifierService/Count',
+                request_serializer=starfree_dot_v1_dot_verifier__pb2.CountRequest.SerializeToString,
+                response_deserializer=starfree_dot_v1_dot_verifier__pb2.CountResponse.FromString,
+                _registered_method=True)
+        self.Sample = channel.unary_unary(
+                '/starfree.v1.VerifierService/Sample',
+                request_serializer=starfree_dot_v1_dot_verifier__pb2.SampleRequest.SerializeToString,
+                response_deserializer=starfree_dot_v1_dot_verifier__pb2.SampleResponse.FromString,
+                _registered_method=True)
+        self.Simplify = channel.unary_unary(
+                '/starfree.v1.VerifierService/Simplify',
+                request_serializer=starfree_dot_v1_dot_verifier__pb2.SimplifyRequest.SerializeToString,
+                response_deserializer=starfree_dot_v1_dot_verifier__pb2.SimplifyResponse.FromString,
+                _registered_method=True)
 
 
-class VerifierServiceServicer:
+class VerifierServiceServicer(object):
     """Decides questions about the languages that inputs accept.
 
     A request holds all that is needed to answer it, and the server keeps nothing. So every call
@@ -164,6 +179,27 @@ class VerifierServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Count(self, request, context):
+        """Counts the accepted words of some lengths, exactly.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Sample(self, request, context):
+        """Draws random words of an input's language, and words outside it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Simplify(self, request, context):
+        """Makes a B-RASP program smaller, and proves the result equal to it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VerifierServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -202,6 +238,21 @@ def add_VerifierServiceServicer_to_server(servicer, server):
                     request_deserializer=starfree_dot_v1_dot_verifier__pb2.ClassifyRequest.FromString,
                     response_serializer=starfree_dot_v1_dot_verifier__pb2.ClassifyResponse.SerializeToString,
             ),
+            'Count': grpc.unary_unary_rpc_method_handler(
+                    servicer.Count,
+                    request_deserializer=starfree_dot_v1_dot_verifier__pb2.CountRequest.FromString,
+                    response_serializer=starfree_dot_v1_dot_verifier__pb2.CountResponse.SerializeToString,
+            ),
+            'Sample': grpc.unary_unary_rpc_method_handler(
+                    servicer.Sample,
+                    request_deserializer=starfree_dot_v1_dot_verifier__pb2.SampleRequest.FromString,
+                    response_serializer=starfree_dot_v1_dot_verifier__pb2.SampleResponse.SerializeToString,
+            ),
+            'Simplify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Simplify,
+                    request_deserializer=starfree_dot_v1_dot_verifier__pb2.SimplifyRequest.FromString,
+                    response_serializer=starfree_dot_v1_dot_verifier__pb2.SimplifyResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'starfree.v1.VerifierService', rpc_method_handlers)
@@ -210,7 +261,7 @@ def add_VerifierServiceServicer_to_server(servicer, server):
 
 
  # This class is part of an EXPERIMENTAL API.
-class VerifierService:
+class VerifierService(object):
     """Decides questions about the languages that inputs accept.
 
     A request holds all that is needed to answer it, and the server keeps nothing. So every call
@@ -412,6 +463,87 @@ class VerifierService:
             '/starfree.v1.VerifierService/Classify',
             starfree_dot_v1_dot_verifier__pb2.ClassifyRequest.SerializeToString,
             starfree_dot_v1_dot_verifier__pb2.ClassifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Count(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/starfree.v1.VerifierService/Count',
+            starfree_dot_v1_dot_verifier__pb2.CountRequest.SerializeToString,
+            starfree_dot_v1_dot_verifier__pb2.CountResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Sample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/starfree.v1.VerifierService/Sample',
+            starfree_dot_v1_dot_verifier__pb2.SampleRequest.SerializeToString,
+            starfree_dot_v1_dot_verifier__pb2.SampleResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Simplify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/starfree.v1.VerifierService/Simplify',
+            starfree_dot_v1_dot_verifier__pb2.SimplifyRequest.SerializeToString,
+            starfree_dot_v1_dot_verifier__pb2.SimplifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

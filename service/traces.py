@@ -1,0 +1,66 @@
+"""Words, runs and samples as messages, and back."""
+
+from __future__ import annotations
+
+from starfree.api.sampling import Sample
+from starfree.core.words import Word
+from starfree.results import (
+    Run,
+)
+from starfree.service.requests import legible
+from starfree.v1 import verifier_pb2 as pb
+
+
+def write_letters(word: Word) -> pb.Word:
+    letters = zip(word.symbols, word.props, strict=True)
+    return pb.Word(letters=[pb.Letter(symbol=symbol, props=props) for symbol, props in letters])
+
+
+def read_letters(message: pb.Word) -> Word:
+    letters = message.letters
+    return Word(tuple(at.symbol for at in letters), tuple(tuple(at.props) for at in letters))
+
+
+def write_trace(run: Run, heads: bool = True) -> pb.Trace:
+    top = 1 << (run._bos + len(run.word) + run._eos)
+    trace = pb.Trace(
+        accepted=run.accepted,
+        word=write_letters(run.word),
+        bos=run._bos,
+        eos=run._eos,
+        output=run.output and legible(run.output),
+    )
+    for name, values in run._vectors.items():
+        if isinstance(values, tuple):
+            trace.vectors.add(name=legible(name), categories=values)
+        else:
+            trace.vectors.add(name=legible(name), values=f"{values | top:b}"[:0:-1])
+    for name, targets in run.attention.items() if heads else ():
+        trace.heads.add(name=legible(name), attends=[-1 if k is None else k for k in targets])
+    for name, logits in run.margins.items():
+        trace.margins.add(name=legible(name), logits=logits)
+    return trace
+
+
+def read_trace(message: pb.Trace) -> Run:
+    return Run(
+        message.accepted,
+        read_letters(message.word),
+        {v.name: tuple(v.categories) or int(v.values[::-1] or "0", 2) for v in message.vectors},
+        message.bos,
+        message.eos,
+        {head.name: [None if k < 0 else k for k in head.attends] for head in message.heads},
+        {margin.name: list(margin.logits) for margin in message.margins},
+        message.output if message.HasField("output") else None,
+    )
+
+
+def write_sample(sample: Sample) -> pb.SampledWord:
+    legal = [pb.SampledWord.Legal(symbols=symbols) for symbols in sample.next_symbols or ()]
+    return pb.SampledWord(word=write_letters(sample), accepted=sample.accepted, next_symbols=legal)
+
+
+def read_sample(message: pb.SampledWord) -> Sample:
+    word = read_letters(message.word)
+    legal = tuple(tuple(after.symbols) for after in message.next_symbols)
+    return Sample(word.symbols, word.props, message.accepted, legal or None)
