@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from starfree.fuzz.cases import Case, Side, Trial, file_name
+from starfree.fuzz.inputs.notations import NOTATIONS, Inexpressible
 from starfree.fuzz.inputs.sample import (
     Letters,
     Sample,
@@ -14,6 +16,7 @@ from starfree.fuzz.inputs.sample import (
 )
 from starfree.fuzz.referee import as_word
 from starfree.fuzz.switches import GENERAL
+from starfree.inputs.kinds import require_kind
 from starfree.inputs.raw import RawInput
 
 
@@ -23,6 +26,18 @@ class DrawnSide(NamedTuple):
     sample: Sample
     route: tuple[str, ...] = ()
     declares: bool = True  # its alphabet; if not, the other side does
+    notation: str | None = None  # to write it in, if that can express it
+
+    def file(self, role: str) -> RawInput:
+        if self.notation is not None:
+            extension, write = NOTATIONS[self.notation]
+            with suppress(Inexpressible):
+                content = f"{write(self.sample)}\n".encode()
+                return RawInput(require_kind(extension), role + extension, content)
+        kind, content = self.sample.kind, bytes(self.sample)
+        return RawInput(
+            kind, file_name(role, kind), content if self.declares else content.partition(b"\n")[2]
+        )
 
 
 @dataclass(frozen=True)
@@ -39,13 +54,12 @@ class Draw:
 
     def case(self) -> Case:
         sides = {}
-        for role, (sample, route, declares) in self.sides.items():
+        for role, side in self.sides.items():
+            sample = side.sample
             longest = 8 if sample.kind in ("fo", "transformer") else 24  # the definitions are slow
             words = [w for w in self.words if len(w) <= longest and (w or sample.judges_empty)]
             verdicts = {as_word(word): bool(sample.accepts(word)) for word in words}
-            content = bytes(sample) if declares else bytes(sample).partition(b"\n")[2]
-            file = RawInput(sample.kind, file_name(role, sample.kind), content)
-            sides[role] = Side(file, route, verdicts)
+            sides[role] = Side(side.file(role), side.route, verdicts)
         given = tuple(map(as_word, self.words))
         return Case(self.query, sides, self.options, given, self.switches, self.trials, self.peers)
 
@@ -77,6 +91,7 @@ class Draw:
                 plainer.append(trial._replace(options=_without(trial.options, "solver")))
             yield from (replace(self, trials=spliced(self.trials, k, new)) for new in plainer)
         for role, side in self.sides.items():
+            yield from [self._with(role, side._replace(notation=None))] * bool(side.notation)
             yield from (self._with(role, side._replace(route=less)) for less in _fewer(side.route))
             yield from (self._with(role, side._replace(sample=s)) for s in side.sample.smaller())
         yield from (replace(self, words=less) for less in _fewer(self.words))

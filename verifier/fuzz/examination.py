@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -19,13 +18,14 @@ from starfree.core.words import EMPTY_WORD, Word
 from starfree.fuzz import peers
 from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
 from starfree.fuzz.cases import Case, Side, Trial, file_name
-from starfree.fuzz.referee import Referee, words_over
+from starfree.fuzz.flaws import conversion_flaw, counting_flaw
+from starfree.fuzz.referee import Referee
 from starfree.fuzz.switches import switched
 from starfree.inputs.files import read
 from starfree.inputs.raw import RawInput
 from starfree.languages.spec import Spec
 from starfree.results import Result
-from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.budget import Budget
 from starfree.runtime.supervisor import supervise
 
 _MEGABYTES = 1024
@@ -91,6 +91,7 @@ class _Examination:
         self.record = CaseRecord()
         self._case = case
         self._seconds = seconds
+        self._limits: dict[str, Any] = {"timeout": seconds, "memory": _MEGABYTES}
         self._watch = watch
         self._specs: dict[str, Spec] = {}
 
@@ -103,6 +104,8 @@ class _Examination:
             for kind in side.route:
                 spec = self._converted(role, spec, kind) or spec
             self._specs[role] = spec
+        if self._specs["left"].translatable:
+            self._count(self._specs["left"])
         referee, answers = Referee(case, self._specs), list[Answer]()
         with blaming(self._begin("the evaluators")):
             answers.append(self._answered(referee.answer(self._budget())))
@@ -144,30 +147,40 @@ class _Examination:
 
     def _converted(self, role: str, source: Spec, kind: str) -> Spec | None:
         """The conversion as its file gives it, unless it is rightly refused or meets a limit."""
-        limits: dict[str, Any] = {"timeout": self._seconds, "memory": _MEGABYTES}
+        limits = self._limits
         with blaming(party := self._begin(f"{source.kind} to {kind}")):
             try:
                 with switched(self._case.switches):
                     made = convert(source, kind, **limits)
             except InputError as refusal:
                 classes = classify(source, **limits)
-                fits = {"ltl": classes.star_free, "re": True, "dfa": True}.get(kind, classes.ac0)
+                fits = {"ltl": classes.star_free, "re": True, "dfa": True, "hoa": True}.get(
+                    kind, classes.ac0
+                )
                 if fits:
                     raise Disagreement(party, f"it is refused: {refusal.message}") from None
                 self.record.answered[party] += fits is not None
                 return None
-            assert isinstance(made, Spec)
-            budget = self._budget()
-            file = RawInput(kind, file_name(f"{role}-converted", kind), made.content(budget))
+            budget, name = self._budget(), f"{role}-converted"
+            if isinstance(made, Spec):
+                file = RawInput(kind, file_name(name, kind), made.content(budget))
+            else:
+                file = RawInput("dfa", f"{name}.{kind}", str(made).encode())
             self.record.converted[role] = file
             output = read(file, Options(), budget)
-            if flaw := _flaw(source, output, self._case.words, budget):
+            if flaw := conversion_flaw(source, output, self._case.words, budget):
                 raise Disagreement(party, flaw)
             if self._check("equiv", [source, output], {}).counterexample:
                 raise Disagreement(party, "the output is not equivalent to the input")
             self.record.answered[party] += 1
             return output
         return None
+
+    def _count(self, spec: Spec) -> None:
+        with blaming(party := self._begin("count")):
+            if flaw := counting_flaw(spec, self._budget(), self._limits):
+                raise Disagreement(party, flaw)
+            self.record.answered[party] += 1
 
     def _check(
         self,
@@ -176,7 +189,7 @@ class _Examination:
         options: dict[str, object],
         write: Callable[[str, bytes], None] = lambda *_: None,
     ) -> Result:
-        limits = {"timeout": self._seconds, "memory": _MEGABYTES, "jobs": 1}
+        limits = self._limits | {"jobs": 1}
         return Check(query, Options.of(limits | options, EQUIVALENCE), write=write).decide(sides)
 
     def _decide(
@@ -233,19 +246,3 @@ class _Examination:
                 answers.append(self._answered(answer))
             elif peer == "spot":  # it was not one of its questions
                 self.record.asked[peer] -= 1
-
-
-def _flaw(source: Spec, output: Spec, more: tuple[Word, ...], budget: Budget) -> str | None:
-    """What the evaluators find wrong with a conversion."""
-    if (output.alphabet, output.props) != (source.alphabet, source.props):
-        return "it changes the symbols or the propositions"
-    if source.judges_empty_word and not output.judges_empty_word and output.kind != "ltl":
-        return "it loses the verdict on the empty word"
-    with suppress(*EXHAUSTED):
-        for word in [*words_over(source.alphabet, source.props), *more]:
-            if word or output.judges_empty_word:
-                judged = bool(word) or source.judges_empty_word
-                accepted = judged and source.evaluate(word, budget).accepted
-                if output.evaluate(word, budget).accepted != accepted:
-                    return f'it changes the verdict on "{word}"'
-    return None

@@ -8,7 +8,7 @@ from typing import Any
 from starfree.core.options import SOLVERS
 from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide, props_of, shared_vectors
-from starfree.fuzz.inputs.expressions import random_expression
+from starfree.fuzz.inputs.expressions import SampleExpression, random_tree
 from starfree.fuzz.inputs.formulas import random_formula
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.programs import random_program
@@ -28,6 +28,11 @@ from starfree.inputs.kinds import KINDS
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
 _WEIGHTS = {"brasp": 5, "fo": 2, "ltl": 3, "re": 2, "dfa": 2, "transformer": 1}
+_NOTATIONS = {
+    "re": ["textbook", "python", "nfa", "att"],
+    "dfa": ["nfa", "att"],
+    "ltl": ["past-strict"],
+}
 _SHORT_BOUND = 8
 _ENGINES = ("auto", "bounded", "automaton", "induction")
 
@@ -52,6 +57,7 @@ def random_draw(rng: Random) -> Draw:
     may_be_open = symbols and query != "empty" and left.kind in ("brasp", "fo", "re")
     if may_be_open and rng.random() < 0.15:
         pair[0] = DrawnSide(left, declares=False)
+    pair = [side._replace(notation=_notation(rng, side)) for side in pair]
     rng.shuffle(pair)
     sides = dict(zip(["left", "right"][: 1 + (query != "empty")], pair, strict=False))
     options = _options(rng, query, sides, len(factor))
@@ -72,7 +78,8 @@ def random_sample(rng: Random, kind: str, names: Names) -> Sample:
         case "fo":
             return random_formula(rng, names)
         case "re":
-            return random_expression(rng, names[0], rng.choice([3, 4]), stars=rng.random() < 0.6)
+            depth, stars, boolean = rng.choice([3, 4]), rng.random() < 0.6, rng.random() < 0.6
+            return SampleExpression(names[0], "", random_tree(rng, names[0], depth, stars, boolean))
         case "dfa":
             return random_table(rng, names[0])
         case "transformer":
@@ -118,10 +125,16 @@ def _relative(rng: Random, left: Sample, names: Names, factor: Letters) -> tuple
     return varied_sample(rng, names), False
 
 
+def _notation(rng: Random, side: DrawnSide) -> str | None:
+    choices = _NOTATIONS.get(side.sample.kind) if side.declares else None
+    return rng.choice(choices) if choices and rng.random() < 0.5 else None
+
+
 def random_route(rng: Random, sample: Sample, chance: float) -> tuple[str, ...]:
     """With this chance, one or two kinds to convert the input to."""
     steps = rng.choice([1, 1, 1, 2]) if rng.random() < chance else 0
-    return tuple(rng.choices(_kinds(sample.symbols, sample.props), k=steps))
+    kinds = _kinds(sample.symbols, sample.props)
+    return tuple(rng.choices(kinds + ["hoa"] * ("dfa" in kinds), k=steps))
 
 
 def _options(rng: Random, query: str, sides: dict[str, DrawnSide], long: int) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def _attempt(rng: Random) -> Draw | None:
     sides = {"assume": DrawnSide(varied_sample(rng, names))} if rng.random() < 0.3 else {}
     words = short_words(model, rng.choice([40, 64, 130]))
     words = words[bool(options) or not model.judges_empty :]
-    for assumption, _, _ in sides.values():
+    for assumption in [side.sample for side in sides.values()]:
         words = [w for w in words if not (w or assumption.judges_empty) or assumption.accepts(w)]
     other: Sample
     if not props and rng.random() < 0.35:

@@ -75,7 +75,7 @@ class Referee:
             return self._mispredicts(word, budget)
         left, right = (self._sides[k].evaluate(word, budget) for k in (0, -1))
         if vectors := self._case.options.get("vectors"):
-            return any(_inside(left, name) != _inside(right, name) for name in vectors)
+            return any(inside(left, name) != inside(right, name) for name in vectors)
         if self._case.query == "equiv":
             return left.accepted != right.accepted
         return left.accepted and not (self._case.query == "subset" and right.accepted)
@@ -116,5 +116,6 @@ class Referee:
         return assumption.evaluate(word, budget).accepted
 
 
-def _inside(run: Run, vector: str) -> list[bool]:
+def inside(run: Run, vector: str) -> list[bool | str]:
+    """A vector's values at the positions of the word, without the markers."""
     return run.trace[vector][run._bos :][: len(run.word)]

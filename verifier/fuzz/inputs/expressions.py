@@ -12,7 +12,7 @@ from starfree.fuzz.inputs.sample import Letters, Sample, Term, mutant, simpler, 
 
 _POSTFIX = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _EPSILON, _NOTHING = ("epsilon",), ("class", "", False)
-_ANYTHING = ("not", _NOTHING)
+ANYTHING = ("not", _NOTHING)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class SampleExpression(Sample):
         return replace(self, tree=mutant(rng, self.tree, _places, new))
 
     def trapped(self, rng: Random, factor: Letters) -> Self:
-        trap = ("cat", _ANYTHING, *(("class", symbol, False) for symbol, _ in factor), _ANYTHING)
+        trap = ("cat", ANYTHING, *(("class", symbol, False) for symbol, _ in factor), ANYTHING)
         trees = [("or", self.tree, trap), ("and", self.tree, ("not", trap))]
         return replace(self, tree=rng.choice(trees))
 
@@ -67,7 +67,7 @@ def random_tree(
         if roll < 0.85:
             members = rng.sample(list(symbols), rng.randint(0, len(symbols) - 1))
             return ("class", "".join(members), rng.random() < 0.6)
-        return rng.choice([_EPSILON, _ANYTHING][: 1 + boolean])
+        return rng.choice([_EPSILON, ANYTHING][: 1 + boolean])
     op = rng.choice(
         ["cat"] * 4 + ["or", "or", "repeat", "repeat"] + ["not", "not", "and"] * boolean
     )
