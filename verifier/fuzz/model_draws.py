@@ -12,7 +12,8 @@ from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide
 from starfree.fuzz.generation import random_route, random_switches, varied_sample
 from starfree.fuzz.inputs.fitting import Demands, fitted
-from starfree.fuzz.inputs.models import Model, random_model
+from starfree.fuzz.inputs.models import random_model
+from starfree.fuzz.inputs.real_models import RealModel, random_real_model
 from starfree.fuzz.inputs.sample import Letters, Sample, letters, short_words
 from starfree.fuzz.inputs.tables import SampleDfa, random_table
 from starfree.fuzz.referee import HORIZON
@@ -38,8 +39,8 @@ def random_model_draw(rng: Random) -> Draw:
 def _attempt(rng: Random) -> Draw | None:
     """None if the question turns out to demand nothing of the model."""
     names = symbols, props = rng.choice(_SIGNATURES)
-    real = rng.random() < 0.75
-    model = random_model(rng, real or rng.random() < 0.5, names)
+    real, causal, dense = (rng.random() < chance for chance in (0.8, 0.85, 0.5))
+    model = random_real_model(rng, names, causal) if real else random_model(rng, dense, names)
     options: dict[str, Any] = {"nonempty": True} if rng.random() < 0.5 else {}
     sides = {"assume": DrawnSide(varied_sample(rng, names))} if rng.random() < 0.3 else {}
     words = short_words(model, rng.choice([40, 64, 130]))
@@ -62,16 +63,24 @@ def _attempt(rng: Random) -> Draw | None:
     model, length = fitted(rng, model, outputs)
     options["max_length"] = length + (rng.random() < 0.25)
     pair = [DrawnSide(model), DrawnSide(other, random_route(rng, other, 0.2))]
+    engines = ["auto", "evaluation", "evaluation"]
+    if query != "empty" and "next_symbols" not in options and rng.random() < 0.1:
+        pair[1] = DrawnSide(model.rewritten(rng).mutated(rng))  # no automaton for either side
+    elif real and causal:
+        engines += ["enclosure", "enclosure"]
+    engines += [] if real else ["bounded", "automaton", "induction"]
     roles = ["left", "right"][: 1 + (query != "empty")]
     sides = dict(zip(roles, pair if role == "left" else pair[::-1], strict=False)) | sides
     some = rng.sample(words, min(len(words), 4))
-    tried = tuple(word for word in some if _is_clear(model, word))
-    return Draw(query, sides, options, tried, (), _trials(rng, real), ())
+    tried = tuple(word for word in some if all(_is_clear(s.sample, word) for s in pair))
+    return Draw(query, sides, options, tried, (), _trials(rng, engines), ())
 
 
-def _is_clear(model: Model, word: Letters) -> bool:
+def _is_clear(sample: Sample, word: Letters) -> bool:
     """Whether floats are enough to judge the word by the definitions."""
-    return all(abs(logits[0]) > 1e-6 for logits in model.forward(word)[0])
+    if not isinstance(sample, RealModel):
+        return True
+    return all(abs(logits[0]) > 1e-6 for logits in sample.forward(word)[0])
 
 
 def _next_symbols(dfa: SampleDfa, words: list[Letters], ends: bool) -> dict[str, Demands]:
@@ -83,12 +92,11 @@ def _next_symbols(dfa: SampleDfa, words: list[Letters], ends: bool) -> dict[str,
     return outputs | ({"EOS": {word: dfa.accepts(word) for word in prefixes}} if ends else {})
 
 
-def _trials(rng: Random, real: bool) -> tuple[Trial, ...]:
-    engines = ["auto", "evaluation", "enclosure", "evaluation", "enclosure"]
-    engines += [] if real else ["bounded", "automaton", "induction"]
+def _trials(rng: Random, engines: list[str]) -> tuple[Trial, ...]:
     calls: list[dict[str, Any]] = [{"engine": engine} for engine in engines]
+    running = [engine for engine in engines if engine in ("auto", "evaluation", "enclosure")]
     if rng.random() < 0.2:
-        calls.append({"engine": rng.choice(engines[:3]), "arithmetic": "float32"})
+        calls.append({"engine": rng.choice(running), "arithmetic": "float32"})
     if rng.random() < 0.05:
         calls.append({"engine": rng.choice(engines[:2]), "jobs": 2})
     if rng.random() < 0.15:
