@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from starfree.api.claims import Claim
-from starfree.core.errors import InputError, Undecided, suggestion
+from starfree.core.errors import InputError, suggestion
 from starfree.core.names import spelled
 from starfree.core.options import Options
 from starfree.core.words import Word
-from starfree.engines.interface import Problem
+from starfree.engines.interface import Problem, Track
 from starfree.engines.portfolio.strategy import symbolic_obstacle
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.miter import Vectors, miter
@@ -25,6 +25,7 @@ from starfree.translate.fo_vectors import FormulaVectors
 from starfree.translate.routes import to_brasp
 
 Pairs: TypeAlias = tuple[tuple[str, str], ...]  # a vector of the left side, and one of the right
+_Values: TypeAlias = Collection[str | None]  # that a vector takes; a Boolean one has just None
 
 
 def categorical_pair(problem: Problem) -> Pairs:
@@ -39,7 +40,7 @@ class VectorClaim(Claim):
     """The claim that pairs of vectors agree at every position, markers aside.
 
     The engines are asked whether a miter is empty: one input that accepts the words where some pair
-    differs.
+    differs. A model that has no program is compared track by track instead.
     """
 
     names_vector = True
@@ -51,19 +52,40 @@ class VectorClaim(Claim):
         self._obstacle = symbolic_obstacle(posed, options)
 
     def question(self, budget: Budget) -> Problem:
-        if self._obstacle:
-            raise Undecided(f"vectors are compared through programs, and {self._obstacle}")
         posed, formulas = self._posed, FormulaVectors(budget)
+        names = [[pair[k] for pair in self._pairs] for k in (0, 1)]
+        if self._obstacle:
+            return self._unjoined(names, formulas, budget)
         left, right = (
-            _vectors(self._fitted(side), [pair[k] for pair in self._pairs], formulas, budget)
-            for k, side in enumerate(posed.sides)
+            _vectors(self._fitted(side), own, formulas, budget)
+            for side, own in zip(posed.sides, names, strict=True)
         )
-        for pair, ours, theirs in zip(self._pairs, left.columns, right.columns, strict=True):
-            if (None in ours) != (None in theirs):
-                raise _mixed_types(posed.sides, pair, None in ours)
+        self._require_same_types(left.columns, right.columns)
         joined = formulas.substituted(miter(left, right, budget))
         assumption = posed.assumption and self._for_engines(posed.assumption, budget)
         return replace(posed, query="empty", sides=(joined,), assumption=assumption)
+
+    def _unjoined(
+        self, names: list[list[str]], formulas: FormulaVectors, budget: Budget
+    ) -> Problem:
+        """Without programs there is no miter, and the sides are run one beside the other."""
+        problem = self._posed.map(self._fitted)
+        left, right = (
+            _values(side, own, formulas, budget)
+            for side, own in zip(problem.sides, names, strict=True)
+        )
+        self._require_same_types(left, right)
+        tracks = (
+            (Track(p, value), Track(q, value))
+            for (p, q), values in zip(self._pairs, left, strict=True)
+            for value in values
+        )
+        return replace(problem, tracks=tuple(tracks))
+
+    def _require_same_types(self, left: Sequence[_Values], right: Sequence[_Values]) -> None:
+        for pair, ours, theirs in zip(self._pairs, left, right, strict=True):
+            if (None in ours) != (None in theirs):
+                raise _mixed_types(self._posed.sides, pair, None in ours)
 
     def notes(self, budget: Budget) -> tuple[str, ...]:
         if self._chosen:
@@ -84,6 +106,16 @@ class VectorClaim(Claim):
         if isinstance(ours, str) and isinstance(theirs, str):
             return replace(found, values=(ours, theirs))
         return replace(found, accepted_by="left" if ours else "right")
+
+
+def _values(
+    spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget
+) -> Sequence[_Values]:
+    if not spec.semantics:
+        return _vectors(spec, names, formulas, budget).columns
+    _require(spec, names, spec.all_outputs, "vector")
+    categories = spec.layout.categories if isinstance(spec, Transformer) else {}
+    return [categories.get(name, (None,)) for name in names]
 
 
 def _vectors(spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget) -> Vectors:

@@ -50,7 +50,7 @@ class Expectation:
 def model_of(problem: Problem) -> Spec | None:
     """The input to run, if there is one model for which automata can stand in for all the rest."""
     opaque = {spec for spec in problem.inputs if not spec.translatable}
-    if len(opaque) > 1:
+    if len(opaque) > 1 or problem.tracks:
         return None
     if problem.next_symbols:
         return problem.sides[0] if opaque <= {problem.sides[0]} else None
@@ -60,7 +60,7 @@ def model_of(problem: Problem) -> Spec | None:
 def expectation_of(problem: Problem, budget: Budget, model: Spec | None = None) -> Expectation:
     """`model` is by default `model_of(problem)`. Building the other automata may reach a limit."""
     model = model or model_of(problem)
-    if model is None:
+    if model is None or problem.tracks:
         raise Undecided("this needs one model, and an automaton for each other input")
     letters = letters_of(problem.signature, budget)
     others = [spec for spec in dict.fromkeys(problem.inputs) if spec is not model]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from starfree.core.errors import Limit
 from starfree.core.options import Options
@@ -20,6 +20,13 @@ PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly be
 _FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
 
 
+class Track(NamedTuple):
+    """A Boolean vector, or the positions where a categorical one has this value."""
+
+    name: str
+    value: str | None = None
+
+
 @dataclass(frozen=True)
 class Problem:
     """A claim about the non-empty words: `query` of the sides, where the assumption holds."""
@@ -32,6 +39,9 @@ class Problem:
     # In place of acceptance: after each viable prefix of the right side's language, the left side's
     # outputs name the symbols that may follow. See `engines.expectation`.
     next_symbols: bool = False
+    # In place of acceptance: these tracks of the left and the right side agree at every position.
+    # Only evaluation takes this. Sides that have programs are joined into a miter instead.
+    tracks: tuple[tuple[Track, Track], ...] = ()
 
     @property
     def inputs(self) -> tuple[Spec, ...]:

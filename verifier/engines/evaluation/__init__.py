@@ -36,7 +36,7 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
         question = question_of(problem, options, budget)
     except EXHAUSTED as stop:
         return EngineResult(_NAME).stopped(stop)
-    checker = Checker(question, options.arithmetic is not None, budget)
+    checker = Checker(question, budget)
     with Helpers(checker, (options.jobs or cores()) - 1, budget) as helpers:
         return _Evaluation(checker, helpers, options.bound, budget).run(report)
 

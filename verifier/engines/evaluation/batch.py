@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from starfree.engines.interface import Track
+from starfree.languages.spec import Spec
 from starfree.languages.transformer.network import Array
 from starfree.runtime.budget import Budget
 
@@ -50,10 +53,21 @@ def branches(words: Array) -> Array:
     return differs
 
 
+class Reading(NamedTuple):
+    """What is asked of an input: these tracks, where it is read. With none, whether it accepts."""
+
+    tracks: Sequence[Track] = ()
+    everywhere: bool = False  # at each position of the word instead
+
+    def named(self, model: Spec) -> Sequence[Track]:
+        """A model accepts by its first output."""
+        return self.tracks or [Track(model.output_names[0])]
+
+
 class Outputs(NamedTuple):
     """What an input answers on the cases of a batch."""
 
-    logits: Array  # by case and output: above 0 if the output holds, and below 0 if not
+    logits: Array  # by case, and position and track: above 0 if it holds, and below 0 if not
     sure: Array  # by case: whether the signs are certain, and not only an estimate
 
 

@@ -57,8 +57,8 @@ class Findings:
 class Checker:
     """Judges words, in batches whose size follows the speed of the inputs."""
 
-    def __init__(self, question: Question, float32: bool, budget: Budget) -> None:
-        self.question, self._float32 = question, float32
+    def __init__(self, question: Question, budget: Budget) -> None:
+        self.question = question
         self.counts = Counts(question.successor, question.asked)
         self.positions = budget.configuration.evaluation.first_batch  # in a batch
 
@@ -116,7 +116,7 @@ class Checker:
             return Findings(Failure(letters, left_accepts))
         if failed:
             raise self._contradiction(letters)
-        reason = self.question.float32_doubt(letters, budget) if self._float32 else None
+        reason = self.question.float32_doubt(letters, budget) if self.question.float32 else None
         return Findings(doubt=Doubt(len(letters), reason) if reason else None)
 
     def _contradiction(self, letters: Sequence[int]) -> Error:

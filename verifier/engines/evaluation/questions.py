@@ -12,11 +12,13 @@ import numpy as np
 from starfree.automata.explicit import ExplicitDfa, Letter, letters_of
 from starfree.core.options import Options
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Runner
+from starfree.engines.evaluation.batch import Batch, Reading
 from starfree.engines.evaluation.runners import holding, runner_of, word_of
 from starfree.engines.expectation import OUTSIDE, Expectation, expectation_of
-from starfree.engines.interface import Problem
+from starfree.engines.interface import Problem, Track
+from starfree.languages.spec import Spec
 from starfree.languages.transformer.float32 import float32_doubt
+from starfree.languages.transformer.model import Transformer
 from starfree.languages.transformer.network import Array
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_dfa
@@ -33,27 +35,36 @@ class Margins(NamedTuple):
     sure: Array  # whether its sign is certain
 
 
+class _Automaton(NamedTuple):
+    letters: Sequence[Letter]
+    successor: Array  # by state and letter
+    asked: Array  # by state: whether the problem says anything of the words that end there
+
+
 class Question(ABC):
     """An automaton that says which words are asked about, and the runners that answer.
 
     State 0 stands before the word. The last state, which is also `OUTSIDE`, is a sink.
     """
 
-    _outputs: Sequence[int] = (0,)  # of a model, that are asked about
-
     def __init__(
         self,
         problem: Problem,
-        letters: Sequence[Letter],
-        successor: Array,
-        asked: Array,
-        runners: Sequence[Runner],
+        automaton: _Automaton,
+        readings: Sequence[tuple[Spec, Reading]],
+        options: Options,
+        budget: Budget,
     ) -> None:
-        self.problem, self.letters, self._runners = problem, letters, runners
+        letters, successor, asked = automaton
+        self.problem, self.letters, self._readings = problem, letters, readings
         self.successor: Array = np.vstack([successor, [OUTSIDE] * len(letters)])
         self.asked: Array = np.append(asked, False)
-        self.shares_prefixes = all(runner.shares_prefixes for runner in runners)
-        self.portable = all(runner.portable for runner in runners)
+        self.float32 = options.arithmetic is not None
+        self._runners = [
+            runner_of(spec, letters, reading, self.float32, budget) for spec, reading in readings
+        ]
+        self.shares_prefixes = all(runner.shares_prefixes for runner in self._runners)
+        self.portable = all(runner.portable for runner in self._runners)
 
     def word(self, letters: Sequence[int]) -> Word:
         return word_of(self.letters, letters)
@@ -78,99 +89,100 @@ class Question(ABC):
 
     def float32_doubt(self, letters: Sequence[int], budget: Budget) -> str | None:
         """Why rounding might change what a transformer answers on this word, if it might."""
-        for model in self.problem.transformers:
-            outputs = [model.output_names[k] for k in self._outputs]
-            if reason := float32_doubt(model, self.word(letters), budget, outputs):
-                return reason
+        word = self.word(letters)
+        for spec, reading in self._readings:
+            if isinstance(spec, Transformer):
+                names = list(dict.fromkeys(track.name for track in reading.named(spec)))
+                if reason := float32_doubt(spec, word, budget, names, reading.everywhere):
+                    return reason
         return None
 
     @abstractmethod
     def _margin(self, states: Array, logits: list[Array]) -> Array:
         """By case, from each runner's logits."""
 
-    @abstractmethod
     def replay(self, letters: Sequence[int], budget: Budget) -> bool | None:
         """By the plain evaluators: `left_accepts` if the word is a counterexample, or else None."""
+        state, word, left = 0, self.word(letters), self.problem.sides[0]
+        for letter in letters:
+            state = self.successor[state, letter]
+        answers = [holding(spec, word, reading, budget) for spec, reading in self._readings]
+        logits = [np.where([answer], 1.0, -1.0) for answer in answers]
+        if not self.asked[state] or self._margin(np.array([state]), logits)[0] > 0:
+            return None
+        was_run = self._readings[0][0] is left
+        return answers[0][0] if was_run else left.evaluate(word, budget).accepted
 
 
 class ModelQuestion(Question):
     """One model, against an automaton that says what its outputs must be."""
 
-    def __init__(self, problem: Problem, wanted: Expectation, runner: Runner) -> None:
-        asked = wanted.wanted.any(axis=1)
-        super().__init__(problem, wanted.letters, wanted.successor, asked, [runner])
-        self._expectation, self._outputs = wanted, wanted.outputs
+    def __init__(
+        self, problem: Problem, expectation: Expectation, options: Options, budget: Budget
+    ) -> None:
+        model, self._wanted = expectation.model, expectation.wanted
+        asked = self._wanted.any(axis=1)
+        automaton = _Automaton(expectation.letters, expectation.successor, asked)
+        tracks = [Track(model.output_names[k]) for k in expectation.outputs if problem.next_symbols]
+        super().__init__(problem, automaton, [(model, Reading(tracks))], options, budget)
 
     def _margin(self, states: Array, logits: list[Array]) -> Array:
-        wanted = self._expectation.wanted[states]
+        wanted = self._wanted[states]
         margin: Array = np.where(wanted, wanted * logits[0], np.inf).min(axis=1)
         return margin
 
-    def replay(self, letters: Sequence[int], budget: Budget) -> bool | None:
-        state, word, model = 0, self.word(letters), self._expectation.model
-        for letter in letters:
-            state = self.successor[state, letter]
-        outputs = holding(model, word, self._outputs, budget)
-        for holds, wanted in zip(outputs, self._expectation.wanted[state], strict=True):
-            if wanted == (-1 if holds else 1):
-                left = self.problem.sides[0]
-                return holds if left is model else left.evaluate(word, budget).accepted
-        return None
-
 
 class Comparison(Question):
-    """Every input is run. Only the assumption may have become the automaton."""
+    """Both sides are run. So is the assumption, unless it has become the automaton."""
 
-    def __init__(self, problem: Problem, float32: bool, budget: Budget) -> None:
+    def __init__(self, problem: Problem, options: Options, budget: Budget) -> None:
         letters = letters_of(problem.signature, budget)
-        successor, asked = np.zeros((1, len(letters)), np.int64), np.ones(1, bool)
-        self._inputs = problem.inputs
-        if (assumption := problem.assumption) is not None and not assumption.semantics:
-            try:
-                share = _translation_share(budget)
-                dfa = ExplicitDfa.of(to_dfa(assumption, problem.signature, share), letters, share)
-            except EXHAUSTED as stop:
-                _log.debug("the assumption is run on each word: %s", stop)
-            else:
-                successor, self._inputs = np.array(dfa.rows), problem.sides
-                asked = np.isin(np.arange(len(successor)), list(dfa.final))
-        runners = [runner_of(spec, letters, [0], float32, budget) for spec in self._inputs]
-        super().__init__(problem, letters, successor, asked, runners)
-
-    def _fails(self, accepts: Array) -> Array:
-        """From each input's verdicts."""
-        sides = len(self.problem.sides)
-        fails = np.array(self.problem.fails, bool)[2 * accepts[0] + accepts[sides - 1]]
-        result: Array = fails & accepts[sides:].all(axis=0)
-        return result
+        automaton = _Automaton(letters, np.zeros((1, len(letters)), np.int64), np.ones(1, bool))
+        readings = [
+            (side, Reading([pair[k] for pair in problem.tracks], bool(problem.tracks)))
+            for k, side in enumerate(problem.sides)
+        ]
+        if assumed := _assumed(problem, letters, budget):
+            automaton = assumed
+        elif problem.assumption is not None:
+            readings.append((problem.assumption, Reading()))
+        super().__init__(problem, automaton, readings, options, budget)
 
     def _margin(self, states: Array, logits: list[Array]) -> Array:
-        each = np.array(logits)[:, :, 0]
-        margin: Array = np.abs(each).min(axis=0) * np.where(self._fails(each > 0), -1, 1)
+        sides = len(self.problem.sides)
+        left, right = logits[0], logits[sides - 1]
+        fails = np.array(self.problem.fails)[2 * (left > 0) + (right > 0)]
+        margin: Array = (np.minimum(np.abs(left), np.abs(right)) * (1 - 2 * fails)).min(axis=1)
+        for assumption in logits[sides:]:
+            margin = np.maximum(margin, -assumption[:, 0])
         return margin
-
-    def replay(self, letters: Sequence[int], budget: Budget) -> bool | None:
-        word = self.word(letters)
-        accepts = [spec.evaluate(word, budget).accepted for spec in self._inputs]
-        return accepts[0] if self._fails(np.array(accepts)) else None
 
 
 def question_of(problem: Problem, options: Options, budget: Budget) -> Question:
     """With one model, the other inputs become an automaton, unless that takes long."""
-    float32 = options.arithmetic is not None
-    models = {spec for spec in problem.inputs if spec.semantics}
-    if problem.next_symbols or len(models) == 1:
+    if problem.next_symbols:  # only an automaton knows which prefixes are viable
+        return ModelQuestion(problem, expectation_of(problem, budget), options, budget)
+    if len({spec for spec in problem.inputs if spec.semantics}) == 1:
         try:
-            share = budget if problem.next_symbols else _translation_share(budget)
-            wanted = expectation_of(problem, share)
+            expectation = expectation_of(problem, _translation_share(budget))
         except EXHAUSTED as stop:
-            if problem.next_symbols:  # only an automaton knows which prefixes are viable
-                raise
-            _log.debug("every input is run on each word: %s", stop)
+            _log.debug("the sides are run on each word: %s", stop)
         else:
-            runner = runner_of(wanted.model, wanted.letters, wanted.outputs, float32, budget)
-            return ModelQuestion(problem, wanted, runner)
-    return Comparison(problem, float32, budget)
+            return ModelQuestion(problem, expectation, options, budget)
+    return Comparison(problem, options, budget)
+
+
+def _assumed(problem: Problem, letters: Sequence[Letter], budget: Budget) -> _Automaton | None:
+    if problem.assumption is None or problem.assumption.semantics:
+        return None
+    try:
+        share = _translation_share(budget)
+        dfa = ExplicitDfa.of(to_dfa(problem.assumption, problem.signature, share), letters, share)
+    except EXHAUSTED as stop:
+        _log.debug("the assumption is run on each word: %s", stop)
+        return None
+    accepts = np.isin(np.arange(len(dfa.rows)), list(dfa.final))
+    return _Automaton(letters, np.array(dfa.rows), accepts)
 
 
 def _translation_share(budget: Budget) -> Budget:

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from starfree.automata.explicit import Letter
+from starfree.core.errors import InputError
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Outputs, Runner, signed
+from starfree.engines.evaluation.batch import Batch, Outputs, Reading, Runner, signed
 from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.languages.blackbox import BlackBox, Function
 from starfree.languages.spec import Spec
@@ -18,14 +19,13 @@ from starfree.runtime.budget import Budget
 
 
 def runner_of(
-    spec: Spec, letters: Sequence[Letter], outputs: Sequence[int], float32: bool, budget: Budget
+    spec: Spec, letters: Sequence[Letter], reading: Reading, float32: bool, budget: Budget
 ) -> Runner:
-    """`outputs` are indices into `spec.output_names`. The output 0 is acceptance."""
     if isinstance(spec, BlackBox):
-        return BlackBoxRunner(spec, letters, outputs)
+        return BlackBoxRunner(spec, letters, reading)
     if isinstance(spec, Transformer):
-        return TransformerRunner(spec, letters, outputs, float32, budget)
-    return PlainRunner(spec, letters, outputs)
+        return TransformerRunner(spec, letters, reading, float32, budget)
+    return PlainRunner(spec, letters, reading)
 
 
 def word_of(letters: Sequence[Letter], indices: Sequence[int]) -> Word:
@@ -33,36 +33,45 @@ def word_of(letters: Sequence[Letter], indices: Sequence[int]) -> Word:
     return Word(tuple(c.symbol for c in chosen), tuple(c.props for c in chosen))
 
 
-def holding(spec: Spec, word: Word, outputs: Sequence[int], budget: Budget) -> list[bool]:
-    """Whether each output holds, by the input's own evaluator."""
+def holding(spec: Spec, word: Word, reading: Reading, budget: Budget) -> list[bool]:
+    """A row of `Outputs`, as Booleans, by the input's own evaluator."""
     run = spec.evaluate(word, budget)
-    if list(outputs) == [0] and len(spec.output_names) <= 1:
+    if not reading.tracks:
         return [run.accepted]
-    trace, names = run.trace, [spec.output_names[k] for k in outputs]
-    at = spec.read_at
-    return [trace[name][at] if name in trace else run.margins[name][at] > 0 for name in names]
+    if reading.everywhere:
+        return [
+            run._value(name, position) == (True if value is None else value)
+            for position in range(1, len(word) + 1)
+            for name, value in reading.tracks
+        ]
+    trace, at = run.trace, spec.read_at
+    return [
+        bool(trace[name][at]) if name in trace else run.margins[name][at] > 0
+        for name, _ in reading.tracks
+    ]
 
 
 class PlainRunner(Runner):
     """Any input, one word at a time."""
 
-    def __init__(self, spec: Spec, letters: Sequence[Letter], outputs: Sequence[int]) -> None:
-        self._spec, self._letters, self._outputs = spec, letters, outputs
+    def __init__(self, spec: Spec, letters: Sequence[Letter], reading: Reading) -> None:
+        self._spec, self._letters, self._reading = spec, letters, reading
 
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
         rows = []
         for case in range(len(batch.rows)):
             budget.check()
             word = word_of(self._letters, batch.case(case))
-            rows.append(holding(self._spec, word, self._outputs, budget))
+            rows.append(holding(self._spec, word, self._reading, budget))
         return Outputs(np.where(rows, 1.0, -1.0), np.ones(len(rows), bool))
 
 
 class BlackBoxRunner(Runner):
     """Asks about whole words, since a later symbol may change what is said of a prefix."""
 
-    def __init__(self, model: BlackBox, letters: Sequence[Letter], outputs: Sequence[int]) -> None:
-        self._model, self._outputs = model, list(outputs)
+    def __init__(self, model: BlackBox, letters: Sequence[Letter], reading: Reading) -> None:
+        self._model, self._everywhere = model, reading.everywhere
+        self._outputs = [model.outputs.index(track.name) for track in reading.named(model)]
         self._symbols = [letter.symbol for letter in letters]
         self.portable = not isinstance(model, Function)
 
@@ -77,7 +86,12 @@ class BlackBoxRunner(Runner):
 
     def _ask(self, words: Array, budget: Budget) -> Array:
         logits = self._model.ask(words, self._symbols, budget)
-        return (logits if logits.ndim == 2 else logits[:, -1])[:, self._outputs]
+        if not self._everywhere:
+            return (logits if logits.ndim == 2 else logits[:, -1])[:, self._outputs]
+        if logits.ndim == 2:
+            message = "vectors are compared at every position, and this model answers once a word"
+            raise InputError(message, path=self._model.name)
+        return logits[:, -words.shape[1] :, self._outputs].reshape(len(words), -1)
 
     def _suspects(self, logits: Array, budget: Budget) -> Array:
         """The words to ask about again, in another order and among other neighbours.

@@ -1,0 +1,218 @@
+"""ONNX files: the shapes that are read, and the files that are refused."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from helpers import command, refusal
+
+import starfree
+
+onnx = pytest.importorskip("onnx")
+make = onnx.helper
+INT64, FLOAT = onnx.TensorProto.INT64, onnx.TensorProto.FLOAT
+
+
+def node(op, inputs, output, **attributes):
+    return make.make_node(op, inputs.split(), [output], **attributes)
+
+
+def model(nodes, shape=("batch", "length"), ids=INT64, more_inputs=(), **constants):
+    """From the input `ids` to the output `out`."""
+    graph = make.make_graph(
+        nodes,
+        "test",
+        [make.make_tensor_value_info(name, ids, shape) for name in ("ids", *more_inputs)],
+        [make.make_tensor_value_info("out", FLOAT, None)],
+        [onnx.numpy_helper.from_array(np.asarray(v), name) for name, v in constants.items()],
+    )
+    return make.make_model(graph, opset_imports=[make.make_opsetid("", 17)], ir_version=8)
+
+
+def balance(*tail, table=((0,), (1,), (-0.3,)), **settings):
+    """Over BOS, a, b: a running sum, which says "there is an a" until there are too many b."""
+    nodes = [node("Gather", "table ids", "rows"), node("CumSum", "rows one", "sums")]
+    nodes += tail or [node("Identity", "sums", "out")]
+    return model(nodes, **{"table": np.float32(table), "one": 1, "last": -1} | settings)
+
+
+def load(proto, tokens="BOS,a,b"):
+    return starfree.parse(proto.SerializeToString(), "onnx", tokens=tokens)
+
+
+LAST = node("Gather", "sums last", "end", axis=1)
+
+
+@pytest.mark.parametrize(
+    "proto",
+    [
+        balance(),
+        balance(LAST, node("Identity", "end", "out")),
+        balance(LAST, node("Gather", "end last", "out", axis=1)),
+        balance(ids=onnx.TensorProto.INT32),
+        balance(shape=(3, "length")),
+        balance(shape=None),
+    ],
+    ids=["each position", "batch × 1", "batch", "int32", "fixed batch", "no shape"],
+)
+def test_each_shape_is_read(proto):
+    spec = load(proto)
+    proved = starfree.equivalent(spec, "re:.*a.*", max_length=4)
+    assert (proved.verdict, proved.semantics, proved.empty_word) == (
+        "proved",
+        "as run by onnxruntime",
+        True,
+    )
+    found = starfree.equivalent(spec, "re:.*a.*").counterexample
+    assert ("".join(found.symbols), found.margin) == ("abbbb", pytest.approx(0.2))
+
+
+def test_a_run_has_a_margin_at_each_position():
+    assert starfree.run(load(balance()), "ab").margins == {"accept": pytest.approx([0, 1, 0.7])}
+    without_bos = load(balance(), "-,a,b")
+    assert starfree.run(without_bos, "ba").trace == {"accept": [False, True]}
+    assert "empty word" in refusal(without_bos.accepts, "").message
+
+
+def test_it_is_not_assumed_to_be_causal():
+    """Each position sums what follows, so the last one sees only itself."""
+    nodes = [node("Gather", "table ids", "rows"), node("CumSum", "rows one", "out", reverse=1)]
+    spec = load(model(nodes, table=np.float32([[0], [1], [-2]]), one=1))
+    assert starfree.equivalent(spec, "re:.*a", max_length=5).verdict == "proved"
+    result = starfree.equivalent(spec, "brasp:accept(i) := Q_a(i)", vectors="accept")
+    assert ("".join(result.counterexample.symbols), result.counterexample.position) == ("ab", 1)
+
+
+def test_an_output_for_each_token_predicts_the_next_symbols():
+    table = np.float32([[-1, 1, 0, -1, -1], [1, -1, 0, -1, 1], [0] * 5, [1, -1, 0, -1, 1], [0] * 5])
+    spec = load(model([node("Gather", "table ids", "out")], table=table), "a,b,-,BOS,EOS")
+    assert starfree.equivalent(spec, "re:(ab)*", next_symbols=True, max_length=30)
+    found = starfree.equivalent(spec, "re:(ab){0,3}", next_symbols=True).counterexample
+    assert (found.length, found.vector) == (6, "a")
+    assert (spec.accepts("ab"), spec.accepts("a")) == (True, False)
+
+
+def test_it_travels_with_its_tokens(tmp_path):
+    spec = load(balance())
+    assert pickle.loads(pickle.dumps(spec)).accepts("ab")
+    starfree.save(spec, tmp_path / "named.onnx")
+    assert starfree.load(tmp_path / "named.onnx").alphabet == ("a", "b")
+
+
+def test_the_command_and_the_gate(tmp_path):
+    onnx.save(balance(), tmp_path / "m.onnx")
+    done = command("equiv", "m.onnx", "re:.*a.*", "--tokens", "BOS,a,b", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "starfree run m.onnx abbbb --tokens=BOS,a,b" in done.stdout
+    (tmp_path / "starfree.toml").write_text(
+        '[[check]]\nname = "m"\nleft = "m.onnx"\nright = "re:.*a.*"\n'
+        'tokens = ["BOS", "a", "b"]\nmax_length = 4\n'
+    )
+    assert command("gate", cwd=tmp_path).returncode == 0
+
+
+def test_the_service():
+    from servers import serving
+
+    with serving() as server, starfree.connect(server.address) as client:
+        result = client.equivalent(load(balance()), "re:.*a.*")
+    assert (result.counterexample.length, result.inputs[0].kind) == (5, "onnx")
+
+
+def external(tensor, path):
+    path.write_bytes(tensor.raw_data)
+    onnx.external_data_helper.set_external_data(tensor, path.name)
+    tensor.ClearField("raw_data")
+    return tensor
+
+
+@pytest.mark.parametrize("place", ["initializer", "constant", "subgraph", "function"])
+def test_no_other_file_is_opened(place, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    proto = balance()
+    tensor = external(proto.graph.initializer[0], tmp_path / "weights.bin")
+    if place != "initializer":
+        constant = node("Constant", "", "table", value=tensor)
+        del proto.graph.initializer[0]
+        if place == "subgraph":
+            branch = make.make_graph([constant], "branch", [], [])
+            constant = node("If", "one", "table", then_branch=branch, else_branch=branch)
+        elif place == "function":
+            proto.functions.append(make.make_function("own", "T", [], ["table"], [constant], []))
+            constant = node("T", "", "table", domain="own")
+        proto.graph.node.insert(0, constant)
+    assert "lies in another file" in refusal(load, proto).message
+
+
+@pytest.mark.parametrize(
+    ("proto", "message"),
+    [
+        (
+            balance(node("EPContext", "sums", "out", domain="com.microsoft")),
+            "not in the ONNX standard",
+        ),
+        (balance(node("Mine", "sums", "out", domain="custom")), "custom.Mine"),
+        (balance(node("RandomUniformLike", "sums", "out")), "asked again"),
+        (balance(node("Nonsense", "sums", "out")), "onnxruntime cannot load it"),
+        (balance(more_inputs=["mask"]), "ids, mask"),
+        (balance(ids=FLOAT), "not a matrix of integers"),
+        (balance(shape=("length",)), "not a matrix of integers"),
+        (balance(shape=("batch", 8)), "fixed to the length 8"),
+        (balance(table=np.ones((3, 2))), "2 outputs, for the 3 tokens"),
+        (balance(table=np.ones((2, 1))), "fails on words of length 1"),
+        (balance(node("ReduceSum", "sums", "out", keepdims=0)), "has the shape ()"),
+        (balance(node("Unsqueeze", "sums axes", "out"), axes=[0]), "has the shape (1, 2, 2, 1)"),
+        (balance(table=[[0], [1], [np.nan]]), 'NaN on the word "b"'),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_refused(proto, message):
+    error = refusal(load, proto)
+    assert (message in error.message, error.path) == (True, "<onnx>"), error
+
+
+def test_what_is_no_model():
+    whole = balance().SerializeToString()
+    for content in (b"", whole[:-30], b"\xff" * 9):
+        assert "not an ONNX file" in refusal(starfree.parse, content, "onnx", tokens="a").message
+    assert "is not text" in refusal(starfree.empty, "onnx:text").message
+    assert "--tokens" in refusal(starfree.parse, whole, "onnx").hint
+    make.set_model_props(damaged := balance(), {"starfree.tokens": json.dumps(["a", "a"])})
+    assert "damaged" in refusal(load, damaged).message
+
+
+@pytest.mark.parametrize(
+    ("tail", "message"),
+    [
+        ([node("Sqrt", "sums", "out")], "NaN"),
+        ([node("Squeeze", "sums axes", "out")], "has the shape"),
+        ([node("CumSum", "sums zero", "out")], "asked again"),
+    ],
+    ids=["NaN later", "no k", "depends on the batch"],
+)
+def test_an_answer_that_goes_bad_later_gives_no_verdict(tail, message):
+    def check():
+        table = [[1], [1], [-0.3]]
+        starfree.equivalent(
+            load(balance(*tail, table=table, axes=[2], zero=0)), "re:.*", max_length=6
+        )
+
+    assert message in refusal(check).message
+
+
+def test_a_graph_that_never_ends_is_stopped():
+    values = [
+        make.make_tensor_value_info(*pair, None) for pair in [("k", INT64), ("go", 9), ("x", FLOAT)]
+    ]
+    results = [make.make_tensor_value_info(*pair, None) for pair in [("on", 9), ("y", FLOAT)]]
+    body = make.make_graph(
+        [node("Identity", "go", "on"), node("Neg", "x", "y")], "body", values, results
+    )
+    proto = balance(node("Loop", "many true sums", "out", body=body), many=2**62, true=True)
+    from starfree.inputs.raw import RawInput
+
+    result = starfree.empty(
+        RawInput("onnx", "loop", proto.SerializeToString()), tokens="BOS,a,b", timeout=0.3
+    )
+    assert (result.verdict, result.reason) == ("unknown", "the time limit of 0.3 s was reached")
