@@ -8,6 +8,7 @@ import pytest
 from helpers import command, refusal
 
 import starfree
+from starfree.inputs.raw import RawInput
 
 onnx = pytest.importorskip("onnx")
 make = onnx.helper
@@ -185,34 +186,30 @@ def test_what_is_no_model():
 @pytest.mark.parametrize(
     ("tail", "message"),
     [
-        ([node("Sqrt", "sums", "out")], "NaN"),
-        ([node("Squeeze", "sums axes", "out")], "has the shape"),
+        (
+            [node("Sub", "three sums", "rest"), node("Sqrt", "rest", "out")],
+            'NaN on the word "aaaa"',
+        ),
+        ([node("Squeeze", "sums axes", "out")], "has the shape (4, 2) for an input of (4, 2)"),
         ([node("CumSum", "sums zero", "out")], "asked again"),
     ],
-    ids=["NaN later", "no k", "depends on the batch"],
+    ids=["NaN", "no k", "depends on the batch"],
 )
 def test_an_answer_that_goes_bad_later_gives_no_verdict(tail, message):
-    def check():
-        table = [[1], [1], [-0.3]]
-        starfree.equivalent(
-            load(balance(*tail, table=table, axes=[2], zero=0)), "re:.*", max_length=6
-        )
-
-    assert message in refusal(check).message
+    proto = balance(*tail, table=[[1], [0.5]], axes=[2], zero=0, three=np.float32(3.75))
+    error = refusal(starfree.equivalent, load(proto, "a,b"), "re:.*", max_length=6)
+    assert message in error.message
 
 
 def test_a_graph_that_never_ends_is_stopped():
-    values = [
-        make.make_tensor_value_info(*pair, None) for pair in [("k", INT64), ("go", 9), ("x", FLOAT)]
-    ]
-    results = [make.make_tensor_value_info(*pair, None) for pair in [("on", 9), ("y", FLOAT)]]
+    value, true = make.make_tensor_value_info, onnx.TensorProto.BOOL
     body = make.make_graph(
-        [node("Identity", "go", "on"), node("Neg", "x", "y")], "body", values, results
+        [node("Identity", "go", "on"), node("Neg", "x", "y")],
+        "body",
+        [value("k", INT64, []), value("go", true, []), value("x", FLOAT, None)],
+        [value("on", true, []), value("y", FLOAT, None)],
     )
     proto = balance(node("Loop", "many true sums", "out", body=body), many=2**62, true=True)
-    from starfree.inputs.raw import RawInput
-
-    result = starfree.empty(
-        RawInput("onnx", "loop", proto.SerializeToString()), tokens="BOS,a,b", timeout=0.3
-    )
+    raw = RawInput("onnx", "loop", proto.SerializeToString())
+    result = starfree.empty(raw, tokens="BOS,a,b", timeout=0.3)
     assert (result.verdict, result.reason) == ("unknown", "the time limit of 0.3 s was reached")

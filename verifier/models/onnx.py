@@ -136,7 +136,10 @@ def read(name: str, content: str | bytes, options: Options, budget: Budget) -> O
         return replace(model, outputs=(ACCEPT,), columns=(0,), width=1)
     if width != len(tokens):
         message = f"it has {width} outputs, for the {len(tokens)} tokens {listed(set(tokens))}"
-        hint = "a model has one output, or one for each token; of two classes, export the margin"
+        hint = (
+            "the last axis must have one output, or one for each token: export the difference of"
+            " two classes' logits, and keep an axis of size 1 after the positions"
+        )
         raise InputError(message, hint, name)
     named = [k for k, token in enumerate(tokens) if token != UNUSED_TOKEN]
     columns = tuple(sorted(named, key=lambda k: tokens[k] != "EOS"))  # it accepts where it may end

@@ -151,7 +151,7 @@ def test_a_model_as_the_assumption():
     assumed = equivalent(share_of_a(0.3), "re:.*a.*", assume=share_of_a(0.22), max_length=6)
     assert (text(assumed), assumed.counterexample.accepted_by) == ("abbb", "right")
     assert equivalent(share_of_a(0.22), "re:.*", assume=share_of_a(0.3), max_length=3)
-    assert text(starfree.empty("re:.*bb", assume=share_of_a(0.3))) == "abb"
+    assert text(starfree.empty("re:[ab]*bb", assume=share_of_a(0.3))) == "abb"
 
 
 def test_a_specification_whose_automaton_is_out_of_reach(configure):

@@ -99,6 +99,7 @@ def test_sure_signs_are_those_of_the_plain_evaluator(rng, kind, configure):
         assert (logits[case] > 0).tolist() == holding(model, word, reading, budget)
 
 
+@np.errstate(all="ignore")
 def forward(model, words, noise=None):
     embedding = Embedding(model, LETTERS, Budget())
     trie = Trie(embedding.with_markers(words), model.layout.causal, 4)
