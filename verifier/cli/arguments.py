@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import fields
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from starfree.api.conversions import TARGETS
 from starfree.cli.completion import SHELLS
+from starfree.cli.parser import Parser
 from starfree.cli.sampling import add_sampling_arguments
 from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
-from starfree.core.errors import printable
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.core.version import VERSION
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 
 
 class _Usage(NamedTuple):
@@ -66,37 +66,28 @@ def _exit_codes(answers: str) -> str:
     return f"exit codes: {answers}, 2 bad input, 3 undecided"
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        if message.startswith("unrecognized arguments") and " -" not in message:
-            hint = "\nhint: a word or a text with spaces goes in quotes, as in 'a b'"
-        else:
-            hint = f"\nhint: see `{self.prog} --help`"
-        super().error(printable(message) + hint)
-
-
-def command_line() -> argparse.ArgumentParser:
-    parser = _Parser(
+def command_line() -> Parser:
+    parser = Parser(
         prog="starfree",
         description="An equivalence checker for what hard-attention transformers can compute.",
         epilog=_exit_codes("0 proved or accepted, 1 refuted or rejected"),
-        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"starfree {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add_command(
         name: str, summary: str, example: str, codes: str = "", needs: str = "[options]"
-    ) -> argparse.ArgumentParser:
-        return commands.add_parser(
+    ) -> Parser:
+        command = commands.add_parser(
             name,
             usage=f"%(prog)s {needs}",
             help=summary,
             description=summary,
             epilog=f"example: starfree {name} {example}\n{codes}".rstrip(),
             formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
         )
+        parser.commands.append(command)
+        return command
 
     for name, usage in _COMMANDS.items():
         codes = _exit_codes(_ANSWERS.get(name, "0 done"))
@@ -104,7 +95,7 @@ def command_line() -> argparse.ArgumentParser:
         command = add_command(name, usage.summary, usage.example, codes, needs)
         command.set_defaults(group=usage.group, json=False)
         for side in usage.inputs:
-            text = f"a file, or KIND:TEXT, or KIND:- for standard input ({', '.join(KINDS)})"
+            text = f"a file, or KIND:TEXT, or KIND:- for standard input ({', '.join(INPUT_KINDS)})"
             command.add_argument("inputs", metavar=side, action="append", help=text)
         if name == "run":
             command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
@@ -138,7 +129,7 @@ def command_line() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_fuzz_arguments(command: argparse.ArgumentParser) -> None:
+def _add_fuzz_arguments(command: Parser) -> None:
     add = command.add_argument
     add("--seed", type=whole(0, 10**18), metavar="S", help="fixes the cases; random by default")
     add("--seconds", type=whole(0), default=60, metavar="N", help="start cases for so long (60)")
@@ -149,7 +140,7 @@ def _add_fuzz_arguments(command: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print one JSON object")
 
 
-def _add_gate_arguments(command: argparse.ArgumentParser) -> None:
+def _add_gate_arguments(command: Parser) -> None:
     command.add_argument(
         "manifest",
         nargs="?",
@@ -161,7 +152,7 @@ def _add_gate_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler's workers")
 
 
-def _add_options(command: argparse.ArgumentParser, group: int, own_help: dict[str, str]) -> None:
+def _add_options(command: Parser, group: int, own_help: dict[str, str]) -> None:
     for option in fields(Options):
         flag, about = "--" + option.name.replace("_", "-"), option.metadata
         text = own_help.get(option.name, about["help"])

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import argparse
 import re
+
+from starfree.cli.parser import Parser
 
 SHELLS = ("bash", "zsh", "fish")
 
 _FILES = ("A", "B", "FILE", "MANIFEST", "SPEC")
 
 
-def completion(parser: argparse.ArgumentParser, shell: str) -> str:
+def completion(parser: Parser, shell: str) -> str:
     """The parser is changed, and is then good for nothing else."""
     import shtab
 
-    (commands,) = (a for a in parser._actions if isinstance(a, argparse._SubParsersAction))
-    for action in (action for command in commands.choices.values() for action in command._actions):
+    for action in (action for command in parser.commands for action in command.arguments):
         if action.metavar in _FILES or action.metavar == "DIR":
             vars(action)["complete"] = shtab.FILE if action.metavar in _FILES else shtab.DIRECTORY
         elif re.fullmatch(r"\w+(\|\w+)+", str(action.metavar)):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentTypeError
 from collections.abc import Callable
+
+from starfree.cli.parser import Parser
 
 DEFAULT_PORT = 50051
 
 
-def add_remote_arguments(command: ArgumentParser) -> None:
-    add = command.add_argument_group("asking a server").add_argument
+def add_remote_arguments(command: Parser) -> None:
+    add = command.section("asking a server")
     add("--remote", metavar="HOST:PORT", help="or several, with commas between")
     add("--token-file", metavar="FILE", help="its token; STARFREE_TOKEN by default")
     add("--tls", action="store_true", help="use TLS, which each of the next three implies")
@@ -18,13 +20,13 @@ def add_remote_arguments(command: ArgumentParser) -> None:
     add("--tls-key", metavar="FILE", help="and its key")
 
 
-def add_serve_arguments(command: ArgumentParser) -> None:
+def add_serve_arguments(command: Parser) -> None:
     port = whole(0, 2**16 - 1)
     add = command.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
     add("--port", type=port, default=DEFAULT_PORT, help="0 takes a free one (%(default)s)")
     add("--metrics-port", type=port, metavar="PORT", help="also serve Prometheus metrics")
-    add = command.add_argument_group("work").add_argument
+    add = command.section("work")
     add("--workers", type=whole(1, 1024), metavar="N", help="jobs at a time (one for each core)")
     add("--queue", type=whole(0), default=64, metavar="N", help="jobs that may wait (%(default)s)")
     add("--timeout", metavar="SECONDS", help="the most that a job may have (60)")
@@ -37,7 +39,7 @@ def add_serve_arguments(command: ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long calls may go on after SIGTERM (%(default)s)",
     )
-    add = command.add_argument_group("access").add_argument
+    add = command.section("access")
     add("--token-file", metavar="FILE", help="require this token; STARFREE_TOKEN by default")
     add("--tls-cert", metavar="FILE", help="use TLS, with this certificate")
     add("--tls-key", metavar="FILE", help="and its key")
