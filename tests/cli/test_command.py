@@ -81,6 +81,7 @@ def test_a_trace_as_json_has_the_markers():
         ("fo:props p\nexists x. p(x) & Q_up(x)", "brasp:Y(i) := 0"),
         ('fo:exists x. Q_"\'\x1b"(x) & x % 2 = 0', 'fo:exists x. Q_"-"(x) & false'),
         ("fo:forall x. false", "fo:false"),
+        ('fo:# 100% \\c $HOME `é`\n\texists x. Q_"\\\\"(x)\n', "fo:false"),
         ("fo:exists x, y. x < y & Q_\u1100(x) & Q_\u1161(y)", "fo:false"),
         ("fo:alphabet a b long\nexists x, y. x < y", "fo:exists x. Q_long(x)"),
     ],
@@ -90,7 +91,7 @@ def test_the_printed_commands_replay_a_refutation(left, right):
     assert "\x1b" not in said
     prefix = "replay: starfree"
     lines = [line.removeprefix(prefix) for line in said.splitlines() if line.startswith(prefix)]
-    runs = (tool("bash", "-c", f'"$0" -m starfree {line}', sys.executable) for line in lines)
+    runs = (tool("sh", "-c", f'"$0" -m starfree {line}', sys.executable) for line in lines)
     assert [run.returncode for run in runs] == [0, 1]
 
 

@@ -35,7 +35,7 @@ BROKEN = {"left": "dyck2.brasp", "right": "missing.fo"}
 # before it is decided, and one with `# becomes: TEXT` converts to that text.
 SABOTAGE = """
 import os, sys, time
-if "starfree.runtime.child" in sys.orig_argv:
+if "starfree.runtime" in sys.orig_argv:
     import starfree, starfree.api.procedure as checking
     decide, convert = checking.Check.decide, starfree.convert
 

@@ -3,32 +3,34 @@
 from __future__ import annotations
 
 import json
-import sys
+import time
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING
 
 from starfree.api.classification import examine
 from starfree.api.conversions import conversion
 from starfree.api.inspection import describe
 from starfree.api.inspection import run as run_word
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
+from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.sampling import perform_sampling
+from starfree.cli.streams import input_of, is_piped
+from starfree.cli.terminal import Progress
 from starfree.core.errors import InputError, printable
 from starfree.core.options import Options
-from starfree.inputs.files import save
-from starfree.inputs.kinds import INPUT_KINDS, require_extension
-from starfree.inputs.raw import STANDARD_INPUT, RawInput, read_stream
-from starfree.inputs.writing import require_not_input
+from starfree.inputs.files import file_content
+from starfree.inputs.kinds import require_extension
+from starfree.inputs.raw import RawInput
+from starfree.inputs.writing import remove_temporary, require_not_input, temporary_name, write_file
 from starfree.results import Classification, Info, Result, Run
 from starfree.results.unfinished import cut_result
+from starfree.runtime.budget import EXHAUSTED, why
+from starfree.runtime.supervisor import supervise
+from starfree.runtime.threads import within
 
-if TYPE_CHECKING:
-    from starfree.service.client import Client
-
-PartialResult = Result | Info | Classification | None  # the answer so far
+Draft = Result | Info | Classification | None  # the answer so far
 
 _CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
 _ANSWERS = {  # the fields of the JSON that are null if a limit comes before the input is read
@@ -40,20 +42,48 @@ _ANSWERS = {  # the fields of the JSON that are null if a limit comes before the
 
 
 class Command:
+    """A command about one or two inputs. Its work is done in a worker process, or by a server."""
+
     def __init__(self, arguments: Namespace) -> None:
         self._arguments = arguments
         self._name: str = arguments.command
         names = {option.name for option in fields(Options)}
         self._given = {name: value for name, value in vars(arguments).items() if name in names}
         self.options = Options.of(self._given, arguments.group)
-        piped = [text for text in (*arguments.inputs, self.options.assume) if _is_piped(text)]
-        if len(piped) > 1:
+        self._inputs: list[RawInput | str] = arguments.inputs
+        self._temporary = temporary_name()  # of an output file, until it is whole
+        if sum(map(is_piped, (*self._inputs, self.options.assume))) > 1:
             raise InputError("only one input can be read from standard input")
-        self._inputs = [input_of(text) for text in arguments.inputs]
+
+    def outcome(self) -> Outcome:
+        remote, began = is_remote(self._arguments), time.monotonic()
+        try:
+            if any(map(is_piped, (*self._inputs, self.options.assume))):
+                within(self.options.timeout, self._read_standard_input)
+        except EXHAUSTED as stop:
+            return self._cut_short(None, why(stop), time.monotonic() - began)
+        with Progress() as progress:
+
+            def tick(draft: Draft, seconds: float) -> None:
+                progress.show(_state(draft), seconds)
+
+            if remote:
+                with client_of(self._arguments) as client:
+                    result = client._decide(self._name, self._inputs, self.options, tick)
+                return self._verdict(result)
+            try:
+                spent = time.monotonic() - began
+                return supervise(self._perform, self.options, self._cut_short, tick, spent)
+            finally:  # a worker that is killed cannot tidy up
+                if output := getattr(self._arguments, "output", None) or self.options.emit:
+                    remove_temporary(output, self._temporary)
+
+    def _read_standard_input(self) -> None:
+        self._inputs = [input_of(text) for text in self._arguments.inputs]
         if isinstance(self.options.assume, str):
             self.options = replace(self.options, assume=input_of(self.options.assume))
 
-    def perform(self, watch: Callable[[PartialResult], None]) -> Outcome:
+    def _perform(self, watch: Callable[[Draft], None]) -> Outcome:
         if self._name == "run":
             run = run_word(self._inputs[0], self._arguments.word, **self._given)
             return self._shown(run, YES if run.accepted or run.output else NO)
@@ -69,13 +99,13 @@ class Command:
             return self._convert(self._arguments.to, self._arguments.output)
         from starfree.api.procedure import Check
 
-        return self._verdict(Check(self._name, self.options, watch).decide(self._inputs))
+        check = Check(self._name, self.options, watch, self._write)
+        return self._verdict(check.decide(self._inputs))
 
-    def ask(self, client: Client, tick: Callable[[PartialResult, float], None]) -> Outcome:
-        """The outcome of a check, from a server."""
-        return self._verdict(client._decide(self._name, self._inputs, self.options, tick))
+    def _write(self, path: str, content: bytes) -> None:
+        write_file(path, content, self._temporary)
 
-    def cut_short(self, draft: PartialResult, reason: str, seconds: float) -> Outcome:
+    def _cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
         """The outcome when a limit ends the command from outside."""
         if isinstance(draft, Info | Classification):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
@@ -96,7 +126,7 @@ class Command:
         note = "".join(f"note: {printable(note)}\n" for note in notes)
         if output is None:
             return Outcome(YES, str(converted), note)
-        save(converted, output)
+        self._write(output, file_content(converted))
         return Outcome(YES, stderr=note)
 
     def _verdict(self, result: Result) -> Outcome:
@@ -114,14 +144,11 @@ class Command:
         )
 
 
-def _is_piped(text: object) -> bool:
-    return isinstance(text, str) and text.endswith(":-") and text[:-2] in INPUT_KINDS
-
-
-def input_of(text: str) -> RawInput | str:
-    """The text itself, unless it stands for standard input."""
-    if not _is_piped(text):
-        return text
-    if sys.stdin is None:
-        raise InputError("standard input is closed")
-    return RawInput(text[:-2], STANDARD_INPUT, read_stream(sys.stdin.buffer, text[:-2]))
+def _state(draft: Draft) -> str:
+    """How far the work has come, for the line of progress."""
+    if not isinstance(draft, Result) or draft.engine is None:
+        return "working"
+    if draft.verdict == "refuted":  # a server's progress has the length, and not yet the word
+        length = draft.counterexample.length if draft.counterexample else draft.checked_up_to
+        return f"found a counterexample of length {length}"
+    return f"{draft.engine} engine; no counterexample up to length {draft.checked_up_to}"

@@ -8,13 +8,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields, replace
 
-from starfree.cli.commands import input_of
 from starfree.cli.outcome import BAD_INPUT, NO, UNDECIDED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
+from starfree.cli.streams import input_of
 from starfree.cli.terminal import Progress, coloured
 from starfree.core.errors import InputError, printable
-from starfree.core.options import EQUIVALENCE, Options
+from starfree.core.options import EQUIVALENCE, LIMITS, Options
 from starfree.gate import github
 from starfree.gate.cluster import Cluster
 from starfree.gate.entry import Entry
@@ -29,14 +29,18 @@ from starfree.gate.summary import write_summary
 from starfree.inputs.kinds import require_extension
 from starfree.inputs.writing import write_file
 from starfree.runtime.cores import cores
+from starfree.runtime.threads import within
 
+_READING_SECONDS = 2.0  # that reading the manifest may take, however short the checks must be
 _CODES = {"passed": YES, "failed": NO, "error": BAD_INPUT, "undecided": UNDECIDED}
 
 
 def gate(arguments: Namespace) -> Outcome:
     in_actions, manifest, marks = os.environ.get("GITHUB_ACTIONS") == "true", arguments.manifest, ""
     try:
-        reports = _run(_entries(arguments), arguments)
+        timeout = Options.of({"timeout": arguments.timeout}, LIMITS).timeout
+        patience = max(timeout, _READING_SECONDS)  # a manifest or an assumption may come by a pipe
+        reports = _run(within(patience, lambda: _entries(arguments)), arguments)
         outcome = _outcome(reports, arguments)
         if in_actions:
             marks = github.annotate(manifest, reports)

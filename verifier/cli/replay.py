@@ -66,14 +66,17 @@ def _declaring(props: Sequence[str], given: Input) -> Input:
 
 
 def _quoted(argument: str) -> str:
-    """One argument for a shell, on one line, with no control character in it."""
+    """One argument for any POSIX shell, on one line, with no control character in it.
+
+    The shell drops the line feeds at the end of such an argument, which no reader needs.
+    """
     if argument.isprintable():
         return shlex.quote(argument)
-    escaped = (c if c.isprintable() and c not in "\\'" else _escape(c) for c in argument)
-    return f"$'{''.join(escaped)}'"
+    escaped = "".join(c if c.isprintable() and c not in "\\'" else _escape(c) for c in argument)
+    return f"\"$(printf %b '{escaped}')\""
 
 
 def _escape(character: str) -> str:
-    if character in "\n\\'":
-        return "\\" + character.replace("\n", "n")
-    return "".join(f"\\x{byte:02x}" for byte in character.encode("utf-8", "surrogateescape"))
+    if character == "\n":
+        return "\\n"
+    return "".join(f"\\0{byte:03o}" for byte in character.encode("utf-8", "surrogateescape"))

@@ -9,6 +9,7 @@ import time
 from argparse import Namespace
 
 from starfree.cli.outcome import YES, Outcome
+from starfree.core.errors import InputError
 from starfree.core.options import CHECKS, Options
 from starfree.runtime.cores import cores
 
@@ -40,5 +41,12 @@ def serve(arguments: Namespace) -> Outcome:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
     logging.getLogger("starfree").setLevel(logging.INFO)
     os.environ.pop(TOKEN_VARIABLE, None)  # the workers have no need of it
-    asyncio.run(server.serve(settings, lambda text: print(text, flush=True)))
+    asyncio.run(server.serve(settings, _announce))
     return Outcome(YES)
+
+
+def _announce(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        raise InputError(f"cannot write the output: {error}") from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import pickle
+import sys
 import warnings
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -23,7 +24,8 @@ class Cluster(Pool):
     """Runs each task on a thread of a Dask worker, which starts a worker process for it."""
 
     def __init__(self, address: str, jobs: int | None) -> None:
-        self._address, self._jobs = address, jobs
+        super().__init__(jobs or sys.maxsize)
+        self._address = address
         self._client = _connect(address)
         try:
             self.width()
@@ -35,7 +37,7 @@ class Cluster(Pool):
             raise
 
     def width(self) -> int:
-        return min(threads := _threads(self._client, self._address), self._jobs or threads)
+        return min(_threads(self._client, self._address), self._width)
 
     def perform(self, task: Task) -> Answer:
         from starfree.gate.dask_worker import KEY_PREFIX, perform
@@ -50,6 +52,7 @@ class Cluster(Pool):
 
     def close(self) -> None:
         """This releases the tasks, which ends those that still run."""
+        super().close()
         with suppress(Exception):  # the reports stand, whatever has become of the scheduler
             self._client.close(timeout=_CLOSE_SECONDS)
 

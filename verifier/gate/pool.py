@@ -11,6 +11,8 @@ from starfree.gate.task import Answer, Task
 from starfree.runtime.supervisor import settle
 from starfree.runtime.worker import Worker
 
+_ABANDONED = "the check was abandoned"
+
 
 class Pool:
     """Runs each task in a worker process of its own."""
@@ -27,6 +29,10 @@ class Pool:
         """Several threads call this at once, and each waits for its answer."""
         return run_in_worker(task, self._closed.is_set)
 
+    def require_open(self) -> None:
+        if self._closed.is_set():
+            raise InputError(_ABANDONED)
+
     def close(self) -> None:
         """End the tasks that still run."""
         self._closed.set()
@@ -35,10 +41,11 @@ class Pool:
 def run_in_worker(task: Task, is_abandoned: Callable[[], bool]) -> Answer:
     def tick(*_: object) -> None:
         if is_abandoned():
-            raise InputError("the check was abandoned")
+            raise InputError(_ABANDONED)
 
     with Worker() as worker:
         job = worker.submit(task.perform, task.options.timeout, task.options.memory)
+        job.spent = task.spent
         try:
             answer = settle(job, task.cut_short, tick)
         except Exception as error:

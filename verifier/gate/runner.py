@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from starfree.core.errors import InputError
 from starfree.gate.entry import Entry
@@ -15,6 +16,9 @@ from starfree.gate.pool import Pool
 from starfree.gate.report import Report, judge
 from starfree.gate.task import Answer, Task
 from starfree.inputs.writing import write_file
+from starfree.results.unfinished import cut_result
+from starfree.runtime.budget import EXHAUSTED, why
+from starfree.runtime.threads import within
 
 _POLL_SECONDS = 0.5
 
@@ -47,10 +51,15 @@ def run_all(
 
 
 def _answer(entry: Entry, pool: Pool) -> Answer:
+    """Any of the files may be a FIFO whose other end nobody opens."""
+    began, options = time.monotonic(), entry.options
     try:
-        answer = pool.perform(Task.of(entry))
-        if entry.options.emit is not None and answer.emitted is not None:
-            write_file(entry.options.emit, answer.emitted)
+        answer = pool.perform(within(options.timeout, partial(Task.of, entry), pool.require_open))
+        if options.emit is not None and answer.emitted is not None:
+            within(options.timeout, partial(write_file, options.emit, answer.emitted))
+    except EXHAUSTED as stop:
+        seconds = time.monotonic() - began
+        return Answer(cut_result(None, entry.query, options, why(stop), seconds), seconds=seconds)
     except Exception as error:
         return Answer.of_error(error)
     return replace(answer, emitted=None)

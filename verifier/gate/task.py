@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -47,15 +48,17 @@ class Task:
     inputs: tuple[RawInput, ...]
     compile: str | None
     options: Options
+    spent: float = 0.0  # seconds that reading the files took
 
     @staticmethod
     def of(entry: Entry) -> Task:
+        began = time.monotonic()
         inputs, options = tuple(map(fetch, entry.inputs)), entry.options
         if options.assume is not None and not isinstance(options.assume, Spec):
             options = replace(options, assume=fetch(options.assume))
         if options.emit is not None:
             options = replace(options, emit=os.path.basename(options.emit))
-        return Task(entry.query, inputs, entry.compile, options)
+        return Task(entry.query, inputs, entry.compile, options, time.monotonic() - began)
 
     def perform(self, watch: Callable[[Answer | bytes], None]) -> Answer:
         from starfree.api.procedure import Check

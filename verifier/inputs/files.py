@@ -51,9 +51,13 @@ def save(value: Spec | str, path: Path) -> None:
         raise InputError(f"a {type(value).__name__} cannot be saved")
     if isinstance(value, Spec):
         require_extension(path_name(path), value.kind)
-        write_file(path, value.content(Budget()))
-    else:
-        write_file(path, value.encode(errors="backslashreplace"))
+    write_file(path, file_content(value))
+
+
+def file_content(value: Spec | str) -> bytes:
+    if isinstance(value, Spec):
+        return value.content(Budget())
+    return value.encode(errors="backslashreplace")
 
 
 def read(given: Input, options: Options, budget: Budget) -> Spec:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import select
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import BinaryIO, TypeAlias
@@ -50,17 +51,23 @@ def read_file(path: Path) -> RawInput:
 def _content(name: str) -> bytes:
     try:
         with open(name, "rb") as file:
-            return read_stream(file, require_kind(name))
+            return read_stream(file, require_kind(name), name)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {cause_of(error)}", _similar(name), name) from None
 
 
-def read_stream(stream: BinaryIO, kind: str) -> bytes:
+def read_stream(stream: BinaryIO, kind: str, name: str) -> bytes:
     """Enough of a stream to read it, or to see that it is past the limit."""
     limit = input_limits.WEIGHT_BYTES if kind in BINARY_KINDS else input_limits.TEXT_BYTES
+    if kind in BINARY_KINDS and os.fstat(stream.fileno()).st_size > limit:
+        raise InputError(f"the limit for weights is {limit >> 20} MiB", path=name)
     content = io.BytesIO()
-    while content.tell() <= limit and (block := stream.read(2**20)):  # `read` allocates all it may
-        content.write(block)
+    # In blocks, since `read` allocates all that it may return.
+    while content.tell() <= limit and (block := stream.read(2**20)) != b"":
+        if block:
+            content.write(block)
+        else:  # a non-blocking pipe that is empty has not ended
+            select.select([stream], [], [])
     return content.getvalue()
 
 

@@ -23,24 +23,35 @@ def require_not_input(output: str, inputs: Iterable[object]) -> None:
                 raise InputError("this is an input, and will not be written over", path=output)
 
 
-def write_file(path: Path, content: bytes) -> None:
+def temporary_name() -> str:
+    return f".starfree-{os.urandom(8).hex()}"
+
+
+def remove_temporary(path: str, temporary: str) -> None:
+    """Remove what `write_file` leaves if its process is killed."""
+    with suppress(OSError, ValueError):
+        os.remove(os.path.join(os.path.dirname(os.path.realpath(path)), temporary))
+
+
+def write_file(path: Path, content: bytes, temporary: str | None = None) -> None:
+    """The content goes to a file named `temporary` in the same folder, which is then renamed."""
     name = path_name(path)
     try:
         if os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device
             with open(name, "wb") as file:
                 file.write(content)
         else:
-            _replace(os.path.realpath(name), content)
+            _replace(os.path.realpath(name), content, temporary or temporary_name())
     except (OSError, ValueError) as error:
         folder = os.path.dirname(name)
         hint = f"make the folder {folder} first" if folder and not os.path.exists(folder) else None
         raise InputError(f"cannot be written: {cause_of(error)}", hint, name) from None
 
 
-def _replace(target: str, content: bytes) -> None:
+def _replace(target: str, content: bytes, name: str) -> None:
     if os.path.exists(target) and not os.access(target, os.W_OK):  # a rename would not ask
         raise PermissionError("the file is read-only")
-    temporary = os.path.join(os.path.dirname(target), f".starfree-{os.urandom(8).hex()}")
+    temporary = os.path.join(os.path.dirname(target), name)
     try:
         with open(temporary, "xb") as file:
             file.write(content)
@@ -50,5 +61,4 @@ def _replace(target: str, content: bytes) -> None:
             os.chmod(temporary, os.stat(target).st_mode)
         os.replace(temporary, target)
     finally:
-        with suppress(FileNotFoundError):
-            os.remove(temporary)
+        remove_temporary(target, name)

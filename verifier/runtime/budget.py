@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import math
 import mmap
-import sys
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -23,17 +22,17 @@ on_poll: ContextVar[Callable[[], None] | None] = ContextVar("on_poll", default=N
 
 
 def resident_bytes(process: int | None = None) -> int:
-    """The memory that a process (by default this one) holds, or 0 where that cannot be known."""
+    """The memory that a process (by default this one) holds, or 0 if it has ended."""
     try:
         with open(f"/proc/{process or 'self'}/statm", "rb") as statm:
             return int(statm.read().split()[1]) * mmap.PAGESIZE
     except OSError:
-        if process is not None or sys.platform == "win32":
-            return 0
-        import resource
+        import psutil  # only here, since it is slow to import
 
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak if sys.platform == "darwin" else peak * 1024
+        try:
+            return psutil.Process(process).memory_info().rss
+        except psutil.Error:
+            return 0
 
 
 def out_of_time(seconds: float) -> Undecided:

@@ -104,9 +104,3 @@ def _set_alarm(seconds: float) -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(math.ceil(seconds) if seconds < 10**8 else 0)
-
-
-if __name__ == "__main__":
-    with open(os.dup(0), "rb") as inbox, open(os.dup(1), "wb") as outbox:
-        os.dup2(2, 1)  # whatever a solver prints must not mix with the replies
-        serve(inbox, outbox, int(sys.argv[1]))

@@ -33,6 +33,7 @@ class Job(Generic[Answer]):
 
     def __init__(self, worker: Worker, seconds: float, megabytes: float, cold: bool) -> None:
         self.draft: Any = None  # the last one that the work reported
+        self.spent = 0.0  # seconds of its limit that were used before it was submitted
         self.file: bytes | None = None
         self.outcome = Future[Answer]()
         self.settings = configuration.current().runtime
@@ -46,7 +47,7 @@ class Job(Generic[Answer]):
     @property
     def seconds(self) -> float:
         """Since the work began."""
-        return max(0.0, time.monotonic() - self._began)
+        return self.spent + max(0.0, time.monotonic() - self._began)
 
     def wait(self, seconds: float = 0.0) -> bool:
         """Whether the job is over, after at most so long. Kills a worker that is past a limit."""

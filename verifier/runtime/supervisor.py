@@ -19,12 +19,21 @@ Tick = Callable[[Any, float], None]
 
 
 def supervise(
-    work: Work[Answer], options: Options, cut_short: CutShort[Answer], tick: Tick
+    work: Work[Answer],
+    options: Options,
+    cut_short: CutShort[Answer],
+    tick: Tick,
+    spent: float = 0.0,
 ) -> Answer:
-    """For a caller without threads. However this ends, the worker's process group is gone."""
+    """For a caller without threads. However this ends, the worker's process group is gone.
+
+    `spent` is the part of the time that getting the inputs has taken.
+    """
     with Worker(fork=True, quiet=False) as worker:
         if worker.forks or can_spawn():
-            return settle(worker.submit(work, options.timeout, options.memory), cut_short, tick)
+            job = worker.submit(work, options.timeout, options.memory)
+            job.spent = spent
+            return settle(job, cut_short, tick)
     try:
         return work(lambda _: None)  # here only its own polling keeps the limits
     except EXHAUSTED as stop:

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextvars import copy_context
+from typing import TypeVar
 
+from starfree.core import configuration
 from starfree.runtime.address_space import is_capped, keep_one_heap
+from starfree.runtime.budget import out_of_time
+
+T = TypeVar("T")
 
 
 class Thread(threading.Thread):
@@ -28,3 +35,27 @@ class Thread(threading.Thread):
         """Wait for its end, if it was started."""
         if self.is_alive():
             self.join()
+
+
+def within(seconds: float, work: Callable[[], T], tick: Callable[[], None] = lambda: None) -> T:
+    """The result of work that may block for ever, such as opening a FIFO, or else `Undecided`.
+
+    Nothing can interrupt such a call, so its thread is then left behind. `tick` may raise.
+    """
+    outcome, deadline = Future[T](), time.monotonic() + seconds
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    settings = configuration.current().runtime
+    thread = Thread(attempt)
+    thread.start()
+    while thread.is_alive():
+        if time.monotonic() > deadline + settings.grace_seconds:
+            raise out_of_time(seconds)
+        tick()
+        thread.join(settings.poll_seconds)
+    return outcome.result()

@@ -148,7 +148,7 @@ class Worker:
             raise OSError("there is no Python to run")
         child = subprocess.Popen(
             # Without -P, a file in the working folder could stand in for a module.
-            [sys.executable, "-P", "-m", "starfree.runtime.child", str(lifeline)],
+            [sys.executable, "-P", "-m", "starfree.runtime", str(lifeline)],
             stdin=requests,
             stdout=replies,
             stderr=subprocess.DEVNULL if self._quiet else None,
