@@ -31,7 +31,7 @@ class HeadMaps(NamedTuple):
     out: StoredMap
 
     def named(self, name: str) -> dict[str, Array]:
-        tensors = {}
+        tensors: dict[str, Array] = {}
         for part, stored in self._asdict().items():
             tensors |= stored.named(f"{name}.{part}")
         return tensors

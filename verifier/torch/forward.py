@@ -66,7 +66,7 @@ class Forward(Interpreter[Linear, Tensor]):
 
     def _mean(self, x: Tensor) -> Tensor:
         if self._ordered:
-            return sum(x.split(1, -1), x.new_zeros(())) / x.shape[-1]
+            return sum(x.unbind(-1), x.new_zeros(()))[..., None] / x.shape[-1]
         return x.mean(-1, keepdim=True)
 
     def attend(self, head: Head[Linear], queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set, Sized
+from collections.abc import Mapping, Set, Collection
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ def add_layer(tensors: dict[str, Array], layer: Layer, name: str, width: int) ->
         tensors |= stored_map(layer.down, f"{name}.down").named(f"{name}.ffn.down")
     elif layer.activation != "relu":
         raise InputError(f"{name} has an activation, and no up and down to apply it between")
-    described = {"heads": rules, "activation": layer.activation}
+    described: dict[str, Any] = {"heads": rules, "activation": layer.activation}
     for key in ("attention_norm", "ffn_norm"):
         if (norm := add_norm(tensors, getattr(layer, key), f"{name}.{key}", width)) is None:
             continue
@@ -99,7 +99,7 @@ def _rules(head: Head | Bilinear | Fused, count: int, name: str) -> list[dict[st
     ]
     for key in ("mask", "tie", "scale", "slope"):
         values = _plain(getattr(head, key))
-        if not isinstance(head, Fused) or isinstance(values, str) or not isinstance(values, Sized):
+        if not isinstance(head, Fused) or isinstance(values, str) or not isinstance(values, Collection):
             values = [values] * count
         if len(values) != count or isinstance(values, Set | Mapping):
             raise InputError(f"{name}: {key} is one value for all heads, or a list of {count}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.transformer.layout import ACTIVATIONS, Layout
@@ -39,10 +40,11 @@ def _of_heads(layout: Layout) -> Iterator[tuple[str, Layout]]:
     for key, values in (("tie", ("leftmost", "rightmost")), ("mask", tuple(MASKS))):
         for place, group in sorted(groups.items(), key=lambda item: -len(item[0])):
             for value in values:
+                change: dict[str, Any] = {key: value}
                 edited = [list(layer.heads) for layer in layout.layers]
                 for number, k in group:
                     if getattr(head := edited[number][k], key):  # softmax has no tie to change
-                        edited[number][k] = head._replace(**{key: value})
+                        edited[number][k] = head._replace(**change)
                 pairs = zip(layout.layers, edited, strict=True)
                 layers = tuple(layer._replace(heads=tuple(new)) for layer, new in pairs)
                 yield f'{key}="{value}" in {place}', replace(layout, layers=layers)

@@ -122,5 +122,5 @@ class _Scaler:
             Head(head.name, head.rule, *map(linear, (head.query, head.key, head.value, head.out)))
             for head in names.heads
         )
-        ffn = names.ffn and FeedForward(linear(names.ffn.up), "relu", linear(names.ffn.down))
+        ffn = FeedForward(linear(f.up), "relu", linear(f.down)) if (f := names.ffn) else None
         return Block(names.name, heads, ffn, skip=1 << wanted - given), wanted

@@ -29,8 +29,8 @@ def integer_logits(model: Transformer, word: Word, budget: Budget) -> Logits:
             budget.tick()
             for k, number in exact.tables[table][row].items():
                 stream[k][index] += number
-    outputs, rows = machine.run(exact.network, dict(stream)), len(model.tensors["output.weight"])
-    middle = np.column_stack([outputs.get(k, machine.zeros()) for k in range(rows)])
+    outputs, count = machine.run(exact.network, dict(stream)), len(model.tensors["output.weight"])
+    middle = np.column_stack([outputs.get(k, machine.zeros()) for k in range(count)])
     return Logits(middle, np.zeros_like(middle), machine.attention, unit=1 << exact.places)
 
 
