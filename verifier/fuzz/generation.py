@@ -23,7 +23,7 @@ from starfree.fuzz.inputs.sample import (
 from starfree.fuzz.inputs.tables import random_table
 from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
-from starfree.fuzz.switches import GENERAL, OF_AUTO, OF_INDUCTION
+from starfree.fuzz.switches import BY_ENGINE, GENERAL
 from starfree.inputs.kinds import KINDS
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
@@ -153,7 +153,7 @@ def _options(rng: Random, query: str, sides: dict[str, DrawnSide], long: int) ->
 
 def random_switches(rng: Random, engine: str | None = None) -> tuple[str, ...]:
     chance = rng.choice([0, 0.1, 0.3])
-    own = {"induction": [*OF_INDUCTION], "auto": [*OF_INDUCTION, *OF_AUTO]}.get(str(engine), [])
+    own = BY_ENGINE.get(str(engine), {})
     chances = dict.fromkeys(GENERAL, chance) | dict.fromkeys(own, 0.6 if chance else 0)
     return tuple(name for name in chances if rng.random() < chances[name])
 

@@ -35,12 +35,12 @@ _OF_CIRCUITS: _Switches = {
     "no-arithmetic": {"smt.weight_limit": 0},
 }
 # On small inputs one part of these engines nearly always answers first. Each must have its turn.
-OF_INDUCTION: _Switches = {
+_OF_INDUCTION: _Switches = {
     "short-samples": {"induction.longest_sample": 2},
     "sweeping-first": {"induction.sweeping_first": True},
     "no-search": {"induction.use_search": False},
 }
-OF_AUTO: _Switches = {
+_OF_AUTO: _Switches = {
     "no-glance": {"portfolio.shallow_length": 0},
     "no-automata": {"portfolio.use_automata": False},
     "short-quantum": {"portfolio.quantum": 0.0002},
@@ -68,8 +68,31 @@ _OF_CONVERSIONS: _Switches = {
     "no-case-search": {"cases.max_searches": 0},
     "few-case-samples": {"cases.samples": 1},
 }
+_OF_EVALUATION: _Switches = {
+    "no-prefix-automaton": {"evaluation.translation_seconds": 0},
+    "careful-pass": {"evaluation.trust_normwise": False},
+    "small-batches": {"evaluation.first_batch": 3, "evaluation.batch": 7, "evaluation.listed": 16},
+    "small-tiles": {"evaluation.tile": 1},
+    "short-stages": {"evaluation.growth": 2},
+    "early-search": {"evaluation.alone": 0},
+    "early-workers": {"evaluation.one_process": 0},
+}
+_OF_ENCLOSURE: _Switches = {
+    "short-windows": {"enclosure.first_window": 1},
+    "no-proposals": {"enclosure.proposals": 0},
+    "early-branching": {"enclosure.open_pieces": 1},
+    "fine-bisection": {"enclosure.tolerance": 0.05},
+    "few-noise-symbols": {"enclosure.symbols": 1},
+    "few-cells": {"enclosure.batch": 2},
+}
 GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
-SWITCHES = GENERAL | OF_INDUCTION | OF_AUTO
+SWITCHES = GENERAL | _OF_INDUCTION | _OF_AUTO | _OF_EVALUATION | _OF_ENCLOSURE
+BY_ENGINE = {  # those that matter to only some engines, where they are drawn more often
+    "induction": _OF_INDUCTION,
+    "evaluation": _OF_EVALUATION,
+    "enclosure": _OF_ENCLOSURE,
+    "auto": _OF_INDUCTION | _OF_AUTO | _OF_EVALUATION | _OF_ENCLOSURE,
+}
 
 
 def switched(names: Iterable[str]) -> AbstractContextManager[None]:
