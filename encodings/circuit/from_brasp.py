@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from starfree.circuit.graph import FALSE, TRUE, Circuit
+from starfree.circuit.graph import FALSE, TRUE, Circuit, negate, node_of
 from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Attention, Program
 from starfree.languages.terms import TRUTH, Node, Terms
@@ -29,7 +29,7 @@ def from_brasp(program: Program, circuit: Circuit) -> int:
     lowering = _Lowering(plain.terms, circuit)
     for index in plain.needed(circuit.budget):
         if plain.seam and index >= plain.seam and not circuit.border:
-            circuit.border = len(circuit.gates)
+            circuit.begin_second_side()
         _, value, attention = plain.operations[index]
         term = lowering.outline(value)
         made = lowering.value(term) if attention is None else lowering.attend(attention, term)
@@ -47,10 +47,10 @@ def _lookup(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:
     found = circuit.choose(hit if here else FALSE, value, found)
     if not reaches_far:
         return found
-    farthest = circuit.conjoin(hit, circuit.nearest(far, hit, TRUE) ^ 1)
+    farthest = circuit.conjoin(hit, negate(circuit.nearest(far, hit, TRUE)))
     beyond = circuit.nearest(far, farthest, TRUE)
     return circuit.disjoin(
-        circuit.nearest(far, farthest, value), circuit.conjoin(beyond ^ 1, found)
+        circuit.nearest(far, farthest, value), circuit.conjoin(negate(beyond), found)
     )
 
 
@@ -75,13 +75,13 @@ class _Lowering(ScoreDecomposition[int]):
         return (self.circuit.symbol if node.op == "symbol" else self.circuit.prop)(node.label)
 
     def connect(self, op: str, operands: Sequence[int]) -> int:
-        return operands[0] ^ 1 if op == "not" else self.circuit.apply(TRUTH[op], *operands)
+        return negate(operands[0]) if op == "not" else self.circuit.apply(TRUTH[op], *operands)
 
     def is_negation(self, value: int) -> bool:
-        return bool(value & 1)
+        return value != node_of(value)
 
     def is_symbol(self, value: int) -> bool:
-        return self.circuit.gates[value >> 1].op == "symbol"
+        return self.circuit.op(value) == "symbol"
 
     def attend(self, attention: Attention, value: int) -> int:
         circuit, (tie, mask, whole, given) = self.circuit, attention

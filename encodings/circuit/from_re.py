@@ -12,7 +12,7 @@ from collections import defaultdict
 from starfree.automata.dfa import Dfa
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
-from starfree.circuit.graph import FALSE, TRUE, Circuit
+from starfree.circuit.graph import FALSE, TRUE, Circuit, negate
 from starfree.languages.re.expression import Expression, SymbolClass, is_nullable
 from starfree.runtime.trampoline import Steps, finish
 from starfree.translate.re_to_dfa import ExpressionCompiler, TooManyStates
@@ -35,7 +35,7 @@ class _Lowering:
         self.nullable: dict[int, bool] = {}
         for term, node in self.nodes.items():
             self.nullable[term] = is_nullable(node, [self.nullable[k] for k in node.operands])
-        self.first = self.previous(TRUE) ^ 1
+        self.first = negate(self.previous(TRUE))
         self.tracks = Tracks(circuit.signature)
         self.compiler = ExpressionCompiler(self.tracks, circuit.budget, self.limits.max_states)
         self.automata: dict[int, Automaton] = {}
@@ -69,7 +69,7 @@ class _Lowering:
             case "not" | "and" if start != self.first:
                 made = self.runs(self.dfa(term), start)
             case "not":
-                made = (yield self.ends(node.operands[0], start)) ^ 1
+                made = negate((yield self.ends(node.operands[0], start)))
             case _:  # without operands, this is the empty language or the empty word
                 parts = []
                 for operand in node.operands:
@@ -80,12 +80,12 @@ class _Lowering:
 
     def holds(self, label: SymbolClass) -> int:
         listed = label.listed(self.circuit.signature.index)
-        return self.circuit.any(map(self.circuit.symbol, listed)) ^ label.negated
+        return negate(self.circuit.any(map(self.circuit.symbol, listed)), label.negated)
 
     def run(self, start: int, inside: int) -> int:
         """`inside` has held ever since some start."""
         circuit = self.circuit
-        earlier = circuit.nearest("before", circuit.disjoin(start, inside ^ 1), inside)
+        earlier = circuit.nearest("before", circuit.disjoin(start, negate(inside)), inside)
         return circuit.conjoin(inside, circuit.disjoin(start, earlier))
 
     def sequence(self, factors: tuple[int, ...], least: int, start: int) -> Steps[int]:
@@ -107,9 +107,8 @@ class _Lowering:
         if self.nodes[body].op == "class":
             return self.run(start, self.holds(self.nodes[body].label))
         again = self.circuit.latch()
-        self.circuit.next[again] = FALSE  # the circuit stays whole if the body is given up
-        self.circuit.next[again] = yield self.ends(body, self.circuit.disjoin(start, again))
-        return self.circuit.next[again]
+        self.circuit.feed(again, (yield self.ends(body, self.circuit.disjoin(start, again))))
+        return self.circuit.next(again)
 
     def dfa(self, term: int) -> Dfa:
         return Dfa(finish(self.automaton(term), self.circuit.budget), self.tracks)
@@ -135,5 +134,5 @@ class _Lowering:
                 read = circuit.symbol(symbol) if symbol else TRUE
                 entries[~leaf].append(circuit.conjoin(active, read))
         for state, latch in enumerate(latches):
-            circuit.next[latch] = circuit.any(entries[state])
-        return circuit.any(circuit.next[latches[state]] for state in dfa.accepting)
+            circuit.feed(latch, circuit.any(entries[state]))
+        return circuit.any(circuit.next(latches[state]) for state in dfa.accepting)

@@ -1,77 +1,62 @@
-"""An and-inverter graph over one position, with structural hashing.
+"""An and-inverter graph over one position of a word. The kernel holds its nodes.
 
-A literal is twice a node's index, plus one if negated. Besides `and`, a node is
+A *literal* is a node or its negation, and a node stands for its own positive literal. Both are
+ints, which sort in the order in which the nodes were made. Besides `and`, a node's `op` is one of
 
+    false           the constant
     symbol, prop    an input; exactly one symbol holds at a position, if there are any
-    before, after   the second operand at the nearest earlier, or later, position where the first
-                    operand holds; false if there is none
-    latch           false at the first position, and then `next[latch]` at the previous one
+    before, after   a *lookup*: its value at the nearest earlier, or later, position where its hit
+                    holds; false if there is none
+    latch           false at the first position, and then what it was fed at the previous one
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+from starfree.circuit.kernel._kernel import FALSE, TRUE, Graph, Lemmas, NodeMap, negate, node_of
 from starfree.core.words import Signature
 from starfree.runtime.budget import Budget
 
-FALSE, TRUE = 0, 1
+__all__ = ["FALSE", "LOOKUPS", "TRUE", "Circuit", "Cube", "End", "NodeMap", "negate", "node_of"]
+
+Cube: TypeAlias = tuple[int, ...]  # a conjunction of literals, at one position
+End: TypeAlias = Literal["left", "right"]  # of a word
+LOOKUPS = ("before", "after")
 
 
-class Gate(NamedTuple):
-    op: str
-    operands: tuple[int, ...] = ()
-    name: str = ""
+class Residue(NamedTuple):
+    """The literal holds at the positions, counted from 1, that leave this remainder."""
+
+    literal: int
+    modulus: int
+    remainder: int
 
 
-class Circuit:
+class Circuit(Graph):
+    """What a position computes from its letter and its neighbours. Nodes are only ever added."""
+
     def __init__(self, signature: Signature, budget: Budget, marks_vectors: bool = False) -> None:
-        self.signature = signature
-        self.budget = budget
-        self.gates = [Gate("false")]
-        self.next: dict[int, int] = {}  # by the latch's literal
-        self.exclusive: list[list[int]] = []  # literals of latches; in each list at most one holds
-        self.residues: dict[int, tuple[int, int]] = {}  # what `modulo` has made, and from what
-        self.border = 0  # where the nodes of a second program begin
         self._marks_vectors = marks_vectors
-        self._index: dict[Gate, int] = {}
+        self._border = FALSE
+        self._exclusive: list[tuple[int, ...]] = []
+        self._residues: dict[int, Residue] = {}
         self._counters: dict[int, list[int]] = {}
 
-    def _add(self, gate: Gate) -> int:
-        self.budget.tick()
-        index = self._index.setdefault(gate, len(self.gates))
-        if index == len(self.gates):
-            self.gates.append(gate)
-        return 2 * index
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Circuit, (self.signature, Budget()), (self._saved(), vars(self))
+
+    def __setstate__(self, state: tuple[tuple[list[str], list[int]], dict[str, object]]) -> None:
+        self._restore(*state[0])
+        vars(self).update(state[1])
 
     def symbol(self, name: str) -> int:
-        return self._add(Gate("symbol", (), name)) if name in self.signature.index else FALSE
+        return self._input("symbol", name) if name in self.signature.index else FALSE
 
     def prop(self, name: str) -> int:
-        return self._add(Gate("prop", (), name))
-
-    def latch(self) -> int:
-        self.gates.append(Gate("latch"))
-        return 2 * len(self.gates) - 2
-
-    def conjoin(self, a: int, b: int) -> int:
-        a, b = (a, b) if a < b else (b, a)
-        if a in (FALSE, b ^ 1):
-            return FALSE
-        return b if a in (TRUE, b) else self._add(Gate("and", (a, b)))
-
-    def disjoin(self, a: int, b: int) -> int:
-        return self.conjoin(a ^ 1, b ^ 1) ^ 1
-
-    def choose(self, test: int, then: int, otherwise: int) -> int:
-        if then == otherwise:
-            return then
-        if then == TRUE:
-            return self.disjoin(test, otherwise)
-        if otherwise == TRUE:
-            return self.disjoin(test ^ 1, then)
-        return self.disjoin(self.conjoin(test, then), self.conjoin(test ^ 1, otherwise))
+        return self._input("prop", name)
 
     def apply(self, table: Sequence[int], a: int, b: int) -> int:
         """The operator whose values on 00, 01, 10 and 11 are `table`."""
@@ -80,64 +65,75 @@ class Circuit:
         )
 
     def all(self, literals: Iterable[int]) -> int:
-        result = TRUE
-        for literal in literals:
-            result = self.conjoin(result, literal)
-        return result
+        return reduce(self.conjoin, literals, TRUE)
 
     def any(self, literals: Iterable[int]) -> int:
-        return self.all(literal ^ 1 for literal in literals) ^ 1
-
-    def nearest(self, side: str, hit: int, value: int) -> int:
-        """A `before` or an `after` node."""
-        if self.conjoin(hit, value) == FALSE:
-            return FALSE
-        return self._add(Gate(side, (hit, TRUE if value == hit else value)))
+        return reduce(self.disjoin, literals, FALSE)
 
     def equals(self, bits: Sequence[int], number: int) -> int:
         """The bits, least significant first, spell the number."""
-        return self.all(bits[k] ^ (~number >> k & 1) for k in reversed(range(len(bits))))
+        return self.all(negate(bits[k], not number >> k & 1) for k in reversed(range(len(bits))))
 
     def modulo(self, modulus: int, remainder: int) -> int:
         if modulus not in self._counters:  # the position less one, modulo the modulus
-            bits = self._counters[modulus] = [
-                self.latch() for _ in range((modulus - 1).bit_length())
-            ]
+            width = (modulus - 1).bit_length()
+            bits = self._counters[modulus] = [self.latch() for _ in range(width)]
             wraps, carry = self.equals(bits, modulus - 1), TRUE
             for bit in bits:
-                self.next[bit] = self.conjoin(wraps ^ 1, self.choose(carry, bit ^ 1, bit))
+                self.feed(bit, self.conjoin(negate(wraps), self.choose(carry, negate(bit), bit)))
                 carry = self.conjoin(carry, bit)
         literal = self.equals(self._counters[modulus], (remainder - 1) % modulus)
-        self.residues[literal] = modulus, remainder
+        self._residues[node_of(literal)] = Residue(literal, modulus, remainder)
         return literal
-
-    def vector(self, literal: int) -> int:
-        """The same value. If vectors are marked, it passes through a gate of its own."""
-        if not self._marks_vectors or not self.gates[literal >> 1].operands:
-            return literal
-        self.gates.append(Gate("and", (TRUE, literal)))
-        return 2 * len(self.gates) - 2
-
-    def is_vector(self, index: int) -> bool:
-        op, operands, _ = self.gates[index]
-        return op == "and" and operands[0] == TRUE
 
     def at_end(self, literal: int) -> int:
         """True at the last position if the literal is, and nowhere else."""
-        return self.conjoin(self.nearest("after", TRUE, TRUE) ^ 1, literal)
+        return self.conjoin(negate(self.nearest("after", TRUE, TRUE)), literal)
 
-    def reads(self, index: int) -> tuple[int, ...]:
-        """The literals that a node depends on directly."""
-        gate = self.gates[index]
-        return (self.next[2 * index],) if gate.op == "latch" else gate.operands
+    def vector(self, literal: int) -> int:
+        """The same value. If vectors are marked, it passes through a gate of its own."""
+        marked = self._marks_vectors and self.operands(literal)
+        return self._mark_vector(literal) if marked else literal
 
-    def cone(self, roots: Iterable[int]) -> list[int]:
-        """The nodes that these literals depend on, in order."""
-        seen, stack = set(), list(roots)
-        while stack:
-            self.budget.tick()
-            index = stack.pop() >> 1
-            if index not in seen:
-                seen.add(index)
-                stack += self.reads(index)
-        return sorted(seen)
+    def begin_second_side(self) -> None:
+        self._border = self.nodes().stop
+
+    def declare_exclusive(self, literals: Iterable[int]) -> None:
+        """At most one of these literals of latches holds at any position of any word."""
+        self._exclusive.append(tuple(literals))
+
+    @property
+    def border(self) -> int:
+        """The first node of the second side, or FALSE if the circuit does not have two."""
+        return self._border
+
+    @property
+    def exclusive(self) -> Sequence[Sequence[int]]:
+        return self._exclusive
+
+    @property
+    def residues(self) -> dict[int, Residue]:
+        """What `modulo` has made, by node."""
+        return dict(self._residues)
+
+    def copied(
+        self,
+        roots: Sequence[int],
+        lemmas: Lemmas | None = None,
+        mirror: bool = False,
+        budget: Budget | None = None,
+    ) -> tuple[Circuit, list[int]]:
+        """A new circuit of what the roots read, and the roots in it.
+
+        Nodes that the lemmas show to be equal become one. The mirror image, which a circuit with
+        latches does not have, is about the reversed word.
+        """
+        new = Circuit(self.signature, budget or self.budget)
+        image, new_roots = new._copy(self, roots, lemmas, mirror)
+        for members in self._exclusive:
+            new.declare_exclusive(image[k] for k in members if k in image)
+        for residue in self._residues.values():
+            if residue.literal in image:
+                literal = image[residue.literal]
+                new._residues[node_of(literal)] = residue._replace(literal=literal)
+        return new, new_roots

@@ -9,11 +9,13 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-from starfree.circuit.graph import FALSE, TRUE, Circuit
+from starfree.circuit.graph import FALSE, TRUE, Circuit, NodeMap, negate
 from starfree.core.words import Signature
 
 
 class OneWay(NamedTuple):
+    """A sequential circuit, as hardware model checkers take it."""
+
     circuit: Circuit  # its inputs are `prop` nodes
     output: int
     letter: list[int]  # the inputs that spell a letter, as `Signature.word` reads them
@@ -27,37 +29,35 @@ def one_way(circuit: Circuit, output: int) -> OneWay:
     if not bits and not props:
         flat.prop("unused")  # ABC fails on a circuit without inputs
     started, broken = flat.latch(), flat.latch()
-    image = {0: FALSE}
+    image = NodeMap(circuit, [FALSE])
     mismatches: list[int] = []
     guesses: list[int] = []
-
-    def carried(literal: int) -> int:
-        return image[literal >> 1] ^ (literal & 1)
-
-    for index in cone:
-        op, operands, name = circuit.gates[index]
+    for node in cone:
+        op, operands = circuit.op(node), [image[k] for k in circuit.operands(node)]
         if op == "symbol":
-            image[index] = flat.all(bits[bit] ^ (not on) for bit, on in signature.code(name))
+            code = signature.code(circuit.name(node))
+            image[node] = flat.all(negate(bits[bit], not on) for bit, on in code)
         elif op == "prop":
-            image[index] = props[name]
+            image[node] = props[circuit.name(node)]
         elif op == "and":
-            image[index] = flat.all(map(carried, operands))
+            image[node] = flat.all(operands)
         elif op == "latch":
-            image[index] = flat.latch()
+            image[node] = flat.latch()
         elif op == "before":
-            latch = image[index] = flat.latch()
-            flat.next[latch] = flat.choose(carried(operands[0]), carried(operands[1]), latch)
+            latch = image[node] = flat.latch()
+            flat.feed(latch, flat.choose(operands[0], operands[1], latch))
         elif op == "after":
             guess, previous = flat.prop(f"guess {len(guesses)}"), flat.latch()
-            image[index] = flat.next[previous] = guess
-            actual = flat.choose(carried(operands[0]), carried(operands[1]), guess)
-            mismatches.append(flat.choose(previous, actual ^ 1, actual))
+            image[node] = guess
+            flat.feed(previous, guess)
+            actual = flat.choose(operands[0], operands[1], guess)
+            mismatches.append(flat.choose(previous, negate(actual), actual))
             guesses.append(guess)
-    for index in cone:
-        if circuit.gates[index].op == "latch":
-            flat.next[image[index]] = carried(circuit.next[2 * index])
-    flat.exclusive = [[carried(k) for k in each if k >> 1 in image] for each in circuit.exclusive]
-    flat.next[started] = TRUE
-    flat.next[broken] = flat.disjoin(broken, flat.conjoin(started, flat.any(mismatches)))
-    bad = flat.all([flat.next[broken] ^ 1, flat.any(guesses) ^ 1, carried(output)])
+    for latch in circuit.having(cone, "latch"):
+        flat.feed(image[latch], image[circuit.next(latch)])
+    for members in circuit.exclusive:
+        flat.declare_exclusive(image[k] for k in members if k in image)
+    flat.feed(started, TRUE)
+    flat.feed(broken, flat.disjoin(broken, flat.conjoin(started, flat.any(mismatches))))
+    bad = flat.all([flat.next(negate(broken)), negate(flat.any(guesses)), image[output]])
     return OneWay(flat, bad, [*bits, *props.values()])

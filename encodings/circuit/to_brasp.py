@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Iterable
 
-from starfree.circuit.graph import Circuit
+from starfree.circuit.graph import Circuit, NodeMap, node_of
 from starfree.languages.brasp.program import Attention, Operation, Program
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
@@ -13,47 +13,36 @@ from starfree.languages.terms import FALSE, Terms
 _LOOKS = {"before": ("rightmost", "j<i"), "after": ("leftmost", "i<j")}
 
 
-def to_brasp(circuit: Circuit, root: int, free: Container[int]) -> Program:
+def to_brasp(circuit: Circuit, root: int, free: Iterable[int]) -> Program:
     """The program reads the root at the last position. Each `free` node is a new proposition.
 
     So is each latch that is not a short counter of positions. If the program accepts nothing, the
     root is false at the end of every word. The converse holds only without new propositions.
     """
-    gates, residues = circuit.gates, circuit.residues
-    max_modulus = circuit.budget.configuration.circuit.max_modulus
-
-    def is_leaf(index: int) -> bool:
-        return index in free or 2 * index in residues or 2 * index + 1 in residues
-
-    needed, stack = set(), [root >> 1]
-    while stack:
-        circuit.budget.tick()
-        if (index := stack.pop()) not in needed:
-            needed.add(index)
-            stack += () if is_leaf(index) else (k >> 1 for k in gates[index].operands)
+    residues, max_modulus = circuit.residues, circuit.budget.configuration.circuit.max_modulus
+    leaves = NodeMap(circuit, [*free, *residues, *circuit.having(circuit.nodes(), "latch")])
     terms, operations, props = Terms(), list[Operation](), list[str]()
-    atoms: dict[int, tuple[str, object, int]] = {}  # op, label, and 1 if the node is its negation
+    atoms: dict[int, tuple[str, object, int]] = {}  # by node: op, label, and the literal that it is
 
     def term(literal: int, variable: str) -> int:
-        if literal >> 1 == 0:
+        if node_of(literal) == FALSE:
             return literal
-        op, label, negated = atoms[literal >> 1]
+        op, label, positive = atoms[node_of(literal)]
         atom = terms.atom(op, label, variable)
-        return terms.negate(atom) if negated ^ (literal & 1) else atom
+        return atom if literal == positive else terms.negate(atom)
 
-    for index in sorted(needed - {0}):
+    for node in filter(None, circuit.cone([root], leaves)):
         circuit.budget.tick()
-        op, operands, name = gates[index]
-        sign = int(2 * index not in residues)
-        if 2 * index + sign in residues and residues[2 * index + sign][0] <= max_modulus:
-            atoms[index] = "mod", residues[2 * index + sign], sign
+        op, operands, residue = circuit.op(node), circuit.operands(node), residues.get(node)
+        if residue is not None and residue.modulus <= max_modulus:
+            atoms[node] = "mod", (residue.modulus, residue.remainder), residue.literal
         elif op == "symbol":
-            atoms[index] = op, name, 0
-        elif is_leaf(index) or not operands:
-            props.append(f"p{index:09}")
-            atoms[index] = "prop", props[-1], 0
+            atoms[node] = op, circuit.name(node), node
+        elif node in leaves or not operands:
+            props.append(f"p{node:010}")
+            atoms[node] = "prop", props[-1], node
         else:
-            atoms[index] = "vector", len(operations), 0
+            atoms[node] = "vector", len(operations), node
             if op == "and":
                 operations.append(Operation("", terms.all(term(k, "i") for k in operands)))
             else:

@@ -2,42 +2,46 @@
 
 from __future__ import annotations
 
-from starfree.circuit.graph import Circuit
+from starfree.circuit import graph
+from starfree.circuit.graph import Circuit, negate
 from starfree.sat.gates import FALSE, OpenWord
 
 
 class Unrolling:
+    """The circuit as gates over an open word."""
+
     def __init__(self, circuit: Circuit, outputs: list[int], word: OpenWord) -> None:
         self._circuit = circuit
         self._word = word
-        self._cone = [(index, *circuit.gates[index]) for index in circuit.cone(outputs) if index]
+        self._cone = [
+            (node, circuit.op(node), circuit.reads(node)) for node in circuit.cone(outputs) if node
+        ]
         self._previous: dict[int, int] = {}  # the circuit's literal -> the solver's
 
     def grow(self) -> dict[int, int]:
         """Follow the word's growth, and return the circuit's literals at the new position."""
         word, gates, previous = self._word, self._word.gates, self._previous
         position = len(word.letters) - 1
-        here = {0: FALSE, 1: -FALSE}
-        for index, op, operands, name in self._cone:
-            literal = 2 * index
+        here = {graph.FALSE: FALSE, graph.TRUE: -FALSE}
+        for node, op, operands in self._cone:
             if op == "and":
                 made = gates.conjoin(here[operands[0]], here[operands[1]])
             elif op == "symbol":
-                made = word.symbol(name, position)
+                made = word.symbol(self._circuit.name(node), position)
             elif op == "prop":
-                made = word.prop(name, position)
+                made = word.prop(self._circuit.name(node), position)
             elif op == "after":
                 made = word.promise()
                 if previous:
                     word.keep(
-                        previous[literal], gates.choose(here[operands[0]], here[operands[1]], made)
+                        previous[node], gates.choose(here[operands[0]], here[operands[1]], made)
                     )
             elif not previous:
                 made = FALSE
             elif op == "before":
-                made = gates.choose(previous[operands[0]], previous[operands[1]], previous[literal])
+                made = gates.choose(previous[operands[0]], previous[operands[1]], previous[node])
             else:
-                made = previous[self._circuit.next[literal]]
-            here[literal], here[literal + 1] = made, -made
+                made = previous[operands[0]]
+            here[node], here[negate(node)] = made, -made
         self._previous = here
         return here

@@ -13,9 +13,9 @@ from random import Random
 import pytest
 from helpers import ROOT, command, needs
 
+from starfree.circuit.kernel._kernel import FIRST, LAST
 from starfree.cli import main
 from starfree.core.options import ENGINES
-from starfree.engines.induction.two_frames import FIRST, LAST
 from starfree.fuzz import campaign, examination
 from starfree.fuzz.campaign import Campaign
 from starfree.fuzz.generation import random_draw

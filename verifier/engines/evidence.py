@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from starfree.automata.dfa import Dfa
-    from starfree.circuit.graph import Circuit
+    from starfree.circuit.graph import Circuit, Cube
+    from starfree.circuit.kernel._kernel import Lemma
     from starfree.circuit.one_way import OneWay
-    from starfree.engines.induction.lemmas import Cube, Lemma
 
 
 class Evidence:
@@ -35,13 +35,13 @@ class Automata(Evidence):
 class OrderedLemmas(Evidence):
     """Facts about every position of every word, each of which rests on earlier ones only.
 
-    Together they rule out the cube `claim`. If it is None they only show nodes to be equal, and
-    `rest` is a proof about the circuit in which those nodes are one.
+    Together they rule out the cubes in `claims`: the end of a counterexample, or else the
+    differences between merged nodes. Then `rest` is a proof about the circuit after those merges.
     """
 
     circuit: Circuit
     lemmas: tuple[Lemma, ...]
-    claim: Cube | None
+    claims: tuple[Cube, ...]
     rest: Evidence | None = None
 
 
@@ -51,6 +51,7 @@ class Invariant(Evidence):
 
     system: OneWay
     cubes: tuple[Cube, ...]
+    backward: bool  # the system reads a word from its end
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from starfree.circuit.from_brasp import TooManyCases, from_brasp
 from starfree.circuit.from_dfa import from_dfa
-from starfree.circuit.graph import TRUE, Circuit
+from starfree.circuit.graph import TRUE, Circuit, negate
 from starfree.engines.interface import PROGRAMS, Problem
 from starfree.languages.brasp.program import Program
 from starfree.languages.fo.formula import Formula
@@ -30,7 +30,7 @@ def miter_of(problem: Problem, circuit: Circuit) -> Miter:
     sides = sorted(problem.sides, key=lambda s: len(s.operations) if isinstance(s, Program) else 0)
     for spec in dict.fromkeys([*sides, *problem.inputs]):
         if len(verdicts) == 1 < len(sides):
-            circuit.border = len(circuit.gates)
+            circuit.begin_second_side()
         verdict = lower(spec, circuit)
         if verdict is None:
             verdict = from_dfa(to_dfas([spec], problem.signature, budget)[0], circuit)
@@ -41,7 +41,7 @@ def miter_of(problem: Problem, circuit: Circuit) -> Miter:
         conditions.append(verdicts[problem.assumption])
     if problem.max_length is not None:
         surplus = circuit.modulo(problem.max_length + 1, 0)  # first true one position too far
-        conditions += [surplus ^ 1, circuit.nearest("before", surplus, TRUE) ^ 1]
+        conditions += [negate(surplus), negate(circuit.nearest("before", surplus, TRUE))]
     return Miter(circuit, circuit.all(conditions), accepted)
 
 

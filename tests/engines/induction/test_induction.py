@@ -1,7 +1,9 @@
 """The induction engine: what it proves, and above all what it must not."""
 
 import itertools
+import pickle
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import families
@@ -10,15 +12,18 @@ from helpers import EXAMPLES, parsed, seeded
 
 import starfree
 from starfree.circuit.graph import TRUE, Circuit
+from starfree.circuit.kernel._kernel import Lemma, Lemmas
 from starfree.circuit.simulation import Simulation, as_sample
+from starfree.core.options import Options
 from starfree.core.words import Signature
+from starfree.engines import induction
 from starfree.engines.automaton import abstraction
+from starfree.engines.evidence import Evidence, OrderedLemmas
 from starfree.engines.induction.ic3 import reaching_word
-from starfree.engines.induction.lemmas import Lemma, Lemmas
 from starfree.engines.induction.passes import Passes
 from starfree.engines.induction.prover import InductionProver
-from starfree.engines.induction.recheck import follows
-from starfree.engines.interface import Problem
+from starfree.engines.induction.recheck import follows, require_valid
+from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.sample import letters, short_words
@@ -30,17 +35,18 @@ def programs(pair):
     return tuple(starfree.parse(text, "brasp") for text in pair[:2])
 
 
-def goal(*sides):
+def goal(*sides, seconds=60):
     signature = Signature(sides[0].alphabet, sides[0].props)
     question = Problem("equiv" if len(sides) == 2 else "empty", sides, signature)
-    return miter_of(question, Circuit(signature, Budget(60), marks_vectors=True))
+    return miter_of(question, Circuit(signature, Budget(seconds), marks_vectors=True))
 
 
 def swept(*sides):
     """The first finding of sweeping alone, with its lemmas checked again."""
-    passes = Passes(goal(*sides), recheck=True)
+    passes = Passes(goal(*sides))
     while not (found := passes.run()).decided and not passes.spent:
         pass
+    assert not found.proved or follows(found.proof)
     return found, passes
 
 
@@ -70,9 +76,9 @@ def require_agreement(rng):
     assert exact.verdict != "unknown"
     assert (ours.verdict, ours.counterexample) == (exact.verdict, exact.counterexample)
     if check is starfree.equivalent and exact.counterexample and exact.counterexample.length:
-        passes = Passes(goal(left, right), recheck=False)  # with no search to get there first
+        passes = Passes(goal(left, right))  # with no search to get there first
         assert not passes.run().proved
-        word = reaching_word(*passes.reduced()[:2])
+        word = reaching_word(*passes.reduced().miter[:2])
         assert left.accepts(word) != right.accepts(word)
 
 
@@ -89,20 +95,17 @@ def test_nor_does_it_when_simulation_misleads(rng, blind):
 @seeded(60)
 def test_every_lemma_holds_on_long_words_and_passes_the_second_check(rng, blind):
     left, right = changed_pair(rng)
-    circuit, fails, _ = sides = goal(left, right)
-    passes = Passes(sides, recheck=False)
+    circuit, _, _ = sides = goal(left, right)
+    passes = Passes(sides)
     passes.run()
     words = [
         as_sample(as_word(rng.choices(letters(left.alphabet, left.props), k=n)), circuit.signature)
         for n in [*range(1, 40)] * 5
     ]
-    run = Simulation(circuit, words, range(len(circuit.gates)))
-    for cube in itertools.chain.from_iterable(lemma.cubes for lemma in passes.lemmas.proved):
-        together = run.everywhere
-        for literal in cube:
-            together &= run.of(literal)
-        assert not together
-    assert follows((fails, fails ^ 1), passes.lemmas.proved, circuit)
+    run = Simulation(circuit, words, circuit.nodes())
+    for cube in itertools.chain.from_iterable(lemma.cubes for lemma in passes.lemmas.proved()):
+        assert not set.intersection(*(set(run.positions(literal)) for literal in cube))
+    assert follows(passes.reduced().lifted(EngineResult("", proof=Evidence())).proof)
 
 
 @seeded(60)
@@ -113,8 +116,7 @@ def test_simulation_agrees_with_the_definitions(rng):
     run = Simulation(
         circuit, [as_sample(as_word(w), circuit.signature) for w in words], circuit.cone([verdict])
     )
-    ends = itertools.accumulate(map(len, words))
-    assert [bool(run.of(verdict) >> end - 1 & 1) for end in ends] == [*map(program.accepts, words)]
+    assert run.verdicts(verdict) == [*map(program.accepts, words)]
 
 
 # Left is "not the first position" and Right "not the last". The claim that Left never holds has its
@@ -146,16 +148,13 @@ def test_the_two_directions_do_not_assume_each_other(configure):
     circular = [Lemma(((left,),), "left"), Lemma(((right,),), "right")]
     mixed = [[Lemma(((left,), (right,)), start)] for start in ("left", "right", None)]
     for lemmas in (circular, circular[::-1], *mixed):
-        assert not follows((left,), lemmas, circuit)
+        assert not follows(OrderedLemmas(circuit, lemmas, [(left,)]))
 
 
 def test_a_proof_with_a_lemma_left_out_fails_the_second_check():
-    found, passes = swept(*programs(families.moved(8, seed=1)))
-    assert found.proved
-    circuit, lemmas = passes.lemmas.circuit, passes.lemmas.proved
-    claim = lemmas[-1].cubes[0]
-    assert follows(claim, lemmas, circuit)
-    assert not follows(claim, [lemma for lemma in lemmas if lemma.start is None], circuit)
+    proof = swept(*programs(families.moved(8, seed=1)))[0].proof
+    assert follows(proof)
+    assert not follows(replace(proof, lemmas=[k for k in proof.lemmas if k.start is None]))
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -163,7 +162,7 @@ def test_a_proof_with_a_lemma_left_out_fails_the_second_check():
 def test_sweeping_alone_proves_rewrites(family, seed):
     found, passes = swept(*programs(families.FAMILIES[family](40, seed)))
     assert found.proved
-    assert {"left", "right"} <= {lemma.start for lemma in passes.lemmas.proved}
+    assert {"left", "right"} <= {lemma.start for lemma in passes.lemmas.proved()}
 
 
 @pytest.mark.parametrize("name", ["refactored_25", "recall_7", "dyck2_7"])
@@ -200,9 +199,9 @@ def test_the_automaton_engine_takes_over_above_what_was_merged():
     tops = (top.split("\n", 3)[3].replace("Q_a", "W") for top in families.stair(40)[:2])
     tops = (f"W(i) := Y(i) & !Q_c(i)\n{top}" for top in tops)
     sides = programs([*map(str.__add__, families.recall(8), tops)])
-    passes = Passes(goal(*sides), recheck=False)
+    passes = Passes(goal(*sides))
     assert not passes.run().decided
-    assert abstraction.decide(passes.reduced()).proved
+    assert abstraction.decide(passes.reduced().miter).proved
 
 
 def test_the_abstraction_proves_nothing_false(configure):
@@ -210,11 +209,42 @@ def test_the_abstraction_proves_nothing_false(configure):
     outcomes = Counter()
     for seed in range(60):
         rng = Random(seed)
-        shared = random_program(rng, size=6)
+        shared = random_program(rng, size=5)
         left, right = parsed(shared), parsed(shared.mutated(rng))
-        proved = abstraction.decide(Passes(goal(left, right), recheck=False).reduced()).proved
+        proved = abstraction.decide(Passes(goal(left, right, seconds=2)).reduced().miter).proved
         exact = starfree.equivalent(left, right, engine="automaton", nonempty=True)
         outcomes[proved, exact.verdict] += 1
     assert not outcomes[True, "refuted"]
     assert outcomes[True, "proved"] >= 10, outcomes
     assert outcomes[False, "refuted"] >= 10, outcomes
+
+
+@pytest.mark.parametrize("part", ["IC3", "bounded search"])
+def test_a_cross_check_catches_a_false_merge_whichever_part_ends_the_proof(
+    part, configure, monkeypatch
+):
+    configure({"induction.always_rechecked": 0, "induction.max_effort": 0})
+    left, right = programs(families.stair(3))[0], programs(families.stair(4))[1]
+    real = Passes.reduced
+
+    def wrongly_reduced(passes):
+        passes.lemmas.merge(*passes._miter.sides)
+        return real(passes)
+
+    monkeypatch.setattr(Passes, "reduced", wrongly_reduced)
+    signature = Signature(left.alphabet, ())
+    problem = Problem("equiv", (left, right), signature, None, None if part == "IC3" else 5)
+    if part != "IC3":
+        monkeypatch.setattr(induction, "_by_reachability", lambda _: EngineResult("induction"))
+    trusting = induction.decide(problem, Options(), Budget(60), lambda _: None)
+    assert trusting.account[-1] == f"settled by {part}"
+    with pytest.raises(starfree.InternalError, match="lemma"):
+        induction.decide(problem, Options(cross_check=True), Budget(60), lambda _: None)
+
+
+def test_an_invariant_that_lacks_a_cube_fails_the_second_check():
+    invariant = reaching_word(*goal(*programs(families.stair(3)))[:2])
+    require_valid(copy := pickle.loads(pickle.dumps(invariant)))
+    for cubes in (copy.cubes[:1], (*copy.cubes, ())):
+        with pytest.raises(starfree.InternalError, match="lemma"):
+            require_valid(replace(copy, cubes=cubes))

@@ -158,9 +158,9 @@ def test_a_bound_on_the_length_does_not_hinder_the_abstraction():
     sides = tuple(starfree.parse(text, "brasp") for text in texts)
     signature = Signature(sides[0].alphabet, ())
     question = Problem("equiv", sides, signature, max_length=10**30)
-    passes = Passes(miter_of(question, Circuit(signature, Budget(20), marks_vectors=True)), False)
+    passes = Passes(miter_of(question, Circuit(signature, Budget(20), marks_vectors=True)))
     passes.run()
-    assert abstraction.decide(passes.reduced()).proved
+    assert abstraction.decide(passes.reduced().miter).proved
 
 
 def test_verbose_says_what_each_engine_did(monkeypatch):

@@ -12,7 +12,8 @@ The representation is that of Henriksen et al., "Mona: Monadic second-order logi
     minimise.pxi      partition refinement that revisits only what changed
     quotient.pxi      the automaton of a partition's blocks
     shortest.pxi      the least accepted word
-    tables.pxi        the arrays and the hash tables under all of these
+    indexes.pxi       tables by ref: a memo, and the reversed edges
+    tables.pxi        the arrays and the hash tables under all of these, and the circuit's kernel
     meter.pxi         memory, polling and the GIL
 
 A *ref* is the index of a node or, when negative, the leaf `~state`. A node tests one *track*.
@@ -43,6 +44,7 @@ cdef struct Node:
 
 include "meter.pxi"
 include "tables.pxi"
+include "indexes.pxi"
 
 
 @cython.final

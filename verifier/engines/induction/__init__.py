@@ -1,26 +1,27 @@
 """The induction engine. It builds no automaton of a program, and so goes where that is too large.
 
-Sweeping merges what the two sides have in common. On the circuit that is left, IC3 looks for a
-proof, and bounded search for the least counterexample. They take turns.
+Sweeping (passes.py) merges what the two sides have in common. On the circuit that is left, IC3
+looks for a proof, and bounded model checking for the least counterexample. They take turns.
 """
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import TypeAlias
 
-from starfree.circuit.graph import TRUE, Circuit
+from starfree.circuit.graph import Circuit, negate
 from starfree.circuit.simulation import Simulation, as_sample
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
-from starfree.engines.bounded import search
-from starfree.engines.evidence import Invariant
+from starfree.engines.bounded.search import search
+from starfree.engines.evidence import Invariant, OrderedLemmas
 from starfree.engines.induction.ic3 import reaching_word
-from starfree.engines.induction.passes import Passes
+from starfree.engines.induction.passes import Passes, Reduction
+from starfree.engines.induction.recheck import require_valid
 from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.engines.miter import Miter, miter_of
 from starfree.runtime.budget import EXHAUSTED, Budget
@@ -29,8 +30,9 @@ from starfree.runtime.scheduler import Scheduler
 # Another prover, for the reduced circuit.
 Assistant: TypeAlias = Callable[[Miter], EngineResult]
 
-
-_SWEEPING, _IC3, _ASSISTANT = "sweeping", "IC3", "the automaton of what differs"
+_log = logging.getLogger(__name__)
+_SWEEPING, _IC3, _SEARCH = "sweeping", "IC3", "bounded search"
+_ASSISTANT = "the automaton of what differs"
 
 
 def decide(
@@ -43,11 +45,9 @@ def decide(
     best = BestResult("induction", report)
     try:
         miter = miter_of(problem, Circuit(problem.signature, budget, marks_vectors=True))
-        with Scheduler[EngineResult]() as scheduler:
-            _Run(problem, options, miter, best, scheduler, assistant).finish()
+        return _Run(problem, options, miter, best, assistant).finish()
     except EXHAUSTED as stop:
         return best.finding.stopped(stop)
-    return best.finding
 
 
 class _Run:
@@ -57,76 +57,86 @@ class _Run:
         options: Options,
         miter: Miter,
         best: BestResult,
-        scheduler: Scheduler[EngineResult],
         assistant: Assistant | None,
     ) -> None:
         self._problem = problem
         self._options = options
+        self._miter = miter
         self._budget = miter.circuit.budget
         self._settings = self._budget.configuration.induction
         self._best = best
-        self._scheduler = scheduler
         self._assistant = assistant
-        self._passes = Passes(miter, recheck=options.cross_check)
-        self._miter = miter
+        self._scheduler = Scheduler[EngineResult]()
+        self._passes = Passes(miter)
         self._size = math.inf  # of the circuit that the provers are at work on
 
-    def finish(self) -> None:
-        scheduler, best, passes = self._scheduler, self._best, self._passes
+    def finish(self) -> EngineResult:
+        with self._scheduler:
+            name, last = self._take_turns()
+        found, account = self._best.finding, self._passes.account()
+        if found.word is not None and found.least:
+            return replace(found, account=(account, f"settled by {name}"))
+        if not last.proved:
+            return replace(found, account=(account,), reason=last.reason, limit=last.limit)
+        # A second check takes longer than the first, so a large circuit has one only on request.
+        if self._options.cross_check or self._passes.size <= self._settings.always_rechecked:
+            assert isinstance(last.proof, OrderedLemmas)
+            require_valid(last.proof)
+        self._note(last)
+        return replace(
+            self._best.finding, notes=self._remarks(), account=(account, f"settled by {name}")
+        )
+
+    def _take_turns(self) -> tuple[str, EngineResult]:
+        """Gives the part that ran last, and a proof or else the last reason for giving up."""
+        scheduler, passes, settings = self._scheduler, self._passes, self._settings
         scheduler.start(_SWEEPING, passes.run, 4)
         self._search(passes.reduced(), 1)
-        last_stop = EngineResult("induction")
-        name, due = (
-            "",
-            self._settings.first_wait if passes.size < self._settings.small_circuit else math.inf,
-        )
-        while scheduler and not best.settled:
+        name, last_stop = "", EngineResult("induction")
+        due = settings.first_wait if passes.size < settings.small_circuit else math.inf
+        while scheduler and not self._best.settled:
             self._budget.check()
             name, found = scheduler.step()
+            if found is not None and found.proved:
+                return name, found
             if found is not None:
                 self._note(found)
                 last_stop = found if found.reason else last_stop
-            if best.finding.decided:
+            if self._best.finding.decided:
                 scheduler.stop(_SWEEPING, _IC3, _ASSISTANT)
             elif name == _SWEEPING and (found is not None or scheduler.seconds[name] > due):
-                due = 2 * max(scheduler.seconds[name], self._settings.first_wait)
+                due = 2 * max(scheduler.seconds[name], settings.first_wait)
                 self._start_on(passes.reduced())
                 if found is not None and not passes.spent:
                     scheduler.start(_SWEEPING, passes.run, 3)
-        if best.finding.proved:
-            best.finding = replace(best.finding, notes=self._remarks())
-        account = (passes.account(), *[f"settled by {name}"] * best.settled)
-        reason, limit = (None, None) if best.settled else (last_stop.reason, last_stop.limit)
-        best.finding = replace(best.finding, account=account, reason=reason, limit=limit)
+        return name, last_stop
 
     def _note(self, found: EngineResult) -> None:
-        self._best.note(replace(found, engine="induction", account=(self._passes.account(),)))
+        self._best.note(replace(found, engine="induction"))
 
-    def _start_on(self, miter: Miter) -> None:
-        if len(miter.circuit.gates) >= self._settings.shrinkage * self._size:
+    def _start_on(self, reduction: Reduction) -> None:
+        miter, start = reduction.miter, self._scheduler.start
+        if len(miter.circuit) >= self._settings.shrinkage * self._size:
             return
-        self._size = len(miter.circuit.gates)
-        self._search(miter, 2)
-        self._scheduler.start(_IC3, partial(_by_reachability, miter), 4)
-        if self._assistant is not None:
-            self._scheduler.start(_ASSISTANT, partial(self._assistant, miter), 2)
+        self._size = len(miter.circuit)
+        _log.debug("the provers start on a reduced circuit of %d nodes", self._size)
+        self._search(reduction, 2)
+        start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), 4)
+        if (assistant := self._assistant) is not None:
+            start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 2)
 
-    def _search(self, miter: Miter, weight: float) -> None:
-        if not self._settings.use_search:
-            return
-        problem, safe_depth = self._problem, self._best.finding.safe_depth
-        note = self._note
-        work = partial(
-            search.search,
-            problem,
-            self._options.solver,
-            None,
-            self._budget,
-            note,
-            safe_depth,
-            miter,
-        )
-        self._scheduler.start("bounded search", work, weight)
+    def _search(self, reduction: Reduction, weight: float) -> None:
+        def work() -> EngineResult:
+            problem, solver, depth = (
+                self._problem,
+                self._options.solver,
+                self._best.finding.safe_depth,
+            )
+            found = search(problem, solver, None, self._budget, self._note, depth, reduction.miter)
+            return reduction.lifted(found)
+
+        if self._settings.use_search:
+            self._scheduler.start(_SEARCH, work, weight)
 
     def _remarks(self) -> tuple[str, ...]:
         """Notes on sides that make the claim hold by themselves, if that is quick to see."""
@@ -135,24 +145,23 @@ class _Run:
         for side, verdicts in enumerate(self._passes.verdicts if query != "empty" else ()):
             if len(verdicts) == 1 and (query == "equiv" or verdicts == {bool(side)}):
                 always = True in verdicts
-                circuit.budget = self._budget.share(0.25, self._settings.remark_seconds)
+                share = self._budget.share(0.25, self._settings.remark_seconds)
                 with suppress(*EXHAUSTED):
-                    if isinstance(reaching_word(circuit, sides[side] ^ always), Invariant):
-                        words = "every" if always else "no"
-                        remarks.append(
-                            f"the {('left', 'right')[side]} side accepts {words} non-empty word"
-                        )
+                    alone, (other,) = circuit.copied([negate(sides[side], always)], budget=share)
+                    if isinstance(reaching_word(alone, other), Invariant):
+                        name, words = ("left", "right")[side], "every" if always else "no"
+                        remarks.append(f"the {name} side accepts {words} non-empty word")
         return tuple(remarks)
 
 
 def _by_reachability(miter: Miter) -> EngineResult:
     circuit = miter.circuit
     try:
-        word = reaching_word(circuit, miter.fails)
+        found = reaching_word(circuit, miter.fails)
     except EXHAUSTED as stop:
         return EngineResult("induction").stopped(stop)
-    if isinstance(word, Invariant):
-        return EngineResult("induction", proof=word)
-    run = Simulation(circuit, [as_sample(word, circuit.signature)], circuit.cone(miter.sides))
-    left_accepts = run.of(miter.sides[0]) >> (len(word) - 1) == TRUE
-    return EngineResult("induction", word=word, left_accepts=left_accepts, least=False)
+    if isinstance(found, Invariant):
+        return EngineResult("induction", proof=found)
+    run = Simulation(circuit, [as_sample(found, circuit.signature)], circuit.cone(miter.sides))
+    (left_accepts,) = run.verdicts(miter.sides[0])
+    return EngineResult("induction", word=found, left_accepts=left_accepts, least=False)

@@ -1,92 +1,83 @@
 """Sweeping with the whole circuit in one solver, and no induction but on lookups that share a hit.
 
-This is for two sides that make the same lookups and differ, however widely, in what they compute
-at one position: a program and its compiled form, above all. What a lookup of the second side reads
-is matched with a node of the first, the lookups merge, and so on upward.
+This is combinational SAT sweeping (Kuehlmann 2004), for two sides that make the same lookups and
+differ, however widely, in what they compute at one position: a program and its compiled form, above
+all. What a lookup of the second side reads is matched with a node of the first, the lookups merge,
+and so on upward.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import closing
 
-from starfree.circuit.graph import FALSE, TRUE
+from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, NodeMap
+from starfree.circuit.kernel._kernel import Lemmas, TwoFrameSolver, differences
 from starfree.circuit.simulation import Simulation
-from starfree.engines.induction.lemmas import Lemmas, differences
-from starfree.engines.induction.two_frames import TwoFrameSolver
-from starfree.runtime.interrupts import keyboard_safe
+from starfree.engines.induction.prover import relate
 
 
-def merge_operands(lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
-    """The top of the cone is the goal."""
-    circuit, goal, misses = lemmas.circuit, cone[-1], 0
-    settings = circuit.budget.configuration.induction
-    if not settings.use_flat_sweep:
-        return
-    lookups = (circuit.gates[index] for index in cone if circuit.gates[index].op != "and")
-    operands = {literal >> 1 for lookup in lookups for literal in lookup.operands}
-    classes = {0: [FALSE]}
-    with closing(TwoFrameSolver(lemmas)) as window, keyboard_safe():
-        flat = _Flat(lemmas, window, effort)
-        for index in filter(None, cone):
-            circuit.budget.tick()
-            if lemmas.representative(2 * goal) <= TRUE or misses > settings.flat_misses * effort:
-                return
-            window.include([index])
-            own = exact.plain(index)
-            if index < circuit.border and index != goal:
-                if index in operands or circuit.is_vector(index) or not circuit.reads(index):
-                    classes.setdefault(exact.of(own), []).append(own)
-            elif index in operands or index == goal or circuit.is_vector(index):
-                twins = [FALSE] if index == goal else classes.get(exact.of(own), [])
-                if index in operands or index == goal:
-                    misses = 0 if flat.match(own, twins) else misses + bool(twins)
-                elif len(twins) <= settings.few_twins:
-                    flat.match(own, twins)
+class FlatSweep:
+    """One way through a cone whose top is the goal. `exact` has the values of its nodes."""
 
-
-class _Flat:
-    def __init__(self, lemmas: Lemmas, window: TwoFrameSolver, effort: int) -> None:
+    def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         self._lemmas = lemmas
-        self._window = window
-        settings = lemmas.circuit.budget.configuration.induction
-        self._tries, self._conflicts = (
-            settings.flat_tries * effort,
-            settings.flat_conflicts * effort,
-        )
+        self._settings = lemmas.circuit.budget.configuration.induction
+        self._solver = TwoFrameSolver(lemmas)
+        self._exact = exact
+        self._cone = cone
+        self._effort = effort
 
-    def match(self, own: int, twins: Sequence[int]) -> bool:
+    def merge_operands(self) -> None:
+        circuit, exact, goal, misses = self._lemmas.circuit, self._exact, self._cone[-1], 0
+        lookups = circuit.having(self._cone, *LOOKUPS)
+        wanted = NodeMap(circuit, [goal, *(k for each in lookups for k in circuit.operands(each))])
+        classes, border = {exact.digest(FALSE): [FALSE]}, circuit.border
+        for node in filter(None, self._cone):
+            circuit.budget.tick()
+            settled = self._lemmas.representative(goal) in (FALSE, TRUE)
+            if settled or misses > self._settings.flat_misses * self._effort:
+                return
+            self._solver.take_in([node])
+            own = exact.plain(node)
+            if node < border and node != goal:
+                if node in wanted or circuit.is_vector(node) or not circuit.reads(node):
+                    classes.setdefault(exact.digest(own), []).append(own)
+            elif node in wanted:
+                twins = [FALSE] if node == goal else classes.get(exact.digest(own), [])
+                misses = 0 if self._match(own, twins) else misses + bool(twins)
+            elif circuit.is_vector(node):
+                twins = classes.get(exact.digest(own), [])
+                if len(twins) <= self._settings.few_twins:
+                    self._match(own, twins)
+
+    def _match(self, own: int, twins: Sequence[int]) -> bool:
         """Merge the node with all twins that it equals."""
-        lemmas, window = self._lemmas, self._window
-        for _ in range(self._tries):
-            open_ = [
-                twin for twin in twins if lemmas.representative(twin) != lemmas.representative(own)
-            ]
-            if not open_:
+        lemmas, solver = self._lemmas, self._solver
+        for _ in range(self._settings.flat_tries * self._effort):
+            twin = next((k for k in twins if not lemmas.are_equal(k, own)), None)
+            if twin is None:
                 break
-            equal = self._equal(own, open_[0])
+            equal = self._equal(own, twin)
             if equal:
-                known = len(lemmas.proved)
-                lemmas.merge(own, open_[0])
-                window.catch_up(known)
-                continue
-            truth = window.holding(own) == own
-            twins = [
-                twin
-                for twin in twins
-                if twin != open_[0] and (equal is None or (window.holding(twin) == twin) == truth)
-            ]
-        return any(lemmas.representative(twin) == lemmas.representative(own) for twin in twins)
+                known = len(lemmas)
+                lemmas.merge(own, twin)
+                solver.catch_up(known)
+            elif equal is None:
+                twins = [k for k in twins if k != twin]
+            else:  # the model may rule out other twins too
+                twins = [k for k in twins if solver.holds(k) == solver.holds(own)]
+        return any(lemmas.are_equal(twin, own) for twin in twins)
 
     def _equal(self, own: int, twin: int) -> bool | None:
-        """If they are not, the window has a model in which they differ."""
-        window, conflicts = self._window, self._conflicts
+        """If they are not, the solver has a model in which they differ."""
+        solver, conflicts = self._solver, self._settings.flat_conflicts * self._effort
         cubes = differences(own, twin)
         for cube in cubes:
-            while answer := window.solve([window.at(literal) for literal in cube], conflicts):
-                if not window.relate(window.reasons(cube, 0, across=False), conflicts):
+            while answer := solver.solve((), cube, 0, conflicts):
+                reasons = solver.reasons(cube, 0, across=False)
+                if not relate(solver, self._lemmas.circuit, reasons, conflicts):
                     return False
             if answer is None:
                 return None
-            window.learn([cube], None, cubes)
+            solver.learn([cube], None, cubes)
         return True

@@ -2,26 +2,47 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
 
-from starfree.circuit.copying import copied
 from starfree.circuit.graph import FALSE
-from starfree.circuit.simulation import as_word
-from starfree.core.errors import InternalError
-from starfree.engines.evidence import OrderedLemmas
-from starfree.engines.induction.flat import merge_operands
-from starfree.engines.induction.lemmas import Lemmas
-from starfree.engines.induction.recheck import follows
+from starfree.circuit.kernel._kernel import Lemmas, differences
+from starfree.circuit.simulation import Simulation, as_word
+from starfree.engines.evidence import Evidence, OrderedLemmas
+from starfree.engines.induction.flat import FlatSweep
 from starfree.engines.induction.samples import Samples
 from starfree.engines.induction.sweep import Sweep
 from starfree.engines.interface import EngineResult
 from starfree.engines.miter import Miter
 from starfree.runtime.budget import on_poll
 
+_log = logging.getLogger(__name__)
+
+
+class Reduction(NamedTuple):
+    """The problem with equal nodes made one, and how much of the lemmas that rests on."""
+
+    miter: Miter
+    lemmas: Lemmas
+    proved: int
+    merges: int
+
+    def lifted(self, found: EngineResult) -> EngineResult:
+        """A result about the reduced circuit, as one about the whole."""
+        return found if found.proof is None else replace(found, proof=self._with(found.proof))
+
+    def _with(self, rest: Evidence) -> OrderedLemmas:
+        pairs = self.lemmas.equalities()[: self.merges]
+        claims = tuple(cube for pair in pairs for cube in differences(*pair))
+        return OrderedLemmas(self.lemmas.circuit, self.lemmas.proved()[: self.proved], claims, rest)
+
 
 class Passes:
-    def __init__(self, miter: Miter, recheck: bool) -> None:
-        """A proof's lemmas are checked again if the circuit is small, and always with `recheck`."""
+    """All that sweeping knows about one miter. Each pass has twice the effort of the last."""
+
+    def __init__(self, miter: Miter) -> None:
         self._miter = miter
         self._settings = miter.circuit.budget.configuration.induction
         self._bad = miter.circuit.at_end(miter.fails)
@@ -29,7 +50,6 @@ class Passes:
         self._samples = Samples(miter.circuit, self._cone)
         self._effort = 1
         self.size = len(self._cone)
-        self._recheck = recheck or self.size <= self._settings.always_rechecked
         self.lemmas = Lemmas(miter.circuit, self._cone)
         self.verdicts: list[set[bool]] = []  # that each side gave on the samples
 
@@ -46,43 +66,41 @@ class Passes:
         circuit, lemmas, effort = self._miter.circuit, self.lemmas, self._effort
         self._effort *= 2
         exact = self._samples.refine(self._cone, 2 * effort**2, effort + 1)
-        ends = exact.everywhere ^ exact.not_last
-        accepted = [exact.of(side) & ends for side in self._miter.sides]
-        self.verdicts = [{bool(each), each == ends} for each in accepted]
-        if found := exact.of(self._bad):
-            sample, positions = exact.sample_at(found)
-            word = as_word(sample, circuit.signature)
-            return EngineResult(
-                "induction", word=word, left_accepts=bool(accepted[0] & positions), least=False
-            )
-        if lemmas.representative(self._bad) != FALSE:
-            cone = circuit.cone([self._bad])
-            sweep = Sweep(lemmas, exact, cone, effort)
-            sweep.merge_nested()
-            if effort > 1:  # the last pass may have merged just what this quick sweep stuck at
-                merge_operands(lemmas, exact, cone, effort)
-            if self._settings.use_regions:
-                sweep.pair_vectors()
-            merge_operands(lemmas, exact, cone, effort)
-            sweep.merge_rest()
-        if lemmas.representative(self._bad) != FALSE:
+        accepted = list(map(exact.verdicts, self._miter.sides))
+        self.verdicts = list(map(set, accepted))
+        if failing := [k for k, fails in enumerate(exact.verdicts(self._bad)) if fails]:
+            k = min(failing, key=lambda k: len(exact.samples[k]))
+            word = as_word(exact.samples[k], circuit.signature)
+            return EngineResult("induction", word=word, left_accepts=accepted[0][k], least=False)
+        if not lemmas.are_equal(self._bad, FALSE):
+            self._sweep(exact, effort)
+        _log.debug("the pass at effort %d ends with %d merges", effort, lemmas.merges)
+        if not lemmas.are_equal(self._bad, FALSE):
             return EngineResult("induction")
-        if self._recheck and not follows((self._bad,), lemmas.proved, circuit):
-            raise InternalError("a lemma of the induction engine does not hold")
-        return EngineResult(
-            "induction", proof=OrderedLemmas(circuit, tuple(lemmas.proved), (self._bad,))
-        )
+        proof = OrderedLemmas(circuit, lemmas.proved(), ((self._bad,),))
+        return EngineResult("induction", proof=proof)
 
-    def reduced(self) -> Miter:
-        """The problem, with the nodes that are known to be equal made one."""
-        circuit, fails, sides = self._miter
-        new, (fails, *accepted) = copied(circuit, [fails, *sides], self.lemmas.representative)
-        return Miter(new, fails, tuple(accepted))
+    def _sweep(self, exact: Simulation, effort: int) -> None:
+        subject = self.lemmas, exact, self._miter.circuit.cone([self._bad]), effort
+        sweep, flat = Sweep(*subject), self._settings.use_flat_sweep
+        sweep.merge_nested()
+        if flat and effort > 1:  # the last pass may have merged just what this quick sweep stuck at
+            FlatSweep(*subject).merge_operands()
+        if self._settings.use_regions:
+            sweep.pair_vectors()
+        if flat:
+            FlatSweep(*subject).merge_operands()
+        sweep.merge_rest()
+
+    def reduced(self) -> Reduction:
+        (circuit, fails, sides), lemmas = self._miter, self.lemmas
+        new, (fails, *accepted) = circuit.copied([fails, *sides], lemmas)
+        return Reduction(Miter(new, fails, tuple(accepted)), lemmas, len(lemmas), lemmas.merges)
 
     def account(self) -> str:
-        starts = Counter(lemma.start for lemma in self.lemmas.proved)
+        starts = Counter(lemma.start for lemma in self.lemmas.proved())
         return (
-            f"merged {len(self.lemmas.merged):,} of {self.size:,} nodes, by {starts[None]:,}"
+            f"merged {self.lemmas.merges:,} of {self.size:,} nodes, by {starts[None]:,}"
             f" lemmas about one position, {starts['left']:,} from the left end and"
             f" {starts['right']:,} from the right"
         )

@@ -10,12 +10,15 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 
 from starfree.circuit.graph import Circuit
+from starfree.circuit.kernel._kernel import Partition
 from starfree.circuit.simulation import Sample, Simulation
 
 _LENGTHS = (1, 2, 3, 4, 5, 6, 8, 11, 16, 24, 32, 48)
 
 
 class Samples:
+    """The words for simulation. They are seeded, so that a check can be repeated."""
+
     def __init__(self, circuit: Circuit, cone: Sequence[int]) -> None:
         self._circuit = circuit
         self._settings = circuit.budget.configuration.induction
@@ -24,8 +27,9 @@ class Samples:
         self._positions = max(
             256, min(wanted, 24 * len(cone), self._settings.batch_bits // len(cone))
         )
+        # A word must be about so long for all lookups in a chain to find a hit.
         self._reach = min(
-            _reach(circuit, cone) + 8, self._settings.longest_sample, self._positions // 4
+            circuit.lookup_depth() + 8, self._settings.longest_sample, self._positions // 4
         )
         self._symbols = list(map(chr, range(len(circuit.signature.symbols) or 1)))
         self._stock: list[str] = []
@@ -35,30 +39,15 @@ class Samples:
     def refine(self, cone: Sequence[int], rounds: int, patience: int) -> Simulation:
         """Add words, until `patience` batches in a row have told nothing new apart."""
         known = Simulation(self._circuit, self.words, cone)
-        signs = {index: value & 1 for index, value in known.values.items()}
-        classes = _split([[2 * index + sign for index, sign in signs.items()]], known.of)
-        barren, count = 0, len(self.words)
+        classes, barren, count = Partition(known, cone), 0, len(self.words)
         for _ in range(rounds):
             if barren >= patience or not classes or sum(map(len, self.words)) > 8 * self._positions:
                 break
-            batch = Simulation(self._circuit, self._batch(self._mutant), cone)
-            kept = self._keep(batch, classes)
-            classes = _split(classes, lambda literal: batch.of(literal) & kept)  # noqa: B023
-            barren = 0 if kept else barren + 1
+            telling = classes.refine(Simulation(self._circuit, self._batch(self._mutant), cone))
+            self._telling += telling
+            self.words += telling
+            barren = 0 if telling else barren + 1
         return known if count == len(self.words) else Simulation(self._circuit, self.words, cone)
-
-    def _keep(self, batch: Simulation, classes: Sequence[Sequence[int]]) -> int:
-        """Keep one word for each difference within a class, and return their positions."""
-        kept = 0
-        for first, *others in classes:
-            expected = batch.of(first)
-            for other in others:
-                if (differs := batch.of(other) ^ expected) and not differs & kept:
-                    sample, positions = batch.sample_at(differs)
-                    self._telling.append(sample)
-                    self.words.append(sample)
-                    kept |= positions
-        return kept
 
     def _batch(self, make: Callable[[], Sample]) -> list[Sample]:
         words, positions = [], 0
@@ -117,24 +106,3 @@ class Samples:
             else:
                 word = word[:at] + word[end:] or word
         return word[: self._settings.longest_sample]
-
-
-def _split(classes: Sequence[Sequence[int]], key: Callable[[int], int]) -> list[list[int]]:
-    """The parts, of two literals or more, into which the key divides these classes."""
-    parts: list[list[int]] = []
-    for members in classes:
-        by_key: dict[int, list[int]] = {}
-        for literal in members:
-            by_key.setdefault(key(literal), []).append(literal)
-        parts += (part for part in by_key.values() if len(part) > 1)
-    return parts
-
-
-def _reach(circuit: Circuit, cone: Sequence[int]) -> int:
-    """The longest chain of lookups. A word must be about so long for all of them to find a hit."""
-    depths = {0: 0}
-    for index in cone:
-        op, operands, _ = circuit.gates[index]
-        below = max((depths[literal >> 1] for literal in operands), default=0)
-        depths[index] = below + (op in ("before", "after"))
-    return max(depths.values())
