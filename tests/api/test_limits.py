@@ -3,13 +3,13 @@
 All of this runs in one other process, under the system's caps on CPU time and address space.
 """
 
-from itertools import count as count_from
 import json
 import math
 import multiprocessing
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import count as count_from
 
 import numpy as np
 import pytest
@@ -18,8 +18,8 @@ from safetensors.numpy import save
 
 import starfree
 from starfree.core import input_limits
-from starfree.runtime.budget import on_poll
 from starfree.inputs.kinds import KINDS
+from starfree.runtime.budget import on_poll
 
 ADDRESS_SPACE = 4 * 2**30
 SECONDS_TO_READ, SECONDS_TO_REFUSE = 90, 15

@@ -55,7 +55,11 @@ def test_a_loaded_input(client, content, kind, options):
         assert answer(client, method, *sides, **given) == answer(starfree, method, *sides, **given)
 
 
-OPEN = ["re:def unused := b;\na+", "ltl:G Q_a | (Q_b & false)", "brasp:P(i) := Q_b(i)\nY(i) := Q_a(i)"]
+OPEN = [
+    "re:def unused := b;\na+",
+    "ltl:G Q_a | (Q_b & false)",
+    "brasp:P(i) := Q_b(i)\nY(i) := Q_a(i)",
+]
 
 
 @pytest.mark.parametrize("given", OPEN)
@@ -63,7 +67,9 @@ OPEN = ["re:def unused := b;\na+", "ltl:G Q_a | (Q_b & false)", "brasp:P(i) := Q
 def test_a_computed_input(client, given, to):
     spec = pickle.loads(pickle.dumps(starfree.convert(given, to)))
     for other, options in [("re:(a|c)*", {}), ("re:a", {"dialect": "python"})]:
-        local, remote = (answer(c, "equivalent", spec, other, **options) for c in (starfree, client))
+        local, remote = (
+            answer(c, "equivalent", spec, other, **options) for c in (starfree, client)
+        )
         assert type(local) is type(remote)
         for field in ("verdict", "counterexample", "alphabet") if isinstance(local, dict) else ():
             assert local[field] == remote[field]

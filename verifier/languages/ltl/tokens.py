@@ -10,7 +10,14 @@ from starfree.core.errors import InputError
 from starfree.core.names import NAME
 from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
 from starfree.languages.ltl.operators import UNARY, plain
-from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, token_pattern, too_deep
+from starfree.languages.syntax.scanner import (
+    LINE_BREAKS,
+    Lexicon,
+    Scanner,
+    Token,
+    token_pattern,
+    too_deep,
+)
 from starfree.languages.syntax.source import Source
 from starfree.runtime.budget import Budget
 
@@ -26,7 +33,7 @@ def _pattern(dialect: Dialect, operator_due: bool) -> re.Pattern[str]:
     signs = sorted((t for t in dialect.operators if not t[0].isalpha()), key=len, reverse=True)
     glued = "xor|[UWRMV]|" if operator_due and dialect is SPOT else ""
     groups = {
-        "comment": r"(?<!\S)#.*",
+        "comment": rf"(?<!\S)#.*|{LINE_BREAKS}",
         "_DEF": rf"def(?=\s+{NAME}\s*(?::=|≔))",
         "BINARY" if operator_due else "UNARY": "|".join(map(re.escape, signs)),
         **dialect.patterns,
@@ -38,7 +45,7 @@ def _pattern(dialect: Dialect, operator_due: bool) -> re.Pattern[str]:
         "stray": ".",
         "end": r"\Z",
     }
-    return token_pattern(groups, r"\s")
+    return token_pattern(groups)
 
 
 class LtlScanner(Scanner):

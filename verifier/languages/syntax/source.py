@@ -82,4 +82,7 @@ def find_in_lines(pattern: str, text: str, budget: Budget) -> Iterator[re.Match[
 
 
 def _tidy(text: str) -> str:
-    return re.sub(r"\r\n?|[\v\f\x85\u2028\u2029]", "\n", text.removeprefix("\ufeff"))
+    """Without the byte-order mark, and with `\\n` for every line ending."""
+    for ending in ("\r\n", *"\r\v\f\x85\u2028\u2029"):  # many times faster than one `re.sub`
+        text = text.replace(ending, "\n")
+    return text.removeprefix("\ufeff")
