@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from starfree.api.conversions import convert
     from starfree.api.inspection import info, run
     from starfree.api.sampling import Sample, count, sample
+    from starfree.api.simplification import simplify
     from starfree.core.errors import Error, InputError, InternalError, RemoteError, Undecided
     from starfree.core.words import Word
     from starfree.inputs.files import load, parse, save
@@ -53,6 +54,7 @@ __all__ = [
     "run",
     "sample",
     "save",
+    "simplify",
     "subset",
 ]
 
@@ -63,6 +65,7 @@ _NAMES_BY_MODULE = {
     "api.conversions": ("convert",),
     "api.inspection": ("info", "run"),
     "api.sampling": ("Sample", "count", "sample"),
+    "api.simplification": ("simplify",),
     "core.errors": ("Error", "InputError", "InternalError", "RemoteError", "Undecided"),
     "core.words": ("Word",),
     "inputs.files": ("load", "parse", "save"),

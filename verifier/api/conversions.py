@@ -101,6 +101,8 @@ def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
 def _losses(source: Spec, output: Spec | str, budget: Budget) -> Iterator[str]:
     if source.longest is not None and getattr(output, "longest", None) is None:
         yield f"the output rejects every word of more than {source.longest} symbols"
+    if len(source.all_outputs) > 1 and getattr(output, "kind", None) not in _KEEP_OUTPUTS:
+        yield f"only the first output, {source.all_outputs[0]}, is converted"
     if not isinstance(output, Spec):
         return
     if source.judges_empty_word and not output.judges_empty_word:
@@ -130,9 +132,16 @@ def _content(output: Spec, budget: Budget) -> bytes:
     return content
 
 
+def require_proof(source: Spec, output: Spec, options: Options, budget: Budget) -> None:
+    """Write the output out, read it again, and prove that equal to the source."""
+    _verified(
+        source, RawInput(output.kind, "the output", _content(output, budget)), options, budget
+    )
+
+
 def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) -> str:
     """Prove what the output's file says, with no option to fill in what it lacks."""
-    from starfree.api.procedure import Check
+    from starfree.api.outputs import check_outputs
 
     def fault(what: str) -> InternalError:
         return InternalError(f"the conversion to {output.kind} {what}")
@@ -145,6 +154,8 @@ def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) 
         raise fault(f"cannot be read back: {error.message}") from None
     if (written.alphabet, written.props) != (source.alphabet, source.props):
         raise fault("changes the symbols or the propositions")
+    if output.kind in _KEEP_OUTPUTS and len(written.all_outputs) < len(source.all_outputs):
+        raise fault("loses an output")
     if source.judges_empty_word and not written.judges_empty_word and output.kind != "ltl":
         raise fault("loses the verdict on the empty word")
     budget.check()
@@ -154,9 +165,10 @@ def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) 
         jobs=options.jobs,
         max_length=source.longest,
     )
-    result = Check("equiv", rest).decide([source, written])
+    result = check_outputs(source, written, rest)
     if result.counterexample:
-        raise fault(f'changes the verdict on the word "{result.counterexample}"')
+        what = "an output" if result.vectors else "the verdict"
+        raise fault(f'changes {what} on the word "{result.counterexample}"')
     if result.verdict != "proved":
         reason = result.reason if budget.remaining() else str(out_of_time(options.timeout))
         raise Undecided(f"the output was made, and not proved equivalent: {reason}")

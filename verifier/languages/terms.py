@@ -80,6 +80,15 @@ class Terms:
                 image[term] = atom(node)
         return image[root]
 
+    def moved(self, root: int, variable: str, budget: Budget) -> int:
+        """A term without binders, with all its atoms read at that one variable."""
+        image: dict[int, int] = {}
+        for term in self.below([root], budget):
+            op, operands, label, variables = self.nodes[term]
+            operands = tuple(image[k] for k in operands)
+            image[term] = self.add(Node(op, operands, label, variables and (variable,)))
+        return image[root]
+
     def combine(self, op: str, operands: Sequence[int]) -> int:
         """An operator applied, or something simpler that means the same."""
         if op == "not":

@@ -24,6 +24,7 @@ from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.induction import InductionSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
 from starfree.core.configuration.runtime import RuntimeSettings
+from starfree.core.configuration.simplifier import SimplifierSettings
 from starfree.core.configuration.smt import SmtSettings
 
 
@@ -43,6 +44,7 @@ class Configuration:
     circuit: CircuitSettings = field(default_factory=CircuitSettings)
     induction: InductionSettings = field(default_factory=InductionSettings)
     runtime: RuntimeSettings = field(default_factory=RuntimeSettings)
+    simplifier: SimplifierSettings = field(default_factory=SimplifierSettings)
     smt: SmtSettings = field(default_factory=SmtSettings)
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:

@@ -58,6 +58,14 @@ class Operation(NamedTuple):
         _, _, score, default = self.attention
         return [score, self.value] if default is None else [score, self.value, default]
 
+    def with_root(self, place: int, term: int) -> Operation:
+        """This operation with another term at that place of `roots`."""
+        if self.attention is None or place == 1:
+            return self._replace(value=term)
+        if place == 0:
+            return self._replace(attention=self.attention._replace(score=term))
+        return self._replace(attention=self.attention._replace(default=term))
+
     def map(self, change: Callable[[int], int]) -> Operation:
         """This operation with each of its terms changed."""
         if self.attention is None:

@@ -11,7 +11,7 @@ from starfree.core.words import prefix_code
 from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
-from starfree.languages.terms import FALSE, TRUE, Node, Terms
+from starfree.languages.terms import FALSE, TRUE, Terms
 from starfree.runtime.budget import Budget
 from starfree.runtime.interrupts import keyboard_safe
 
@@ -68,10 +68,7 @@ class ProgramDraft:
         return atom
 
     def at_j(self, term: int) -> int:
-        def moved(node: Node) -> int:
-            return self.terms.add(node._replace(variables=("j",)))
-
-        return self.terms.rewrite(self.terms, self.named(term), moved, self.budget)
+        return self.terms.moved(self.named(term), "j", self.budget)
 
     def lookup(self, tie: str, mask: str, score: int, value: int) -> int:
         """Attention with the default false. The score reads i and j; the value is moved to j."""
