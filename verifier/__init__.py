@@ -1,6 +1,6 @@
 """An equivalence checker for what transformers compute.
 
-The public interface is the names below, and the modules `testing`, `torch` and `weights`. Each is
+The public interface is the names below, and the modules `brasp`, `testing`, `torch` and `weights`. Each is
 imported when it is first used, so that a command loads only what it needs.
 """
 
@@ -58,7 +58,7 @@ __all__ = [
     "subset",
 ]
 
-_MODULES = ("testing", "torch", "weights")
+_MODULES = ("brasp", "testing", "torch", "weights")
 _NAMES_BY_MODULE = {
     "api.checks": ("empty", "equivalent", "subset"),
     "api.classification": ("classify",),

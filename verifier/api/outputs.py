@@ -6,10 +6,21 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from starfree.api.procedure import Check
-from starfree.api.vectors import Pairs
 from starfree.core.options import Options
+from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.results import Result
+
+
+def kept_outputs(source: Spec, converted: Spec) -> tuple[tuple[str, str], ...]:
+    """Each output with its counterpart, or none if `equiv` alone covers what the conversion keeps.
+
+    If one is missing they are paired by name, so that the check says which.
+    """
+    ours, theirs = source.all_outputs, converted.all_outputs
+    if len(ours) < 2 or converted.kind not in ("brasp", "transformer"):
+        return ()
+    return tuple(zip(ours, theirs if len(theirs) == len(ours) else ours, strict=True))
 
 
 def check_outputs(
@@ -17,18 +28,15 @@ def check_outputs(
     converted: Spec,
     options: Options,
     watch: Callable[[Result], None] = lambda _: None,
-    pairs: Pairs | None = None,
+    write: Callable[[str, bytes], None] = write_file,
 ) -> Result:
-    """`equiv`, and then, if both keep several outputs, all of those at every position.
+    """`equiv`, and then, if there are several outputs to keep, all of those at every position.
 
-    `pairs` names other vectors for the second check. The result is that of the first check that
-    does not end in a proof, or else of the last.
+    The result is that of the first check that does not end in a proof, or else of the last.
     """
-    if pairs is None:
-        ours, theirs = source.all_outputs, converted.all_outputs
-        pairs = tuple(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) > 1 else ()
+    pairs = kept_outputs(source, converted)
     if options.vectors or not pairs:
-        return Check("equiv", options, watch).decide([source, converted])
+        return Check("equiv", options, watch, write).decide([source, converted])
     spent = 0.0
     if source.categorical_output is None:
 
@@ -36,10 +44,10 @@ def check_outputs(
             if draft.verdict != "proved":
                 watch(draft)
 
-        first = Check("equiv", options, unless_proved).decide([source, converted])
+        first = Check("equiv", options, unless_proved, write).decide([source, converted])
         if first.verdict != "proved":
             return first
-        spent = first.seconds
+        spent, options = first.seconds, replace(options, emit=None)
     rest = replace(options, vectors=pairs, timeout=max(options.timeout - spent, 1e-3))
-    second = Check("equiv", rest, watch).decide([source, converted])
+    second = Check("equiv", rest, watch, write).decide([source, converted])
     return replace(second, seconds=spent + second.seconds)

@@ -36,6 +36,9 @@ _COMMANDS = {
     "info": _Usage("alphabet, size, depth and states of the minimal DFA", "A", LIMITS, "dyck2.fo"),
     "classify": _Usage("what kind of transformer does A need?", "A", LIMITS, "'re:(aa)*'"),
     "convert": _Usage("write A in another form", "A", LIMITS, "dyck2.brasp --to fo"),
+    "simplify": _Usage(
+        "write a smaller program, proved equal to A", "A", LIMITS, "dyck2.safetensors"
+    ),
     "count": _Usage("how many words does A accept?", "A", LIMITS, "dyck2.re --length 40"),
     "sample": _Usage(
         "draw words of A, as JSON Lines", "A", LIMITS, "dyck2.re --length 1..50 -n 10 --seed 1"
@@ -107,10 +110,11 @@ def command_line() -> Parser:
             text = ", ".join(TARGETS)
             command.add_argument("--to", required=True, choices=TARGETS, metavar="KIND", help=text)
             command.add_argument(
-                "-o", "--output", metavar="FILE", help="instead of standard output"
-            )
-            command.add_argument(
                 "--verify", action="store_true", help="prove the output equivalent to A first"
+            )
+        if name in ("convert", "simplify"):
+            command.add_argument(
+                "-o", "--output", metavar="FILE", help="instead of standard output"
             )
         elif name != "sample":
             command.add_argument("--json", action="store_true", help="print one JSON object")

@@ -97,6 +97,8 @@ class Command:
             return perform_sampling(self._arguments, self._inputs[0], self._given)
         if self._name == "convert":
             return self._convert(self._arguments.to, self._arguments.output)
+        if self._name == "simplify":
+            return self._convert("brasp", self._arguments.output)
         from starfree.api.procedure import Check
 
         check = Check(self._name, self.options, watch, self._write)
@@ -122,7 +124,12 @@ class Command:
             require_extension(output, to)
         elif to == "transformer":
             raise InputError("a transformer is not text", "name a file: -o model.safetensors")
-        converted, notes = conversion(self._inputs[0], to, self.options, self._arguments.verify)
+        if self._name == "simplify":
+            from starfree.api.simplification import simplification
+
+            converted, notes = simplification(self._inputs[0], self.options)
+        else:
+            converted, notes = conversion(self._inputs[0], to, self.options, self._arguments.verify)
         note = "".join(f"note: {printable(note)}\n" for note in notes)
         if output is None:
             return Outcome(YES, str(converted), note)

@@ -8,6 +8,7 @@ from typing import Any
 from starfree.core.options import SOLVERS
 from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide, props_of, shared_vectors
+from starfree.fuzz.inputs.categorical import random_categorical_program
 from starfree.fuzz.inputs.expressions import SampleExpression, random_tree
 from starfree.fuzz.inputs.formulas import random_formula
 from starfree.fuzz.inputs.models import random_model
@@ -74,6 +75,8 @@ def random_draw(rng: Random) -> Draw:
 def random_sample(rng: Random, kind: str, names: Names) -> Sample:
     match kind:
         case "brasp":
+            if rng.random() < 0.3:
+                return random_categorical_program(rng, names)
             return random_program(rng, names, rng.randint(6, 12) if rng.random() < 0.15 else None)
         case "fo":
             return random_formula(rng, names)

@@ -12,7 +12,7 @@ from starfree.core.errors import InputError, RemoteError
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import EMPTY_WORD
 from starfree.gate.entry import Entry
-from starfree.inputs.files import Input, load_raw, read
+from starfree.inputs.files import load_raw, read
 from starfree.inputs.kinds import KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.records import remember_origin
@@ -61,23 +61,24 @@ class Task:
         return Task(entry.query, inputs, entry.compile, options, time.monotonic() - began)
 
     def perform(self, watch: Callable[[Answer | bytes], None]) -> Answer:
+        from starfree.api.outputs import check_outputs
         from starfree.api.procedure import Check
 
-        inputs: tuple[Input, ...] = self.inputs
         flaw = None
-        if self.compile is not None:
-            budget = Budget(self.options.timeout, self.options.memory)
-            source = self.source(budget)
-            compiled = self._round_trip(source, self.compile, budget)
-            inputs = (source, compiled)
-            flaw = self.flaw(source, compiled, budget)
-        check = Check(
-            self.query,
-            self.options,
-            lambda draft: watch(Answer(draft, flaw=flaw)),
-            lambda _, emitted: watch(emitted),
-        )
-        return Answer(check.decide(inputs), flaw=flaw)
+
+        def drafted(draft: Result) -> None:
+            watch(Answer(draft, flaw=flaw))
+
+        def emitted(_: str, content: bytes) -> None:
+            watch(content)
+
+        if self.compile is None:
+            return Answer(Check(self.query, self.options, drafted, emitted).decide(self.inputs))
+        budget = Budget(self.options.timeout, self.options.memory)
+        source = self.source(budget)
+        compiled = self._round_trip(source, self.compile, budget)
+        flaw = self.flaw(source, compiled, budget)
+        return Answer(check_outputs(source, compiled, self.options, drafted, emitted), flaw=flaw)
 
     def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
         draft = draft or Answer()

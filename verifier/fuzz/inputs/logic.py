@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
 from random import Random
+from typing import Any
 
 from starfree.fuzz.inputs.sample import CONNECTIVES, Letter, Term, spliced
 
@@ -27,6 +28,12 @@ def text(term: Term) -> str:
             return f"!({text(inner)})"
         case ("name", name, *variables):
             return f"{name}({', '.join(variables)})"
+        case ("value", value):
+            return f'"{value}"'
+        case ("shift", name, variable, distance):
+            return f"{name}({variable}{distance:+})"
+        case ("if", test, then, otherwise):
+            return f"(if {text(test)} then {text(then)} else {text(otherwise)})"
         case ("mod", variable, modulus, remainder):
             return f"{variable} % {modulus} = {remainder}"
         case ("order", sign, x, y):
@@ -39,8 +46,11 @@ def text(term: Term) -> str:
     return f"({text(left)} {sign} {text(right)})"
 
 
-def truth(term: Term, at: Mapping[str, int], named: Callable[..., bool], length: int = 0) -> bool:
-    """`at` maps variables to positions, and `named(name, *positions)` decides the named atoms."""
+def truth(term: Term, at: Mapping[str, int], named: Callable[..., Any], length: int = 0) -> Any:
+    """`at` maps variables to positions, and `named(name, *positions)` gives the named atoms.
+
+    A categorical term has a string for its value.
+    """
     match term:
         case bool():
             return term
@@ -48,6 +58,12 @@ def truth(term: Term, at: Mapping[str, int], named: Callable[..., bool], length:
             return not truth(inner, at, named, length)
         case ("name", name, *variables):
             return named(name, *(at[v] for v in variables))
+        case ("value", value):
+            return value
+        case ("shift", name, variable, distance):
+            return named(name, at[variable] + distance)
+        case ("if", test, then, otherwise):
+            return truth(then if truth(test, at, named) else otherwise, at, named)
         case ("mod", variable, modulus, remainder):
             return bool(at[variable] % modulus == remainder)
         case ("order", sign, x, y):
@@ -58,7 +74,8 @@ def truth(term: Term, at: Mapping[str, int], named: Callable[..., bool], length:
             cases = (truth(body, {**at, variable: p + 1}, named, length) for p in range(length))
             return any(cases) if binder == "exists" else all(cases)
     sign, left, right = term
-    return CONNECTIVES[sign](truth(left, at, named, length), truth(right, at, named, length))
+    operation: Callable[..., bool] = CONNECTIVES.get(sign) or ORDERS[sign]
+    return operation(truth(left, at, named, length), truth(right, at, named, length))
 
 
 def places(term: Term) -> list[int]:
@@ -67,7 +84,7 @@ def places(term: Term) -> list[int]:
 
 
 def names(term: Term) -> Iterator[str]:
-    if not isinstance(term, bool) and term[0] == "name":
+    if not isinstance(term, bool) and term[0] in ("name", "shift"):
         yield term[1]
     for k in places(term):
         yield from names(term[k])

@@ -22,6 +22,8 @@ OTHER_TIE = {"leftmost": "rightmost", "rightmost": "leftmost"}
 
 
 class Operation(NamedTuple):
+    """One line of a program."""
+
     name: str
     value: Term
     tie: str | None = None  # None for a position-wise operation
@@ -36,6 +38,8 @@ class Operation(NamedTuple):
 
 @dataclass(frozen=True)
 class Program(Sample):
+    """A program, with an evaluator of its own. Its last vector decides."""
+
     kind = "brasp"
     markers: tuple[str, ...]
     at: str
@@ -57,18 +61,22 @@ class Program(Sample):
             lines.append(f"{name}(i) := {look}{logic.text(value)}{fallback}")
         return "\n".join(lines)
 
-    def trace(self, word: Letters) -> dict[str, list[bool]]:
+    def trace(self, word: Letters) -> dict[str, list[Any]]:
         letters = dict(enumerate([("BOS", ()), *word, ("EOS", ())]))
         positions = range("BOS" not in self.markers, len(word) + 1 + ("EOS" in self.markers))
-        vectors: dict[str, dict[int, bool]] = {}
+        vectors: dict[str, dict[int, Any]] = {}
 
-        def named(name: str, position: int) -> bool:
+        def named(name: str, position: int) -> Any:
+            if position not in positions:
+                return False
+            if name == "token":
+                return letters[position][0]
             if name in vectors:
                 return vectors[name][position]
             return name == f"Q_{letters[position][0]}" or name in letters[position][1]
 
-        def compute(operation: Operation, i: int) -> bool:
-            def holds(term: Term, j: int = i) -> bool:
+        def compute(operation: Operation, i: int) -> Any:
+            def holds(term: Term, j: int = i) -> Any:
                 return logic.truth(term, {"i": i, "j": j}, named)
 
             if operation.tie is None:
@@ -85,7 +93,7 @@ class Program(Sample):
         return {name: list(values.values()) for name, values in vectors.items()}
 
     def accepts(self, word: Letters) -> bool:
-        return self.trace(word)[self.operations[-1].name][0 if self.at == "first" else -1]
+        return bool(self.trace(word)[self.operations[-1].name][0 if self.at == "first" else -1])
 
     def rewritten(self, rng: Random) -> Self:
         operations = (new for old in self.operations for new in _rewritten(rng, old))
@@ -139,6 +147,7 @@ class Program(Sample):
 
     def _is_well_formed(self) -> bool:
         known = {*(f"Q_{symbol}" for symbol in (*self.symbols, *self.markers)), *self.props}
+        known.update(["token"] * bool(self.symbols))
         for operation in self.operations:
             read = {name for term in operation.terms().values() for name in logic.names(term)}
             if not read <= known or (
