@@ -86,7 +86,7 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
     cdef Py_ssize_t row, cell, edge, edges, counted, used, node, k, step, chosen, turn, left
     cdef const double* table
     cdef double top, value, gain, weight, most, weights, weighted
-    cdef bint known, weighed
+    cdef bint known
 
     with nogil:
         for row in range(rows):
@@ -109,14 +109,15 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                     paths[row, :, 0] = <int32_t> cell_of[0]
                 continue
 
-            # No mean exceeds the greatest value, whatever the weights are.
+            # No mean exceeds the greatest value, whatever the weights are. But a score without a
+            # bound may have overflowed, and then there is no mean.
             hull[:] = -INFINITY
             scale[:] = 0
             ratio[:] = 0
-            top, known, weighed = -INFINITY, True, True
+            top, known = -INFINITY, True
             for edge in range(counted):
                 cell = cell_of[edge]
-                weighed &= isfinite(low[row, cell]) and isfinite(high[row, cell])
+                known &= isfinite(low[row, cell]) and isfinite(high[row, cell])
                 top = max(top, high[row, cell])
                 for k in range(count):
                     value = table[cell * count + k]
@@ -129,7 +130,7 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
             weights = 0
             for edge in range(counted):
                 cell = cell_of[edge]
-                if not (known and weighed):
+                if not known:
                     light[edge] = heavy[edge] = 0
                     continue
                 light[edge] = exp(low[row, cell] - top + HEADROOM)
@@ -139,7 +140,7 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                 for k in range(count):
                     ratio[k] += heavy[edge] * table[cell * count + k]
             for k in range(count):
-                ratio[k] = ratio[k] / weights if known and weighed else 0  # a first guess
+                ratio[k] = ratio[k] / weights if known else 0  # a first guess
                 bounds[row, k] = hull[k] if known else INFINITY
 
             settled[:] = 0

@@ -5,7 +5,8 @@ number in [-1, 1] that all forms of one `Symbols` share, so differences cancel. 
 error of its own in each entry. Each operation keeps this invariant: for any values of the symbols
 at which the operands hold their true vectors, the result holds the true result, for some values
 of the symbols that the operation adds. A bound that is infinite or NaN says that nothing is known,
-so callers run under `np.errstate(all="ignore")` and test with `>` and `<`.
+not even that there is a result, and no later step may make it finite again. So callers run under
+`np.errstate(all="ignore")` and test with `>` and `<`.
 """
 
 from __future__ import annotations

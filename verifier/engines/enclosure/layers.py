@@ -69,21 +69,22 @@ def embed(model: Transformer, letters: Sequence[Letter], trellis: Trellis, steps
     return constant(np.array(sums), np.array(errors)).rows(index.ravel())
 
 
-def last_layer(
+def enclose(
     expectation: Expectation, trellis: Trellis, steps: Steps, bisections: int, budget: Budget
-) -> Layer:
-    """Enclose the stream at every cell, up to the last block that has heads.
+) -> Iterator[Layer]:
+    """The layers in order, each with enclosures of what enters it at every cell.
 
     A cell whose enclosure is wide is bisected up to so many times in each layer. Its pieces
-    become parallel edges, so the result has a trellis of its own.
+    become parallel edges, so each layer has a trellis of its own.
     """
     assert isinstance(expectation.model, Transformer)
     first, *later = _runs(expectation.model.network.blocks)
     x = embed(expectation.model, expectation.letters, trellis, steps)
     layer = _layer(first, trellis, [(np.arange(len(trellis)), x)], steps, budget)
     for blocks in later:
+        yield layer
         layer = _layer(blocks, layer.trellis, _outputs(layer, bisections, budget), steps, budget)
-    return layer
+    yield layer
 
 
 def _runs(blocks: Sequence[Block[Affine]]) -> list[list[Block[Affine]]]:

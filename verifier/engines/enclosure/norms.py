@@ -32,7 +32,7 @@ class Normalised:
         """Of the result. No entry of c / σ exceeds the root of the width."""
         gain = self.norm.gain
         anywhere = np.abs(gain.weight) * np.sqrt(len(gain.weight))
-        quotient = np.fmin(self.scaled.magnitude / self.least, anywhere)
+        quotient = np.minimum(self.scaled.magnitude / self.least, anywhere)
         return upward(quotient + np.abs(gain.bias) + self.rounding)
 
     def mapped(self, linear: Affine) -> Form:
@@ -42,7 +42,9 @@ class Normalised:
         reach = upward(np.sqrt(total(weight * weight).T * weight.shape[1] + FLOAT64.underflow))
         quotient = self._divided(numerator)
         # By Cauchy and Schwarz the quotient is within `reach` of 0, however wide the form is.
-        quotient = quotient.unless(~(quotient.slack < reach), -reach, reach)
+        # But where the slack is not finite, there may be no quotient at all.
+        wide = (reach <= quotient.slack) & (quotient.slack < np.inf)
+        quotient = quotient.unless(wide, -reach, reach)
         return quotient.plus(offset).widened(error)
 
     def signed(self, linear: Affine, sign: Array, error: Array) -> Form:

@@ -20,7 +20,7 @@ import numpy as np
 
 from starfree.core.errors import InternalError
 from starfree.engines.enclosure.branching import branches
-from starfree.engines.enclosure.layers import Layer, last_layer
+from starfree.engines.enclosure.layers import Layer, enclose
 from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.replay import Letters, Replayer
 from starfree.engines.enclosure.signs import OpenCell, ReadOut
@@ -94,7 +94,7 @@ class Search:
             self._pass(next(efforts), scouting=False)
 
     def _efforts(self) -> Iterator[Effort]:
-        if not any(block.heads for block in self._model.network.blocks[1:]):
+        if sum(bool(block.heads) for block in self._model.network.blocks) <= 1:
             yield Effort(branchings=self._settings.first_branchings)
             while True:
                 yield Effort(branchings=math.inf)
@@ -131,7 +131,7 @@ class Search:
         trellis = trellis.asking(np.array(asked, bool))
         if not len(trellis):
             return self._advance(start, end)
-        layer = last_layer(self._expectation, trellis, self._steps, effort.bisections, budget)
+        *_, layer = enclose(self._expectation, trellis, self._steps, effort.bisections, budget)
         trellis, branchings = layer.trellis, effort.branchings
         self._work += len(trellis) ** 2
         cells = np.flatnonzero(trellis.wanted.any(axis=1)).tolist()

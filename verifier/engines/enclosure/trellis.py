@@ -61,7 +61,7 @@ class Trellis:
     def asking(self, asked: Array) -> Trellis:
         """The cells on the way to those that are `asked`. Nothing is wanted of the others."""
         wanted = self.wanted * asked[:, None]
-        needed, reached = wanted.any(axis=1), np.zeros(self.nodes, bool)
+        needed, reached = np.count_nonzero(wanted, axis=1) > 0, np.zeros(self.nodes, bool)
         for cells in reversed(list(self.by_position())):
             needed[cells] |= reached[self.target[cells]]
             reached[self.source[cells][needed[cells]]] = True
