@@ -1,0 +1,109 @@
+"""The engine against enumeration on random models, and bugs that those trials must catch."""
+
+import sys
+from random import Random
+
+import numpy as np
+import pytest
+from enclosure_trials import containment_trial, verdict_trial
+from helpers import seeded
+from softmax_models import HAZARDS
+
+from starfree.core.errors import InternalError
+from starfree.engines.enclosure import (
+    attention,
+    branching,
+    forms,
+    least,
+    norms,
+    pieces,
+    trellis,
+)
+from starfree.languages.transformer.rounding import FLOAT64, Precision
+
+
+@seeded(8)
+@pytest.mark.parametrize("hazard", HAZARDS)
+def test_every_activation_lies_in_its_enclosure(rng, hazard):
+    containment_trial(rng, hazard)
+
+
+@seeded(20)
+def test_the_verdict_agrees_with_enumeration(rng):
+    verdict_trial(rng, timeout=2)
+
+
+def test_the_trials_have_both_verdicts():
+    outcomes = [verdict_trial(Random(seed), "none") for seed in range(6)]
+    assert {"proved", "refuted"} <= set(outcomes)
+
+
+def changed(owner, name, change):
+    """A bug: `change` is applied to the result of a function, wherever the engine imported it."""
+
+    def plant(monkeypatch):
+        original = getattr(owner, name)
+        modules = [m for n, m in sys.modules.items() if n.startswith("starfree.engines.enclosure")]
+        for holder in [owner, *modules]:
+            if getattr(holder, name, None) is original:
+                monkeypatch.setattr(holder, name, lambda *given: change(original(*given)))
+
+    return plant
+
+
+def no_float32_sums(monkeypatch):
+    original = Precision.sum_error
+    monkeypatch.setattr(Precision, "sum_error", lambda _, *given: original(FLOAT64, *given))
+
+
+def missing_path(monkeypatch):
+    original = trellis.Trellis.leading_to
+
+    def leading_to(self, cells, allowed=None):
+        whole = original(self, cells, allowed)
+        fewer = original(self, cells, whole & (np.arange(whole.shape[1]) != 3))
+        return np.where(fewer.any(axis=1, keepdims=True), fewer, whole)
+
+    monkeypatch.setattr(trellis.Trellis, "leading_to", leading_to)
+
+
+def zero(bound):
+    return 0 * bound
+
+
+IN_BOUNDS = {
+    "no second-order term in a norm": changed(norms, "_length", zero),
+    "no product of a query's and a key's errors": changed(attention, "_bilinear", zero),
+    "no float32 error in sums": no_float32_sums,
+    "no rounding error in sums": changed(Precision, "sum_error", zero),
+    "a radius rounded inward": changed(forms, "midpoint", lambda p: (p[0], p[1] * (1 - 1e-8))),
+    "a missing path": missing_path,
+}
+IN_SEARCH = {
+    "a lost branch": changed(branching, "branches", lambda both: both[:1]),
+    "a lost half": changed(pieces.Pieces, "bisected", lambda p: p.select(slice(None, None, 2))),
+    "too high a bound over the words": changed(
+        attention.Fetched, "least", lambda found: (found[0] * (1 - 1e-3) + 1e-3, found[1])
+    ),
+    "lesser words left out": changed(
+        least, "_leaving_downward", lambda e: type(e)(**{**vars(e), "wanted": 0 * e.wanted})
+    ),
+}
+# Seeds that are known to catch a bug, to save the time of the trials before them.
+FIRST_SEED = {
+    "no product of a query's and a key's errors": 138,
+    "a lost branch": 19,
+    "a lost half": 9,
+    "lesser words left out": 23,
+}
+
+
+@pytest.mark.parametrize("bug", [*IN_BOUNDS, *IN_SEARCH])
+def test_a_planted_bug_is_caught(bug, monkeypatch):
+    def trials():
+        for seed in range(FIRST_SEED.get(bug, 0), 1000):
+            (containment_trial if bug in IN_BOUNDS else verdict_trial)(Random(seed))
+
+    (IN_BOUNDS | IN_SEARCH)[bug](monkeypatch)
+    with pytest.raises((AssertionError, InternalError)):
+        trials()

@@ -1,0 +1,239 @@
+"""Two trials of the enclosure engine on a random model, against running it on every word.
+
+    python tests/support/enclosure_trials.py 2000
+
+runs each on so many models. The tests run a few, and check that they catch planted bugs.
+"""
+
+import json
+import sys
+from collections import Counter
+from random import Random
+
+import numpy as np
+from softmax_models import HAZARDS, LONGEST, PRECISE, forward, random_model, with_read_out, words_of
+
+import starfree
+from starfree.automata.explicit import Letter
+from starfree.core.configuration import configured, current
+from starfree.engines.enclosure.layers import enclose
+from starfree.engines.enclosure.partitions import by_last_letters
+from starfree.engines.enclosure.steps import Steps
+from starfree.engines.enclosure.trellis import BOS, EOS, unroll
+from starfree.engines.expectation import OUTSIDE, Expectation
+from starfree.languages.transformer.rounding import FLOAT32, FLOAT64
+from starfree.runtime.budget import Budget
+
+
+class Automaton:
+    def __init__(self, rng, symbols):
+        count = rng.randint(1, 4)
+        self.symbols = symbols
+        self.rows = [{s: rng.randrange(count) for s in symbols} for _ in range(count)]
+        self.final = {state for state in range(count) if rng.random() < 0.6} or {0}
+
+    def after(self, word):
+        state = 0
+        for symbol in word:
+            state = self.rows[state][symbol]
+        return state
+
+    def accepts(self, word):
+        return self.after(word) in self.final
+
+    def is_viable(self, word):
+        states = {self.after(word)}
+        for _ in self.rows:
+            states |= {target for state in states for target in self.rows[state].values()}
+        return bool(states & self.final)
+
+    def spec(self):
+        fields = {
+            "states": [str(state) for state in range(len(self.rows))],
+            "input_symbols": list(self.symbols),
+            "transitions": {
+                str(state): {symbol: str(target) for symbol, target in row.items()}
+                for state, row in enumerate(self.rows)
+            },
+            "initial_state": "0",
+            "final_states": [str(state) for state in self.final],
+        }
+        return starfree.parse(json.dumps(fields), "dfa")
+
+
+def containment_trial(rng, hazard=None):
+    """Every activation on every word lies in the enclosure of its cell."""
+    symbols, length = rng.choice([("ab", 5), ("ab", 5), ("abc", 3)])
+    model = random_model(rng, symbols, hazard or rng.choice(HAZARDS))
+    precision, dtype = rng.choice([(FLOAT64, PRECISE), (FLOAT64, PRECISE), (FLOAT32, np.float32)])
+    successor = np.array([list(row.values()) for row in Automaton(rng, symbols).rows])
+    if len(successor) > 1 and rng.random() < 0.5:
+        successor[rng.randrange(len(successor)), 0] = OUTSIDE
+    letters, wanted = tuple(Letter(s, ()) for s in symbols), np.ones((len(successor), 1), np.int8)
+    expectation, budget = Expectation(model, letters, successor, (0,), wanted), Budget()
+    partition, steps = by_last_letters(rng.choice([0, 0, 1, 2, length])), Steps(precision)
+    words = words_of(symbols, length)
+    stages = forward(model, words, dtype)
+    with np.errstate(all="ignore"):
+        trellis = unroll(expectation, model.layout, length, partition, budget)
+        for layer in enclose(expectation, trellis, steps, rng.choice([0, 0, 2]), budget):
+            cells = np.arange(len(layer.trellis))
+            x, fetched = layer.attend(cells, layer.trellis.leading_to(cells), budget)
+            forms = {layer.block.name: layer.stream} if layer.heads else {}
+            for head, own, each in zip(layer.block.heads, layer.heads, fetched, strict=True):
+                parts = {"query": own.queries, "key": own.keys, "value": own.values}
+                parts["fetched"] = each.form
+                forms |= {f"{head.name}.{part}": form for part, form in parts.items()}
+            visits = _visits(layer.trellis, words, symbols, model.layout)
+            _require_inside(forms, stages, visits)
+        stream = layer.finish(x)
+        output = steps.affine(model.network.output, steps.read(model.network.final_norm, stream))
+        _require_inside({"stream": stream, "output": output}, stages, visits)
+
+
+def _visits(trellis, words, symbols, layout):
+    """Rows of a word's number, an index into it, and a cell that stands for that position."""
+    leaving, visits = {}, []
+    for cell, key in enumerate(zip(trellis.source.tolist(), trellis.letter.tolist(), strict=True)):
+        leaving.setdefault(key, []).append(cell)
+    for number, word in enumerate(words):
+        node, letters = 0, [BOS] * layout.bos + [*map(symbols.index, word)] + [EOS] * layout.eos
+        for index, letter in enumerate(letters):
+            if not (cells := leaving.get((node, letter))):
+                break
+            visits += [(number, index, cell) for cell in cells]
+            node = int(trellis.target[cells[0]])
+    return np.array(visits).T
+
+
+def _require_inside(forms, stages, visits):
+    """Each position has a cell whose forms hold all its vectors, along each generator and axis."""
+    word, index, cell = visits
+    inside = np.ones(len(cell), bool)
+    for name, form in forms.items():
+        width, segments = form.centre.shape[1], form.generators.swapaxes(0, 1).astype(PRECISE)
+        axes = np.broadcast_to(np.eye(width), (len(segments), width, width))
+        directions = np.concatenate([axes, segments[:, :8]], axis=1).swapaxes(1, 2)
+        reach = np.abs(segments @ directions).sum(1) + (form.slack[:, None] @ abs(directions))[:, 0]
+        offset = stages[name][word, index].astype(PRECISE) - form.centre[cell]
+        inside &= ~(np.abs(offset[:, None] @ directions[cell])[:, 0] > reach[cell]).any(axis=1)
+        missed = set(zip(word, index, strict=True)) - {
+            *zip(word[inside], index[inside], strict=True)
+        }
+        assert not missed, f"{name} leaves its enclosure at (word, index) {min(missed)}"
+
+
+def verdict_trial(rng, hazard=None, timeout=20):
+    """The verdict on a model whose least margin is next to 0 is the one that enumeration gives."""
+    while (question := _random_question(rng, hazard or rng.choice(HAZARDS))) is None:
+        pass
+    check, sides, options, model, demands = question
+    if rng.random() < 0.2:
+        options["arithmetic"] = "float32"
+    settings = {
+        "enclosure.first_window": rng.choice([1, 8]),
+        "enclosure.batch": rng.choice([3, 64]),
+    }
+    settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
+    with configured(current().changed(settings)):
+        result = check(*sides, engine="enclosure", nonempty=True, timeout=timeout, **options)
+    wrong = _wrong_words(model, demands, PRECISE)
+    if result.verdict == "refuted":
+        word = "".join(result.counterexample.symbols)
+        assert word in wrong
+        assert word == wrong[0] or not result.counterexample.shortest
+        return "refuted" if result.counterexample.shortest else "refuted, maybe not least"
+    if "arithmetic" in options:
+        wrong += _wrong_words(model, demands, np.float32)
+    covered = options["max_length"] if result.verdict == "proved" else result.checked_up_to or 0
+    assert all(len(word) > covered for word in wrong)
+    return f"{result.verdict}{' in float32' * ('arithmetic' in options)}"
+
+
+def _random_question(rng, hazard):
+    symbols, length = rng.choice([("ab", LONGEST), ("ab", 6), ("abc", 4), ("a", LONGEST)])
+    model, language = random_model(rng, symbols, hazard), Automaton(rng, symbols)
+    if sum(bool(layer.heads) for layer in model.layout.layers) > 1:
+        length = min(length, 5)
+    words, options = [w for n in range(1, length + 1) for w in words_of(symbols, n)], {}
+    if rng.random() < 0.3:
+        assumption = Automaton(rng, symbols)
+        words, options["assume"] = list(filter(assumption.accepts, words)), assumption.spec()
+    query = rng.choice(["subset", "superset", "subset", "superset", "equiv", "next"])
+    if query == "next":
+        options["next_symbols"], words = True, list(filter(language.is_viable, words))
+        demands = {s: {w: language.is_viable(w + s) for w in words} for s in symbols}
+        demands["EOS"] = {w: language.accepts(w) for w in words}
+    else:
+        free = {"subset": True, "superset": False}.get(query)
+        demands = {"Y": {w: language.accepts(w) for w in words if language.accepts(w) != free}}
+    if not all(demands.values()):
+        return None
+    model, options["max_length"] = _fitted(rng, model, demands)
+    for name, own in demands.items():
+        demands[name] = {w: holds for w, holds in own.items() if len(w) <= options["max_length"]}
+    sides = [model, language.spec()]
+    if query == "superset" or (query == "equiv" and rng.random() < 0.5):
+        sides.reverse()
+    check = starfree.subset if query.startswith("su") else starfree.equivalent
+    return check, sides, options, model, demands
+
+
+def _last(model, words, stage, dtype):
+    """The stage at the last position of each word. The words are in order of length."""
+    groups = [[w for w in words if len(w) == n] for n in sorted(set(map(len, words)))]
+    return np.concatenate([forward(model, group, dtype)[stage][:, -1] for group in groups])
+
+
+def _fitted(rng, model, demands):
+    """The model with a read-out that barely meets or fails the demands, and up to which length."""
+    words = list(next(iter(demands.values())))
+    features, lengths = _last(model, words, "features", PRECISE), np.array([*map(len, words)])
+    # Far more than the error of these features, so that they are a sound judge.
+    noise = np.abs(features - _last(model, words, "features", np.float64)).max()
+    noise += 1e-15 * np.abs(features).max()
+    spoiled = rng.choice([*demands, *[None] * len(demands)])
+    for length in sorted(set(lengths.tolist()), reverse=True):
+        points, rows, biases, separated = features[lengths <= length], [], [], True
+        for name, own in demands.items():
+            holds = np.array(list(own.values()))[lengths <= length]
+            row = np.array([rng.gauss(0, 1) for _ in points[0]])
+            if len(set(holds)) > 1:
+                centred = (points - points.mean(0)).astype(float)
+                row = (
+                    np.linalg.lstsq(centred, holds - 0.5, rcond=1e-4)[0].clip(-1e6, 1e6) + row / 1e9
+                )
+            scores = points @ row
+            lowest, highest = scores[holds].min(initial=np.inf), scores[~holds].max(initial=-np.inf)
+            margin = np.ptp(scores) * 10.0 ** -rng.choice([1, 2, 3, 4, 6, 9, 12])
+            margin = max(margin, noise * np.abs(row).sum(), 1e-100)
+            separated &= lowest > highest + 2 * margin
+            margin *= -1 if name == spoiled else 1
+            rows.append(row)
+            biases.append(
+                rng.choice([b for b in (margin - lowest, -margin - highest) if np.isfinite(b)])
+            )
+        if separated:
+            break
+    return with_read_out(model, demands, rows, biases), length
+
+
+def _wrong_words(model, demands, dtype):
+    words = list(next(iter(demands.values())))
+    logits = _last(model, words, "output", dtype)
+    holds = logits > 0 if model.layout.accept == ">0" else logits >= 0
+    wanted = np.array([list(own.values()) for own in demands.values()]).T
+    return [word for word, wrong in zip(words, (holds != wanted).any(axis=1), strict=True) if wrong]
+
+
+if __name__ == "__main__":
+    outcomes = Counter()
+    for seed in range(*map(int, sys.argv[1:])):
+        try:
+            containment_trial(Random(seed))
+            outcomes[verdict_trial(Random(seed))] += 1
+        except Exception as error:
+            outcomes["FAILED"] += 1
+            print(f"seed {seed}: {error!r}", flush=True)
+    print(dict(outcomes))
+    sys.exit("FAILED" in outcomes)
