@@ -9,8 +9,8 @@ from starfree.circuit.one_way import one_way
 
 
 def write_aiger(circuit: Circuit, output: int, comments: Sequence[str]) -> bytes:
-    flat, bad, _ = one_way(circuit, output)
-    return _encode(flat, bad, [*comments, *circuit.signature.legend()])
+    system = one_way(circuit, output)
+    return _encode(system.circuit, system.output, [*comments, *circuit.signature.legend()])
 
 
 def _encode(flat: Circuit, output: int, comments: Sequence[str]) -> bytes:

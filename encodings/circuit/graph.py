@@ -35,6 +35,14 @@ class Residue(NamedTuple):
     remainder: int
 
 
+class Origin(NamedTuple):
+    """What a circuit is a copy of. A proof about the copy is carried back by this."""
+
+    source: Circuit
+    image: NodeMap  # of the source's nodes that were copied
+    mirror: bool
+
+
 class Circuit(Graph):
     """What a position computes from its letter and its neighbours. Nodes are only ever added."""
 
@@ -44,9 +52,10 @@ class Circuit(Graph):
         self._exclusive: list[tuple[int, ...]] = []
         self._residues: dict[int, Residue] = {}
         self._counters: dict[int, list[int]] = {}
+        self.origin: Origin | None = None  # it does not follow the circuit into another process
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Circuit, (self.signature, Budget()), (self._saved(), vars(self))
+        return Circuit, (self.signature, Budget()), (self._saved(), vars(self) | {"origin": None})
 
     def __setstate__(self, state: tuple[tuple[list[str], list[int]], dict[str, object]]) -> None:
         self._restore(*state[0])
@@ -130,6 +139,7 @@ class Circuit(Graph):
         """
         new = Circuit(self.signature, budget or self.budget)
         image, new_roots = new._copy(self, roots, lemmas, mirror)
+        new.origin = Origin(self, image, mirror)
         for members in self._exclusive:
             new.declare_exclusive(image[k] for k in members if k in image)
         for residue in self._residues.values():

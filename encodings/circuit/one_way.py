@@ -19,6 +19,11 @@ class OneWay(NamedTuple):
     circuit: Circuit  # its inputs are `prop` nodes
     output: int
     letter: list[int]  # the inputs that spell a letter, as `Signature.word` reads them
+    source: Circuit  # the two-way circuit,
+    literal: int  # and what the output says of its last position
+    # For each latch, the literal of the source that it equals while all guesses are right. With
+    # True, that is the literal's value at the previous position, and false at the first.
+    meanings: dict[int, tuple[int, bool]]
 
 
 def one_way(circuit: Circuit, output: int) -> OneWay:
@@ -30,6 +35,7 @@ def one_way(circuit: Circuit, output: int) -> OneWay:
         flat.prop("unused")  # ABC fails on a circuit without inputs
     started, broken = flat.latch(), flat.latch()
     image = NodeMap(circuit, [FALSE])
+    meanings = {started: (TRUE, True), broken: (FALSE, False)}
     mismatches: list[int] = []
     guesses: list[int] = []
     for node in cone:
@@ -43,13 +49,16 @@ def one_way(circuit: Circuit, output: int) -> OneWay:
             image[node] = flat.all(operands)
         elif op == "latch":
             image[node] = flat.latch()
+            meanings[image[node]] = node, False
         elif op == "before":
             latch = image[node] = flat.latch()
             flat.feed(latch, flat.choose(operands[0], operands[1], latch))
+            meanings[latch] = node, False
         elif op == "after":
             guess, previous = flat.prop(f"guess {len(guesses)}"), flat.latch()
             image[node] = guess
             flat.feed(previous, guess)
+            meanings[previous] = node, True
             actual = flat.choose(operands[0], operands[1], guess)
             mismatches.append(flat.choose(previous, negate(actual), actual))
             guesses.append(guess)
@@ -60,4 +69,4 @@ def one_way(circuit: Circuit, output: int) -> OneWay:
     flat.feed(started, TRUE)
     flat.feed(broken, flat.disjoin(broken, flat.conjoin(started, flat.any(mismatches))))
     bad = flat.all([flat.next(negate(broken)), negate(flat.any(guesses)), image[output]])
-    return OneWay(flat, bad, [*bits, *props.values()])
+    return OneWay(flat, bad, [*bits, *props.values()], circuit, output, meanings)

@@ -9,6 +9,7 @@ class InductionSettings:
 
     max_effort: int = 16  # 0 turns sweeping off
     sweeping_first: bool = False  # a pass keeps its turn, so no right answer can hide a wrong one
+    lemmas_only: bool = False  # use no method whose proof is not a list of lemmas (flatten.py)
     use_search: bool = True  # without bounded search, a counterexample need not be the least
     shrinkage: float = 0.9  # of the reduced circuit, at which the other provers start again on it
     small_circuit: int = 500  # nodes. Below that, IC3 does not wait for the first pass to end,

@@ -19,6 +19,7 @@ from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.bounded.search import search
 from starfree.engines.evidence import Invariant, OrderedLemmas
+from starfree.engines.induction.flatten import flattened
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes, Reduction
 from starfree.engines.induction.recheck import require_valid
@@ -50,6 +51,11 @@ def decide(
         return best.finding.stopped(stop)
 
 
+def decide_miter(problem: Problem, options: Options, miter: Miter) -> EngineResult:
+    """The same, of a problem that is a circuit already. It raises when the budget is spent."""
+    return _Run(problem, options, miter, BestResult("induction", lambda _: None), None).finish()
+
+
 class _Run:
     def __init__(
         self,
@@ -79,7 +85,10 @@ class _Run:
         if not last.proved:
             return replace(found, account=(account,), reason=last.reason, limit=last.limit)
         # A second check takes longer than the first, so a large circuit has one only on request.
-        if self._options.cross_check or self._passes.size <= self._settings.always_rechecked:
+        if self._options.cross_check:
+            assert last.proof is not None
+            require_valid(flattened(last.proof, self._miter))
+        elif self._passes.size <= self._settings.always_rechecked:
             assert isinstance(last.proof, OrderedLemmas)
             require_valid(last.proof)
         self._note(last)

@@ -38,7 +38,7 @@ class Frames:
     """All frames are in one solver. Each has a switch, which turns on the next one too."""
 
     def __init__(self, system: OneWay) -> None:
-        circuit, self._bad, self._letter = system
+        circuit, self._bad, self._letter = system.circuit, system.output, system.letter
         self.settings = circuit.budget.configuration.induction
         self._circuit = circuit
         self._cone = circuit.cone([self._bad])

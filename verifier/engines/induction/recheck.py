@@ -20,7 +20,7 @@ _STEP, _FIRST, _LAST = 1, 2, 3  # there is a right position; the left one is the
 
 def require_valid(proof: OrderedLemmas | Invariant) -> None:
     if isinstance(proof, Invariant):  # it is one lemma, from the left end
-        circuit, output, _ = proof.system
+        circuit, output = proof.system.circuit, proof.system.output
         proof = OrderedLemmas(circuit, (Lemma(proof.cubes, "left"),), ((output,),))
     if not follows(proof):
         raise InternalError("a lemma of the induction engine does not hold")
