@@ -1,5 +1,7 @@
 """Programs from Python."""
 
+import runpy
+
 import pytest
 from helpers import EXAMPLES, refusal
 
@@ -77,3 +79,11 @@ def test_a_long_disjunction_needs_no_recursion():
 def test_mistakes_are_refused_where_they_are_made(mistake, message):
     b = Builder("ab")
     assert message in str(refusal(mistake, b, b.symbol("a")))
+
+
+def test_the_examples_mean_what_they_say():
+    examples = runpy.run_path(EXAMPLES / "build_programs.py")
+    nested = "(ab|cd)*"
+    assert starfree.equivalent(examples["dyck"](["ab", "cd"], 2), f"re:(a{nested}b|c{nested}d)*")
+    recalled = starfree.run(examples["recall"]("ab", "01"), "a0b1a1ab").trace["Recalled"]
+    assert "".join(recalled) == "????0?11"
