@@ -15,7 +15,7 @@ def dyck(pairs: Sequence[str], depth: int) -> starfree.Spec:
     i, j, token = b.i, b.j, b.token
     matched = b.define("Matched0", False)
     for n in range(1, depth + 1):
-        fits = b.any((token(i) == left) & (token(j) == right) for left, right in pairs)
+        fits = b.any((token(i) == pair[0]) & (token(j) == pair[1]) for pair in pairs)
         opens = b.leftmost(f"Opens{n}", i < j, ~matched(j), ~matched(i) & fits, False)
         closes = b.rightmost(f"Closes{n}", j < i, ~matched(j), opens(j), False)
         matched = b.define(f"Matched{n}", matched(i) | opens(i) | closes(i))

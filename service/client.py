@@ -74,6 +74,10 @@ class Client:
             return parse(content, to)
         return Picture(content) if to == "svg" else str(content)
 
+    def simplify(self, spec: Input, **options: object) -> Spec:
+        response = self._ask("Simplify", pb.SimplifyRequest(), spec, Options.of(options, LIMITS))
+        return parse(_decided(response).text, "brasp")
+
     def info(self, spec: Input, **options: object) -> Info:
         response = self._ask("Info", pb.InfoRequest(), spec, Options.of(options, LIMITS))
         return descriptions.read_info(response)

@@ -75,6 +75,9 @@ class Verifier:
     async def Convert(self, request: pb.ConvertRequest, *_: Any) -> Any:
         return await self._alone(jobs.convert, request, pb.ConvertResponse())
 
+    async def Simplify(self, request: pb.SimplifyRequest, *_: Any) -> Any:
+        return await self._alone(jobs.simplify, request, pb.SimplifyResponse())
+
     async def Info(self, request: pb.InfoRequest, *_: Any) -> Any:
         return await self._alone(jobs.info, request, pb.InfoResponse())
 

@@ -13,7 +13,7 @@ from decimal import Decimal
 from importlib import import_module
 from typing import Any, TypeAlias
 
-from starfree.api import classification, conversions, inspection, sampling
+from starfree.api import classification, conversions, inspection, sampling, simplification
 from starfree.api.checks import equivalent
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
@@ -76,6 +76,13 @@ def convert(
     else:
         response.text = legible(str(output))
     return response
+
+
+def simplify(
+    _: pb.SimplifyRequest, given: Input, options: Options, __: Report
+) -> pb.SimplifyResponse:
+    output, notes = simplification.simplification(given, options)
+    return pb.SimplifyResponse(text=legible(str(output)), notes=map(legible, notes))
 
 
 def info(_: pb.InfoRequest, given: Input, options: Options, report: Report) -> pb.InfoResponse:

@@ -43,7 +43,7 @@ def write_result(result: Result, traces: bool) -> pb.CheckResponse:
         query=number_of(pb.Query.DESCRIPTOR, result.query),
         version=result.version,
         inputs=map(_write_record, result.inputs),
-        assume=result.assume and _write_record(result.assume),
+        assume=None if result.assume is None else _write_record(result.assume),
         vectors=[pb.VectorPair(left=left, right=right) for left, right in result.vectors],
         next_symbols=result.next_symbols,
         semantics=result.semantics,

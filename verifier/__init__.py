@@ -1,7 +1,7 @@
 """An equivalence checker for what transformers compute.
 
-The public interface is the names below, and the modules `brasp`, `testing`, `torch` and `weights`. Each is
-imported when it is first used, so that a command loads only what it needs.
+The public interface is the names below, and the modules `brasp`, `testing`, `torch` and `weights`.
+Each is imported when it is first used, so that a command loads only what it needs.
 """
 
 from importlib import import_module

@@ -137,3 +137,10 @@ def test_an_output_replaces_no_input_and_no_other_output(text, junit, said):
     touch("a.fo")
     Path("link").symlink_to("a.fo")
     assert said in str(refusal(require_safe_outputs, "starfree.toml", entries(text), junit))
+
+
+def test_a_pattern_matches_the_folders_of_models():
+    touch("m/gpt/config.json", "m/gpt/model.safetensors", "m/notes/config.json")
+    touch("m/pickled/config.json", "m/pickled/pytorch_model.bin")  # an error, and not skipped
+    found = entries('[[check]]\nleft = "m/*"\nquery = "empty"')
+    assert [entry.name for entry in found] == ["empty m/gpt", "empty m/pickled"]

@@ -209,6 +209,11 @@ def test_loaded_inputs_keep_what_they_were_loaded_with(client):
         assert view(client, *question, **options) == view(starfree, *question, **options)
 
 
+def test_a_program_is_simplified(client):
+    program = "brasp:alphabet a b\nDead(i) := Q_b(i)\nY(i) := Q_a(i) | (Q_a(i) & Q_a(i-1))"
+    assert str(client.simplify(program)) == "alphabet a b\n\nY(i) := Q_a(i)\n"
+
+
 def test_a_count_may_have_any_size(client):
     assert client.count("re:(a|b)*", 20_000) == 2**20_000
 

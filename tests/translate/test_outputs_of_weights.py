@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from helpers import EXAMPLES, command, parsed, seeded
+from servers import serving
 
 import starfree
 from starfree.api.outputs import check_outputs
@@ -125,5 +126,7 @@ def test_the_gate_and_verify_compare_every_output(tmp_path):
     assert (found.vector, found.values) == ("Prev", ("none", "?"))
     starfree.save(program, tmp_path / "p.brasp")
     (tmp_path / "starfree.toml").write_text('[[check]]\nleft = "p.brasp"\ncompile = "transformer"')
-    (check,) = json.loads(command("gate", "--json", cwd=tmp_path).stdout)["checks"]
-    assert (check["result"]["verdict"], len(check["result"]["vectors"])) == ("proved", 3)
+    with serving() as server:
+        for place in ([], ["--remote", server.address]):
+            (check,) = json.loads(command("gate", "--json", *place, cwd=tmp_path).stdout)["checks"]
+            assert (check["result"]["verdict"], len(check["result"]["vectors"])) == ("proved", 3)

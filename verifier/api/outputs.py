@@ -30,24 +30,37 @@ def check_outputs(
     watch: Callable[[Result], None] = lambda _: None,
     write: Callable[[str, bytes], None] = write_file,
 ) -> Result:
+    """`in_two_checks`, in this process. `watch` is told the drafts of the result."""
+
+    def unless_proved(draft: Result) -> None:  # half a proof must not pass for a whole one
+        if draft.verdict != "proved":
+            watch(draft)
+
+    def check(options: Options, is_last: bool) -> Result:
+        watcher = watch if is_last else unless_proved
+        return Check("equiv", options, watcher, write).decide([source, converted])
+
+    return in_two_checks(source, converted, options, check)
+
+
+def in_two_checks(
+    source: Spec, converted: Spec, options: Options, check: Callable[[Options, bool], Result]
+) -> Result:
     """`equiv`, and then, if there are several outputs to keep, all of those at every position.
 
+    `check` runs `equiv` on the two with the given options, and is told whether that is the last.
     The result is that of the first check that does not end in a proof, or else of the last.
     """
     pairs = kept_outputs(source, converted)
     if options.vectors or not pairs:
-        return Check("equiv", options, watch, write).decide([source, converted])
+        return check(options, True)
     spent = 0.0
     if source.categorical_output is None:
-
-        def unless_proved(draft: Result) -> None:  # half a proof must not pass for a whole one
-            if draft.verdict != "proved":
-                watch(draft)
-
-        first = Check("equiv", options, unless_proved, write).decide([source, converted])
+        first = check(options, False)
         if first.verdict != "proved":
             return first
         spent, options = first.seconds, replace(options, emit=None)
-    rest = replace(options, vectors=pairs, timeout=max(options.timeout - spent, 1e-3))
-    second = Check("equiv", rest, watch, write).decide([source, converted])
+    second = check(
+        replace(options, vectors=pairs, timeout=max(options.timeout - spent, 1e-3)), True
+    )
     return replace(second, seconds=spent + second.seconds)

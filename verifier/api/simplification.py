@@ -42,7 +42,8 @@ def simplification(given: Input, options: Options) -> Conversion:
             symbols += (Namer(symbols).fresh("other"),)
         elif source.vocabulary.alphabet is None:
             notes.append(
-                f"the input declares no alphabet, and the output is for {listed(symbols)} only; --alphabet names more"
+                f"the input declares no alphabet, and the output is for {listed(symbols)} only; "
+                "--alphabet names more"
             )
         settings = budget.configuration.simplifier
         search = Search(program, symbols, budget.share(settings.search_share))

@@ -1,4 +1,4 @@
-"""The expressions of `Builder`. Each holds its own B-RASP text, which the reader has the last word on."""
+"""The expressions of `Builder`. Each holds its B-RASP text, which the usual reader parses."""
 
 from __future__ import annotations
 

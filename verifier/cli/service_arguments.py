@@ -39,12 +39,14 @@ def add_serve_arguments(command: Parser) -> None:
         metavar="SECONDS",
         help="how long calls may go on after SIGTERM (%(default)s)",
     )
-    add = command.section("access")
-    add("--token-file", metavar="FILE", help="require this token; STARFREE_TOKEN by default")
-    add("--tls-cert", metavar="FILE", help="use TLS, with this certificate")
-    add("--tls-key", metavar="FILE", help="and its key")
-    add("--tls-client-ca", metavar="FILE", help="require certificates from this authority")
-    add("--insecure", action="store_true", help="let anyone call an address that is not loopback")
+    access = command.section("access")
+    access("--token-file", metavar="FILE", help="require this token; STARFREE_TOKEN by default")
+    access("--tls-cert", metavar="FILE", help="use TLS, with this certificate")
+    access("--tls-key", metavar="FILE", help="and its key")
+    access("--tls-client-ca", metavar="FILE", help="require certificates from this authority")
+    access(
+        "--insecure", action="store_true", help="let anyone call an address that is not loopback"
+    )
 
 
 def whole(least: int, most: int = 10**6) -> Callable[[str], int]:

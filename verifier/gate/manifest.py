@@ -16,6 +16,7 @@ from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
 from starfree.inputs.kinds import INPUT_KINDS, KINDS
 from starfree.inputs.raw import RawInput, fetch
+from starfree.models.folder import holds_model
 
 _KEYS = ("name", "query", "left", "right", "compile", "expect", "word")
 _CHOICES: dict[str, Collection[str]] = {
@@ -138,7 +139,8 @@ class _Check:
             matches.add(text)
         entries = []
         for match in sorted(matches):
-            if not os.path.isdir(path := Path(self._folder, match)):
+            path = Path(self._folder, match)
+            if not os.path.isdir(path) or holds_model(path):
                 name = f"{self._table['name']}: {match}" if "name" in self._table else None
                 entries.append(self._entry(path, match, name, line))
         if not entries:

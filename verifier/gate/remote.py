@@ -12,6 +12,7 @@ from starfree.gate.pool import Pool
 from starfree.gate.task import Answer, Task
 from starfree.inputs.files import Input, read
 from starfree.inputs.raw import RawInput
+from starfree.results import Result
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -56,18 +57,28 @@ class Servers(Pool):
                     raise
 
     def _answer(self, task: Task) -> Answer:
+        from starfree.api.outputs import in_two_checks
+
         inputs: tuple[Input, ...] = task.inputs
         flaw, notes, written = None, list[str](), dict[str, bytes]()
-        if task.compile is not None:
+
+        def check(options: Options, _is_last: bool = True) -> Result:
+            return self._client._decide(task.query, inputs, options, write=written.__setitem__)
+
+        if task.compile is None:
+            result = check(task.options)
+        else:
             given, options = task.inputs[0], task.options
             content = self._client._convert(given, task.compile, False, options)
-            compiled = RawInput(task.compile, task.compiled_name, content)
-            budget = Budget(options.timeout)
-            source = task.source(budget)
-            flaw = task.flaw(source, read(compiled, Options(), budget), budget)
-            inputs = (given, compiled)
+            saved, budget = (
+                RawInput(task.compile, task.compiled_name, content),
+                Budget(options.timeout),
+            )
+            source, compiled = task.source(budget), read(saved, Options(), budget)
+            flaw = task.flaw(source, compiled, budget)
+            inputs = (given, saved)
             if source.kind == "ltl":  # beside its conversion, its text could be read in another way
-                inputs, notes = (source, compiled), source.notes(budget)
-        result = self._client._decide(task.query, inputs, task.options, write=written.__setitem__)
+                inputs, notes = (source, saved), source.notes(budget)
+            result = in_two_checks(source, compiled, options, check)
         result = replace(result, notes=tuple(dict.fromkeys((*notes, *result.notes))))
         return Answer(result, flaw=flaw, emitted=next(iter(written.values()), None))

@@ -88,7 +88,8 @@ class Task:
 
     def source(self, budget: Budget) -> Spec:
         """The input that is compiled. A result gives it the digest of its file."""
-        return remember_origin(read(self.inputs[0], self.options, budget), self.inputs[0])
+        given = self.inputs[0]
+        return remember_origin(read(given, self.options, budget), given, self.options)
 
     @property
     def compiled_name(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from starfree.core.errors import InputError
 
@@ -15,6 +16,12 @@ _INSTEAD = {
     "model.safetensors.index.json": "the weights are in shards: "
     "save them as one file, with a greater max_shard_size",
 }
+
+
+def holds_model(folder: os.PathLike[str]) -> bool:
+    """Whether it has a model's weights, be they in a form that can be read or not."""
+    has = {name for name in (CONFIG, WEIGHTS, *_INSTEAD) if os.path.exists(Path(folder, name))}
+    return CONFIG in has and len(has) > 1
 
 
 def require_files(folder: str) -> None:

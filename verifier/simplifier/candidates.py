@@ -134,7 +134,7 @@ class Candidates:
     def _resubstituted(
         self, operation: Operation, wanted: Column, cone: list[int]
     ) -> Iterator[Operation]:
-        """A new position-wise definition, from vectors that are needed anyway, or from attentions."""
+        """A new position-wise definition, from vectors that are needed anyway or attentions."""
         net, exclusive, near = self._net, set(cone), list[int]()
         frontier = list(net.reads(operation))
         seen = set(frontier)

@@ -57,7 +57,7 @@ class Covers:
         return cubes
 
     def _cube(self, on: int, off: int) -> list[int] | None:
-        """A product that excludes all of `off`. Each literal is the one of most information gain."""
+        """A product that excludes all of `off`. Literals are chosen by information gain."""
         cube, left = list[int](), off
         while left:
             self._budget.check()
@@ -82,7 +82,7 @@ class Covers:
         return bits
 
     def _factored(self, cubes: list[list[int]], dual: bool) -> int:
-        """The sum of these products, or the product of these sums, with common literals taken out."""
+        """The sum of these products, or the product of these sums, with common literals factored."""
         terms = self._terms
         inner, outer = (terms.any, terms.all) if dual else (terms.all, terms.any)
         parts = []

@@ -89,7 +89,7 @@ class Netlist:
         return before.size - after.size if after.attentions <= before.attentions else 0
 
     def replace(self, index: int, new: Operation) -> None:
-        """The operation is put in first, so that a limit cannot keep an old one from coming back."""
+        """The operation is stored before the counting, which a limit may interrupt."""
         old, self.operations[index] = self.operations[index], new
         self._count(self.reads(new), 1)
         self._count(self.reads(old), -1)

@@ -69,13 +69,14 @@ def _shortest(terms: Terms, root: int, pair: list[int], budget: Budget) -> int:
             return term
     return next(
         terms.combine(op, (a, b))
-        for (a, first), (b, second), op in product(*signed, ("and", "or", "xor", "iff"))
+        for (a, first), (b, second) in product(*signed)
+        for op in ("and", "or", "xor", "iff")
         if connect(op, first, second, _ALL) == wanted
     )
 
 
 def with_one_part_less(terms: Terms, root: int, budget: Budget) -> Iterator[int]:
-    """The term with one operand of a connective, or one branch of an `if`, in place of the whole."""
+    """The term with one operand of a connective, or a branch of an `if`, in place of the whole."""
     order = terms.below([root], budget)
     for old in reversed(order):
         node = terms.nodes[old]

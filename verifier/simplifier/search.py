@@ -1,4 +1,4 @@
-"""Goes through a program again and again, and replaces each operation by the best that is proved."""
+"""Passes over a program, which replace each operation by the best candidate that is proved."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from starfree.simplifier.steps import Question, Window, window_of
 
 _log = logging.getLogger(__name__)
 
-# The depths of the windows. Steps that need only a shallow one are cheap to prove, so they go first.
+# The depths of the windows. Steps that need only a shallow one are cheap to prove, and go first.
 _SHALLOW = (0, 1, 2)
 _ANY = (*_SHALLOW, 3, 5, math.inf)
 

@@ -61,9 +61,8 @@ class Simulation:
         if node.op == "shift":
             there = self.everywhere + node.label
             inner = self._atom(self._terms.nodes[node.operands[0]], vectors)
-            return np.logical_and(
-                inner.take(there, mode="clip"), (self._start <= there) & (there < self._stop)
-            )
+            inside = (self._start <= there) & (there < self._stop)
+            return np.where(inside, inner.take(there, mode="clip"), False)
         if (node.op, node.label) not in self._inputs:
             self._inputs[node.op, node.label] = self._input(node.op, node.label)
         return self._inputs[node.op, node.label]
@@ -72,7 +71,7 @@ class Simulation:
         if op == "prop":
             return np.array([label in props for props in self._props])
         if op == "mod":
-            return np.equal(self._numbers % label[0], label[1])
+            return np.asarray(self._numbers % label[0] == label[1])
         return self._tokens if op == "token" else np.equal(self._tokens, self._code(label))
 
     def term(

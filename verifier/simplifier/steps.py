@@ -75,7 +75,7 @@ class Question:
     def decide(
         self, old: Operation, new: Operation, categorical: bool, budget: Budget
     ) -> EngineResult:
-        """A word in the result is a word of the program, which refutes the step if nothing is cut."""
+        """A word in the result refutes the step only if the window cuts nothing off."""
         terms = self._terms
         pair = [terms.atom("vector", self._copy(each), "j") for each in (old, new)]
         differ = terms.negate(terms.combine("equal" if categorical else "iff", pair))

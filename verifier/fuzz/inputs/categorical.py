@@ -1,6 +1,7 @@
 """Random B-RASP programs with categorical vectors, fixed distances and several outputs.
 
-A categorical vector is named C and a number. The first output is Boolean, so that every query applies.
+A categorical vector is named C and a number. The first output is Boolean, so that every query
+applies.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ class CategoricalProgram(Program):
         return f"{super().__str__()}\noutput {', '.join([self.operations[-1].name, *others])}"
 
     def one_hot(self) -> Program:
-        """The Boolean program in which `C0_a` says that C0 is "a". The other vectors are as here."""
+        """The Boolean program in which `C0_a` says that C0 is "a". Other vectors are unchanged."""
         operations = tuple(new for old in self.operations for new in self._encoded(old))
         return Program(self.symbols, self.props, self.markers, self.at, operations)
 

@@ -49,13 +49,13 @@ class SampleFormula(Sample):
             if name in definitions:
                 _, parameters, body = definitions[name]
                 at = dict(zip(parameters, positions, strict=True))
-                return logic.truth(body, at, named, len(word))
+                return bool(logic.truth(body, at, named, len(word)))
             (position,) = positions
             if name in ("first", "last"):
                 return position == (1 if name == "first" else len(word))
             return name == f"Q_{word[position - 1][0]}" or name in word[position - 1][1]
 
-        return logic.truth(self.sentence, {}, named, len(word))
+        return bool(logic.truth(self.sentence, {}, named, len(word)))
 
     def rewritten(self, rng: Random) -> Self:
         definitions = tuple(d._replace(body=_rewritten(rng, d.body)) for d in self.definitions)

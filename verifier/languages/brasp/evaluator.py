@@ -26,8 +26,8 @@ def evaluate(program: Program, word: Word, budget: Budget) -> Run:
     shown = program.vectors.items()
     vectors = {name: machine.vectors[index] for name, index in shown}
     scores = {name: machine.scores[index] for name, index in shown if index in machine.scores}
-    attention = AttendedPositions(scores, machine.positions.count, program.bos)
-    return Run(accepted, word, vectors, program.bos, program.eos, attention)
+    attended = AttendedPositions(scores, machine.positions.count, program.bos)
+    return Run(accepted, word, vectors, program.bos, program.eos, attended)
 
 
 class _Machine:

@@ -97,7 +97,8 @@ class _Machine:
                 values = self.atom(node)
                 columns[term] = [values[k] for k in (at_i if node.variables == ("i",) else at_j)]
             elif node.operands:
-                columns[term] = list(map(_OPERATORS[node.op], *map(columns.get, node.operands)))
+                operands = (columns[operand] for operand in node.operands)
+                columns[term] = list(map(_OPERATORS[node.op], *operands))
             else:
                 columns[term] = [node.label if node.op == "value" else node.op == "true"] * len(
                     at_i

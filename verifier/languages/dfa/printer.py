@@ -70,7 +70,8 @@ def _hoa(nfa: Nfa, budget: Budget) -> str:
     atoms = [*(("symbol", s) for s in nfa.alphabet), *(("prop", p) for p in nfa.props)]
     numbers = {atom: str(number) for number, atom in enumerate(atoms)}
     guards = {edge.guard for edges in nfa.edges for edge in edges if edge.guard is not None}
-    labels, aliases = {}, {}
+    labels: dict[int, str] = {}
+    aliases: dict[str, str] = {}
     for term in nfa.terms.below(guards, budget):
         op, operands, name, _ = nfa.terms.nodes[term]
         if not operands:  # a symbol that the alphabet was narrowed to leave out is false

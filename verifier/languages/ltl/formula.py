@@ -64,7 +64,9 @@ class Temporal(Spec):
         filled = {name: getattr(unbound.options, name) or getattr(options, name) for name in names}
         if (merged := replace(unbound.options, **filled)) == unbound.options:
             return unbound
-        return replace(read(self.vocabulary.source, merged, budget), narrowed=unbound.narrowed)
+        again = read(self.vocabulary.source, merged, budget)
+        assert isinstance(again, UnboundFormula)  # as the same text was the first time
+        return replace(again, narrowed=unbound.narrowed)
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
         unbound = self.unbound and replace(self.unbound, narrowed=alphabet)

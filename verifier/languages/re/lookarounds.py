@@ -113,7 +113,8 @@ class _Program:
                 then = self.compile(operand, then)
             return then
         if op == "repeat":
-            return self.repeat(operands[0], *label, then)
+            least, most = label
+            return self.repeat(operands[0], least, most, then)
         if op == "class":
             return self.emit(op, label, then)
         if op == "ahead":

@@ -38,7 +38,7 @@ def _read(
     source: Source, headers: Headers, dialect: str | None, options: Options, budget: Budget
 ) -> Spec:
     expression = parse_expression(source, headers, options, dialect == "textbook", budget)
-    found = []
+    found: list[Doubt] = []
     for word in re.finditer(r"(?:Alphabet|ALPHABET|[Dd]ialect) ", headers.body):
         if not found and headers.body[word.start() - 1 : word.start()] in "\n":
             header = "`alphabet`" if word[0][0] == "A" else "`dialect textbook` or `dialect python`"

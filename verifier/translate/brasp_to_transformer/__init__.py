@@ -10,8 +10,9 @@ score held, and chooses the value or the default. Such a sum is found, in this o
 3. for any other short sum of products, a head for each product and for each two of them, which says
    whose position comes first.
 
-An equality between a categorical value at i and one at j is such a sum as it stands: the dot product
-of the two one-hot codes. A score that fits none of these is split all the same, at a cost that can be exponential.
+An equality between a categorical value at i and one at j is such a sum as it stands: the dot
+product of the two one-hot codes. A score that fits none of these is split all the same, at a cost
+that can be exponential.
 """
 
 from __future__ import annotations

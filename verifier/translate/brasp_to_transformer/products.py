@@ -23,7 +23,7 @@ class Products:
         self.equalities: dict[int, Sum] = {}  # by outline
 
     def declare_equality(self, term: int, pairs: Sequence[tuple[int, int]]) -> None:
-        """This term of the program says that a pair holds, and the pairs' sides at i exclude each other."""
+        """The term says that one of the pairs holds. Their sides at i exclude each other."""
         outline, value = self.outlines.outline, self.outlines.value
         if (whole := outline(term)) not in self.equalities and pairs:
             self.equalities[whole] = [(value(outline(a)), value(outline(b))) for a, b in pairs]

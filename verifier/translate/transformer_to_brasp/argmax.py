@@ -119,7 +119,7 @@ class Argmax:
         return draft.named(draft.terms.choose(found, TRUE if then == found else then, otherwise))
 
     def _implied_by_query(self, bit: int) -> int | None:
-        """The bit at a position of the top level, as a term over i, if one part of a sum fixes it."""
+        """The bit at a position of the top level, as a term over i, if a part of a sum fixes it."""
         draft = self._draft
         for part in self._best_keys:
             asking_for_true = []

@@ -1,4 +1,4 @@
-"""A model's outputs as terms: a threshold for a Boolean one, and an argmax for a categorical one."""
+"""A model's outputs as terms: a threshold for a Boolean one, an argmax for a categorical one."""
 
 from __future__ import annotations
 
