@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, NoReturn, TypeVar
 
@@ -78,7 +79,7 @@ class Categorical(Expression):
     __or__ = __xor__ = __rand__ = __ror__ = __rxor__ = __and__
 
 
-def joined(operator: str, operands: list[Expression] | list[Boolean]) -> Boolean:
+def joined(operator: str, operands: Sequence[Expression]) -> Boolean:
     text = f" {operator} ".join(operand._within(operator) for operand in operands)
     return Boolean(text, operator, frozenset[object]().union(*(each._reads for each in operands)))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 
@@ -22,7 +24,7 @@ def add_remote_arguments(command: Parser) -> None:
 
 def add_serve_arguments(command: Parser) -> None:
     port = whole(0, 2**16 - 1)
-    add = command.add_argument
+    add: Callable[..., object] = command.add_argument
     add("--host", default="127.0.0.1", help="the address to listen on (%(default)s)")
     add("--port", type=port, default=DEFAULT_PORT, help="0 takes a free one (%(default)s)")
     add("--metrics-port", type=port, metavar="PORT", help="also serve Prometheus metrics")
@@ -39,14 +41,12 @@ def add_serve_arguments(command: Parser) -> None:
         metavar="SECONDS",
         help="how long calls may go on after SIGTERM (%(default)s)",
     )
-    access = command.section("access")
-    access("--token-file", metavar="FILE", help="require this token; STARFREE_TOKEN by default")
-    access("--tls-cert", metavar="FILE", help="use TLS, with this certificate")
-    access("--tls-key", metavar="FILE", help="and its key")
-    access("--tls-client-ca", metavar="FILE", help="require certificates from this authority")
-    access(
-        "--insecure", action="store_true", help="let anyone call an address that is not loopback"
-    )
+    add = command.section("access")
+    add("--token-file", metavar="FILE", help="require this token; STARFREE_TOKEN by default")
+    add("--tls-cert", metavar="FILE", help="use TLS, with this certificate")
+    add("--tls-key", metavar="FILE", help="and its key")
+    add("--tls-client-ca", metavar="FILE", help="require certificates from this authority")
+    add("--insecure", action="store_true", help="let anyone call an address that is not loopback")
 
 
 def whole(least: int, most: int = 10**6) -> Callable[[str], int]:

@@ -82,7 +82,7 @@ class Covers:
         return bits
 
     def _factored(self, cubes: list[list[int]], dual: bool) -> int:
-        """The sum of these products, or the product of these sums, with common literals factored."""
+        """The sum of these products, or the product of these sums, in factored form."""
         terms = self._terms
         inner, outer = (terms.any, terms.all) if dual else (terms.all, terms.any)
         parts = []

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from starfree.core.errors import InputError
 from starfree.core.names import Namer
@@ -64,8 +64,7 @@ class Temporal(Spec):
         filled = {name: getattr(unbound.options, name) or getattr(options, name) for name in names}
         if (merged := replace(unbound.options, **filled)) == unbound.options:
             return unbound
-        again = read(self.vocabulary.source, merged, budget)
-        assert isinstance(again, UnboundFormula)  # as the same text was the first time
+        again = cast("UnboundFormula", read(self.vocabulary.source, merged, budget))  # as before
         return replace(again, narrowed=unbound.narrowed)
 
     def over(self, alphabet: tuple[str, ...]) -> Self:
