@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set, Collection
+from collections.abc import Collection, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,11 @@ def _rules(head: Head | Bilinear | Fused, count: int, name: str) -> list[dict[st
     ]
     for key in ("mask", "tie", "scale", "slope"):
         values = _plain(getattr(head, key))
-        if not isinstance(head, Fused) or isinstance(values, str) or not isinstance(values, Collection):
+        if (
+            not isinstance(head, Fused)
+            or isinstance(values, str)
+            or not isinstance(values, Collection)
+        ):
             values = [values] * count
         if len(values) != count or isinstance(values, Set | Mapping):
             raise InputError(f"{name}: {key} is one value for all heads, or a list of {count}")

@@ -10,3 +10,4 @@ class EvaluatorSettings:
     float64_first: bool = True
     precisions: tuple[int, ...] = (192, 1536)  # in bits
     scores_at_once: int = 2**16  # of one head, in float64
+    generator_entries: int = 2**23  # of one zonotope in the float32 bound; beyond that, a ball

@@ -96,16 +96,12 @@ def activate(activation: str, x: Ball, precision: Precision = FLOAT64) -> Ball:
 
 
 def normalise(norm: Norm[Affine], x: Ball, precision: Precision = FLOAT64) -> Ball:
-    """It covers a variance computed as mean((x - mean)²), and as mean(x²) - mean²."""
-    width, sizes = x.middle.shape[-1], x.magnitude
+    sizes = x.magnitude
     if norm.kind == "layer":
-        # The mean is a sum. x itself is rounded a few times if it is scaled before it is centred.
-        error = precision.sum_error(width + 4, _mean(sizes)) + precision.sum_error(3, sizes)
-        x = Ball(x.middle - _mean(x.middle), upward(x.radius + _mean(x.radius) + error))
-    least, most = _mean(np.maximum(np.abs(x.middle) - x.radius, 0) ** 2), _mean(x.magnitude**2)
-    # Squares may pass `largest`, which is chosen so that they cannot overflow.
-    error = 4 * precision.gamma(width + 6) * (_mean(sizes**2) + most + norm.eps)
-    error += 4 * width * precision.underflow
+        radius = x.radius + mean(x.radius) + centring_error(sizes, precision)
+        x = Ball(x.middle - mean(x.middle), upward(radius))
+    least, most = mean(np.maximum(np.abs(x.middle) - x.radius, 0) ** 2), mean(x.magnitude**2)
+    error = variance_error(norm, sizes, x.magnitude, precision)
     root_error = 1 + 2 * precision.function_error
     inverse = between(
         1 / (np.sqrt(most + norm.eps + error) * root_error),
@@ -115,7 +111,23 @@ def normalise(norm: Norm[Affine], x: Ball, precision: Precision = FLOAT64) -> Ba
     return add([scaled, point(norm.gain.bias)], precision)
 
 
-def _mean(values: Array) -> Array:
+def centring_error(sizes: Array, precision: Precision) -> Array:
+    """Of x - mean(x), where |x| is at most `sizes`. x may be scaled before it is centred."""
+    of_mean = precision.sum_error(sizes.shape[-1] + 4, mean(sizes))
+    return upward(of_mean + precision.sum_error(3, sizes))
+
+
+def variance_error(norm: Norm[Affine], sizes: Array, centred: Array, precision: Precision) -> Array:
+    """Of mean((x - mean)²) + eps, even if that is computed as mean(x²) - mean² + eps.
+
+    `sizes` and `centred` bound |x| and |x - mean|. Squares of such numbers cannot overflow.
+    """
+    width = sizes.shape[-1]
+    magnitude = 3 * mean(sizes**2) * (norm.kind == "layer") + mean(centred**2) + norm.eps
+    return upward(precision.gamma(width + 6) * magnitude + 4 * width * precision.underflow)
+
+
+def mean(values: Array) -> Array:
     result: Array = values.mean(-1, keepdims=True)
     return result
 
@@ -131,7 +143,7 @@ def scores(
     if not rule.slope:
         return scaled
     bias = multiply(point(distances), point(np.array(-rule.slope)), precision)
-    return add([scaled, bias], precision)
+    return add([scaled, bias], precision, among=queries.middle.shape[-1])  # it may be summed first
 
 
 def softmax(scores: Ball, allowed: Array, precision: Precision = FLOAT64) -> Ball:

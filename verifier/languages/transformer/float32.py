@@ -9,16 +9,17 @@ from itertools import pairwise
 import numpy as np
 
 from starfree.core.words import Word
-from starfree.languages.transformer.balls import Ball, point
+from starfree.languages.transformer import zonotopes
+from starfree.languages.transformer.balls import point
 from starfree.languages.transformer.exact import binary_places
-from starfree.languages.transformer.floats import BallInterpreter, greatest
-from starfree.languages.transformer.logits import named_word
+from starfree.languages.transformer.floats import BallInterpreter, Joined, embedding_rows
+from starfree.languages.transformer.logits import Logits, named_word
 from starfree.languages.transformer.model import Transformer
 from starfree.languages.transformer.network import Affine, Array, Block, Head, Interpreter, Norm
 from starfree.languages.transformer.rounding import FLOAT32
+from starfree.languages.transformer.unrounded import Rounded, Unrounded
+from starfree.languages.transformer.zonotopes import Zonotope
 from starfree.runtime.budget import Budget
-
-_MOST_PLACES = 100  # with more, a number might be subnormal
 
 
 def float32_doubt(
@@ -34,19 +35,20 @@ def float32_doubt(
     """
     if reason := out_of_range(model):
         return f"on {named_word(model, word)}, {reason}"
-    layout, machine = model.layout, _Float32(model.network.output, budget)
-    logits = machine.logits(model, word)
+    layout, machine = model.layout, _Float32(model, budget)
+    logits = machine.logits(word)
     read_at = 0 if layout.at == "first" else len(logits.middle) - 1
     for name in layout.outputs[:1] if outputs is None else outputs:
         reading = logits.read(layout, name)
         for index in range(layout.bos, layout.bos + len(word)) if everywhere else [read_at]:
             if not reading.certain[index]:
                 error = logits.radius[index, layout.output_rows[name]].max()
-                size = f"may reach {error:.3g}" if np.isfinite(error) else "has no bound"
+                margin, size = abs(reading.margins[index]), "the error has no bound"
+                if np.isfinite(error):
+                    size = f"its margin is {margin:.3g} and the error may reach {error:.3g}"
                 return (
                     f"on {named_word(model, word)}, float32 rounding may change the output {name}: "
-                    f"its margin is {abs(reading.margins[index]):.3g} and the error {size}; "
-                    f"{machine.cause()}"
+                    f"{size}; {machine.cause()}"
                 )
     return None
 
@@ -68,102 +70,84 @@ def _constants(model: Transformer) -> Iterator[tuple[str, float]]:
     yield from ((norm.name, norm.eps) for norm in norms if norm)
 
 
-class _Rounded(Exception):
-    """A step that is not known to be exact in float32."""
+def float32_logits(model: Transformer, word: Word, budget: Budget) -> Logits:
+    """Balls that hold the real logits, and those of every float32 evaluation."""
+    return _Float32(model, budget).logits(word)
 
 
-class _Float32(BallInterpreter):
-    """It takes a block to be exact where it is, so that ties between small integers stay ties."""
+class _Float32(Interpreter[Affine, Zonotope]):
+    """A value holds the real vectors, and those of every float32 evaluation."""
 
-    def __init__(self, read_out: Affine, budget: Budget) -> None:
-        super().__init__(budget, FLOAT32)
-        self._read_out = read_out
+    def __init__(self, model: Transformer, budget: Budget) -> None:
+        self._model = model
+        self._budget = budget
+        self._balls = BallInterpreter(budget, FLOAT32)  # for what joins several positions
         self._errors: list[tuple[str, float]] = []  # after each block, relative to the stream
+        self._joined = Joined()
 
-    def embed(self, summands: Sequence[Array]) -> Ball:
-        x = super().embed(summands)
-        with suppress(_Rounded):
-            rows = np.concatenate(summands)
-            _Unrounded(max(map(len, summands))).note(binary_places(rows), np.abs(rows))
+    @np.errstate(all="ignore")
+    def logits(self, word: Word) -> Logits:
+        summands = embedding_rows(self._model, word)
+        x, rows = self._balls.embed(summands), np.concatenate(summands)
+        with suppress(Rounded):
+            Unrounded(max(map(len, summands)), self._budget).note(binary_places(rows), abs(rows))
             x = point(x.middle)
-        return self._noted("the embedding", x)
+        outputs = self.run(self._model.network, self._noted("the embedding", Zonotope(*x)))
+        return Logits(*self._noted("the read-out", outputs).ball, self._balls.attention)
 
-    def block(self, block: Block[Affine], x: Ball) -> Ball:
-        with suppress(_Rounded):
-            machine = _Unrounded(len(block.heads) + 2, self.budget)
-            return self._noted(block.name, point(machine.block(block, _exactly(x))))
-        return self._noted(block.name, super().block(block, x))
+    def block(self, block: Block[Affine], x: Zonotope) -> Zonotope:
+        with suppress(Rounded):
+            exact = Unrounded(len(block.heads) + 2, self._budget).block(block, _exactly(x))
+            return Zonotope(*point(exact))
+        self._joined = Joined.of(block)
+        return self._noted(block.name, super().block(block, self._tracked(x, x.middle.shape[1])))
 
-    def affine(self, linear: Affine, x: Ball) -> Ball:
-        if linear is self._read_out:
-            with suppress(_Rounded):
-                return point(_Unrounded(1).affine(linear, _exactly(x)))
-            return self._noted("the read-out", super().affine(linear, x))
-        return super().affine(linear, x)
+    def affine(self, linear: Affine, x: Zonotope) -> Zonotope:
+        if linear is self._model.network.output:
+            with suppress(Rounded):
+                return Zonotope(*point(Unrounded(1, self._budget).affine(linear, _exactly(x))))
+        among = self._joined.among(linear)
+        return zonotopes.affine(linear, self._tracked(x, len(linear.weight)), among)
 
-    def _noted(self, name: str, x: Ball) -> Ball:
-        error = x.radius.max(initial=0) / np.abs(x.middle).max(initial=FLOAT32.underflow)
+    def add(self, skip: int, x: Zonotope, parts: Sequence[Zonotope]) -> Zonotope:
+        return zonotopes.add([x, *parts], self._joined.terms)
+
+    def activate(self, activation: str, x: Zonotope) -> Zonotope:
+        return zonotopes.activate(activation, x)
+
+    def normalise(self, norm: Norm[Affine], x: Zonotope) -> Zonotope:
+        return zonotopes.normalise(norm, x)
+
+    def attend(
+        self, head: Head[Affine], queries: Zonotope, keys: Zonotope, values: Zonotope
+    ) -> Zonotope:
+        return Zonotope(*self._balls.attend(head, queries.ball, keys.ball, values.ball))
+
+    def _tracked(self, x: Zonotope, width: int) -> Zonotope:
+        """x before a step whose result has this width. Too many generators become a radius."""
+        count, own = x.middle.shape
+        numbers = count * (x.causes + own) * max(own, width)
+        if numbers > self._budget.configuration.evaluator.generator_entries:
+            self._budget.check(64 * count * width)
+            return Zonotope(*x.ball)
+        self._budget.check(32 * numbers)
+        return x.tracked() if x.radius.any() else x
+
+    def _noted(self, name: str, x: Zonotope) -> Zonotope:
+        error = x.ball.radius.max(initial=0) / np.abs(x.middle).max(initial=FLOAT32.underflow)
         self._errors.append((name, float(np.nan_to_num(error, nan=np.inf, posinf=np.inf))))
         return x
 
     def cause(self) -> str:
-        if self.open_heads:
-            return f"it may move the attention of {self.open_heads[0]}"
+        """The layer that is most to blame for the error."""
+        if self._balls.open_heads:
+            return f"it may move the attention of {self._balls.open_heads[0]}"
         errors = [("", FLOAT32.unit), *((n, max(e, FLOAT32.unit)) for n, e in self._errors)]
         growth = {name: new / old for (_, old), (name, new) in pairwise(errors) if old < np.inf}
         return f"the error grows most in {max(growth, key=growth.__getitem__)}"
 
 
-def _exactly(x: Ball) -> Array:
-    if x.radius.any():
-        raise _Rounded
+def _exactly(x: Zonotope) -> Array:
+    if x.ball.radius.any():
+        raise Rounded
     return x.middle
-
-
-class _Unrounded(Interpreter[Affine, Array]):
-    """Runs a block whose every partial sum is a float32, in any order, or raises `_Rounded`.
-
-    That is so if all terms are multiples of one power of two, and add up to fewer than 2²⁴ of it.
-    """
-
-    def __init__(self, parts: int, budget: Budget | None = None) -> None:
-        self._parts = parts  # how many results of steps may be added up
-        self._budget = budget or Budget()
-        self._places = 0
-        self._magnitude = 0.0
-
-    def note(self, places: int, magnitudes: Array) -> None:
-        self._places = max(self._places, places)
-        self._magnitude = max(self._magnitude, float(magnitudes.max(initial=0)))
-        room = 2.0 ** (FLOAT32.digits - self._places)
-        if self._places > _MOST_PLACES or not self._parts * self._magnitude < room:
-            raise _Rounded
-
-    def affine(self, linear: Affine, x: Array) -> Array:
-        places = max(binary_places(x) + binary_places(linear.weight), binary_places(linear.bias))
-        self.note(places, np.abs(x) @ np.abs(linear.weight).T + np.abs(linear.bias))
-        result: Array = x @ linear.weight.T + linear.bias
-        return result
-
-    def add(self, skip: int, x: Array, parts: Sequence[Array]) -> Array:
-        self.note(binary_places(x), np.abs(x))
-        return sum(parts, x)
-
-    def attend(self, head: Head[Affine], queries: Array, keys: Array, values: Array) -> Array:
-        if head.rule.softmax:
-            raise _Rounded
-        self._budget.check(32 * len(keys) ** 2)
-        places = binary_places(queries) + binary_places(keys)
-        _Unrounded(1).note(places, np.abs(queries) @ np.abs(keys).T)
-        j = np.arange(len(keys))
-        chosen = greatest(queries @ keys.T, head.rule.allows(j[:, None], j), head.rule.tie)
-        return np.where(chosen[:, None] >= 0, values[chosen], 0)
-
-    def activate(self, activation: str, x: Array) -> Array:
-        if activation != "relu":
-            raise _Rounded
-        result: Array = np.maximum(x, 0)
-        return result
-
-    def normalise(self, norm: Norm[Affine], x: Array) -> Array:
-        raise _Rounded

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,22 @@ from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
 from starfree.runtime.budget import Budget
 
 
+class Joined(NamedTuple):
+    """The last maps of a block, which may be summed with its skip connection in any order."""
+
+    maps: Sequence[Affine] = ()
+    terms: int = 0  # of all of them, in one entry of the sum
+
+    @staticmethod
+    def of(block: Block[Affine]) -> Joined:
+        maps = [block.ffn.down] if block.ffn else [head.out for head in block.heads]
+        return Joined(maps, sum(linear.weight.shape[1] + 1 for linear in maps))
+
+    def among(self, linear: Affine) -> int:
+        """How many other terms this map's own may be mixed with."""
+        return self.terms if any(linear is other for other in self.maps) else 0
+
+
 class BallInterpreter(Interpreter[Affine, Ball]):
     """A value is positions × width. It holds the real result, and all results in `precision`."""
 
@@ -24,14 +41,11 @@ class BallInterpreter(Interpreter[Affine, Ball]):
         self.precision = precision
         self.attention: dict[str, Array] = {}
         self.open_heads: list[str] = []
-        # The last maps of a block and its skip connection may be summed as one, in any order.
-        self._joined: list[Affine] = []
-        self._joined_terms = 0
+        self._joined = Joined()
 
     @np.errstate(all="ignore")
     def logits(self, model: Transformer, word: Word) -> Logits:
-        rows = [[model.tensors[name][k] for name, k in at] for at in model.word_summands(word)]
-        x = self.embed([np.array(summands, np.float64) for summands in rows])
+        x = self.embed(embedding_rows(model, word))
         return Logits(*self.run(model.network, x), self.attention, self.open_heads)
 
     def embed(self, summands: Sequence[Array]) -> Ball:
@@ -41,17 +55,15 @@ class BallInterpreter(Interpreter[Affine, Ball]):
         return Ball(np.array([rows.sum(0) for rows in summands]), error)
 
     def block(self, block: Block[Affine], x: Ball) -> Ball:
-        self._joined = [block.ffn.down] if block.ffn else [head.out for head in block.heads]
-        self._joined_terms = sum(linear.weight.shape[1] + 1 for linear in self._joined)
+        self._joined = Joined.of(block)
         return super().block(block, x)
 
     def affine(self, linear: Affine, x: Ball) -> Ball:
         self.budget.check(64 * len(x.middle) * len(linear.weight))
-        among = self._joined_terms if any(linear is other for other in self._joined) else 0
-        return balls.affine(linear, x, self.precision, among)
+        return balls.affine(linear, x, self.precision, self._joined.among(linear))
 
     def add(self, skip: int, x: Ball, parts: Sequence[Ball]) -> Ball:
-        return balls.add([x, *parts], self.precision, self._joined_terms)
+        return balls.add([x, *parts], self.precision, self._joined.terms)
 
     def activate(self, activation: str, x: Ball) -> Ball:
         return balls.activate(activation, x, self.precision)
@@ -96,6 +108,12 @@ class BallInterpreter(Interpreter[Affine, Ball]):
             if head.name not in self.open_heads:
                 self.open_heads.append(head.name)
         return Ball(middle, radius)
+
+
+def embedding_rows(model: Transformer, word: Word) -> list[Array]:
+    """For each position, the rows whose sum it starts as."""
+    rows = ([model.tensors[name][k] for name, k in at] for at in model.word_summands(word))
+    return [np.array(summands, np.float64) for summands in rows]
 
 
 def greatest(scores: Array, allowed: Array, tie: str | None) -> Array:

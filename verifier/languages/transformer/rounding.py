@@ -75,7 +75,8 @@ def erf(x: Array) -> Array:
 def gelu(activation: str, x: Array) -> Array:
     """The activation "gelu" or "gelu_tanh" in float64, to within `gelu_error`."""
     if activation == "gelu":
-        return 0.5 * x * (1 + erf(x * math.sqrt(0.5)))
+        exact: Array = 0.5 * x * (1 + erf(x * math.sqrt(0.5)))
+        return exact
     # (1 + tanh(z)) / 2 is 1 / (1 + exp(-2z)), which takes a third of the time, and is as accurate.
     factor = -2 * math.sqrt(2 / math.pi)
     with np.errstate(over="ignore"):
