@@ -1,9 +1,11 @@
 """`from_module`, and format 2 in `build` and in the module, against PyTorch's own layers."""
 
 import math
+import runpy
+import sys
 
 import pytest
-from helpers import refusal, seeded
+from helpers import EXAMPLES, refusal, seeded
 
 import starfree
 from starfree.weights import Fused, Layer, Linear, Norm, build
@@ -199,3 +201,14 @@ def test_a_fresh_module_trains_saves_and_agrees_with_the_evaluator(rng, tmp_path
     for word, row in zip(WORDS, module.trace(WORDS), strict=True):
         margins = starfree.run(tmp_path / "model.safetensors", word).margins["Y"]
         assert margins == pytest.approx(row[: len(word), 0].tolist(), abs=1e-9)
+
+
+def test_the_example_reports_a_word_on_which_its_model_is_wrong(tmp_path, monkeypatch, capsys):
+    script, path = EXAMPLES / "sample_train_prove.py", tmp_path / "trained.safetensors"
+    arguments = ["re:a*b*", "--length", "4", "--steps", "0", "--save", str(path)]
+    monkeypatch.setattr(sys, "argv", [str(script), *arguments])
+    runpy.run_path(str(script), run_name="__main__")
+    tested, verdict = capsys.readouterr().out.splitlines()[:2]
+    result = starfree.equivalent(path, "re:a*b*", next_symbols=True, max_length=4)
+    assert (result.verdict, verdict) == ("refuted", str(result).splitlines()[0])
+    assert int(tested.split()[5]) < 4000

@@ -73,7 +73,9 @@ class Outputs(NamedTuple):
 
 def signed(holds: Array, logits: Array) -> Array:
     """The size of each logit, with the sign that `holds` gives. None is 0, infinite or NaN."""
-    return np.where(holds, 1, -1) * np.maximum(np.abs(np.nan_to_num(logits)), _TINY)
+    sizes = np.maximum(np.abs(np.nan_to_num(logits)), _TINY)
+    result: Array = np.where(holds, sizes, -sizes)
+    return result
 
 
 class Runner(ABC):

@@ -121,7 +121,7 @@ class ModelQuestion(Question):
         self, problem: Problem, expectation: Expectation, options: Options, budget: Budget
     ) -> None:
         model, self._wanted = expectation.model, expectation.wanted
-        asked = self._wanted.any(axis=1)
+        asked = np.count_nonzero(self._wanted, axis=1) > 0
         automaton = _Automaton(expectation.letters, expectation.successor, asked)
         tracks = [Track(model.output_names[k]) for k in expectation.outputs if problem.next_symbols]
         super().__init__(problem, automaton, [(model, Reading(tracks))], options, budget)

@@ -36,7 +36,7 @@ class Trie:
         self.letter: Array = words[row, depth]
 
         self.keys: Array = np.arange(len(row)).reshape(-1, self.tile)  # by tile and key
-        self._same_word: Array = np.True_
+        self._same_word: Array = np.array(True)
         if causal:
             first = self.keys[:, :1]
             above = self.node[row[first[:, 0]], :-1]
