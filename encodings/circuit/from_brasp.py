@@ -4,19 +4,30 @@ A `before` or `after` node cannot read i. So a score is split on its parts that 
 each case reads only j. A case takes one node for "found", and one for each part of the value that
 reads only j. The farthest hit is the nearest one that has no other hit beyond it. All
 nodes of one case have the same hit, which lets a proof treat them as reading one position.
+
+A score that compares b bits has 2^b cases. If its operation matters at only one position, the parts
+at i are copied from there to all positions, and one case is enough.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from starfree.circuit.graph import FALSE, TRUE, Circuit, negate, node_of
+from starfree.circuit.anchors import Anchor, anchors, everywhere
+from starfree.circuit.graph import FALSE, TRUE, Circuit, negate
+from starfree.circuit.outlines import Outlines
+from starfree.circuit.symbol_sets import SymbolSets
 from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Attention, Program
-from starfree.languages.terms import TRUTH, Node, Terms
-from starfree.logic.decomposition import ScoreDecomposition
-from starfree.runtime.trampoline import Steps, finish
+
+
+class _Split(NamedTuple):
+    """A part of a score at i, and the score's outline where that holds and where it does not."""
+
+    test: int
+    then: int
+    otherwise: int
 
 
 class TooManyCases(Exception):
@@ -26,15 +37,16 @@ class TooManyCases(Exception):
 def from_brasp(program: Program, circuit: Circuit) -> int:
     """The literal that says, at the last position, whether the word is accepted."""
     plain, _ = remove_markers(program, circuit.budget)
-    lowering = _Lowering(plain.terms, circuit)
+    lowering = _Lowering(plain, circuit)
+    outlines = lowering.outlines
     for index in plain.needed(circuit.budget):
         if plain.seam and index >= plain.seam and not circuit.border:
             circuit.begin_second_side()
+        circuit.budget.tick()
         _, value, attention = plain.operations[index]
-        term = lowering.outline(value)
-        made = lowering.value(term) if attention is None else lowering.attend(attention, term)
-        lowering.vectors[index] = circuit.vector(made)
-    output = lowering.vectors[plain.output]
+        made = lowering.attend(index, attention, value) if attention else outlines.literal(value)
+        outlines.vectors[index] = circuit.vector(made)
+    output = outlines.vectors[plain.output]
     return _lookup(circuit, "leftmost", "j<=i", TRUE, output) if plain.at == "first" else output
 
 
@@ -61,50 +73,75 @@ def _exists(circuit: Circuit, tie: str, mask: str, hit: int, value: int) -> int:
     return circuit.any([hit if here else FALSE, *(circuit.nearest(s, hit, TRUE) for s in sides)])
 
 
-class _Lowering(ScoreDecomposition[int]):
-    def __init__(self, source: Terms, circuit: Circuit) -> None:
-        super().__init__(source, FALSE, TRUE, circuit.budget)
-        self.circuit = circuit
-        self.vectors: dict[int, int] = {}
+class _Lowering:
+    def __init__(self, program: Program, circuit: Circuit) -> None:
+        self.outlines = Outlines(program.terms, circuit)
+        self._program = program
+        self._circuit = circuit
+        self._limits = circuit.budget.configuration.circuit
+        self._symbol_sets = SymbolSets(circuit)
+        self._splits: dict[int, _Split | None] = {}
 
-    def atom(self, node: Node) -> int:
-        if node.op == "vector":
-            return self.vectors[node.label]
-        if node.op == "mod":
-            return self.circuit.modulo(*node.label)
-        return (self.circuit.symbol if node.op == "symbol" else self.circuit.prop)(node.label)
+    @cached_property
+    def _anchors(self) -> dict[int, Anchor | None]:
+        return anchors(self._program, self._circuit.budget)
 
-    def connect(self, op: str, operands: Sequence[int]) -> int:
-        return negate(operands[0]) if op == "not" else self.circuit.apply(TRUTH[op], *operands)
-
-    def is_negation(self, value: int) -> bool:
-        return value != node_of(value)
-
-    def is_symbol(self, value: int) -> bool:
-        return self.circuit.op(value) == "symbol"
-
-    def attend(self, attention: Attention, value: int) -> int:
-        circuit, (tie, mask, whole, given) = self.circuit, attention
+    def attend(self, index: int, attention: Attention, term: int) -> int:
+        circuit, outlines, (tie, mask, whole, given) = self._circuit, self.outlines, attention
         assert given is not None  # it went with the markers
-        default = self.value(self.outline(given))
-        look = _lookup if self.split(value, "j") else _exists
-        known, limits = dict[int, int](), self.budget.configuration.circuit
+        value, score = outlines.outline(term), outlines.outline(whole)
+        default = outlines.literal(given)
+        look = _lookup if outlines.parts(value, "j") else _exists
 
-        def case(score: int) -> Steps[int]:
-            if score in known:
-                return known[score]
-            if len(known) > limits.max_cases + 2 * len(circuit.signature.symbols):
-                raise TooManyCases
-            if split := self.split(score, "i"):
-                test, then, otherwise = split
-                known[score] = circuit.choose(test, (yield case(then)), (yield case(otherwise)))
-            else:
-                fetch = partial(look, circuit, tie, mask, self.value(score))
-                known[score] = circuit.choose(fetch(TRUE), self.value(value, fetch), default)
-            return known[score]
+        def attend_to(hit: int) -> int:
+            fetch = partial(look, circuit, tie, mask, hit)
+            return circuit.choose(fetch(TRUE), outlines.filled(value, at_j=fetch), default)
 
-        outline = self.outline(whole)
-        nodes = [self.terms.nodes[term] for term in self.terms.below([outline], self.budget)]
-        if len(nodes) * sum(node.variables == ("i",) for node in nodes) > limits.max_split_work:
+        cases = self._cases(score, self._limits.few_cases)
+        if cases is None and (anchor := self._anchors[index]):
+            return attend_to(outlines.filled(score, at_i=partial(everywhere, circuit, anchor)))
+        cases = cases or self._cases(score, self._limits.max_cases)
+        if cases is None:
             raise TooManyCases
-        return finish(case(outline), self.budget)
+        made: dict[int, int] = {}
+        for case in cases:
+            if split := self._splits[case]:
+                made[case] = circuit.choose(split.test, made[split.then], made[split.otherwise])
+            else:
+                made[case] = attend_to(outlines.filled(case))
+        return made[score]
+
+    def _cases(self, score: int, most: int) -> dict[int, None] | None:
+        """The score and all that it splits into, each after its own cases. None if too many."""
+        most += 2 * len(self._circuit.signature.symbols)
+        cases: dict[int, None] = {}
+        stack, work = [score], 0
+        while stack:
+            self._circuit.budget.tick()
+            if stack[-1] not in self._splits:
+                parts = self.outlines.parts(stack[-1], "i")
+                self._splits[stack[-1]] = self._split(stack[-1], parts) if parts else None
+                work += len(parts)
+            if len(cases) > most or work > self._limits.max_split_work:
+                return None
+            split = self._splits[stack[-1]]
+            if split and split.then not in cases:
+                stack.append(split.then)
+            elif split and split.otherwise not in cases:
+                stack.append(split.otherwise)
+            else:
+                cases[stack.pop()] = None
+        return cases
+
+    def _split(self, score: int, parts: dict[int, int]) -> _Split:
+        """Shannon's expansion on the first part. Its value may settle other parts too."""
+        (first, test), *others = parts.items()
+        branches = []
+        for truth in (True, False):
+            values, assumed = {first: truth}, negate(test, not truth)
+            for other, part in others:
+                for value in (False, True):
+                    if self._symbol_sets.exclude(assumed, negate(part, value)):
+                        values[other] = value
+            branches.append(self.outlines.cofactor(score, values))
+        return _Split(test, *branches)

@@ -67,12 +67,6 @@ class Circuit(Graph):
     def prop(self, name: str) -> int:
         return self._input("prop", name)
 
-    def apply(self, table: Sequence[int], a: int, b: int) -> int:
-        """The operator whose values on 00, 01, 10 and 11 are `table`."""
-        return self.choose(
-            a, self.choose(b, table[3], table[2]), self.choose(b, table[1], table[0])
-        )
-
     def all(self, literals: Iterable[int]) -> int:
         return reduce(self.conjoin, literals, TRUE)
 

@@ -32,6 +32,8 @@ class Graph:
     def conjoin(self, a: int, b: int) -> int: ...
     def disjoin(self, a: int, b: int) -> int: ...
     def choose(self, test: int, then: int, otherwise: int) -> int: ...
+    def apply(self, table: Sequence[int], a: int, b: int) -> int:
+        """The operator whose values on 00, 01, 10 and 11 are `table`."""
     def nearest(self, side: str, hit: int, value: int) -> int:
         """A `before` or an `after` node."""
     def latch(self) -> int:
@@ -50,6 +52,13 @@ class Graph:
     def is_vector(self, literal: int) -> bool: ...
     def cone(self, roots: Iterable[int], stops: NodeMap | None = None) -> list[int]:
         """The nodes that these literals depend on, in order, but none below a stop."""
+    def support(self, root: int) -> list[int]:
+        """The inputs, lookups and latches that a literal reads through gates alone, in order."""
+    def composed(self, source: Graph, root: int, image: NodeMap) -> int:
+        """A literal's gates, made again in this graph over the images of what they read.
+
+        Within one graph, a node without an image stands for itself. The new gates join the map.
+        """
     def having(self, nodes: Iterable[int], *ops: str) -> list[int]: ...
     def lookup_depth(self) -> int:
         """The longest chain of lookups."""

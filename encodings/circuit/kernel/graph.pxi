@@ -89,6 +89,10 @@ cdef class Graph:
         then = self.conjoin(test, then)
         return self.disjoin(then, self.conjoin(test ^ 1, otherwise))
 
+    def apply(self, table, int a, int b):
+        cdef int then = self.choose(b, table[3], table[2])
+        return self.choose(a, then, self.choose(b, table[1], table[0]))
+
     def nearest(self, str side, int hit, int value):
         cdef int op = {"before": BEFORE, "after": AFTER}[side]
         return self.lookup(op, self.checked(hit), self.checked(value))
@@ -144,6 +148,38 @@ cdef class Graph:
 
     def cone(self, roots, NodeMap stops=None):
         return as_list(self.walk(roots, stops, None))
+
+    cdef Ints gates_below(self, int root, NodeMap stops):
+        """The nodes that a literal reads at its own position, in order, but none below a stop."""
+        cdef NodeMap found = NodeMap(self)
+        cdef Gate gate
+        cdef int k = 0
+        found.add(self.checked(root))
+        while k < found.keys.size:
+            gate = self.gate(found.keys.at[k])
+            if gate.op == AND and (stops is None or not stops.has(found.keys.at[k])):
+                found.add(gate.a)
+                found.add(gate.b)
+            k += 1
+        sort_ints(found.keys)
+        return found.keys
+
+    def support(self, int root):
+        return [k for k in as_list(self.gates_below(root, None)) if k and self.gate(k).op != AND]
+
+    def composed(self, Graph source not None, int root, NodeMap image not None):
+        cdef Ints nodes = source.gates_below(root, image)
+        cdef Gate gate
+        cdef int k, node
+        for k in range(nodes.size):
+            node, gate = nodes.at[k], source.gate(nodes.at[k])
+            if image.has(node):
+                continue
+            if gate.op == AND:
+                image.put(node, self.conjoin(image.carry(gate.a), image.carry(gate.b)))
+            elif source is self or node == ZERO:
+                image.put(node, node)
+        return image.carry(root)
 
     def having(self, nodes, *ops):
         cdef int wanted = 0

@@ -8,7 +8,8 @@ class CircuitSettings:
     """An input whose circuit would pass one of the `max_` limits goes through its DFA."""
 
     max_cases: int = 1024  # into which one score is split, beyond two for each symbol
-    max_split_work: int = 100_000  # a score's parts at i, times its terms
+    few_cases: int = 64  # likewise, if its operation matters at only one position
+    max_split_work: int = 200_000  # a score's parts at i, summed over its cases
     max_states: int = 4_000  # in one step towards the DFA of a part of an expression
     max_copies: int = 30_000  # of terms and states, since counts and definitions are written out
     max_modulus: int = 64  # of a counter that is kept as MOD when a circuit becomes a program

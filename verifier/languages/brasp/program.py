@@ -135,9 +135,17 @@ class ProgramBase(Spec):
     def needed(self, budget: Budget, outputs: Iterable[int] = ()) -> list[int]:
         """These operations (by default the output) and those that they depend on, in order."""
         found = set(outputs) or {self.output}
-        for index in range(max(found), -1, -1):
-            if index in found:
-                found |= self.reads(index, budget)
+        nodes, seen = self.terms.nodes, bytearray(len(self.terms.nodes))
+        stack = [root for index in found for root in self.operations[index].roots]
+        while stack:
+            if not seen[term := stack.pop()]:
+                seen[term] = True
+                op, operands, label, _ = nodes[term]
+                stack += operands
+                if op == "vector" and label not in found:
+                    budget.tick()
+                    found.add(label)
+                    stack += self.operations[label].roots
         return sorted(found)
 
     def notes(self, budget: Budget) -> list[str]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 
 from starfree.core.names import MARKERS, NAME, QUOTED
 from starfree.core.options import Options
+from starfree.languages.brasp._plain import read_plain
 from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
 from starfree.languages.brasp.extended import classified
 from starfree.languages.brasp.program import MASKS, Attention, Operation, ProgramBase
@@ -68,7 +70,7 @@ def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
 
         return read_functions(source, headers, options, budget)
     builder = _Builder(source, headers, options)
-    _GRAMMAR.parse(builder, headers.body, budget)
+    _GRAMMAR.parse(builder, headers.body, budget, shortcut=partial(read_plain, builder))
     if not (options.alphabet or any(item.name not in MARKERS for item in builder.declared)):
         for symbol, token in builder.compared_symbols.items():  # as Q_a(i) would mention it
             builder.mention(symbol, token)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -48,24 +48,38 @@ class Grammar:
         return tables_of(self._path)
 
     def parse(
-        self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None = None
+        self,
+        builder: Builder,
+        body: str,
+        budget: Budget,
+        scanner: Scanner | None = None,
+        shortcut: Callable[[str, Budget], int] | None = None,
     ) -> Any:
+        """A `shortcut` reads whole lines at the start in a faster way, and says where it ended."""
         if body.count("=") + body.count("≔") > input_limits.DEFINITIONS:
             self._count_definitions(builder.source, body, budget)
-        scanner = scanner or Scanner(self._lexicon, builder.source, body, budget)
-        if (offset := first_too_deep(body, scanner.opaque, budget)) is not None:
-            raise too_deep(builder.source, offset)
         # Terms hold no cycles, and looking for some costs more per term the more there are.
         pause = len(body) > _LONG_TEXT and gc.isenabled()
         try:
             if pause:
                 gc.disable()
-            return parse(self._tables, scanner, builder, budget)
-        except Unexpected as error:
-            raise self._explain(builder, scanner, error.token, error.expected) from None
+            if shortcut and (done := shortcut(body, budget)):
+                if done == len(body):
+                    return None
+                body = " " * done + body[done:]
+            return self._parse(builder, body, budget, scanner)
         finally:
             if pause:
                 gc.enable()
+
+    def _parse(self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None) -> Any:
+        scanner = scanner or Scanner(self._lexicon, builder.source, body, budget)
+        if (offset := first_too_deep(body, scanner.opaque, budget)) is not None:
+            raise too_deep(builder.source, offset)
+        try:
+            return parse(self._tables, scanner, builder, budget)
+        except Unexpected as error:
+            raise self._explain(builder, scanner, error.token, error.expected) from None
 
     def _count_definitions(self, source: Source, body: str, budget: Budget) -> None:
         definitions = (m for m in find_in_lines(self._definition, body, budget) if m.lastindex)

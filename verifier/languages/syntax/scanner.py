@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from unicodedata import category
 
 from starfree.core import input_limits
@@ -80,7 +81,7 @@ class Lexicon:
         }
         self.lines = lines
         signs = sorted((t for t in self.types if not t[0].isalnum()), key=len, reverse=True)
-        groups = {
+        self._groups = {
             "_NEWLINE": LINE_BREAKS,
             "comment": r"(?<!\S)#.*",
             **patterns,
@@ -90,7 +91,10 @@ class Lexicon:
             "stray": ".",
             "end": r"\Z",
         }
-        self.pattern = token_pattern(groups)
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return token_pattern(self._groups)
 
 
 class Scanner:
