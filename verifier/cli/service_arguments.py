@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 
