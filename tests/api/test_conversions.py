@@ -155,10 +155,10 @@ def test_a_loss_is_said(given, to, note):
     ],
 )
 def test_verify_catches_a_wrong_translation(wrong, fault, monkeypatch):
-    real = routes.to_program
+    real = routes.to_brasp
     monkeypatch.setattr(
         routes,
-        "to_program",
+        "to_brasp",
         lambda spec, b: starfree.parse(wrong, "brasp") if spec.kind == "re" else real(spec, b),
     )
     with pytest.raises(starfree.InternalError, match=fault):

@@ -7,13 +7,14 @@ import json
 import math
 import multiprocessing
 import resource
+import site
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count as count_from
 
 import numpy as np
 import pytest
-from helpers import command, refusal
+from helpers import ROOT, command, refusal
 from safetensors.numpy import save
 
 import starfree
@@ -158,9 +159,7 @@ def attempt(limit, name, size, path, seconds):
     for kind, cap in caps.items():
         resource.setrlimit(kind, (math.ceil(cap), resource.getrlimit(kind)[1]))
     try:
-        if (
-            limit == input_limits.WEIGHT_BYTES
-        ):  # to run these exactly takes several times their size
+        if limit == input_limits.WEIGHT_BYTES:  # running them exactly takes several times as much
             return "a" in starfree.load(path).alphabet
         return starfree.run(path, "a", timeout=600).accepted
     except starfree.InputError as error:
@@ -174,7 +173,9 @@ def attempt(limit, name, size, path, seconds):
 def process():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPENBLAS_NUM_THREADS", "1")  # each thread takes address space
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        spawn = multiprocessing.get_context("spawn")
+        # The process imports this file as `tests.api.test_limits`.
+        with ProcessPoolExecutor(1, spawn, site.addsitedir, [ROOT]) as pool:
             yield pool
 
 

@@ -12,7 +12,7 @@ from helpers import seeded, tool
 
 import starfree
 from starfree.automata import atoms
-from starfree.automata.functions import NO, YES, Functions
+from starfree.automata.bdds import NO, YES, Bdds
 from starfree.automata.kernel._kernel import Automaton, progression, substitution
 from starfree.automata.tracks import Tracks
 from starfree.core.words import Signature
@@ -161,14 +161,14 @@ for megabytes in (8, 13, 21, 34):
 
 
 def test_a_diagram_too_deep_for_the_stack_is_refused():
-    functions = Functions(Budget())
+    functions = Bdds(Budget())
     cube = functions.cube([(track, True) for track in range(50_000)])
     with pytest.raises(MemoryError):
         functions.negate(cube)
 
 
 def test_malformed_definitions_are_refused():
-    functions, body = Functions(Budget()), atoms.somewhere(5, Budget())
+    functions, body = Bdds(Budget()), atoms.somewhere(5, Budget())
     with pytest.raises(ValueError, match="no such diagram"):
         functions.choose(0, NO, YES)
     with pytest.raises(ValueError, match="last track"):

@@ -15,8 +15,9 @@ def test_the_draws_reach_everything():
     draws += [random_model_draw(Random(k)) for k in range(12)]
     sides = [side for draw in draws for side in draw.sides.values()]
     trials = [trial for draw in draws for trial in draw.trials]
-    assert {(s.sample.kind, s.route[0]) for s in sides if s.route} == {
-        (a, b) for a in KINDS for b in KINDS
+    assert {(s.sample.kind, s.route[0]) for s in sides if s.route} >= {
+        *((a, b) for a in KINDS for b in KINDS),
+        ("ltl", "hoa"),
     }
     assert {trial.name for trial in trials} == {*ENGINES, "cross-check"}
     assert {trial.options.get("solver") for trial in trials} == {*SOLVERS, None}

@@ -36,8 +36,8 @@ BROKEN = {"left": "dyck2.brasp", "right": "missing.fo"}
 SABOTAGE = """
 import os, sys, time
 if "starfree.runtime" in sys.orig_argv:
-    import starfree, starfree.api.procedure as checking
-    decide, convert = checking.Check.decide, starfree.convert
+    import starfree, starfree.api.procedure as checking, starfree.api.conversions as converting
+    decide, convert = checking.Check.decide, converting.convert
 
     def sabotaged(self, inputs):
         content = getattr(inputs[0], "content", b"")
@@ -49,7 +49,7 @@ if "starfree.runtime" in sys.orig_argv:
         line = spec.vocabulary.source.text.splitlines()[0]
         return starfree.parse(line[11:], to) if "becomes" in line else convert(spec, to, **options)
 
-    checking.Check.decide, starfree.convert = sabotaged, miscompiled
+    checking.Check.decide, converting.convert = sabotaged, miscompiled
 """
 
 

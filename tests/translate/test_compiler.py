@@ -1,6 +1,7 @@
 """The compiler keeps the language and stays small, and the gate notices when it does not."""
 
 import json
+from dataclasses import replace
 
 import families
 import numpy as np
@@ -48,7 +49,8 @@ def test_the_weights_of_a_mutant_have_the_mutants_counterexample(rng):
     wanted = starfree.equivalent(mutant, parsed(program), max_length=4).counterexample
     for options in ENGINES.values():
         result = starfree.equivalent(compiled(mutant), parsed(program), max_length=4, **options)
-        assert (result.reason, result.counterexample) == (None, wanted)
+        found = result.counterexample and replace(result.counterexample, margin=None)
+        assert (result.reason, found) == (None, wanted)
 
 
 @pytest.mark.parametrize("rule", ["whole_score_splits", "conjunct_splits"])

@@ -119,7 +119,7 @@ TABLE = """{"states": ["q10", 1, "q1"], "input_symbols": ["a", "1", "]"],
     ("old", "new", "message"),
     [
         ('"1": "q10"', '"1": ^10', "10 is not in `states`"),
-        ('"1": "q10"', '"1": ^["q10"]', "a string or an integer"),
+        ('"1": "q10"', '"1": [^null]', "a string or an integer"),
         ('"1": "q10"', '^"q10": 1', "q10 is not in {"),
         ('"1": "q10"', '"1": 1, ^"\\u0031": 1', "given twice"),
         ('"1": {"1": "q10"}', '^"a": {}', "a is not in `states`"),

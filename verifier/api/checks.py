@@ -9,6 +9,8 @@ from __future__ import annotations
 from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.inputs.files import Input
 from starfree.results import Result
+from starfree.results.unfinished import cut_result
+from starfree.runtime.budget import why
 
 
 def equivalent(left: Input, right: Input, **options: object) -> Result:
@@ -27,6 +29,8 @@ def empty(spec: Input, **options: object) -> Result:
 
 
 def _check(query: str, inputs: tuple[Input, ...], options: Options) -> Result:
-    from starfree.api.procedure import Check
-
+    try:
+        from starfree.api.procedure import Check
+    except MemoryError as stop:  # under a cap, even importing can run out
+        return cut_result(None, query, options, why(stop), 0.0)
     return Check(query, options).decide(inputs)

@@ -23,13 +23,15 @@ class Cancellations(WorkerPlugin):
     idempotent = True
 
     def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
-        if finish == "cancelled" and str(key).startswith(KEY_PREFIX):
+        was_running = start == "executing" and str(key).startswith(KEY_PREFIX)
+        if was_running and finish in ("released", "cancelled"):
             _cancelled.add(key)
-        else:
-            _cancelled.discard(key)
 
 
 def perform(version: str, key: str, task: bytes) -> Answer:
     if version != VERSION:
         raise InputError(f"a Dask worker has starfree {VERSION}, and not {version}")
-    return run_in_worker(pickle.loads(task), lambda: key in _cancelled)
+    try:
+        return run_in_worker(pickle.loads(task), lambda: key in _cancelled)
+    finally:
+        _cancelled.discard(key)

@@ -181,8 +181,9 @@ def test_a_cross_check_names_what_both_engines_rest_on():
     (note,) = starfree.equivalent(PROGRAM, FORMULA, cross_check=True).notes
     assert "dyck2.fo to its minimal DFA" in note
     model = starfree.convert(PROGRAM, "transformer")
-    (note,) = starfree.equivalent(PROGRAM, model, cross_check=True).notes
+    *account, note = starfree.equivalent(PROGRAM, model, cross_check=True, verbose=True).notes
     assert "from weights to B-RASP" in note
+    assert not any("time limit" in line for line in account)  # evaluation is not waited for
     marked = "brasp:Q_EOS(i)\nY(i) := rightmost [j<i, 1] Q_a(j) : 0"
     assert "markers" in starfree.equivalent(marked, "re:a+", cross_check=True).notes[-2]
     assert "engine" in str(refusal(starfree.empty, PROGRAM, cross_check=True, engine="bounded"))

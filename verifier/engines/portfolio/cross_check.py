@@ -30,6 +30,8 @@ def agreement(
     while not portfolio.standing.settled:
         if proof(*first):
             portfolio.stop(*first)
+        if proof(*first, second):  # any other engine is there only to find a counterexample
+            portfolio.stop(*(name for name in portfolio.latest if name not in (*first, second)))
         if not (running := list(filter(portfolio.is_running, portfolio.latest))):
             break
         answered = portfolio.run(portfolio.settings.one_process, until=running)

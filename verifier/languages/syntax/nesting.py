@@ -34,7 +34,8 @@ def first_too_deep(body: str, opaque: str, budget: Budget) -> int | None:
         budget.tick()
         return "." * len(match[0])
 
-    bare = re.sub(opaque, hidden, body)
+    # The position of an atom, as in `P(i)`, is no level of its own.
+    bare = re.sub(opaque, hidden, body).replace("(i)", "...").replace("(j)", "...")
     if brackets:
         steps = array("b", bare.encode("ascii", "replace").translate(_STEPS))
         offset = _past_limit(steps)
