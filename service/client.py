@@ -8,15 +8,16 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, Self
 
-from starfree.api.conversions import TARGETS, Picture
+from starfree.api.conversions import Picture
 from starfree.api.sampling import Lengths, Sample, length_range, require_amounts
+from starfree.api.targets import Target
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.names import checked
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, parse, read_together
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_not_input, write_file
 from starfree.languages.spec import Spec
@@ -67,10 +68,18 @@ class Client:
         return traces.read_trace(_decided(response).trace)
 
     def convert(
-        self, spec: Input, to: str, *, verify: bool = False, **options: object
+        self,
+        spec: Input,
+        to: str,
+        *,
+        verify: bool = False,
+        attention: str | None = None,
+        max_length: int | None = None,
+        **options: object,
     ) -> Spec | str:
-        content = self._convert(spec, to, verify, Options.of(options, LIMITS))
-        if to in KINDS:
+        target = Target.of(to, attention, max_length)
+        content = self._convert(spec, target, verify, Options.of(options, LIMITS))
+        if to in INPUT_KINDS:
             return parse(content, to)
         return Picture(content) if to == "svg" else str(content)
 
@@ -115,10 +124,11 @@ class Client:
         response = self._ask("Sample", request, spec, Options.of(options, LIMITS))
         return list(map(traces.read_sample, _decided(response).words))
 
-    def _convert(self, spec: Input, to: str, verify: bool, options: Options) -> str | bytes:
-        if to not in TARGETS:
-            raise InputError(f"cannot convert to {to!r}", f"the targets are {', '.join(TARGETS)}")
-        request = pb.ConvertRequest(to=number_of(pb.Target.DESCRIPTOR, to), verify=verify)
+    def _convert(self, spec: Input, target: Target, verify: bool, options: Options) -> str | bytes:
+        to = number_of(pb.Target.DESCRIPTOR, target.kind)
+        request = pb.ConvertRequest(to=to, verify=verify, max_length=target.max_length)
+        if target.attention:
+            request.attention = number_of(pb.Attention.DESCRIPTOR, target.attention)
         response: pb.ConvertResponse = _decided(self._ask("Convert", request, spec, options))
         return response.data or response.text
 

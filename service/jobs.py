@@ -15,10 +15,11 @@ from typing import Any, TypeAlias
 
 from starfree.api import classification, conversions, inspection, sampling, simplification
 from starfree.api.checks import equivalent
+from starfree.api.targets import Target
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
 from starfree.inputs.files import Input
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import BINARY_KINDS, KINDS
 from starfree.runtime.budget import Budget
 from starfree.service import descriptions, replies, traces
 from starfree.service.enums import word_of
@@ -69,9 +70,12 @@ def convert(
     request: pb.ConvertRequest, given: Input, options: Options, _: Report
 ) -> pb.ConvertResponse:
     to = word_of(pb.Target.DESCRIPTOR, request.to)
-    output, notes = conversions.conversion(given, to, options, request.verify)
+    attention = word_of(pb.Attention.DESCRIPTOR, request.attention) if request.attention else None
+    length = request.max_length if request.HasField("max_length") else None
+    target = Target.of(to, attention, length)
+    output, notes = conversions.conversion(given, target, options, request.verify)
     response = pb.ConvertResponse(notes=map(legible, notes))
-    if to == "transformer" and not isinstance(output, str):
+    if to in BINARY_KINDS and not isinstance(output, str):
         response.data = output.content(Budget())
     else:
         response.text = legible(str(output))

@@ -10,6 +10,7 @@ from small_models import loaded, previous_is_a
 
 import starfree
 from starfree.api.conversions import conversion
+from starfree.api.targets import Target
 from starfree.core import input_limits
 from starfree.core.options import Options
 from starfree.fuzz.inputs.expressions import random_expression
@@ -114,7 +115,7 @@ def test_propositions_stay_symbolic():
 def test_an_absolute_table_is_verified_as_far_as_it_goes(to):
     table = {"positions": [{"kind": "absolute", "first": 1}]}
     model = loaded(previous_is_a(table, positions_0_weight=[[0, 0], [0, 0], [0, 1]]))
-    assert "for lengths up to 3" in conversion(model, to, Options(), verify=True).notes[-1]
+    assert "for lengths up to 3" in conversion(model, Target(to), Options(), verify=True).notes[-1]
     assert "absolute" in refusal(starfree.classify, model).message
 
 

@@ -19,7 +19,7 @@ from safetensors.numpy import save
 from servers import EASY, HARD_SAT, PATIENCE, check, eventually, serving, text
 
 import starfree
-from starfree.api.conversions import TARGETS
+from starfree.api.targets import ATTENTIONS, TARGETS
 from starfree.core.options import DIALECTS, ENGINES, EQUIVALENCE, Options
 from starfree.engines.emit import _FORMATS
 from starfree.inputs.kinds import INPUT_KINDS
@@ -106,6 +106,7 @@ def test_every_option_travels():
     [
         (pb.Kind, INPUT_KINDS),
         (pb.Target, TARGETS),
+        (pb.Attention, ATTENTIONS),
         (pb.Engine, ENGINES),
         (pb.Dialect, DIALECTS),
         (pb.Emit, [suffix[1:] for suffix in _FORMATS]),

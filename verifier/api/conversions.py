@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from starfree.api.targets import Target
 from starfree.core import input_limits
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.names import listed
@@ -12,13 +13,13 @@ from starfree.core.options import LIMITS, Options
 from starfree.core.words import Signature
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, read, read_alone
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS
 from starfree.inputs.raw import RawInput
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
+from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import MEGABYTE, Budget, out_of_time
 
-TARGETS = (*KINDS, "dot", "svg", "hoa", "mona")
 _KEEP_OUTPUTS = ("brasp", "transformer")  # the other targets hold a language, and no vectors
 
 
@@ -34,35 +35,43 @@ class Conversion(NamedTuple):
     notes: tuple[str, ...]  # how the input was read, what was lost, and what was proved
 
 
-def convert(spec: Input, to: str, *, verify: bool = False, **options: object) -> Spec | str:
+def convert(
+    spec: Input,
+    to: str,
+    *,
+    verify: bool = False,
+    attention: str | None = None,
+    max_length: int | None = None,
+    **options: object,
+) -> Spec | str:
     """The same language as another kind, or as text for `dot`, `svg`, `hoa` and `mona`.
 
+    With `attention="softmax"`, and for `onnx`, the model is right up to `max_length` symbols.
     With `verify`, the output is written out, read again, and proved equivalent to the input.
     Raises `InputError` if that kind cannot hold the language, and `Undecided` at a limit.
     """
-    return conversion(spec, to, Options.of(options, LIMITS), verify).output
+    target = Target.of(to, attention, max_length)
+    return conversion(spec, target, Options.of(options, LIMITS), verify).output
 
 
-def conversion(given: Input, to: str, options: Options, verify: bool = False) -> Conversion:
-    if to not in TARGETS:
-        raise InputError(f"cannot convert to {to!r}", f"the targets are {', '.join(TARGETS)}")
-    if verify and to not in KINDS:
-        message = f"{to} cannot be read back, and so cannot be verified"
-        raise InputError(message, f"--verify is for {', '.join(KINDS)}")
+def conversion(given: Input, target: Target, options: Options, verify: bool = False) -> Conversion:
+    if verify and target.kind not in INPUT_KINDS:
+        message = f"{target.kind} cannot be read back, and so cannot be verified"
+        raise InputError(message, f"--verify is for {', '.join(INPUT_KINDS)}")
     with Budget(options.timeout, options.memory) as budget:
         source = read_alone(given, options, budget)
-        output = _convert(source, to, signature_of([source], options), budget)
-        notes = [*source.notes(budget), *_losses(source, output, budget)]
+        output = _convert(source, target, signature_of([source], options), budget)
+        notes = [*source.notes(budget), *_losses(source, output, target, budget)]
         if isinstance(output, Spec):
             file = RawInput(output.kind, "the output", _content(output, budget))
-            notes += [_verified(source, file, options, budget)] if verify else []
+            notes += [_verified(source, file, options, budget, target.max_length)] if verify else []
     return Conversion(output, tuple(notes))
 
 
-def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec | str:
+def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -> Spec | str:
     from starfree.translate import routes
 
-    if to not in _KEEP_OUTPUTS:
+    if (to := target.kind) not in (*_KEEP_OUTPUTS, "onnx"):
         spec.require_verdict()
     if spec.vocabulary.implied:  # a class such as \s is translated for these symbols only
         spec = spec.over(signature.symbols)
@@ -77,9 +86,26 @@ def _convert(spec: Spec, to: str, signature: Signature, budget: Budget) -> Spec 
             return routes.to_expression(spec, signature, budget)
         case "dfa":
             return routes.to_table(spec, signature, budget)
+        case "transformer" if target.attention == "softmax":
+            return routes.to_softmax(spec, target.max_length, budget)
         case "transformer":
-            return routes.to_transformer(spec, budget)
+            model = routes.to_transformer(spec, budget)
+            if target.attention and any(head.softmax for head in model.layout.heads):
+                raise InputError("softmax cannot be made hard attention", path=spec.name)
+            return model
+        case "onnx":
+            return spec if spec.kind == "onnx" else _as_onnx(spec, target.max_length, budget)
     return _export(spec, to, signature, budget)
+
+
+def _as_onnx(spec: Spec, max_length: int | None, budget: Budget) -> Spec:
+    require_room_to_import("numpy")
+    from starfree.models.onnx_export import require_tokens, write_onnx
+    from starfree.translate.routes import to_softmax
+
+    require_tokens(spec.alphabet, spec.props, spec.name)
+    content = write_onnx(to_softmax(spec, max_length, budget), budget)
+    return read(RawInput("onnx", spec.name, content), Options(), budget)
 
 
 def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
@@ -98,10 +124,12 @@ def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
     return Picture(draw_svg(graphviz, text, budget)) if graphviz else text
 
 
-def _losses(source: Spec, output: Spec | str, budget: Budget) -> Iterator[str]:
-    if source.longest is not None and getattr(output, "longest", None) is None:
+def _losses(source: Spec, output: Spec | str, target: Target, budget: Budget) -> Iterator[str]:
+    if target.max_length is not None:
+        yield f"the output may be wrong on words of more than {target.max_length} symbols"
+    elif source.longest is not None and target.kind not in BINARY_KINDS:
         yield f"the output rejects every word of more than {source.longest} symbols"
-    if len(source.all_outputs) > 1 and getattr(output, "kind", None) not in _KEEP_OUTPUTS:
+    if len(source.all_outputs) > 1 and target.kind not in (*_KEEP_OUTPUTS, "onnx"):
         yield f"only the first output, {source.all_outputs[0]}, is converted"
     if not isinstance(output, Spec):
         return
@@ -126,7 +154,7 @@ def _content(output: Spec, budget: Budget) -> bytes:
             f"the result would pass the limit of {input_limits.DEFINITIONS:,} definitions"
         )
     content = output.content(budget)
-    most = input_limits.WEIGHT_BYTES if output.kind == "transformer" else input_limits.TEXT_BYTES
+    most = input_limits.WEIGHT_BYTES if output.kind in BINARY_KINDS else input_limits.TEXT_BYTES
     if len(content) > most:
         raise Undecided(f"the result would pass the limit of {most // MEGABYTE} MiB")
     return content
@@ -139,8 +167,13 @@ def require_proof(source: Spec, output: Spec, options: Options, budget: Budget) 
     )
 
 
-def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) -> str:
-    """Prove what the output's file says, with no option to fill in what it lacks."""
+def _verified(
+    source: Spec, output: RawInput, options: Options, budget: Budget, max_length: int | None = None
+) -> str:
+    """Prove what the output's file says, with no option to fill in what it lacks.
+
+    Weights that were compiled for a `max_length` are proved in float32.
+    """
     from starfree.api.outputs import check_outputs
 
     def fault(what: str) -> InternalError:
@@ -159,11 +192,14 @@ def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) 
     if source.judges_empty_word and not written.judges_empty_word and output.kind != "ltl":
         raise fault("loses the verdict on the empty word")
     budget.check()
+    longest = min((n for n in (source.longest, max_length) if n is not None), default=None)
+    float32 = max_length is not None and output.kind == "transformer"
     rest = Options(
         timeout=budget.remaining(),
         memory=options.memory,
         jobs=options.jobs,
-        max_length=source.longest,
+        max_length=longest,
+        arithmetic="float32" if float32 else None,
     )
     result = check_outputs(source, written, rest)
     if result.counterexample:
@@ -172,5 +208,5 @@ def _verified(source: Spec, output: RawInput, options: Options, budget: Budget) 
     if result.verdict != "proved":
         reason = result.reason if budget.remaining() else str(out_of_time(options.timeout))
         raise Undecided(f"the output was made, and not proved equivalent: {reason}")
-    reach = "every length" if source.longest is None else f"lengths up to {source.longest}"
-    return f"the output is proved equivalent to the input, for {reach}"
+    reach = "every length" if longest is None else f"lengths up to {longest}"
+    return f"the output is proved equivalent to the input, for {reach}" + ", in float32" * float32

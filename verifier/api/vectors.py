@@ -13,6 +13,7 @@ from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.engines.interface import Problem, Track
 from starfree.engines.portfolio.strategy import symbolic_obstacle
+from starfree.languages.blackbox import BlackBox
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.miter import Vectors, miter
 from starfree.languages.brasp.program import ProgramBase
@@ -115,6 +116,7 @@ def _values(
         return _vectors(spec, names, formulas, budget).columns
     _require(spec, names, spec.all_outputs, "vector")
     categories = spec.layout.categories if isinstance(spec, Transformer) else {}
+    categories = spec.categories if isinstance(spec, BlackBox) else categories
     return [categories.get(name, (None,)) for name in names]
 
 

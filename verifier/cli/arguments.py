@@ -6,7 +6,7 @@ import argparse
 from dataclasses import fields
 from typing import NamedTuple
 
-from starfree.api.conversions import TARGETS
+from starfree.api.targets import ATTENTIONS, TARGETS
 from starfree.cli.completion import SHELLS
 from starfree.cli.parser import Parser
 from starfree.cli.sampling import add_sampling_arguments
@@ -112,6 +112,10 @@ def command_line() -> Parser:
             command.add_argument(
                 "--verify", action="store_true", help="prove the output equivalent to A first"
             )
+            text = "of a transformer: hard, or softmax up to --max-length"
+            command.add_argument("--attention", choices=ATTENTIONS, help=text)
+            text = "the longest word that a softmax or ONNX model must be right on"
+            command.add_argument("--max-length", dest="up_to", metavar="N", help=text)
         if name in ("convert", "simplify"):
             command.add_argument(
                 "-o", "--output", metavar="FILE", help="instead of standard output"

@@ -12,6 +12,7 @@ from starfree.api.classification import examine
 from starfree.api.conversions import conversion
 from starfree.api.inspection import describe
 from starfree.api.inspection import run as run_word
+from starfree.api.targets import Target
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
@@ -21,7 +22,7 @@ from starfree.cli.terminal import Progress
 from starfree.core.errors import InputError, printable
 from starfree.core.options import Options
 from starfree.inputs.files import file_content
-from starfree.inputs.kinds import require_extension
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_extension
 from starfree.inputs.raw import RawInput
 from starfree.inputs.writing import remove_temporary, require_not_input, temporary_name, write_file
 from starfree.results import Classification, Info, Result, Run
@@ -96,9 +97,10 @@ class Command:
         if self._name in ("count", "sample"):
             return perform_sampling(self._arguments, self._inputs[0], self._given)
         if self._name == "convert":
-            return self._convert(self._arguments.to, self._arguments.output)
+            given = self._arguments
+            return self._convert(Target.of(given.to, given.attention, given.up_to), given.output)
         if self._name == "simplify":
-            return self._convert("brasp", self._arguments.output)
+            return self._convert(Target("brasp"), self._arguments.output)
         from starfree.api.procedure import Check
 
         check = Check(self._name, self.options, watch, self._write)
@@ -118,18 +120,21 @@ class Command:
             return Outcome(UNDECIDED, json.dumps({**unanswered, "reason": reason}) + "\n")
         return Outcome(UNDECIDED, stderr=f"unknown: {reason}\n")
 
-    def _convert(self, to: str, output: str | None) -> Outcome:
+    def _convert(self, target: Target, output: str | None) -> Outcome:
         if output is not None:
             require_not_input(output, self._inputs)
-            require_extension(output, to)
-        elif to == "transformer":
-            raise InputError("a transformer is not text", "name a file: -o model.safetensors")
+            require_extension(output, target.kind)
+        elif target.kind in BINARY_KINDS:
+            hint = f"name a file: -o model{INPUT_KINDS[target.kind][0]}"
+            raise InputError("a transformer is not text", hint)
         if self._name == "simplify":
             from starfree.api.simplification import simplification
 
             converted, notes = simplification(self._inputs[0], self.options)
         else:
-            converted, notes = conversion(self._inputs[0], to, self.options, self._arguments.verify)
+            converted, notes = conversion(
+                self._inputs[0], target, self.options, self._arguments.verify
+            )
         note = "".join(f"note: {printable(note)}\n" for note in notes)
         if output is None:
             return Outcome(YES, str(converted), note)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from starfree.api.targets import Target
 from starfree.core.options import Options
 from starfree.inputs.raw import RawInput
 
@@ -19,7 +20,7 @@ class Entry:
     line: int  # of the manifest
     query: str
     inputs: tuple[Given, ...]
-    compile: str | None  # the kind that the only input is converted to, and compared with
+    compile: Target | None  # what the only input is converted to, and compared with
     expect: str
     word: str | None
     options: Options

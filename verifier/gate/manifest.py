@@ -9,20 +9,22 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from starfree.api.targets import ATTENTIONS, Target
 from starfree.core.errors import InputError, suggestion
 from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.core.words import read_word
 from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
-from starfree.inputs.kinds import INPUT_KINDS, KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.models.folder import holds_model
 
-_KEYS = ("name", "query", "left", "right", "compile", "expect", "word")
+_KEYS = ("name", "query", "left", "right", "compile", "attention", "expect", "word")
 _CHOICES: dict[str, Collection[str]] = {
     "query": ("equiv", "subset", "empty"),
     "expect": ("proved", "refuted"),
-    "compile": KINDS,
+    "compile": INPUT_KINDS,
+    "attention": ATTENTIONS,
 }
 _GROUPS = {option.name: option.metadata["group"] for option in fields(Options)}
 _STEM = "{stem}"
@@ -34,7 +36,7 @@ def read_manifest(path: str, defaults: Mapping[str, object]) -> list[Entry]:
     document = Document(path)
     shared = dict(document.table)
     tables = shared.pop("check", [])
-    _require_valid(document, (), shared, ("check",))
+    _require_valid(document, (), shared, ("check", "attention"))
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
         hint = "open each check with [[check]], in double brackets"
         raise document.key_error(("check",), "check must be an array of tables", hint)
@@ -116,6 +118,7 @@ class _Check:
         written = {key: value for key, value in {**shared, **table}.items() if key in _GROUPS}
         if "assume" in written:
             written["assume"] = input_at(self._folder, written["assume"])
+        self._attention = table.get("attention", shared.get("attention"))
         self._emit_folder = self._folder if "emit" in written else ""
         self._options = {**defaults, **written}
         if self._options.get("cross_check") and self._options.get("engine") not in (None, "auto"):
@@ -161,19 +164,37 @@ class _Check:
         options = dict(self._options)
         if isinstance(emit := options.get("emit"), str):
             options["emit"] = os.path.join(self._emit_folder, self._with_stem("emit", emit, left))
-        kind = self._table.get("compile")
-        if name is None:
-            name = f"compile {labels[0]} to {kind}" if kind else " ".join([self._query, *labels])
+        target = self._target()
+        if name is None and target:
+            softmax = target[:2] == ("transformer", "softmax")
+            name = f"compile {labels[0]} to {'softmax ' * softmax}{target.kind}"
+        elif name is None:
+            name = " ".join([self._query, *labels])
         return Entry(
             name=name,
             line=line,
             query=self._query,
             inputs=tuple(inputs),
-            compile=kind,
+            compile=target,
             expect=self._expect,
             word=self._table.get("word"),
             options=Options.of(options, self._group),
         )
+
+    def _target(self) -> Target | None:
+        """An inherited attention is for the checks that compile to a transformer."""
+        if (kind := self._table.get("compile")) is None:
+            return None
+        attention = self._attention if kind == "transformer" else self._table.get("attention")
+        try:
+            if Target.of(kind, attention).attention != "softmax":
+                return Target(kind, attention)
+            if (length := self._options.get("max_length")) is None:
+                raise InputError("softmax is proved up to some length only", "give max_length")
+            return Target.of(kind, attention, length)
+        except InputError as error:
+            key = "attention" if "attention" in self._table else "compile"
+            raise self._error(key, error.message, error.hint) from None
 
     def _with_stem(self, key: str, template: str, left: Given) -> str:
         if isinstance(left, Path):
@@ -193,6 +214,8 @@ class _Check:
             for key, implied in (("query", "equiv"), ("expect", "proved")):
                 if table.get(key, implied) != implied:
                     raise self._error(key, f'{key} = "{table[key]}" contradicts compile', hint)
+        elif "attention" in table:
+            raise self._error("attention", "attention needs compile", 'add compile = "transformer"')
         elif query == "empty" and "right" in table:
             raise self._error("right", 'right contradicts query = "empty"', "it has one input")
         elif query != "empty" and "right" not in table:

@@ -71,7 +71,7 @@ class Servers(Pool):
             given, options = task.inputs[0], task.options
             content = self._client._convert(given, task.compile, False, options)
             saved, budget = (
-                RawInput(task.compile, task.compiled_name, content),
+                RawInput(task.compile.kind, task.compiled_name, content),
                 Budget(options.timeout),
             )
             source, compiled = task.source(budget), read(saved, Options(), budget)

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from starfree.api.conversions import convert
+from starfree.api.conversions import conversion
+from starfree.api.targets import Target
 from starfree.core.errors import InputError, RemoteError
-from starfree.core.options import LIMITS, Options
+from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
 from starfree.gate.entry import Entry
 from starfree.inputs.files import load_raw, read
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.records import remember_origin
 from starfree.languages.spec import Spec
@@ -46,7 +47,7 @@ class Task:
 
     query: str
     inputs: tuple[RawInput, ...]
-    compile: str | None
+    compile: Target | None
     options: Options
     spent: float = 0.0  # seconds that reading the files took
 
@@ -93,7 +94,8 @@ class Task:
 
     @property
     def compiled_name(self) -> str:
-        return f"compiled{KINDS[str(self.compile)][0]}"
+        assert self.compile is not None
+        return f"compiled{INPUT_KINDS[self.compile.kind][0]}"
 
     def flaw(self, source: Spec, compiled: Spec, budget: Budget) -> str | None:
         """What a check would miss, as it skips the empty word if a side has no verdict on it."""
@@ -108,8 +110,8 @@ class Task:
             return f"the conversion to {compiled.kind} changes the verdict on the empty word"
         return None
 
-    def _round_trip(self, source: Spec, kind: str, budget: Budget) -> Spec:
+    def _round_trip(self, source: Spec, target: Target, budget: Budget) -> Spec:
         """The conversion as its saved bytes give it, with no option to fill in what they lack."""
-        converted = convert(source, kind, **self.options.keywords(LIMITS))
+        converted = conversion(source, target, self.options).output
         assert isinstance(converted, Spec)
-        return load_raw(RawInput(kind, self.compiled_name, converted.content(budget)), {})
+        return load_raw(RawInput(target.kind, self.compiled_name, converted.content(budget)), {})

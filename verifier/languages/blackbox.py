@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from starfree.core.errors import InputError, Undecided
@@ -36,6 +36,8 @@ class BlackBox(Spec):
     """A model that gives logits for a batch of equally long words. It ignores propositions."""
 
     outputs: tuple[str, ...]
+    # If its only output is categorical: the values. Each has a logit, and just one is above 0.
+    values: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def translatable(self) -> bool:
@@ -43,7 +45,15 @@ class BlackBox(Spec):
 
     @property
     def output_names(self) -> tuple[str, ...]:
+        return () if self.values else self.outputs
+
+    @property
+    def all_outputs(self) -> tuple[str, ...]:
         return self.outputs
+
+    @property
+    def categories(self) -> dict[str, tuple[str, ...]]:
+        return {self.outputs[0]: self.values} if self.values else {}
 
     @property
     def has_bos(self) -> bool:
@@ -91,6 +101,10 @@ class BlackBox(Spec):
             again = self.ask(rows, word.symbols, budget)
             self.require_same(logits[None], again, rows, word.symbols, budget)
         columns = np.nan_to_num(np.atleast_2d(logits)).T  # JSON has no infinity
+        if name := self.categorical_output:
+            taken = {name: tuple(self.values[k] for k in columns.argmax(0))}
+            leads = {name: columns.max(0).tolist()}
+            return Run(False, word, taken, self.has_bos, margins=leads, output=name)
         margins = dict(zip(self.outputs, columns.tolist(), strict=True))
         vectors = {
             name: sum(1 << k for k, logit in enumerate(column) if logit > 0)

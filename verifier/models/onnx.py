@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from starfree.core.errors import InputError
-from starfree.core.names import MARKERS, listed
+from starfree.core.names import MARKERS, checked, listed
 from starfree.core.options import READING, UNUSED_TOKEN, Options
 from starfree.languages.blackbox import ACCEPT, BlackBox, CannotRun
 from starfree.languages.spec import Vocabulary
@@ -88,6 +88,8 @@ class OnnxModel(BlackBox):
         with _stopping(budget) if self.graph.loops else nullcontext() as settings:
             parts = [self._run(p, settings, budget) for p in np.split(filled, len(filled) // size)]
         logits = np.concatenate(parts)[: len(batch)]
+        if self.values:
+            return _leads(logits)
         return logits if self.width is None else logits[..., list(self.columns)]
 
     def _run(self, batch: Array, settings: Any, budget: Budget) -> Array:
@@ -128,10 +130,13 @@ def read(name: str, content: str | bytes, options: Options, budget: Budget) -> O
     symbols = tuple(token for token in tokens if token not in (*MARKERS, UNUSED_TOKEN))
     model = OnnxModel(Vocabulary(Source(name, ""), symbols), (), graph, tokens, (), None)
     try:
-        width = model.ask(np.arange(len(symbols))[:, None], symbols, budget).shape[-1]
+        *axes, width = model.ask(np.arange(len(symbols))[:, None], symbols, budget).shape
     except CannotRun as error:
         hint = "--tokens must fit its embedding, and the export must leave batch and length dynamic"
         raise InputError(error.message, hint, name) from None
+    if graph.values is not None and len(axes) == 2:
+        output, values = _stored_values(graph.values, width, name)
+        return replace(model, outputs=(output,), values=values, width=width)
     if width == 1:
         return replace(model, outputs=(ACCEPT,), columns=(0,), width=1)
     if width != len(tokens):
@@ -153,6 +158,24 @@ def _stored_tokens(graph: Graph) -> tuple[str, ...] | None:
         return Options.of({"tokens": list(json.loads(graph.tokens))}, READING).tokens
     except (ValueError, TypeError, RecursionError, InputError):
         raise InputError("the token names in its metadata are damaged") from None
+
+
+def _stored_values(entry: str, width: int, path: str) -> tuple[str, tuple[str, ...]]:
+    """The name of a categorical output, and the value that each of its rows stands for."""
+    with suppress(ValueError, TypeError, AttributeError, RecursionError, InputError):
+        ((name, values),) = json.loads(entry).items()
+        if len({value for value in values if isinstance(value, str)}) == len(values) == width:
+            return checked(name), tuple(values)
+    raise InputError("the values of the output in its metadata are damaged", path=path)
+
+
+def _leads(logits: Array) -> Array:
+    """How far each row is above all others. Just one is above 0, since the first wins a tie."""
+    rows = logits.astype(np.float64)
+    wins = np.arange(rows.shape[-1]) == rows.argmax(-1)[..., None]
+    best, second = (each.max(-1, keepdims=True) for each in (rows, np.where(wins, -np.inf, rows)))
+    leads: Array = np.where(wins, np.maximum(best - second, np.finfo(float).tiny), rows - best)
+    return leads
 
 
 def _onnxruntime() -> Any:

@@ -19,7 +19,8 @@ from starfree.runtime.budget import Budget
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 _VENDOR = ("com.microsoft", "com.ms.")  # the domains of onnxruntime's own operators
 _RANDOM = ("Bernoulli", "Multinomial", "Random")  # how the names of such operators start
-_TOKENS_KEY = "starfree.tokens"  # in the metadata: a JSON list of names, by id
+TOKENS_KEY = "starfree.tokens"  # in the metadata: a JSON list of names, by id
+VALUES_KEY = "starfree.values"  # if the first output is categorical: {its name: its values}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Graph:
     size: int  # the number of weights
     loops: bool  # whether a run may go on for ever
     tokens: str | None  # as `with_tokens` stored them
+    values: str | None  # under `VALUES_KEY`
 
 
 def require_extra(module: str) -> Any:
@@ -67,7 +69,7 @@ def read_graph(content: bytes, budget: Budget) -> Graph:
     )
     _require_self_contained(model, tensors, nodes)
     name, dtype, batch = _input(model.graph)
-    tokens = next((entry.value for entry in model.metadata_props if entry.key == _TOKENS_KEY), None)
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
     return Graph(
         content=model.SerializeToString(),
         input=name,
@@ -76,7 +78,8 @@ def read_graph(content: bytes, budget: Budget) -> Graph:
         output=model.graph.output[0].name,
         size=sum(math.prod(tensor.dims) for tensor in tensors),
         loops=any(node.op_type == "Loop" for node in nodes),
-        tokens=tokens,
+        tokens=metadata.get(TOKENS_KEY),
+        values=metadata.get(VALUES_KEY),
     )
 
 
@@ -85,7 +88,7 @@ def with_tokens(content: bytes, tokens: str) -> bytes:
     onnx = require_extra("onnx")
     model = onnx.ModelProto.FromString(content)
     entries = {entry.key: entry.value for entry in model.metadata_props}
-    onnx.helper.set_model_props(model, entries | {_TOKENS_KEY: tokens})
+    onnx.helper.set_model_props(model, entries | {TOKENS_KEY: tokens})
     return bytes(model.SerializeToString())
 
 

@@ -146,6 +146,19 @@ def to_transformer(spec: Spec, budget: Budget) -> Transformer:
     return brasp_to_transformer(to_brasp(spec, budget), budget)
 
 
+def to_softmax(spec: Spec, max_length: int | None, budget: Budget) -> Transformer:
+    """A model with only softmax heads: the input if it is one, and else one for that length."""
+    if isinstance(spec, Transformer) and all(head.softmax for head in spec.layout.heads):
+        return spec
+    if max_length is None:
+        message = "a model that is compiled to softmax is right up to some length only"
+        raise InputError(message, "give --max-length", spec.name)
+    require_room_to_import("numpy")
+    from starfree.translate.brasp_to_transformer import brasp_to_transformer
+
+    return brasp_to_transformer(to_brasp(spec, budget), budget, max_length)
+
+
 def to_formula(spec: Spec, budget: Budget) -> Formula:
     if isinstance(spec, Expression) and budget.configuration.formulas.direct_from_expression:
         from starfree.translate.re_to_fo import re_to_fo

@@ -97,6 +97,13 @@ class Target(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     TARGET_SVG: _ClassVar[Target]
     TARGET_HOA: _ClassVar[Target]
     TARGET_MONA: _ClassVar[Target]
+    TARGET_ONNX: _ClassVar[Target]
+
+class Attention(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ATTENTION_UNSPECIFIED: _ClassVar[Attention]
+    ATTENTION_HARD: _ClassVar[Attention]
+    ATTENTION_SOFTMAX: _ClassVar[Attention]
 KIND_UNSPECIFIED: Kind
 KIND_BRASP: Kind
 KIND_FO: Kind
@@ -156,6 +163,10 @@ TARGET_DOT: Target
 TARGET_SVG: Target
 TARGET_HOA: Target
 TARGET_MONA: Target
+TARGET_ONNX: Target
+ATTENTION_UNSPECIFIED: Attention
+ATTENTION_HARD: Attention
+ATTENTION_SOFTMAX: Attention
 
 class Input(_message.Message):
     __slots__ = ("kind", "text", "data", "name", "load_options")
@@ -471,16 +482,20 @@ class RunResponse(_message.Message):
     def __init__(self, trace: _Optional[_Union[Trace, _Mapping]] = ..., undecided: _Optional[str] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("input", "to", "options", "verify")
+    __slots__ = ("input", "to", "options", "verify", "attention", "max_length")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     TO_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     VERIFY_FIELD_NUMBER: _ClassVar[int]
+    ATTENTION_FIELD_NUMBER: _ClassVar[int]
+    MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
     input: Input
     to: Target
     options: Options
     verify: bool
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ...) -> None: ...
+    attention: Attention
+    max_length: int
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ...) -> None: ...
 
 class ConvertResponse(_message.Message):
     __slots__ = ("text", "data", "undecided", "notes")

@@ -71,7 +71,11 @@ class BlackBoxRunner(Runner):
 
     def __init__(self, model: BlackBox, letters: Sequence[Letter], reading: Reading) -> None:
         self._model, self._everywhere = model, reading.everywhere
-        self._outputs = [model.outputs.index(track.name) for track in reading.named(model)]
+        tracks = reading.named(model)
+        columns = model.values or model.outputs
+        keys = [track.value if model.values else track.name for track in tracks]
+        self._known = np.array([key in columns for key in keys])  # it may lack the other's value
+        self._outputs = [columns.index(key) if key in columns else 0 for key in keys]
         self._symbols = [letter.symbol for letter in letters]
         self.portable = not isinstance(model, Function)
 
@@ -91,7 +95,8 @@ class BlackBoxRunner(Runner):
         if logits.ndim == 2:
             message = "vectors are compared at every position, and this model answers once a word"
             raise InputError(message, path=self._model.name)
-        return logits[:, -words.shape[1] :, self._outputs].reshape(len(words), -1)
+        tracks = np.where(self._known, logits[:, -words.shape[1] :, self._outputs], -np.inf)
+        return tracks.reshape(len(words), -1)
 
     def _suspects(self, logits: Array, budget: Budget) -> Array:
         """The words to ask about again, in another order and among other neighbours.

@@ -35,13 +35,19 @@ from starfree.translate.brasp_to_transformer.network import (
     Selection,
 )
 from starfree.translate.brasp_to_transformer.products import Products, Sum
+from starfree.translate.brasp_to_transformer.softmax import Rounding
 from starfree.translate.brasp_to_transformer.tensors import network_to_weights
 
 
-def brasp_to_transformer(source: ProgramBase, budget: Budget) -> Transformer:
-    """The model has all the program's outputs, under their names."""
+def brasp_to_transformer(
+    source: ProgramBase, budget: Budget, softmax_up_to: int | None = None
+) -> Transformer:
+    """The model has all the program's outputs, under their names.
+
+    Its attention is hard, or else softmax that is right on words of up to so many symbols.
+    """
     expansion = Expansion(source, budget)
-    program, compiler = expansion.program, _Compiler(expansion, budget)
+    program, compiler = expansion.program, _Compiler(expansion, softmax_up_to is not None, budget)
     for index in program.needed(budget, program.outputs):
         _, value, attention = program.operations[index]
         term = compiler.outline(value)
@@ -54,14 +60,22 @@ def brasp_to_transformer(source: ProgramBase, budget: Budget) -> Transformer:
         }
         for output in source.outputs
     }
-    return network_to_weights(compiler.network, outputs, program)
+    if softmax_up_to is None:
+        return network_to_weights(compiler.network, outputs, program)
+    rounding = Rounding(compiler.network)
+    outputs = {
+        name: {value: rounding.nearly(literal) for value, literal in literals.items()}
+        for name, literals in outputs.items()
+    }
+    return network_to_weights(rounding.network, outputs, program, softmax_up_to)
 
 
 class _Compiler(ScoreDecomposition[Function]):
     """Turns the operations of a Boolean program, in order, into signals of a network."""
 
-    def __init__(self, expansion: Expansion, budget: Budget) -> None:
+    def __init__(self, expansion: Expansion, one_way: bool, budget: Budget) -> None:
         super().__init__(expansion.program.terms, NEVER, ALWAYS, budget)
+        self.one_way = one_way  # whether no head may look both ways
         self.alphabet = set(expansion.program.alphabet)
         self.equalities = expansion.equalities
         self.network = Network(budget)
@@ -108,6 +122,11 @@ class _Compiler(ScoreDecomposition[Function]):
         return self.attend(tie, mask, self.outline(score), value, default)
 
     def attend(self, tie: str, mask: str, score: int, value: int, default: Function) -> Function:
+        if self.one_way and mask == "1":
+            preferred, other = ("j<=i", "i<=j") if tie == "leftmost" else ("i<=j", "j<=i")
+            if score != TRUE:
+                default = self.attend(tie, other, score, value, default)
+            mask = preferred
         settings = self.network.settings
         few, many = settings.whole_score_splits, settings.conjunct_splits + 2 * len(self.alphabet)
         conjuncts = self.products.conjuncts(score)

@@ -72,7 +72,8 @@ class Network:
         self._conjuncts: dict[Function, list[Function]] = {}
         self._stored: dict[Function, int] = {}
 
-    def _add(self, signal: Signal) -> int:
+    def add(self, signal: Signal) -> int:
+        """The literal of a signal, which is new unless the network has the same one."""
         self.budget.tick()
         if signal not in self._index:
             latest = max((self.ready[literal >> 1] for literal in signal.reads), default=0)
@@ -83,7 +84,7 @@ class Network:
         return 2 * self._index[signal]
 
     def input(self, op: str, label: object) -> Function:
-        literal = self._add(Signal("input", (op, label)))
+        literal = self.add(Signal("input", (op, label)))
         if op in ("symbol", "marker"):
             self._symbols.add(literal)
         return Function.of(literal)
@@ -99,10 +100,13 @@ class Network:
         negated = on is None or (off is not None and _cost(off) < _cost(on))
         cubes = off if negated else on
         assert cubes is not None
-        reads = tuple(sorted(frozenset[int]().union(*cubes)))
-        literal = self._add(Signal("block", cubes, reads)) ^ negated
+        literal = self.block(cubes) ^ negated
         self._stored.update({function: literal, ~function: literal ^ 1})
         return literal
+
+    def block(self, cubes: tuple[Cube, ...]) -> int:
+        """The literal of a sum of disjoint cubes."""
+        return self.add(Signal("block", cubes, tuple(sorted(frozenset[int]().union(*cubes)))))
 
     def shared(self, function: Function) -> Function:
         """The function, in a form that is cheap to read many times and adds little depth."""
@@ -120,7 +124,7 @@ class Network:
         if value.literal == 0:
             return NEVER
         reads = (self.store(value), *(literal for pair in selection.products for literal in pair))
-        return Function.of(self._add(Signal("head", selection, reads)))
+        return Function.of(self.add(Signal("head", selection, reads)))
 
     def all(self, functions: Iterable[Function]) -> Function:
         parts, result = list(functions), ALWAYS

@@ -21,12 +21,15 @@ from starfree.languages.transformer.layout import (
 from starfree.languages.transformer.model import Array, Transformer
 from starfree.languages.transformer.tensors import assemble
 from starfree.translate.brasp_to_transformer.network import Network, Selection
+from starfree.translate.brasp_to_transformer.softmax import softmax_rule
 
 # For each output, the literal of each of its values. A Boolean output has the one key None.
 Outputs: TypeAlias = Mapping[str, Mapping[str | None, int]]
 
 
-def network_to_weights(network: Network, outputs: Outputs, program: Program) -> Transformer:
+def network_to_weights(
+    network: Network, outputs: Outputs, program: Program, softmax_up_to: int | None = None
+) -> Transformer:
     """The model with these outputs, over the program's letters."""
     read_out = [(value, k) for literals in outputs.values() for value, k in literals.items()]
     live = {literal >> 1 for _, literal in read_out}
@@ -34,7 +37,8 @@ def network_to_weights(network: Network, outputs: Outputs, program: Program) -> 
         if signal in live:
             live.update(literal >> 1 for literal in network.signals[signal].reads)
     signals = sorted(live - {0})
-    writer = _Writer(network, signals)
+    positions = softmax_up_to and softmax_up_to + program.bos + program.eos
+    writer = _Writer(network, signals, positions)
     by_time: dict[int, list[int]] = defaultdict(list)
     for signal in signals:
         by_time[network.ready[signal]].append(signal)
@@ -64,8 +68,11 @@ def network_to_weights(network: Network, outputs: Outputs, program: Program) -> 
 
 
 class _Writer:
-    def __init__(self, network: Network, signals: Sequence[int]) -> None:
+    """Gives each signal a coordinate. With a number of `positions`, the heads are softmax."""
+
+    def __init__(self, network: Network, signals: Sequence[int], positions: int | None) -> None:
         self.network = network
+        self.positions = positions
         self.coordinate = {signal: k for k, signal in enumerate(signals)}
         self.width = max(len(signals), 1)
         self.tensors: dict[str, Array] = {}
@@ -130,11 +137,14 @@ class _Writer:
             self.sums(f"{prefix}.{k}.key", [[key] for _, key in products])
             self.sums(f"{prefix}.{k}.value", [self.network.signals[t].reads[:1] for t in targets])
             self.scatter(f"{prefix}.{k}.out", targets)
+        if self.positions:
+            return tuple(softmax_rule(selection, self.positions) for selection in fetched)
         return tuple(HeadLayout(selection.mask, selection.tie) for selection in fetched)
 
     def block(self, prefix: str, signals: Sequence[int]) -> None:
         units = [(k, cube) for k in signals for cube in self.network.signals[k].detail]
         if units:
-            cubes = [sorted(cube) for _, cube in units]
+            gain = 2 if self.positions else 1  # so that a cube that is nearly false gives just 0
+            cubes = [sorted(cube) * gain for _, cube in units]
             self.sums(f"{prefix}.up", cubes, [1 - len(cube) for cube in cubes])
             self.scatter(f"{prefix}.down", [signal for signal, _ in units])

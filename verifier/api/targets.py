@@ -1,0 +1,41 @@
+"""What an input is converted to, as the library, the command, the gate and the service name it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from starfree.core import input_limits
+from starfree.core.errors import InputError
+from starfree.core.options import CHECKS, Options
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS
+
+TARGETS = (*INPUT_KINDS, "dot", "svg", "hoa", "mona")
+ATTENTIONS = ("hard", "softmax")
+
+
+class Target(NamedTuple):
+    """A kind and, for a model, its attention. Softmax is right up to `max_length` symbols."""
+
+    kind: str
+    attention: str | None = None  # None keeps a model as it is, and compiles to hard attention
+    max_length: int | None = None
+
+    @staticmethod
+    def of(kind: str, attention: str | None = None, max_length: object = None) -> Target:
+        """Check what a caller has asked for."""
+        if kind not in TARGETS:
+            raise InputError(f"cannot convert to {kind!r}", f"the targets are {', '.join(TARGETS)}")
+        if attention not in (None, *ATTENTIONS):
+            raise InputError(f"attention takes one of hard, softmax, not {attention!r:.60}")
+        if attention and kind not in BINARY_KINDS:
+            raise InputError(f"{kind} has no attention", "that option is for transformer and onnx")
+        if kind == "onnx" and attention == "hard":
+            raise InputError("an ONNX model is written with softmax", "leave the attention out")
+        attention = "softmax" if kind == "onnx" else attention
+        length = Options.of({"max_length": max_length}, CHECKS).max_length
+        if length is not None and attention != "softmax":
+            hint = "--max-length goes with --attention softmax, or with --to onnx"
+            raise InputError("this conversion holds for every length", hint)
+        if length is not None and not 0 < length <= input_limits.NUMBER:
+            raise InputError(f"the length must be from 1 to the limit of {input_limits.NUMBER:,}")
+        return Target(kind, attention, length)
