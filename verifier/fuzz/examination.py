@@ -18,7 +18,7 @@ from starfree.core.words import EMPTY_WORD, Word
 from starfree.fuzz import peers
 from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
 from starfree.fuzz.cases import Case, Side, Trial, file_name
-from starfree.fuzz.flaws import conversion_flaw, counting_flaw
+from starfree.fuzz.flaws import conversion_flaw, counting_flaw, softmax_flaw
 from starfree.fuzz.referee import Referee
 from starfree.fuzz.switches import switched
 from starfree.inputs.files import read
@@ -169,6 +169,8 @@ class _Examination:
             self.record.converted[role] = file
             output = read(file, Options(), budget)
             if flaw := conversion_flaw(source, output, self._case.words, budget):
+                raise Disagreement(party, flaw)
+            if kind == "transformer" and (flaw := softmax_flaw(source, self._case.words, budget)):
                 raise Disagreement(party, flaw)
             if self._check("equiv", [source, output], {}).counterexample:
                 raise Disagreement(party, "the output is not equivalent to the input")

@@ -10,6 +10,7 @@ from starfree.core.words import Word
 from starfree.fuzz.referee import inside, words_over
 from starfree.languages.spec import Spec
 from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.translate.routes import to_softmax
 
 
 def conversion_flaw(
@@ -34,6 +35,15 @@ def conversion_flaw(
                 before, after = (spec.evaluate(word, budget) for spec in (source, output))
                 if inside(before, old) != inside(after, new):
                     return f'it changes the output {old} on "{word}"'
+    return None
+
+
+def softmax_flaw(source: Spec, more: tuple[Word, ...], budget: Budget) -> str | None:
+    """As `conversion_flaw`, of a softmax model that is compiled for just these words' length."""
+    longest = max(map(len, [*words_over(source.alphabet, source.props), *more]))
+    with suppress(*EXHAUSTED):
+        flaw = conversion_flaw(source, to_softmax(source, longest, budget), more, budget)
+        return flaw and f"under softmax, {flaw}"
     return None
 
 
