@@ -12,7 +12,7 @@ ints, which sort in the order in which the nodes were made. Besides `and`, a nod
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -24,6 +24,7 @@ __all__ = ["FALSE", "LOOKUPS", "TRUE", "Circuit", "Cube", "End", "NodeMap", "neg
 
 Cube: TypeAlias = tuple[int, ...]  # a conjunction of literals, at one position
 End: TypeAlias = Literal["left", "right"]  # of a word
+Exists: TypeAlias = Callable[["Circuit", str, int], int]  # of a side and a hit
 LOOKUPS = ("before", "after")
 
 
@@ -93,6 +94,11 @@ class Circuit(Graph):
         """True at the last position if the literal is, and nowhere else."""
         return self.conjoin(negate(self.nearest("after", TRUE, TRUE)), literal)
 
+    def if_last(self, literal: int) -> int:
+        """A literal that equals this one at the last position, where `after` finds nothing."""
+        ahead = NodeMap(self, self.having(self.support(literal), "after"))
+        return self.composed(self, literal, ahead)
+
     def vector(self, literal: int) -> int:
         """The same value. If vectors are marked, it passes through a gate of its own."""
         marked = self._marks_vectors and self.operands(literal)
@@ -125,14 +131,16 @@ class Circuit(Graph):
         lemmas: Lemmas | None = None,
         mirror: bool = False,
         budget: Budget | None = None,
+        exists: Exists | None = None,
     ) -> tuple[Circuit, list[int]]:
         """A new circuit of what the roots read, and the roots in it.
 
         Nodes that the lemmas show to be equal become one. The mirror image, which a circuit with
-        latches does not have, is about the reversed word.
+        latches does not have, is about the reversed word. `exists` makes the lookups whose value
+        is true, in another way that means the same.
         """
         new = Circuit(self.signature, budget or self.budget)
-        image, new_roots = new._copy(self, roots, lemmas, mirror)
+        image, new_roots = new._copy(self, roots, lemmas, mirror, exists)
         new.origin = Origin(self, image, mirror)
         for members in self._exclusive:
             new.declare_exclusive(image[k] for k in members if k in image)

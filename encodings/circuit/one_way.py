@@ -19,6 +19,8 @@ class OneWay(NamedTuple):
     circuit: Circuit  # its inputs are `prop` nodes
     output: int
     letter: list[int]  # the inputs that spell a letter, as `Signature.word` reads them
+    broken: int  # a latch: some guess was wrong. It stays true, and keeps the output false.
+    checks: dict[int, int]  # by guess, and by the latch that keeps it: the last one was wrong
     source: Circuit  # the two-way circuit,
     literal: int  # and what the output says of its last position
     # For each latch, the literal of the source that it equals while all guesses are right. With
@@ -36,7 +38,7 @@ def one_way(circuit: Circuit, output: int) -> OneWay:
     started, broken = flat.latch(), flat.latch()
     image = NodeMap(circuit, [FALSE])
     meanings = {started: (TRUE, True), broken: (FALSE, False)}
-    mismatches: list[int] = []
+    checks: dict[int, int] = {}
     guesses: list[int] = []
     for node in cone:
         op, operands = circuit.op(node), [image[k] for k in circuit.operands(node)]
@@ -60,13 +62,14 @@ def one_way(circuit: Circuit, output: int) -> OneWay:
             flat.feed(previous, guess)
             meanings[previous] = node, True
             actual = flat.choose(operands[0], operands[1], guess)
-            mismatches.append(flat.choose(previous, negate(actual), actual))
+            wrong = flat.conjoin(started, flat.choose(previous, negate(actual), actual))
+            checks[guess] = checks[previous] = wrong
             guesses.append(guess)
     for latch in circuit.having(cone, "latch"):
         flat.feed(image[latch], image[circuit.next(latch)])
     for members in circuit.exclusive:
         flat.declare_exclusive(image[k] for k in members if k in image)
     flat.feed(started, TRUE)
-    flat.feed(broken, flat.disjoin(broken, flat.conjoin(started, flat.any(mismatches))))
+    flat.feed(broken, flat.any([broken, *(checks[guess] for guess in guesses)]))
     bad = flat.all([flat.next(negate(broken)), negate(flat.any(guesses)), image[output]])
-    return OneWay(flat, bad, [*bits, *props.values()], circuit, output, meanings)
+    return OneWay(flat, bad, [*bits, *props.values()], broken, checks, circuit, output, meanings)

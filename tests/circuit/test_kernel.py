@@ -107,7 +107,7 @@ def test_the_solver_agrees_with_minisat(size, rounds):
     rng, answers = Random(size), Counter()
     for _ in range(rounds):
         ours, theirs = StepSolver(Circuit(SIGNATURE, Budget()), []), Minisat22()
-        variables = [ours.switch() for _ in range(size)]
+        variables = [ours.variable() for _ in range(size)]
         dimacs = {k: n for n, k in enumerate(variables, 1)}
         dimacs |= {negate(k): -n for k, n in dimacs.items()}
         cubes = []
@@ -130,7 +130,7 @@ def test_the_solver_agrees_with_minisat(size, rounds):
 
 def test_a_hard_question_ends_with_the_budget():
     solver = StepSolver(Circuit(SIGNATURE, Budget(0.2)), [])
-    pigeons = [[solver.switch() for _ in range(14)] for _ in range(15)]
+    pigeons = [[solver.variable() for _ in range(14)] for _ in range(15)]
     for k, holes in enumerate(pigeons):
         solver.exclude(map(negate, holes))
         for others in pigeons[:k]:

@@ -1,7 +1,7 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import final
 
-from starfree.circuit.graph import Circuit, Cube, End
+from starfree.circuit.graph import Circuit, Cube, End, Exists
 from starfree.circuit.simulation import Sample
 from starfree.core.words import Signature
 from starfree.runtime.budget import Budget
@@ -65,7 +65,7 @@ class Graph:
     def _input(self, op: str, name: str) -> int: ...
     def _mark_vector(self, literal: int) -> int: ...
     def _copy(
-        self, source: Graph, roots: Sequence[int], lemmas: Lemmas | None, mirror: bool
+        self, source: Graph, roots: Sequence[int], lemmas: Lemmas | None, mirror: bool, exists: Exists | None
     ) -> tuple[NodeMap, list[int]]: ...
     def _saved(self) -> tuple[list[str], list[int]]: ...
     def _restore(self, names: list[str], cells: list[int]) -> None: ...
@@ -95,19 +95,36 @@ class Partition:
 
 @final
 class StepSolver:
-    def __init__(self, circuit: Circuit, cone: Iterable[int]) -> None: ...
-    @property
-    def retired(self) -> int: ...
-    def switch(self) -> int:
-        """A new variable."""
-    def exclude(self, cube: Iterable[int], switch: int = ...) -> None:
-        """From now on the cube does not hold, in calls that assume the switch."""
-    def solve(self, assumptions: Iterable[int], excluded: Iterable[int] | None = None) -> bool: ...
+    def __init__(self, circuit: Circuit, roots: Iterable[int]) -> None: ...
+    def variable(self) -> int:
+        """A new one."""
+    def exclude(self, literals: Iterable[int]) -> None:
+        """From now on they do not all hold."""
+    def solve(self, assumptions: Iterable[int]) -> bool: ...
     def core(self, literals: Iterable[int]) -> list[int]:
         """Those of these assumptions on which the last answer, False, rests."""
     def model(self, nodes: Iterable[int]) -> list[int]:
         """The literal of each node that the last model has."""
-    def consecution(self, cube: list[int], switch: int) -> frozenset[int] | None: ...
+
+@final
+class Frames:
+    """The arguments are as in `OneWay`. All cubes are of latches, and take `broken` to be false."""
+
+    def __init__(self, circuit: Circuit, bad: int, broken: int, checks: dict[int, int]) -> None: ...
+    @property
+    def top(self) -> int: ...
+    @property
+    def calls(self) -> int:
+        """To the solver, so far."""
+    def bad_states(self) -> Cube | None:
+        """States that meet the top frame, and in which the last model's inputs make `bad` true."""
+    def block(self, literals: Cube, level: int) -> int | None:
+        """Block a cube in this frame at least, and give the highest. None if a step enters it."""
+    def predecessor(self, literals: Cube) -> Cube:
+        """After `block` has failed: the states from which the last model's inputs lead there."""
+    def model(self, nodes: Iterable[int]) -> list[int]: ...
+    def extend(self) -> list[Cube] | None:
+        """Add a frame and push cubes forward. Gives an invariant if two frames become equal."""
 
 @final
 class Lemma:

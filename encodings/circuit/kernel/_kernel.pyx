@@ -4,8 +4,10 @@
     graph.pxi       the and-inverter graph in flat arrays: hashing, cones and copies
     simulation.pxi  bit-parallel simulation, and the classes of nodes that it cannot tell apart
     clauses.pxi     the clause store of a SAT solver, and unit propagation
-    solver.pxi      conflict-driven search on top of that
+    decisions.pxi   the order in which that solver decides variables
+    solver.pxi      conflict-driven search on top of those
     one_step.pxi    the queries of IC3
+    frames.pxi      IC3's frames and generalisation, with cubes.pxi and lifting.pxi
     lemmas.pxi      what sweeping has proved, and the classes of equal nodes
     two_frames.pxi  the queries of sweeping
     guessing.pxi    the choice of a lemma to try
@@ -23,7 +25,9 @@ across one. The GIL is never given up. Whatever comes from Python is checked bef
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, qsort, realloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
+
+from starfree.core.errors import InternalError
 
 cdef enum:
     ZERO = 0  # the literal that is always false
@@ -37,8 +41,12 @@ include "containers.pxi"
 include "graph.pxi"
 include "simulation.pxi"
 include "clauses.pxi"
+include "decisions.pxi"
 include "solver.pxi"
 include "one_step.pxi"
+include "cubes.pxi"
+include "lifting.pxi"
+include "frames.pxi"
 include "lemmas.pxi"
 include "two_frames.pxi"
 include "guessing.pxi"

@@ -8,15 +8,20 @@ cdef enum:
     USED = 2  # it took part in a conflict since the last reduction
     HEADER = 3
 
+cdef enum:  # What a focused call does with a variable. It may then miss a conflict, and invents none.
+    ASLEEP  # nothing
+    AWAKE  # it is propagated
+    IN_FOCUS  # it is decided too
+
 cdef struct Variable:
-    double activity
     int level
     int reason  # the clause that implied its value, or NO_CLAUSE
-    int place  # in the heap of variables to decide, or -1
+    int before, after, stamp  # its place in the list of decisions.pxi; stamps fall along the list
     char negative  # its last value was false
     char model  # its value in the last model
     char mark  # used within one analysis
-    char occurs  # in some clause; no other variable is ever decided
+    char listed
+    char focus
 
 cdef struct Watches:  # a literal's stretch of `pool`, which holds pairs: a clause, and a blocker
     int start
@@ -32,7 +37,7 @@ cdef class Propagator:
     cdef Watches* literals
     cdef int count  # of variables
     cdef int head  # of the trail: what comes before it has been propagated
-    cdef bint inconsistent
+    cdef bint inconsistent, focused
 
     def __cinit__(self, Graph graph not None, *_):
         self.meter, self.variable_cells, self.literal_cells = graph.meter, Ints(), Ints()
@@ -48,7 +53,7 @@ cdef class Propagator:
         self.literals = <Watches*>self.literal_cells.at
         self.trail.reserve(count, self.meter)
         for k in range(first, first + more):
-            self.variables[k] = Variable(0, 0, NO_CLAUSE, -1, True, False, 0, False)
+            self.variables[k] = Variable(0, NO_CLAUSE, -1, -1, 0, True, False, 0, False, AWAKE)
             self.literals[2 * k] = self.literals[2 * k + 1] = Watches(0, 0, 0, 0)
         self.count = count
         return 2 * first
@@ -95,6 +100,7 @@ cdef class Propagator:
         cdef int false, start, read, write, end, clause, blocker, k, size, conflict = NO_CLAUSE
         cdef int* members
         cdef int* watches
+        cdef bint focused = self.focused and self.levels.size
         while self.head < self.trail.size and conflict == NO_CLAUSE:
             false = self.trail.at[self.head] ^ 1
             self.head += 1
@@ -119,7 +125,7 @@ cdef class Propagator:
                                 continue
                     if literals[blocker].value < 0:
                         conflict = max(clause, ~clause)
-                    elif literals[blocker].value == 0:
+                    elif literals[blocker].value == 0 and not (focused and self.variables[blocker >> 1].focus == ASLEEP):
                         self.assign(blocker, max(clause, ~clause))
                 watches[write], watches[write + 1] = clause, blocker
                 write += 2

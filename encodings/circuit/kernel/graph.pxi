@@ -22,6 +22,11 @@ cdef struct Gate:
     int a
     int b
 
+cdef struct Choice:  # if, then, else
+    int test
+    int then
+    int otherwise
+
 
 cdef class Graph:
     """Nodes are only ever added. Gates with the same operands are one node (structural hashing)."""
@@ -50,6 +55,19 @@ cdef class Graph:
 
     cdef inline bint marks_vector(self, int literal) noexcept:
         return self.gate(literal).op == AND and self.gate(literal).a == ONE
+
+    cdef Choice as_choice(self, int node) noexcept:
+        """The multiplexer that an `and` node makes with its two operands; else its test is -1."""
+        cdef Gate gate = self.gate(node), left = self.gate(gate.a), right = self.gate(gate.b)
+        cdef int turn
+        if gate.a & gate.b & 1 and left.op == right.op == AND:
+            for turn in range(4):
+                if left.a == right.a ^ 1:
+                    return Choice(left.a, left.b ^ 1, right.b ^ 1)
+                left.a, left.b = left.b, left.a
+                if turn == 1:
+                    right.a, right.b = right.b, right.a
+        return Choice(-1, 0, 0)
 
     cdef int append(self, int op, int a, int b) except -1:
         self.cells.reserve(3 * <size_t>self.size + 3, self.meter)
@@ -138,6 +156,9 @@ cdef class Graph:
         return (gate.a, gate.b) if gate.op >= AND else ()
 
     def next(self, int latch):
+        return self.feed_of(latch)
+
+    cdef int feed_of(self, int latch) except -1:
         cdef Gate gate = self.gate(self.checked(latch))
         if gate.op != LATCH:
             raise ValueError(f"{latch} is no latch")
@@ -223,14 +244,14 @@ cdef class Graph:
                 found.push(2 * k, self.meter)
         return found
 
-    def _copy(self, Graph source not None, roots, Lemmas lemmas, bint mirror):
+    def _copy(self, Graph source not None, roots, Lemmas lemmas, bint mirror, exists):
         """Copy what the roots read. Gives the image of each node that was copied, and of each root.
 
         What feeds a latch is copied as it is: an equal node might depend on that latch's future.
         """
         cdef Ints equal = Ints(), fixed, needed
         cdef NodeMap image = NodeMap(self)
-        cdef int k, node, a, b
+        cdef int k, node, op, a, b
         cdef Gate gate
         if lemmas is not None and lemmas.graph is not source:
             raise ValueError("the lemmas are about another circuit")
@@ -250,10 +271,13 @@ cdef class Graph:
             if gate.op >= AND:
                 a = image.carry(replaced(equal, gate.a))
                 b = image.carry(replaced(equal, gate.b))
+                op = BEFORE + AFTER - gate.op if mirror else gate.op
                 if gate.op == AND:
                     image.put(node, self.conjoin(a, b))
+                elif b == ONE and exists is not None:
+                    image.put(node, self.checked(exists(self, OP_NAMES[op], a)))
                 else:
-                    image.put(node, self.lookup(BEFORE + AFTER - gate.op if mirror else gate.op, a, b))
+                    image.put(node, self.lookup(op, a, b))
             elif gate.op == LATCH:
                 image.put(node, self.latch())
             elif gate.op != CONSTANT:

@@ -13,16 +13,15 @@ cdef enum:
     NOT_IMPLIED = 3
 
 
-cdef class Solver(Propagator):
-    cdef Ints heap, marked, learnt, assumptions
+cdef class Solver(Decider):
+    cdef Ints marked, learnt, assumptions
     cdef NodeMap failed  # after an answer of False: the assumptions that it rests on
     cdef bint keeps_model  # a new model does not replace the last one
-    cdef double bump
     cdef long long conflicts, next_reduction, reductions
 
     def __cinit__(self, Graph graph not None, *_):
-        self.heap, self.marked, self.learnt, self.assumptions = Ints(), Ints(), Ints(), Ints()
-        self.failed, self.bump, self.next_reduction = NodeMap(graph), 1, FIRST_REDUCTION
+        self.marked, self.learnt, self.assumptions = Ints(), Ints(), Ints()
+        self.failed, self.next_reduction = NodeMap(graph), FIRST_REDUCTION
 
     @cython.final
     cdef int require(self, int* literals, int size) except -1:
@@ -49,10 +48,8 @@ cdef class Solver(Propagator):
             self.assign(self.learnt.at[0], NO_CLAUSE)
         else:
             self.store(self.learnt.at, kept, 0)
-            self.heap.reserve(self.count, self.meter)
             for k in range(kept):
-                self.variables[self.learnt.at[k] >> 1].occurs = True
-                self.enqueue(self.learnt.at[k] >> 1)
+                self.enlist(self.learnt.at[k] >> 1)
         return 0
 
     @cython.final
@@ -67,6 +64,7 @@ cdef class Solver(Propagator):
         cdef int conflict, literal, k, u = 1, v = 1
         self.backtrack(0)
         self.failed.clear()
+        self.cursor = self.front
         while not self.inconsistent:
             conflict = self.propagate()
             if conflict != NO_CLAUSE:
@@ -96,8 +94,8 @@ cdef class Solver(Propagator):
                 else:
                     literal = self.decision()
                     if literal < 0:
-                        for k in range(0 if self.keeps_model else self.count):
-                            self.variables[k].model = self.literals[2 * k].value > 0
+                        for k in range(0 if self.keeps_model else self.trail.size):
+                            self.variables[self.trail.at[k] >> 1].model = not self.trail.at[k] & 1
                         return True
                 self.levels.push(self.trail.size, self.meter)
                 if self.literals[literal].value == 0:
@@ -111,17 +109,6 @@ cdef class Solver(Propagator):
     @cython.final
     cdef inline bint in_core(self, int literal) noexcept:
         return self.failed.get(literal, 0) >> (literal & 1) & 1
-
-    @cython.final
-    cdef void backtrack(self, int level) noexcept:
-        cdef int literal
-        if self.levels.size > level:
-            while self.trail.size > self.levels.at[level]:
-                literal = pop(self.trail)
-                self.literals[literal].value = self.literals[literal ^ 1].value = 0
-                self.variables[literal >> 1].negative = literal & 1
-                self.enqueue(literal >> 1)
-            self.levels.size, self.head = level, self.trail.size
 
     @cython.final
     cdef int learn(self, int conflict) except -1:
@@ -140,7 +127,6 @@ cdef class Solver(Propagator):
                 variable = self.variables + (literal >> 1)
                 if variable.level and not variable.mark:
                     self.set_mark(literal >> 1, IN_CLAUSE)
-                    self.reward(literal >> 1)
                     if variable.level == self.levels.size:
                         unresolved += 1
                     else:
@@ -152,6 +138,7 @@ cdef class Solver(Propagator):
             conflict = self.variables[pivot >> 1].reason
             unresolved -= 1
         learnt.at[0] = pivot ^ 1
+        self.promote(self.marked)
         for k in range(1, learnt.size):
             literal = learnt.at[k]
             if not self.is_implied(literal >> 1, 0):
@@ -166,7 +153,6 @@ cdef class Solver(Propagator):
         self.backtrack(level)
         conflict = NO_CLAUSE if kept == 1 else self.store(learnt.at, kept, 1 + ones_in(levels))
         self.assign(pivot ^ 1, conflict)
-        self.bump *= 1.05
         return 0
 
     @cython.final
@@ -212,54 +198,3 @@ cdef class Solver(Propagator):
     cdef inline void clear_marks(self) noexcept:
         while self.marked.size:
             self.variables[pop(self.marked)].mark = 0
-
-    # The next decision is the variable that was most active in recent conflicts (VSIDS).
-
-    @cython.final
-    cdef void reward(self, int index) noexcept:
-        cdef int k
-        self.variables[index].activity += self.bump
-        if self.variables[index].activity > 1e100:
-            self.bump *= 1e-100
-            for k in range(self.count):
-                self.variables[k].activity *= 1e-100
-        if self.variables[index].place >= 0:
-            self.rise(index, self.variables[index].place)
-
-    @cython.final
-    cdef inline void enqueue(self, int index) noexcept:
-        if self.variables[index].place < 0 and self.variables[index].occurs:
-            self.heap.size += 1
-            self.rise(index, self.heap.size - 1)
-
-    @cython.final
-    cdef inline void rise(self, int index, int place) noexcept:
-        cdef int* heap = self.heap.at
-        cdef Variable* variables = self.variables
-        while place and variables[heap[(place - 1) >> 1]].activity < variables[index].activity:
-            heap[place] = heap[(place - 1) >> 1]
-            variables[heap[place]].place = place
-            place = (place - 1) >> 1
-        heap[place], variables[index].place = index, place
-
-    @cython.final
-    cdef int decision(self) noexcept:
-        """A literal without a value, or -1 if all have one."""
-        cdef int* heap = self.heap.at
-        cdef Variable* variables = self.variables
-        cdef int best, last, place, child
-        while self.heap.size:
-            best, last, place, child = heap[0], pop(self.heap), 0, 1
-            while child < self.heap.size:
-                if child + 1 < self.heap.size:
-                    child += variables[heap[child + 1]].activity > variables[heap[child]].activity
-                if variables[heap[child]].activity <= variables[last].activity:
-                    break
-                heap[place] = heap[child]
-                variables[heap[place]].place = place
-                place, child = child, 2 * child + 1
-            heap[place], variables[last].place = last, place
-            variables[best].place = -1
-            if self.literals[2 * best].value == 0:
-                return 2 * best + variables[best].negative
-        return -1

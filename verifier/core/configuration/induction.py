@@ -51,4 +51,4 @@ class InductionSettings:
 
     # IC3
     solver_calls: int = 1500  # after which a solver is made anew, without its retired clauses
-    failed_drops: int = 4  # of literals in a row, after which a cube is taken as it is
+    failed_drops: int = 32  # of literals in a row, after which a cube is taken as it is

@@ -10,12 +10,14 @@ from __future__ import annotations
 import logging
 from heapq import heappop, heappush
 from itertools import count
+from typing import NamedTuple
 
-from starfree.circuit.graph import TRUE, Circuit
-from starfree.circuit.one_way import one_way
+from starfree.circuit.graph import TRUE, Circuit, Cube, negate
+from starfree.circuit.kernel._kernel import Frames, is_negated
+from starfree.circuit.case_splitting import split_cases
+from starfree.circuit.one_way import OneWay, one_way
 from starfree.core.words import Word
 from starfree.engines.evidence import Invariant
-from starfree.engines.induction.frames import Frames, Obligation, States, includes_start
 from starfree.engines.induction.recheck import require_valid
 
 _log = logging.getLogger(__name__)
@@ -26,6 +28,7 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
 
     The word is read from whichever end leaves fewer lookups to be guessed.
     """
+    literal = circuit.if_last(literal)
     cone = circuit.cone([literal])
     latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
     mirror = not latches and after > before
@@ -33,45 +36,47 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     if mirror:
         circuit, (first,) = circuit.copied([circuit.at_end(literal)], mirror=True)
         literal = circuit.disjoin(first, circuit.nearest("before", first, TRUE))
-    system = one_way(circuit, literal)
-    frames = Frames(system)
+    system = one_way(*split_cases(circuit, literal))
+    frames = Frames(system.circuit, system.output, system.broken, system.checks)
     while True:
-        while (target := frames.bad_states()) is not None:
-            if (start := _block(frames, target)) is not None:
+        while (states := frames.bad_states()) is not None:
+            if (start := _block(frames, system, states)) is not None:
                 return circuit.signature.word(start.letters()[:: -1 if mirror else 1])
         if (cubes := frames.extend()) is not None:
-            invariant = Invariant(system, tuple(tuple(sorted(cube)) for cube in cubes), mirror)
+            _log.debug("IC3 ends with %d cubes, after %d calls", len(cubes), frames.calls)
+            unbroken = negate(system.broken)
+            invariant = Invariant(system, tuple((unbroken, *cube) for cube in cubes), mirror)
             require_valid(invariant)
             return invariant
 
 
-def _block(frames: Frames, target: Obligation) -> Obligation | None:
-    """Rule the target out up to the top frame, or give a way to it from the start."""
+class _Obligation(NamedTuple):
+    """From each state of the cube, this letter leads to the next one, or makes the output true."""
+
+    cube: Cube
+    letter: list[int]
+    next: _Obligation | None
+
+    def letters(self) -> list[list[bool]]:
+        steps = [self]
+        while (following := steps[-1].next) is not None:
+            steps.append(following)
+        return [[not is_negated(k) for k in step.letter] for step in steps]
+
+
+def _block(frames: Frames, system: OneWay, states: Cube) -> _Obligation | None:
+    """Rule the bad states out up to the top frame, or give a way to them from the start."""
     order = count()
-    queue = [(frames.top, next(order), target)]
+    queue = [(frames.top, next(order), _Obligation(states, frames.model(system.letter), None))]
     while queue:
         level, _, obligation = queue[0]
-        if includes_start(obligation.cube):
+        if all(map(is_negated, obligation.cube)):  # all latches start false
             return obligation
-        if frames.excludes(obligation.cube, level):
-            heappop(queue)
-        elif (core := frames.consecution(obligation.cube, level - 1)) is None:
-            heappush(queue, (level - 1, -next(order), frames.predecessor(obligation)))
+        if (blocked := frames.block(obligation.cube, level)) is None:
+            cube, letter = frames.predecessor(obligation.cube), frames.model(system.letter)
+            heappush(queue, (level - 1, -next(order), _Obligation(cube, letter, obligation)))
         else:
             heappop(queue)
-            level = frames.add(_generalised(frames, core, level - 1), level)
-            if level < frames.top:
-                heappush(queue, (level + 1, -next(order), obligation))
+            if blocked < frames.top:
+                heappush(queue, (blocked + 1, -next(order), obligation))
     return None
-
-
-def _generalised(frames: Frames, cube: States, level: int) -> States:
-    """Drop literals for as long as no step from that frame enters the cube."""
-    failures = 0
-    for literal in frames.by_activity(cube):
-        if failures >= frames.settings.failed_drops:
-            break
-        if literal in cube and not includes_start(smaller := cube - {literal}):
-            core = frames.consecution(smaller, level)
-            cube, failures = (cube, failures + 1) if core is None else (core, 0)
-    return cube
