@@ -13,6 +13,7 @@ ints, which sort in the order in which the nodes were made. Besides `and`, a nod
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
 from functools import reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -61,6 +62,12 @@ class Circuit(Graph):
     def __setstate__(self, state: tuple[tuple[list[str], list[int]], dict[str, object]]) -> None:
         self._restore(*state[0])
         vars(self).update(state[1])
+
+    def under(self, budget: Budget) -> Circuit:
+        """A circuit with the same nodes, which polls another budget."""
+        same = Circuit(self.signature, budget)
+        same.__setstate__((self._saved(), deepcopy(vars(self) | {"origin": None})))
+        return same
 
     def symbol(self, name: str) -> int:
         return self._input("symbol", name) if name in self.signature.index else FALSE

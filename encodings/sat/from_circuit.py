@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from starfree.circuit import graph
-from starfree.circuit.graph import Circuit, negate
+from starfree.circuit.graph import Circuit, NodeMap, negate
 from starfree.sat.gates import FALSE, OpenWord
 
 
 class Unrolling:
     """The circuit as gates over an open word."""
 
-    def __init__(self, circuit: Circuit, outputs: list[int], word: OpenWord) -> None:
+    def __init__(
+        self, circuit: Circuit, outputs: list[int], word: OpenWord, free: Sequence[int] = ()
+    ) -> None:
+        """A `free` node may have any value at any position."""
+        stops = NodeMap(circuit, free)
         self._circuit = circuit
         self._word = word
         self._cone = [
-            (node, circuit.op(node), circuit.reads(node)) for node in circuit.cone(outputs) if node
+            (node, "free" if node in stops else circuit.op(node), circuit.reads(node))
+            for node in circuit.cone(outputs, stops)
+            if node
         ]
         self._previous: dict[int, int] = {}  # the circuit's literal -> the solver's
 
@@ -26,6 +34,8 @@ class Unrolling:
         for node, op, operands in self._cone:
             if op == "and":
                 made = gates.conjoin(here[operands[0]], here[operands[1]])
+            elif op == "free":
+                made = gates.fresh()
             elif op == "symbol":
                 made = word.symbol(self._circuit.name(node), position)
             elif op == "prop":

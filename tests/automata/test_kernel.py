@@ -149,7 +149,7 @@ for megabytes in (8, 13, 21, 34):
     for road in (
         lambda: progression.progress(store, root, tracks, int),
         lambda: top_down.substitute(store, root[0] >> 1, tracks, int),
-        lambda: bottom_up.BottomUp(store, [root], tracks, None).result(root),
+        lambda: bottom_up.BottomUp(store, [root], tracks, None).result(root, lambda _: None),
     ):
         try:
             road()

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from starfree.core.errors import Limit
 from starfree.core.options import Options
@@ -13,6 +13,9 @@ from starfree.engines.evidence import Evidence
 from starfree.languages.spec import Spec
 from starfree.languages.transformer.model import Transformer
 from starfree.runtime.budget import Budget, as_undecided
+
+if TYPE_CHECKING:
+    from starfree.engines.miter import Miter
 
 PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
 
@@ -42,6 +45,8 @@ class Problem:
     # In place of acceptance: these tracks of the left and the right side agree at every position.
     # Only evaluation takes this. Sides that have programs are joined into a miter instead.
     tracks: tuple[tuple[Track, Track], ...] = ()
+    # The same problem as a circuit, once it has been lowered for all the engines that read one.
+    miter: Miter | None = field(default=None, compare=False)
 
     @property
     def inputs(self) -> tuple[Spec, ...]:

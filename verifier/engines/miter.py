@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from starfree.circuit.from_brasp import TooManyCases, from_brasp
 from starfree.circuit.from_dfa import from_dfa
-from starfree.circuit.graph import TRUE, Circuit, negate
+from starfree.circuit.graph import TRUE, Circuit, negate, node_of
+from starfree.circuit.simulation import Simulation, as_sample
+from starfree.core.words import Word
 from starfree.engines.interface import PROGRAMS, Problem
 from starfree.languages.brasp.program import Program
 from starfree.languages.fo.formula import Formula
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
+from starfree.runtime.budget import Budget
 from starfree.translate.routes import to_dfas, to_program
 
 
@@ -25,16 +29,34 @@ class Miter(NamedTuple):
 
 def miter_of(problem: Problem, circuit: Circuit) -> Miter:
     """An input that has no circuit of its own goes through its DFA."""
+
+    def lowered(spec: Spec) -> int:
+        if (verdict := lower(spec, circuit)) is not None:
+            return verdict
+        return from_dfa(to_dfas([spec], problem.signature, circuit.budget)[0], circuit)
+
+    return _joined(problem, circuit, lowered)
+
+
+def miter_of_programs(problem: Problem, budget: Budget) -> Miter | None:
+    """The miter, if all inputs are programs that have circuits. That takes about linear time."""
+    if any(spec.kind not in PROGRAMS for spec in problem.inputs):
+        return None
+    circuit = Circuit(problem.signature, budget, marks_vectors=True)
+    try:
+        return _joined(problem, circuit, lambda spec: from_brasp(to_program(spec, budget), circuit))
+    except TooManyCases:
+        return None
+
+
+def _joined(problem: Problem, circuit: Circuit, lowered: Callable[[Spec], int]) -> Miter:
     budget, verdicts = circuit.budget, dict[Spec, int]()
     problem = problem.map(lambda s: to_program(s, budget) if s.kind in PROGRAMS else s)
     sides = sorted(problem.sides, key=lambda s: len(s.operations) if isinstance(s, Program) else 0)
     for spec in dict.fromkeys([*sides, *problem.inputs]):
         if len(verdicts) == 1 < len(sides):
             circuit.begin_second_side()
-        verdict = lower(spec, circuit)
-        if verdict is None:
-            verdict = from_dfa(to_dfas([spec], problem.signature, budget)[0], circuit)
-        verdicts[spec] = verdict
+        verdicts[spec] = lowered(spec)
     accepted = tuple(verdicts[side] for side in problem.sides)
     conditions = [circuit.apply(problem.fails, accepted[0], accepted[-1])]
     if problem.assumption is not None:
@@ -59,3 +81,28 @@ def lower(spec: Spec, circuit: Circuit) -> int | None:
         return from_brasp(to_program(spec, circuit.budget), circuit)
     except TooManyCases:
         return None
+
+
+def replayed(miter: Miter, word: Word) -> tuple[bool, bool]:
+    """Whether the word is a counterexample, and whether the left side accepts it."""
+    circuit, wanted = miter.circuit, (miter.fails, miter.sides[0])
+    run = Simulation(circuit, [as_sample(word, circuit.signature)], circuit.cone(wanted))
+    (fails,), (accepts,) = map(run.verdicts, wanted)
+    return fails, accepts
+
+
+def shared_nodes(miter: Miter) -> list[int]:
+    """Those that both sides read and that have a lookup below another. The others cost little."""
+    circuit = miter.circuit
+    cones = [set(circuit.cone([side])) for side in miter.sides]
+    deep: set[int] = set()
+    shallow: set[int] = set()
+    for node in sorted(cones[0] & cones[-1]) if len(cones) > 1 else ():
+        circuit.budget.tick()
+        op, operands = circuit.op(node), circuit.operands(node)
+        parts = set(map(node_of, operands))
+        if parts & deep or (op != "and" and parts & shallow):
+            deep.add(node)
+        elif parts & shallow or (operands and op != "and"):
+            shallow.add(node)
+    return sorted(deep)

@@ -3,6 +3,7 @@
 Each has a thread for its stack, but only one runs at a time. It pauses only where it polls a
 budget, so it needs no locks, and no engine has to be written as a state machine. This is stride
 scheduling: the next turn goes to the task that has had the least time for its weight.
+A scheduler can also follow progress: a task's weight then falls with its outlook (progress.py).
 """
 
 from __future__ import annotations
@@ -14,6 +15,7 @@ from typing import Generic, TypeVar
 
 from starfree.core import configuration
 from starfree.runtime.budget import on_poll
+from starfree.runtime.progress import Gauge, current_gauge
 from starfree.runtime.threads import Thread
 
 T = TypeVar("T")
@@ -26,7 +28,8 @@ class _Closed(BaseException):
 class _Task(Generic[T]):
     """A computation that can be paused and resumed."""
 
-    def __init__(self, work: Callable[[], T], weight: float, due: float) -> None:
+    def __init__(self, work: Callable[[], T], weight: float, due: float, gauge: Gauge) -> None:
+        self.gauge = gauge
         self.weight = weight
         self.due = due  # its seconds so far, each divided by its weight at the time
         self._work = work
@@ -58,6 +61,7 @@ class _Task(Generic[T]):
 
     def _run(self) -> None:
         on_poll.set(self._poll)
+        current_gauge.set(self.gauge)
         self._resumed.acquire()
         try:
             if not self._closed:
@@ -81,11 +85,13 @@ class _Task(Generic[T]):
 class Scheduler(Generic[T]):
     """Named tasks that share the time by their weights. Leaving the `with` block ends them all."""
 
-    def __init__(self, quantum: float | None = None) -> None:
+    def __init__(self, quantum: float | None = None, follows_progress: bool = False) -> None:
         """`quantum` is the length of a turn, by default the portfolio's."""
         self.seconds: dict[str, float] = {}  # that each has had
         self.current = ""  # the task whose turn it is, or was last
-        self._quantum = configuration.current().portfolio.quantum if quantum is None else quantum
+        self._settings = configuration.current().portfolio
+        self._follows_progress = follows_progress
+        self._quantum = self._settings.quantum if quantum is None else quantum
         self._tasks: dict[str, _Task[T]] = {}
         self._turn_began = 0.0
 
@@ -105,7 +111,7 @@ class Scheduler(Generic[T]):
         """It takes the place of any task of that name."""
         self.stop(name)
         due = min((task.due for task in self._tasks.values()), default=0.0)
-        self._tasks[name] = _Task(work, weight, due)
+        self._tasks[name] = _Task(work, weight, due, Gauge(self.clock, self.seconds.get(name, 0.0)))
 
     def weigh(self, name: str, weight: float) -> None:
         """Change its share from now on, if it is still at work."""
@@ -121,13 +127,25 @@ class Scheduler(Generic[T]):
         """For a task to call: the seconds that it has had, this turn included."""
         return self.seconds.get(self.current, 0.0) + time.monotonic() - self._turn_began
 
+    def outlook(self, name: str) -> float:
+        """The seconds that the task still needs, by the pace that it has reported."""
+        return self._tasks[name].gauge.outlook(self.seconds.get(name, 0.0))
+
     def step(self) -> tuple[str, T | None]:
         """Give the next task a turn. If it has a result, it has left the scheduler."""
         name = self.current = min(self._tasks, key=lambda each: self._tasks[each].due)
         task, self._turn_began = self._tasks[name], time.monotonic()
         result = task.advance(self._quantum)
-        task.due += (time.monotonic() - self._turn_began) / task.weight
-        self.seconds[name] = self.clock()
+        spent, self.seconds[name] = time.monotonic() - self._turn_began, self.clock()
+        nearest, weight = min(map(self.outlook, self._tasks)), task.weight
+        if self._follows_progress:
+            soon = self._settings.soon
+            weight *= max(
+                self._settings.least_share, (nearest + soon) / (self.outlook(name) + soon)
+            )
+        task.due += spent / weight
+        if (outer := current_gauge.get()) is not None:
+            outer.inner = nearest if result is None else 0.0
         if result is not None:
             self.stop(name)
         return name, result

@@ -13,6 +13,8 @@ class CircuitSettings:
     max_states: int = 4_000  # in one step towards the DFA of a part of an expression
     max_copies: int = 30_000  # of terms and states, since counts and definitions are written out
     max_modulus: int = 64  # of a counter that is kept as MOD when a circuit becomes a program
+    enumerated_positions: int = 8192  # of the shortest words, which are all simulated first
+    enumerated_bits: int = 2**26  # for those, over all nodes
     narrow_hits: int = 3  # different ones that a hit may read before IC3 splits its lookup
     fewest_cases: int = 6  # for which that is worth it
     split_lookups: int = 2000  # that such splitting may add

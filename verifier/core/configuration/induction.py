@@ -12,8 +12,10 @@ class InductionSettings:
     lemmas_only: bool = False  # use no method whose proof is not a list of lemmas (flatten.py)
     use_search: bool = True  # without bounded search, a counterexample need not be the least
     shrinkage: float = 0.9  # of the reduced circuit, at which the other provers start again on it
-    small_circuit: int = 500  # nodes. Below that, IC3 does not wait for the first pass to end,
-    first_wait: float = 0.1  # but only for so many seconds.
+    small_circuit: int = 2500  # nodes, for each of which the other provers give the first pass
+    first_wait: float = 0.1  # so many seconds by itself
+    good_gain: float = 0.05  # of the nodes, that a pass must merge for the next to be favoured
+    favour: float = 4  # the weight of a part that is favoured, or the inverse if it is not
     always_rechecked: int = 1000  # nodes, up to which the lemmas are checked a second time
     remark_seconds: float = 0.2  # for showing that a side accepts every word, or none
     restored_nodes: int = 4  # that the abstraction puts back first; the number doubles
@@ -35,10 +37,14 @@ class InductionSettings:
     doubtful_calls: int = 16  # for a pair that agrees only without noise
     credit: int = 400  # calls that doubtful pairs may waste
     first_gates: int = 48  # that a two-frame solver starts with
+    whole_pairs: int = 3  # of vectors that are tried with their whole cones in the solver,
+    whole_gates: int = 2000  # if those are no larger
     use_flat_sweep: bool = True
     flat_conflicts: int = 5000  # in one call
     flat_tries: int = 12  # candidates for one node
-    flat_misses: int = 30  # nodes in a row that find no twin, before the flat sweep ends
+    flat_misses: int = (
+        30  # nodes that find no twin while no lookup does, before the flat sweep ends
+    )
 
     # Sweeping, at any effort
     reward: int = 20  # calls that a success adds to the credit

@@ -7,14 +7,19 @@ from dataclasses import dataclass
 class PortfolioSettings:
     """Times are in seconds. Each stage goes on beside those that follow it."""
 
-    # Most mistakes show on a short word, and a solver finds it however large the automata are.
-    shallow_length: int = 6
-    shallow_alone: float = 0.08  # before the automaton engine joins
+    shallow_length: int = 6  # up to which all words are simulated first, if they are few enough
     use_automata: bool = True
     automaton_alone: float = 0.04  # before the mirrored automaton and induction join
-    one_process: float = 0.4  # before an engine moves to a second process
+    one_process: float = 0.25  # before an engine moves to a second process
     use_evaluation: bool = True  # beside the symbolic engines, when an input is a model
     before_z3: float = 0.1  # of the time, in translating weights, before z3 looks at them directly
     late_evaluation: float = 0.25  # its share of the time after that, when the translation's is 2
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
     quantum: float = 0.02  # that a task runs before the scheduler chooses again
+
+    # An engine's share is its weight, times the nearest outlook of all over its own.
+    induction_weight: float = 1.5  # it is several provers
+    mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
+    soon: float = 0.05  # that is added to each outlook, since short ones say little
+    least_share: float = 0.125  # of its weight, that an engine keeps however bad its outlook is
+    usual_length: int = 12  # of a counterexample. Bounded search expects less the further it is.

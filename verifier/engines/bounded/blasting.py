@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from starfree.circuit.graph import Circuit
@@ -75,11 +75,11 @@ class Blasting:
 class MiterBlasting:
     """The same, of a problem that is a circuit already."""
 
-    def __init__(self, miter: Miter, budget: Budget) -> None:
+    def __init__(self, miter: Miter, budget: Budget, free: Sequence[int]) -> None:
         self._miter = miter
         self.gates = Gates(budget)
         self.word = OpenWord(miter.circuit.signature, self.gates)
-        self._unrolling = Unrolling(miter.circuit, [miter.fails, miter.sides[0]], self.word)
+        self._unrolling = Unrolling(miter.circuit, [miter.fails, miter.sides[0]], self.word, free)
 
     def grow(self) -> Ending:
         self.word.grow()

@@ -1,6 +1,6 @@
 """Bounded search: each length in turn, in one incremental solver.
 
-A length is asked for under assumptions. Once it is safe_depth, "the word is longer" becomes a fact.
+A length is asked for under assumptions. Once it is safe, "the word is longer" becomes a fact.
 The first model is then lowered bit by bit to the least counterexample of its length.
 
 This proves nothing, unless the problem is narrowed to the lengths that were searched.
@@ -8,16 +8,17 @@ This proves nothing, unless the problem is narrowed to the lengths that were sea
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from starfree.engines.bounded.blasting import Blasting, Direct, Ending, MiterBlasting
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.engines.miter import Miter
 from starfree.languages.transformer.model import Transformer
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.progress import pace
 from starfree.sat.gates import FALSE, Solver
 
 _Blasted = Blasting | MiterBlasting
@@ -30,18 +31,20 @@ def search(
     budget: Budget,
     report: Report,
     safe_depth: int = 0,
-    miter: Miter | None = None,
+    free: Sequence[int] = (),
 ) -> EngineResult:
-    """Search the lengths above `cleared`, up to `bound` or until the budget is spent.
+    """Search the lengths above `safe_depth`, up to `bound` or until the budget is spent.
 
-    `miter` is the problem as a circuit, if the caller has a good one.
+    The `free` nodes of the problem's miter may take any values.
     """
-    run = _Search(problem, budget, report, safe_depth)
+    run, miter = _Search(problem, budget, report, safe_depth), problem.miter
     try:
         report(run.finding)
         opened, direct = _solver(solver, [] if miter else problem.transformers, budget)
         with closing(opened):
-            blasting = MiterBlasting(miter, budget) if miter else Blasting(problem, budget, direct)
+            blasting = (
+                MiterBlasting(miter, budget, free) if miter else Blasting(problem, budget, direct)
+            )
             return run.up_to(bound, opened, blasting)
     except EXHAUSTED as stop:
         return run.finding.stopped(stop)
@@ -79,6 +82,7 @@ class _Search:
         while length not in (bound, self.problem.max_length):
             self.budget.check()
             length += 1
+            pace(1 + (length / self.budget.configuration.portfolio.usual_length) ** 2)
             ending = blasting.grow()
             solver.add(blasting.gates.take(), self.budget)
             if length > self.finding.safe_depth:

@@ -11,20 +11,21 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from starfree.circuit.graph import Circuit, negate
-from starfree.circuit.simulation import Simulation, as_sample
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
-from starfree.engines.bounded.search import search
+from starfree.engines.bounded.enumeration import shortest_words
+from starfree.engines.bounded.localisation import search_locally
 from starfree.engines.evidence import Invariant, OrderedLemmas
 from starfree.engines.induction.flatten import flattened
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes, Reduction
 from starfree.engines.induction.recheck import require_valid
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.engines.miter import Miter, miter_of
+from starfree.engines.miter import Miter, miter_of, replayed
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.scheduler import Scheduler
 
@@ -45,7 +46,9 @@ def decide(
 ) -> EngineResult:
     best = BestResult("induction", report)
     try:
-        miter = miter_of(problem, Circuit(problem.signature, budget, marks_vectors=True))
+        miter = problem.miter or miter_of(
+            problem, Circuit(problem.signature, budget, marks_vectors=True)
+        )
         return _Run(problem, options, miter, best, assistant).finish()
     except EXHAUSTED as stop:
         return best.finding.stopped(stop)
@@ -72,7 +75,7 @@ class _Run:
         self._settings = self._budget.configuration.induction
         self._best = best
         self._assistant = assistant
-        self._scheduler = Scheduler[EngineResult]()
+        self._scheduler = Scheduler[EngineResult](follows_progress=True)
         self._passes = Passes(miter)
         self._size = math.inf  # of the circuit that the provers are at work on
 
@@ -99,10 +102,11 @@ class _Run:
     def _take_turns(self) -> tuple[str, EngineResult]:
         """Gives the part that ran last, and a proof or else the last reason for giving up."""
         scheduler, passes, settings = self._scheduler, self._passes, self._settings
-        scheduler.start(_SWEEPING, passes.run, 4)
-        self._search(passes.reduced(), 1)
-        name, last_stop = "", EngineResult("induction")
-        due = settings.first_wait if passes.size < settings.small_circuit else math.inf
+        name, last_stop = _SEARCH, EngineResult("induction")
+        if settings.use_search and self._problem.miter is None:  # else the portfolio has done it
+            self._note(shortest_words(self._miter, self._problem.max_length))
+        self._sweep()
+        due = settings.first_wait * max(1, passes.size / settings.small_circuit)
         while scheduler and not self._best.settled:
             self._budget.check()
             name, found = scheduler.step()
@@ -112,13 +116,24 @@ class _Run:
                 self._note(found)
                 last_stop = found if found.reason else last_stop
             if self._best.finding.decided:
-                scheduler.stop(_SWEEPING, _IC3, _ASSISTANT)
-            elif name == _SWEEPING and (found is not None or scheduler.seconds[name] > due):
-                due = 2 * max(scheduler.seconds[name], settings.first_wait)
+                scheduler.stop(_IC3, _ASSISTANT)
+            waits = self._best.finding.decided and self._size == math.inf
+            if name == _SWEEPING and (found is not None or waits or scheduler.seconds[name] > due):
+                due = 2 * max(
+                    scheduler.seconds[name], due if found is None else 0, settings.first_wait
+                )
                 self._start_on(passes.reduced())
-                if found is not None and not passes.spent:
-                    scheduler.start(_SWEEPING, passes.run, 3)
+                if found is not None:
+                    self._sweep()
         return name, last_stop
+
+    def _sweep(self) -> None:
+        """Start the next pass, with a weight that follows what the last one gained."""
+        passes, favour = self._passes, self._settings.favour
+        gaining = passes.gain >= self._settings.good_gain
+        if gaining or not (passes.spent or self._best.finding.decided):
+            work = partial(passes.run, self._note)
+            self._scheduler.start(_SWEEPING, work, favour if gaining else 1 / favour)
 
     def _note(self, found: EngineResult) -> None:
         self._best.note(replace(found, engine="induction"))
@@ -129,23 +144,24 @@ class _Run:
             return
         self._size = len(miter.circuit)
         _log.debug("the provers start on a reduced circuit of %d nodes", self._size)
-        self._search(reduction, 2)
-        start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), 4)
-        if (assistant := self._assistant) is not None:
-            start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 2)
-
-    def _search(self, reduction: Reduction, weight: float) -> None:
-        def work() -> EngineResult:
-            problem, solver, depth = (
-                self._problem,
-                self._options.solver,
-                self._best.finding.safe_depth,
-            )
-            found = search(problem, solver, None, self._budget, self._note, depth, reduction.miter)
-            return reduction.lifted(found)
-
         if self._settings.use_search:
-            self._scheduler.start(_SEARCH, work, weight)
+            # Sides that agree on samples of both kinds are seldom told apart by a search.
+            tested = all(len(verdicts) > 1 for verdicts in self._passes.verdicts)
+            doubted = self._best.finding.decided or not tested
+            start(
+                _SEARCH,
+                partial(self._search, reduction),
+                1 if doubted else 1 / self._settings.favour,
+            )
+        if not self._best.finding.decided:
+            start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), 1)
+            if (assistant := self._assistant) is not None:
+                start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 1)
+
+    def _search(self, reduction: Reduction) -> EngineResult:
+        solver, depth = self._options.solver, self._best.finding.safe_depth
+        found = search_locally(self._problem, reduction.miter, solver, self._note, depth)
+        return reduction.lifted(found)
 
     def _remarks(self) -> tuple[str, ...]:
         """Notes on sides that make the claim hold by themselves, if that is quick to see."""
@@ -171,6 +187,5 @@ def _by_reachability(miter: Miter) -> EngineResult:
         return EngineResult("induction").stopped(stop)
     if isinstance(found, Invariant):
         return EngineResult("induction", proof=found)
-    run = Simulation(circuit, [as_sample(found, circuit.signature)], circuit.cone(miter.sides))
-    (left_accepts,) = run.verdicts(miter.sides[0])
+    _, left_accepts = replayed(miter, found)
     return EngineResult("induction", word=found, left_accepts=left_accepts, least=False)

@@ -44,11 +44,13 @@ class FlatSweep:
                     classes.setdefault(exact.digest(own), []).append(own)
             elif node in wanted:
                 twins = [FALSE] if node == goal else classes.get(exact.digest(own), [])
-                misses = 0 if self._match(own, twins) else misses + bool(twins)
+                misses += not self._match(own, twins) and bool(twins)
             elif circuit.is_vector(node):
                 twins = classes.get(exact.digest(own), [])
                 if len(twins) <= self._settings.few_twins:
-                    self._match(own, twins)
+                    misses += not self._match(own, twins) and bool(twins)
+            if circuit.op(node) in LOOKUPS and TRUE < self._lemmas.representative(node) < border:
+                misses = 0
 
     def _match(self, own: int, twins: Sequence[int]) -> bool:
         """Merge the node with all twins that it equals."""

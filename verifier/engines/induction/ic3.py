@@ -12,13 +12,14 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
+from starfree.circuit.case_splitting import split_cases
 from starfree.circuit.graph import TRUE, Circuit, Cube, negate
 from starfree.circuit.kernel._kernel import Frames, is_negated
-from starfree.circuit.case_splitting import split_cases
 from starfree.circuit.one_way import OneWay, one_way
 from starfree.core.words import Word
 from starfree.engines.evidence import Invariant
 from starfree.engines.induction.recheck import require_valid
+from starfree.runtime.progress import pace
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     system = one_way(*split_cases(circuit, literal))
     frames = Frames(system.circuit, system.output, system.broken, system.checks)
     while True:
+        pace(frames.top)
         while (states := frames.bad_states()) is not None:
             if (start := _block(frames, system, states)) is not None:
                 return circuit.signature.word(start.letters()[:: -1 if mirror else 1])

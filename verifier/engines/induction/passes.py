@@ -14,7 +14,7 @@ from starfree.engines.evidence import Evidence, OrderedLemmas
 from starfree.engines.induction.flat import FlatSweep
 from starfree.engines.induction.samples import Samples
 from starfree.engines.induction.sweep import Sweep
-from starfree.engines.interface import EngineResult
+from starfree.engines.interface import EngineResult, Report
 from starfree.engines.miter import Miter
 from starfree.runtime.budget import on_poll
 
@@ -51,15 +51,20 @@ class Passes:
         self._effort = 1
         self.size = len(self._cone)
         self.lemmas = Lemmas(miter.circuit, self._cone)
+        self.gain = 1.0  # the part of the nodes left that the last pass merged
         self.verdicts: list[set[bool]] = []  # that each side gave on the samples
 
     @property
     def spent(self) -> bool:
         return self._effort > self._settings.max_effort
 
-    def run(self) -> EngineResult:
-        """One more pass. A word that it finds need not be the shortest."""
+    def run(self, report: Report | None = None) -> EngineResult:
+        """One more pass. A word that it finds need not be the shortest.
+
+        If such a word can be reported, the pass goes on: merges help the search for a shorter one.
+        """
         if self.spent:
+            self.gain = 0.0
             return EngineResult("induction")
         if self._settings.sweeping_first:
             on_poll.set(None)
@@ -71,9 +76,14 @@ class Passes:
         if failing := [k for k, fails in enumerate(exact.verdicts(self._bad)) if fails]:
             k = min(failing, key=lambda k: len(exact.samples[k]))
             word = as_word(exact.samples[k], circuit.signature)
-            return EngineResult("induction", word=word, left_accepts=accepted[0][k], least=False)
+            found = EngineResult("induction", word=word, left_accepts=accepted[0][k], least=False)
+            if report is None:
+                return found
+            report(found)
+        merged = lemmas.merges
         if not lemmas.are_equal(self._bad, FALSE):
             self._sweep(exact, effort)
+        self.gain = (lemmas.merges - merged) / max(1, self.size - merged)
         _log.debug("the pass at effort %d ends with %d merges", effort, lemmas.merges)
         if not lemmas.are_equal(self._bad, FALSE):
             return EngineResult("induction")
@@ -90,6 +100,7 @@ class Passes:
             sweep.pair_vectors()
         if flat:
             FlatSweep(*subject).merge_operands()
+        sweep.merge_whole()
         sweep.merge_rest()
 
     def reduced(self) -> Reduction:

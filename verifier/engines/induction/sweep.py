@@ -16,7 +16,7 @@ from starfree.engines.induction.prover import InductionProver
 
 
 class Sweep:
-    """Three ways through a cone whose top is the goal. `exact` has the values of its nodes."""
+    """Several ways through a cone whose top is the goal. `exact` has the values of its nodes."""
 
     def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         self._lemmas = lemmas
@@ -67,6 +67,24 @@ class Sweep:
             if regions.is_paired(twin):
                 break
         return False
+
+    def merge_whole(self) -> None:
+        """Try the last vectors that have no partner yet, with all that they read in the solver."""
+        circuit, exact, lemmas = self._circuit, self._exact, self._lemmas
+        firsts, pairs = dict[int, int](), []
+        for own in map(exact.plain, filter(circuit.is_vector, self._cone)):
+            if own < circuit.border:
+                firsts[exact.digest(own)] = own
+            elif lemmas.representative(own) >= circuit.border and exact.digest(own) in firsts:
+                pairs.append((own, firsts[exact.digest(own)]))
+        for pair in pairs[-self._settings.whole_pairs * self._effort :]:
+            if self._is_done():
+                return
+            cone, calls = circuit.cone(pair), self._settings.doubtful_calls * self._effort
+            if len(cone) > self._settings.whole_gates * self._effort or lemmas.are_equal(*pair):
+                continue
+            if InductionProver(differences(*pair), lemmas, exact, calls, None).prove(cone):
+                lemmas.merge(*pair)
 
     def merge_rest(self) -> None:
         """Try whatever else simulation proposes, on either side, while that pays."""

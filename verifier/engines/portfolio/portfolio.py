@@ -35,10 +35,10 @@ class Portfolio:
         self.settings = budget.configuration.portfolio
         self.latest: dict[str, EngineResult] = {}
         self.ended: set[str] = set()
-        self._problem = problem
+        self.problem = problem
         self._options = options
         self._budget = budget
-        self._scheduler = Scheduler[EngineResult]()
+        self._scheduler = Scheduler[EngineResult](follows_progress=True)
         self._engines: dict[str, Engine] = {}
         self._weights: dict[str, float] = {}
         self._crowded_out: list[str] = []
@@ -57,14 +57,12 @@ class Portfolio:
 
     def pose(self, problem: Problem) -> None:
         """Give the engines that start from now on this problem, which has the same answer."""
-        self._problem = problem
+        self.problem = problem
 
     def start(self, name: str, engine: Engine, weight: float) -> None:
         self._engines[name], self._weights[name] = engine, weight
         self.latest[name], self._alone = EngineResult(name), ""
-        work = partial(
-            engine, self._problem, self._options, self._budget, partial(self._note, name)
-        )
+        work = partial(engine, self.problem, self._options, self._budget, partial(self._note, name))
         self._scheduler.start(name, work, weight)
 
     def weigh(self, weights: Mapping[str, float]) -> None:
@@ -84,7 +82,7 @@ class Portfolio:
     def _is_away(self, name: str) -> bool:
         return name == self._moved and self._second is not None
 
-    def move(self, name: str) -> None:
+    def move(self, name: str) -> bool:
         """Start an engine again in a second process, if that is allowed and of any use."""
         wanted = (
             (self._options.jobs or cores()) > 1
@@ -94,9 +92,13 @@ class Portfolio:
         limits = self._budget.remaining(), self._budget.spare_megabytes()
         if wanted and limits[1] > self.settings.process_megabytes and not self._moved:
             options = replace(self._options, assume=None)  # it is in the problem
-            work = partial(_decide, self._engines[name], self._problem, options, limits)
+            problem = self.problem
+            if problem.miter is not None:  # it is all that is read, and far quicker to send
+                problem = replace(problem, sides=(), assumption=None)
+            work = partial(_decide, self._engines[name], problem, options, limits)
             self._moved, self._moved_at = name, time.monotonic()
             self._second = self._worker.submit(work, limits[0])
+        return self._is_away(name)
 
     def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
         """Go on for so long, or until one of these engines ends. Is there an answer by then?"""
@@ -199,7 +201,10 @@ def _decide(
     engine: Engine, problem: Problem, options: Options, limits: tuple[float, float], report: Report
 ) -> EngineResult:
     """In the second process."""
-    return engine(problem, options, Budget(*limits), report)
+    budget = Budget(*limits)
+    if (miter := problem.miter) is not None:
+        problem = replace(problem, miter=miter._replace(circuit=miter.circuit.under(budget)))
+    return engine(problem, options, budget, report)
 
 
 def describe(name: str, found: EngineResult, time_used: str, ended: bool = True) -> str:

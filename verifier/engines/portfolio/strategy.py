@@ -7,6 +7,7 @@ Evaluation and enclosure need only a model that can be run or bounded, and never
 from __future__ import annotations
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 
 from starfree.core.errors import InputError
@@ -21,13 +22,10 @@ from starfree.translate.routes import to_program
 
 _log = logging.getLogger(__name__)
 
-_SHALLOW, _BOUNDED = "bounded", "longer bounded"
+_SIMULATION, _BOUNDED = "simulation", "bounded"
 _FORWARD, _MIRRORED, _INDUCTION = "automaton", "mirrored automaton", "induction"
 _EVALUATION, _ENCLOSURE = "evaluation", "enclosure"
 _TRANSLATION, _ON_WEIGHTS = "translation", "bounded on the weights"
-# Shares once a second process may start. What is still open is mostly for induction, which
-# searches words too.
-_WHEN_HARD = {_SHALLOW: 1, _FORWARD: 2.5, _MIRRORED: 2.5, _INDUCTION: 5}
 _BY_ITSELF: dict[str, Engine] = {
     "bounded": members.bounded,
     _INDUCTION: members.induction,
@@ -117,7 +115,7 @@ def _symbolic(problem: Problem, options: Options, budget: Budget, report: Report
         portfolio.pose(translated[0])
         if options.cross_check:
             shared = shared_translations(problem, translated[0], options, budget)
-            portfolio.start(_INDUCTION, members.induction, 4)
+            portfolio.start(_INDUCTION, members.induction, 1)
             _start_automata(portfolio)
             return agreement(portfolio, [_FORWARD, _MIRRORED], _INDUCTION, shared)
         if options.engine == "auto":
@@ -180,31 +178,55 @@ def _shallow_bmc_on_weights(
 
 
 def _auto(portfolio: Portfolio, problem: Problem, options: Options, budget: Budget) -> None:
-    portfolio.start(_SHALLOW, members.shallow_bmc, 2)
-    alone = portfolio.settings.shallow_alone if options.bound is None else budget.remaining() / 2
-    if portfolio.run(alone) or (portfolio.settings.use_automata and _start_automata(portfolio)):
+    """Engines join one by one, so that an easy check pays for few. Progress decides their shares."""
+    settings = portfolio.settings
+    if options.bound is not None:
+        portfolio.start(_BOUNDED, members.shallow_bmc, 1)
+        if portfolio.run(budget.remaining() / 2):
+            return
+    lowered = _simulate(portfolio, budget)
+    if portfolio.standing.settled or (settings.use_automata and _start_automata(portfolio)):
         return
-    kinds = {spec.kind for spec in problem.inputs}
-    if not kinds.isdisjoint(PROGRAMS):
-        portfolio.start(_INDUCTION, members.induction, 4)
-    if options.bound is None and not kinds <= {*PROGRAMS}:  # else induction searches as it goes
-        portfolio.start(_BOUNDED, members.open_ended, 1)
-    if not portfolio.run(portfolio.settings.one_process):
-        if portfolio.is_running(_INDUCTION):
-            portfolio.weigh(_WHEN_HARD)
-            portfolio.move(_INDUCTION)
-        else:
-            portfolio.move(_BOUNDED)
-    portfolio.run(until=[_INDUCTION])
-    still_open = budget.remaining() and not portfolio.standing.settled
-    if still_open and options.bound is None and _BOUNDED not in portfolio.latest:
-        portfolio.start(_BOUNDED, members.open_ended, 1)
-    portfolio.run()
+    if any(spec.kind in PROGRAMS for spec in problem.inputs):
+        portfolio.start(_INDUCTION, members.induction, settings.induction_weight)
+
+    def search() -> None:
+        if options.bound is None and _BOUNDED not in portfolio.latest and budget.remaining():
+            portfolio.start(_BOUNDED, members.open_ended, 1)
+
+    if not lowered:  # else the induction engine searches as it goes
+        search()
+    if portfolio.run(settings.one_process):
+        return
+    if portfolio.move(_INDUCTION if portfolio.is_running(_INDUCTION) else _BOUNDED):
+        search()
+    if not portfolio.run(until=[_INDUCTION]):
+        search()
+        portfolio.run()
+
+
+def _simulate(portfolio: Portfolio, budget: Budget) -> bool:
+    """Lower programs once for all engines, and run them on the shortest words. Are they lowered?"""
+
+    def simulation(problem: Problem, _: Options, __: Budget, ___: Report) -> EngineResult:
+        from starfree.engines.bounded.enumeration import shortest_words
+        from starfree.engines.miter import miter_of_programs
+
+        with suppress(*EXHAUSTED):
+            if (miter := miter_of_programs(problem, budget)) is not None:
+                portfolio.pose(replace(problem, miter=miter))
+                return shortest_words(miter, problem.max_length)
+        return EngineResult("bounded")
+
+    if all(spec.kind in PROGRAMS for spec in portfolio.problem.inputs):
+        portfolio.start(_SIMULATION, simulation, 1)
+        portfolio.run(until=[_SIMULATION])
+    return portfolio.problem.miter is not None
 
 
 def _start_automata(portfolio: Portfolio) -> bool:
-    portfolio.start(_FORWARD, product.decide, 4)
+    portfolio.start(_FORWARD, product.decide, 1)
     if portfolio.run(portfolio.settings.automaton_alone):
         return True
-    portfolio.start(_MIRRORED, members.mirrored, 1.5)
+    portfolio.start(_MIRRORED, members.mirrored, portfolio.settings.mirror_weight)
     return False

@@ -14,6 +14,7 @@ from starfree.automata.graphs import reachable
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
 from starfree.logic.dag import FormulaDag, Ref
+from starfree.runtime.progress import pace
 from starfree.translate.dag_to_dfa.bottom_up import BottomUp
 from starfree.translate.dag_to_dfa.contest import Construction, Pace, race
 from starfree.translate.dag_to_dfa.progression import progress
@@ -60,7 +61,7 @@ class _SentenceCompiler:
         parts = self.parts(root)
         by_parts = partial(self.by_parts, root, parts)
         if not self.is_one_piece(root, parts):
-            return by_parts(lambda _: None)
+            return by_parts(pace)
         whole = partial(progress, self.dag, root, self.tracks)
         return self.quickest([whole, by_parts])
 
@@ -102,4 +103,4 @@ class _SentenceCompiler:
             if fragment == _AHEAD_ONLY:
                 constructions.insert(0, partial(progress, dag, (2 * part, 0), tracks))
             bottom_up.settle(part, self.quickest(constructions))
-        return bottom_up.result(root)
+        return bottom_up.result(root, pace)

@@ -67,17 +67,17 @@ class BottomUp:
         self.uses = Counter(ref[0] >> 1 for refs in (roots, *self.plan.values()) for ref in refs)
         self.built: dict[int, Automaton] = {}
 
-    def result(self, root: Ref) -> Automaton:
+    def result(self, root: Ref, pace: Pace) -> Automaton:
         """The automaton of a root. The last product also negates it, and sets the empty word."""
         index = root[0] >> 1
         if self.uses[index] > 1 or index in self.built or self.dag[root].op not in TRUTH:
-            self.build(index)
+            self.build(index, pace)
             return self.whole(root)
         for literal, _ in sorted(self.plan[index]):
-            self.build(literal >> 1)
+            self.build(literal >> 1, pace)
         node = self.dag[root]
         table = [output ^ root[0] & 1 for output in TRUTH[node.op]]
-        made = self.product(*self.last_two(node, self.plan[index]), table, self.empty)
+        made = self.product(*self.last_two(node, self.plan[index], pace), table, self.empty)
         self.release(index)
         return made
 
@@ -134,11 +134,14 @@ class BottomUp:
             factors.append(_Factor(automaton.size, serial, automaton, literal & 1, tracks))
         return factors
 
-    def last_two(self, node: Subformula, operands: list[Ref]) -> tuple[_Factor, _Factor]:
+    def last_two(
+        self, node: Subformula, operands: list[Ref], pace: Pace = lambda _: None
+    ) -> tuple[_Factor, _Factor]:
         """Combine the smallest factors until two are left."""
         factors = self.factors(node, operands)
         heapq.heapify(factors)
         while len(factors) > 2:
+            pace(len(factors) - 1)
             left, right = heapq.heappop(factors), heapq.heappop(factors)
             made = self.product(left, right, TRUTH[node.op])
             heapq.heappush(factors, _Factor(made.size, left.serial, made, 0, ()))

@@ -9,27 +9,12 @@ from typing import TypeAlias
 
 from starfree.automata.kernel._kernel import Automaton
 from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.progress import pace
 from starfree.runtime.scheduler import Scheduler
 
 # Told before each step how many are left, that one included.
 Pace: TypeAlias = Callable[[int], None]
 Construction: TypeAlias = Callable[[Pace], Automaton]
-
-
-class _Gauge:
-    """Times the steps of a construction, by a clock that stands still between its turns."""
-
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-        self._left, self._began, self._slowest = 1, 0.0, 0.0
-
-    def pace(self, left: int) -> None:
-        now = self._clock()
-        self._left, self._began, self._slowest = left, now, max(self._slowest, now - self._began)
-
-    def outlook(self, now: float) -> float:
-        """The seconds to the end, if every step is like the slowest so far."""
-        return self._left * max(self._slowest, now - self._began)
 
 
 def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
@@ -40,22 +25,22 @@ def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
     settings = budget.configuration.constructions
     crowded_out: list[Construction] = []
     with Scheduler[Automaton](settings.quantum) as scheduler:
-        gauges = {str(k): _Gauge(scheduler.clock) for k in range(len(constructions))}
-        for (name, gauge), construction in zip(gauges.items(), constructions, strict=True):
-            scheduler.start(name, partial(construction, gauge.pace), 1)
-        while gauges:
-            nearest = min(gauges, key=lambda k: gauges[k].outlook(scheduler.seconds.get(k, 0.0)))
-            for name in gauges:
+        running = {str(k): each for k, each in enumerate(constructions)}
+        for name, construction in running.items():
+            scheduler.start(name, partial(construction, pace), 1)
+        while running:
+            nearest = min(running, key=scheduler.outlook)
+            for name in running:
                 scheduler.weigh(name, settings.favour if name == nearest else 1)
             try:
                 if (automaton := scheduler.step()[1]) is not None:
                     return automaton
             except EXHAUSTED:
                 scheduler.stop(scheduler.current)
-                del gauges[scheduler.current]
-                if not (gauges or crowded_out):
+                stopped = running.pop(scheduler.current)
+                if not (running or crowded_out):
                     raise
-                crowded_out.append(constructions[int(scheduler.current)])
+                crowded_out.append(stopped)
             budget.check()
     *others, last = crowded_out[:-1]
     for construction in others:
