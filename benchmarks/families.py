@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import random
+import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from churn import churn, elsewhere, random_lines, text_of
 from rewrites import moved_text, mutant, plain_text, random_operations, refactored_text
 
 _PREVIOUS, _NEXT = "rightmost [j<i, {}]", "leftmost [i<j, {}]"
@@ -40,18 +44,14 @@ def _brackets(pairs: list[str], depth: int, from_opener: bool) -> str:
     return _program("".join(pairs), [*lines, f"Y(i) := rightmost [1, !M{depth}(j)] 0 : 1"])
 
 
-def dyck1(depth: int) -> Pair:
-    """One kind of bracket, matched from the opener and from the closer."""
-    return Pair(_brackets(["ab"], depth, True), _brackets(["ab"], depth, False), None)
+def dyck(kinds: int, depth: int) -> Pair:
+    """So many kinds of bracket, matched from the opener and from the closer."""
+    pairs = [ascii_lowercase[2 * k : 2 * k + 2] for k in range(kinds)]
+    return Pair(_brackets(pairs, depth, True), _brackets(pairs, depth, False), None)
 
 
-def dyck2(depth: int) -> Pair:
-    """The same with two kinds."""
-    return Pair(_brackets(["ab", "cd"], depth, True), _brackets(["ab", "cd"], depth, False), None)
-
-
-def dyck2_deeper(depth: int) -> Pair:
-    return Pair(dyck2(depth).left, dyck2(depth + 1).right, 2 * depth + 2)
+def deeper(kinds: int, depth: int) -> Pair:
+    return Pair(dyck(kinds, depth).left, dyck(kinds, depth + 1).right, 2 * depth + 2)
 
 
 def stair(steps: int) -> Pair:
@@ -134,16 +134,98 @@ def moved(size: int, seed: int = 0) -> Pair:
     return Pair(plain_text(operations), moved_text(operations), None)
 
 
-FAMILIES: dict[str, Callable[[int], Pair]] = {
-    family.__name__: family
-    for family in (
-        *(dyck1, dyck2, dyck2_deeper, stair, window, recall, counter),
-        *(refactored, mutated, moved),
-    )
+def reworked(size: int, seed: int = 0) -> Pair:
+    """The same idea, on a program in which hardly a vector is constant."""
+    lines = random_lines(size, seed)
+    changed = [new for k, line in enumerate(lines) for new in elsewhere(line, f"T{k}")]
+    return Pair(text_of(lines, size), text_of(changed, size), None)
+
+
+def churned(size: int, seed: int = 0) -> Pair:
+    """One such program, rewritten twice over, and differently on each side."""
+    lines, rng = random_lines(size, seed), random.Random(seed)
+    left, right = (text_of(churn(churn(lines, rng, "T"), rng, "U"), size) for _ in range(2))
+    return Pair(left, right, None)
+
+
+def buried(size: int, length: int, seed: int = 0) -> Pair:
+    """`refactored`, with a vector of the verdict flipped at the end of one secret word."""
+    left, right, _ = refactored(size, seed)
+    first, *others = random.Random(seed).choices("abc", k=length)
+    lines = [f"W0(i) := Q_{first}(i)"]
+    for k, symbol in enumerate(others):
+        lines.append(f"W{k + 1}(i) := {_PREVIOUS.format(1)} W{k}(j) & Q_{symbol}(i) : 0")
+    lines.append(f"V{size - 3}(i) := V{size - 3}(i) ^ W{length - 1}(i)")
+    *body, verdict = right.splitlines()
+    return Pair(left, "\n".join([*body, *lines, verdict, ""]), length)
+
+
+def registers(count: int) -> Pair:
+    """Every read sees the last value written: look back from a read, or ahead from any access."""
+    symbols = [f"{kind}{k}{value}" for k in range(count) for kind in "wr" for value in "fs"]
+    lines = [
+        "Read(i) := " + _either(f"Q_{s}(i)" for s in symbols if s[0] == "r"),
+        "Set(i) := " + _either(f"Q_{s}(i)" for s in symbols if s[-1] == "s"),
+        *(
+            f"K{k}(i) := " + _either(f"Q_{s}(i)" for s in symbols[4 * k : 4 * k + 4])
+            for k in range(count)
+        ),
+    ]
+    same = _either(f"K{k}(i) & K{k}(j)" for k in range(count))
+    back = [
+        f"Last(i) := rightmost [j<i, !Read(j) & ({same})] Set(j) : 0",
+        "Bad(i) := Read(i) & (Last(i) ^ Set(i))",
+    ]
+    ahead = [
+        f"Clash(i) := {_NEXT.format(same)} Read(j) & (Set(i) ^ Set(j)) : 0",
+        f"First(i) := {_PREVIOUS.format(same)} 0 : 1",
+        "Bad(i) := Clash(i) | (First(i) & Read(i) & Set(i))",
+    ]
+    never = "Y(i) := rightmost [1, Bad(j)] 0 : 1"
+    left, right = (_program(symbols, [*lines, *side, never]) for side in (back, ahead))
+    return Pair(left, right, None)
+
+
+def keyed(bits: int) -> Pair:
+    """An induction head whose key is so many propositions."""
+    keys = [f"k{k}" for k in range(bits)]
+    header = f"props {' '.join(keys)} v"
+    same, shifted = (" & ".join(f"({k}(i) <-> {p}{k}(j))" for k in keys) for p in ("", "P"))
+    left = [f"N(i) := {_NEXT.format(1)} v(j) : 0", f"Y(i) := {_PREVIOUS.format(same)} N(j) : 0"]
+    right = [f"P{k}(i) := {_PREVIOUS.format(1)} {k}(j) : 0" for k in keys]
+    right.append(f"Later(i) := {_PREVIOUS.format(1)} 1 : 0")
+    right.append(f"Y(i) := rightmost [j<=i, Later(j) & {shifted}] v(j) : 0")
+    return Pair(_program("", [header, *left]), _program("", [header, *right]), None)
+
+
+def distinct(size: int) -> Pair:
+    """No symbol repeats: none has been seen before, and the first of each is its last."""
+    symbols = [f"s{k}" for k in range(size)]
+    same = _either(f"Q_{s}(i) & Q_{s}(j)" for s in symbols)
+    left = [f"Again(i) := {_PREVIOUS.format(same)} 1 : 0", "Y(i) := rightmost [1, Again(j)] 0 : 1"]
+    right = [f"E{s}(i) := leftmost [i<j, Q_{s}(j)] 0 : 1" for s in symbols]
+    right += [f"O{s}(i) := leftmost [1, Q_{s}(j)] E{s}(j) : 1" for s in symbols]
+    right.append("Y(i) := " + " & ".join(f"O{s}(i)" for s in symbols))
+    return Pair(_program(symbols, left), _program(symbols, right), None)
+
+
+FAMILIES: dict[str, Callable[..., Pair]] = {
+    **{f"dyck{kinds}": partial(dyck, kinds) for kinds in (1, 2, 3, 4)},
+    **{f"dyck{kinds}_deeper": partial(deeper, kinds) for kinds in (2, 4)},
+    **{family.__name__: family for family in (stair, window, recall, counter)},
+    **{family.__name__: family for family in (registers, keyed, distinct)},
+    **{family.__name__: family for family in (refactored, mutated, moved)},
+    "reworked": reworked,
+    "churned": churned,
+    "buried": buried,
 }
 
 
+def family_of(name: str) -> str:
+    return re.sub(r"(_\d+)+$", "", name)
+
+
 def named(name: str) -> Pair:
-    """The pair called `dyck2_8`, for example."""
-    family, _, size = name.rpartition("_")
-    return FAMILIES[family](int(size))
+    """The pair called `dyck2_8` or `buried_100_40`, for example."""
+    family = family_of(name)
+    return FAMILIES[family](*map(int, name[len(family) + 1 :].split("_")))

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from answers import Answer, agree
+from answers import EQUIVALENT, Answer, agree
 from suites import Instance, Suite
 from timing import once
 from tools import Mode, Question, Tool
@@ -42,6 +42,9 @@ def measure(suite: Suite, repeats: int) -> Iterator[list[Run]]:
         }
         with tempfile.TemporaryDirectory() as name:
             files, expected = instance.prepare(Path(name))
+            if expected == EQUIVALENT:
+                modes = ((tool.name, mode) for tool in suite.tools for mode in tool.modes)
+                skipped |= {(tool, mode.name) for tool, mode in modes if mode.only_refutes}
             question = Question(files, Path(name), suite.limit, cores=1)
             runs = [
                 run

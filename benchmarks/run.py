@@ -25,10 +25,15 @@ from suites import Suite
 from timing import once
 
 _HERE = Path(__file__).resolve().parent
-_GENERATED = {"brasp": suites.brasp, "gate": suites.gate, "models": suites.models}
+_GENERATED = {
+    "brasp": suites.brasp,
+    "hard": suites.hard,
+    "gate": suites.gate,
+    "models": suites.models,
+}
 _FROM_FOLDER: dict[str, Callable[[Path], Suite]] = {"ltlf": suites.ltlf, "pairs": suites.pairs}
 _SCRIPTS = {"scaling": "Scaling", "service": "The service", "conversions": "Conversions"}
-_SUITES = ["brasp", *_FROM_FOLDER, "gate", "models", *_SCRIPTS]
+_SUITES = ["brasp", "hard", *_FROM_FOLDER, "gate", "models", *_SCRIPTS]
 _SCRIPT_SECONDS = 600
 _START_UP_REPEATS = 5
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,8 +26,22 @@ SIZES = {
     "mutated": (20, 80, 320),
     "moved": (150,),
 }
+HARD_SIZES = {
+    "refactored": (1000, 3000, 10000),
+    "reworked": (500, 2000, 5000),
+    "churned": (50, 200, 1000),
+    "mutated": (1000, 3000),
+    "buried": ("100_40", "400_40", "1000_100"),
+    "registers": (8, 24, 64),
+    "keyed": (4, 8, 16),
+    "dyck3": (12,),
+    "dyck4": (24,),
+    "dyck2_deeper": (20,),
+    "dyck4_deeper": (12,),
+    "distinct": (20, 60),
+}
 BEYOND_THE_FIFTY = "moved"
-_COMPILED = ("refactored_80", "recall_12", "dyck2_16")
+_COMPILED = ("refactored_80", "recall_12", "dyck2_16", "keyed_8")
 _MODELS = {  # the mask of each layer, and the heads in a layer
     "dense_strict": (("j<i", "j<i"), 1),
     "dense_causal": (("j<=i", "j<=i"), 1),
@@ -60,12 +74,20 @@ _FOR_PAIRS = (tools.CHECK, tools.CHECK_ON_TWO, tools.AUTOMATON, tools.BY_MONA, t
 
 
 def brasp() -> Suite:
-    instances = [
+    return Suite("B-RASP families", _generated(SIZES), _FOR_PAIRS)
+
+
+def hard() -> Suite:
+    takers = tuple(tool for tool in _FOR_PAIRS if tool is not tools.AUTOMATON)
+    return Suite("Hard B-RASP families", _generated(HARD_SIZES), takers)
+
+
+def _generated(sizes: Mapping[str, Iterable[object]]) -> list[Instance]:
+    return [
         Instance(f"{family}_{size}", partial(_pair, f"{family}_{size}"), family)
-        for family, sizes in SIZES.items()
-        for size in sizes
+        for family in sizes
+        for size in sizes[family]
     ]
-    return Suite("B-RASP families", instances, _FOR_PAIRS)
 
 
 def pairs(folder: Path) -> Suite:
@@ -75,8 +97,8 @@ def pairs(folder: Path) -> Suite:
     for left in _in_natural_order(folder.glob("*_a.brasp")):
         name = left.name.removesuffix("_a.brasp")
         given = Prepared((left, left.with_name(f"{name}_b.brasp")), known.get(name))
-        family, _, size = name.rpartition("_")
-        instances.append(Instance(name, _ready(given), family if size.isdigit() else None))
+        family = families.family_of(name)
+        instances.append(Instance(name, _ready(given), family if family != name else None))
     return Suite("B-RASP pairs from a folder", instances, _FOR_PAIRS)
 
 

@@ -28,16 +28,18 @@ def targets(suite: str, runs: list[Run]) -> Iterator[Target]:
         yield _faster("as fast as Spot, where that takes over 0.3 s", ours, hard, 1)
         yield _leaner("at most twice Spot's memory on each of those", ours, hard, 2)
     peers = _fastest(done.get(tool.name, {}) for tool in (BY_MONA, BY_ABC))
-    fifty = {run.instance for run in runs if not run.instance.startswith(BEYOND_THE_FIFTY)}
+    names = {run.instance for run in runs if not run.instance.startswith(BEYOND_THE_FIFTY)}
     for tool, where in ((CHECK, "one core"), (CHECK_ON_TWO, "two cores")):
         ours = done.get(tool.name, {})
-        if suite == "brasp" and tool.name in done and len(fifty) == 50:
-            count = len(fifty & ours.keys())
+        if suite == "brasp" and tool.name in done and len(names) == 50:
+            count = len(names & ours.keys())
             yield Target(f"{where}: decides 44 of the 50 pairs", str(count), count >= 44)
+        if suite == "hard" and tool.name in done and len(names) == 26:
+            yield Target(f"{where}: decides 23 of the 26 pairs", str(len(ours)), len(ours) >= 23)
         if {tool.name, BY_MONA.name, BY_ABC.name} <= done.keys():
             yield _covers(f"{where}: decides every pair that a peer does", ours, peers)
-            wanted = f"{where}: 3 times as fast as the best peer, where that takes over 1 s"
-            yield _faster(wanted, ours, _over(1, peers), 3)
+            wanted = f"{where}: 10 times as fast as the best peer, where that takes over 1 s"
+            yield _faster(wanted, ours, _over(1, peers), 10)
     if {AUTOMATON.name, BY_MONA.name} <= done.keys():
         wanted = "automaton engine: twice as fast as MONA, where that takes over 0.5 s"
         yield _faster(wanted, done[AUTOMATON.name], _over(0.5, done[BY_MONA.name]), 2)

@@ -12,7 +12,7 @@ from timing import MOST_MEGABYTES, STARFREE
 
 import starfree
 
-ABC, MONA, SPOT = "berkeley-abc", "mona", "ltlf2dfa"
+ABC, MONA, SPOT = "yosys-abc", "mona", "ltlf2dfa"
 
 
 class Question(NamedTuple):
@@ -25,6 +25,7 @@ class Question(NamedTuple):
 class Mode(NamedTuple):
     name: str
     arguments: Callable[[Question], Sequence[object]]
+    only_refutes: bool = False  # so it is not run on a pair that is known to be equivalent
 
 
 class Tool(NamedTuple):
@@ -78,5 +79,6 @@ GATE = _ours("starfree", answers.of_gate, "gate")
 GATE_ON_TWO = _ours("starfree, two cores", answers.of_gate, "gate", cores=2)
 INFO = _ours("starfree", answers.of_info, "info", "--dialect", "spot")
 BY_MONA = Tool("MONA", MONA, (Mode("", lambda q: ["-q", _emitted(q, ".mona")]),), answers.of_mona)
-BY_ABC = Tool("ABC", ABC, (_abc("dc2; scorr; pdr"), _abc("dprove")), answers.of_abc)
+_OF_ABC = (_abc("bmc3")._replace(only_refutes=True), _abc("dc2; scorr; pdr -nct"), _abc("dprove"))
+BY_ABC = Tool("ABC", ABC, _OF_ABC, answers.of_abc)
 BY_SPOT = Tool("Spot", SPOT, (_spot("compositional"), _spot("direct")), answers.of_spot)

@@ -97,7 +97,7 @@ class _Lowering:
             fetch = partial(look, circuit, tie, mask, hit)
             return circuit.choose(fetch(TRUE), outlines.filled(value, at_j=fetch), default)
 
-        cases = self._cases(score, self._limits.few_cases)
+        cases = self._cases(score, min(self._limits.few_cases, self._limits.max_cases))
         if cases is None and (anchor := self._anchors[index]):
             return attend_to(outlines.filled(score, at_i=partial(everywhere, circuit, anchor)))
         cases = cases or self._cases(score, self._limits.max_cases)

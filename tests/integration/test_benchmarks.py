@@ -10,10 +10,12 @@ import pytest
 from families import FAMILIES, named
 from helpers import ROOT, needs, tool
 from measure import Run, measure
-from suites import SIZES, Instance, Prepared, Suite, gate
+from suites import HARD_SIZES, SIZES, Instance, Prepared, Suite, gate
 from targets import targets
 from timing import once
 from tools import Mode, Tool
+
+import starfree
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
 
@@ -29,7 +31,7 @@ def outcomes(results):
 
 
 @needs("mona")
-@needs("berkeley-abc")
+@needs("yosys-abc")
 @needs("ltlf2dfa")
 def test_a_run_in_two_parts_gives_one_report(tmp_path):
     only = ["--only", "stair_8", "--only", "counter_4", "--limit", 60]
@@ -105,13 +107,14 @@ def test_targets_take_the_best_peer_and_a_miss_fails_them():
     runs = [Run(name, who, "", "solved", s) for who in times for name, s in times[who].items()]
     assert [target[1:] for target in targets("brasp", runs)] == [
         ("3 of 3", True),
-        ("4.00 times, in the geometric mean of 2", True),
+        ("4.00 times, in the geometric mean of 2", False),
         ("20.00 times, in the geometric mean of 1; no answer for `b`", False),
     ]
 
 
 def test_the_suite_has_every_family():
-    assert SIZES.keys() == FAMILIES.keys()
+    assert SIZES.keys() | HARD_SIZES.keys() == FAMILIES.keys()
+    assert sum(map(len, HARD_SIZES.values())) == 26
     assert sum(map(len, SIZES.values())) == 51
 
 
@@ -119,3 +122,13 @@ def test_the_gate_suite_compiles_and_proves():
     suite = gate(["dyck2_2"])
     ((run,),) = measure(suite._replace(tools=suite.tools[:1]), 1)
     assert (run.outcome, run.answer) == ("solved", answers.EQUIVALENT)
+
+
+@pytest.mark.parametrize(
+    "name", ["reworked_9", "churned_7", "buried_7_5", "registers_2", "keyed_2", "distinct_4"]
+)
+def test_small_members_of_the_hard_families_have_their_answers(name):
+    *sides, shortest = named(name)
+    result = starfree.equivalent(*(f"brasp:{text}" for text in sides), engine="automaton")
+    assert result.verdict == ("refuted" if shortest else "proved")
+    assert not shortest or result.counterexample.length == shortest

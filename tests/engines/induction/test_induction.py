@@ -223,7 +223,9 @@ def test_the_abstraction_proves_nothing_false(configure):
 def test_a_cross_check_catches_a_false_merge_whichever_part_ends_the_proof(
     part, configure, monkeypatch
 ):
-    configure({"induction.always_rechecked": 0, "induction.max_effort": 0})
+    configure(
+        {"induction.always_rechecked": 0, "induction.max_effort": 0, "portfolio.shallow_length": 0}
+    )
     left, right = programs(families.stair(3))[0], programs(families.stair(4))[1]
     real = Passes.reduced
 

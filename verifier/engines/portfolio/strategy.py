@@ -178,7 +178,7 @@ def _shallow_bmc_on_weights(
 
 
 def _auto(portfolio: Portfolio, problem: Problem, options: Options, budget: Budget) -> None:
-    """Engines join one by one, so that an easy check pays for few. Progress decides their shares."""
+    """Engines join one by one, so that an easy check pays for few. Progress sets the shares."""
     settings = portfolio.settings
     if options.bound is not None:
         portfolio.start(_BOUNDED, members.shallow_bmc, 1)
