@@ -39,7 +39,7 @@ def test_the_fields_of_a_result():
         "alphabet": ["a", "b"],
         "props": ["p"],
         "empty_word": True,
-        "engine": "bounded",
+        "engine": "automaton",
         "seconds": 0,
         "notes": [],
         "query": "subset",
@@ -249,7 +249,7 @@ def test_size_and_depth():
 
 def test_the_translation_to_fo_is_linear():
     def size(steps):
-        program = "Q_BOS(i)\nQ_EOS(i)\n" + families.dyck2(steps).left
+        program = "Q_BOS(i)\nQ_EOS(i)\n" + families.dyck(2, steps).left
         return starfree.info(starfree.convert(f"brasp:{program}", "fo"), memory=20).size
 
     assert size(30) - size(20) == size(20) - size(10)

@@ -47,7 +47,8 @@ def _two_way(invariant: Invariant) -> list[Lemma]:
     def meaning(latch: int) -> int:
         literal, is_previous = system.meanings[node_of(latch)]
         if is_previous and literal != TRUE:  # an `after` node: what it read from here on
-            literal = circuit.choose(*circuit.operands(literal), literal)
+            hit, value = circuit.operands(literal)
+            literal = circuit.choose(hit, value, literal)
         literal = circuit.conjoin(started, literal) if is_previous else literal
         return negate(literal, is_negated(latch))
 
