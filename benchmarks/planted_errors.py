@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import starfree
 
-LONGEST = 256  # uniform sampling is told that every error shows by this length
+LONGEST = 512  # uniform sampling is told that every error shows by this length
 
 
 class Language(NamedTuple):
@@ -51,7 +51,7 @@ ERRORS = {
     "Only far from a marker": far_from_a_marker,
     "Only at one length": at_one_length,
 }
-SIZES = (40, 150)
+SIZES = (40, 150, 400)
 
 
 def by_search(language: Language, error: Error, seconds: float) -> bool:

@@ -26,13 +26,28 @@ def search(logit, **options):
         (lambda word: "aab" * 15 in word, 45),
         (lambda word: word.startswith("aaa") and word.rfind("aaa") < len(word) - 60, 61),
         (lambda word: len(word) == 83, 83),
+        (lambda word: "b" * 700 in word, 700),
     ],
-    ids=["long run", "pumped cycle", "far from a marker", "one length"],
+    ids=["long run", "pumped cycle", "far from a marker", "one length", "very long run"],
 )
 def test_a_planted_error_is_found_and_shrunk(planted, shortest):
     found = search(lambda word: ("aaa" not in word) != planted(word)).counterexample
     assert planted("".join(found.symbols))
     assert (found.length, found.shortest, found.replayed) == (shortest, False, True)
+
+
+def test_a_rare_answer_is_tried_at_each_length():
+    """Hardly a word ends with these nine symbols by chance."""
+    end = list("abaabbbab")
+    model = starfree.blackbox(lambda ws: [[*w[-9:]] == end and len(w) != 57 for w in ws], "a,b")
+    found = starfree.equivalent(model, "re:.*abaabbbab", max_length=60, timeout=20).counterexample
+    assert found.length == 57
+
+
+def test_the_least_counterexample_is_awaited_if_it_is_within_reach(configure):
+    configure({"evaluation.alone": 0, "evaluation.grace_seconds": 1e-3})
+    found = search(lambda word: ("aaa" not in word) != ("b" * 14 in word)).counterexample
+    assert (found.length, found.shortest) == (14, True)
 
 
 def test_the_margin_leads_to_a_word_that_nothing_else_suggests():

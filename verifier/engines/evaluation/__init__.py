@@ -87,8 +87,15 @@ class _Evaluation:
                 report(reported := result)
             if patience is self._budget and (result.word or result.reason):
                 patience = self._budget.share(settings.grace_share, settings.grace_seconds)
-            elif patience is not self._budget and not patience.remaining():
+            elif patience is not self._budget and not (
+                patience.remaining() or self._nearly_least()
+            ):
                 return
+
+    def _nearly_least(self) -> bool:
+        """Whether there is a failure, and time to spare for all the words before it."""
+        seconds = self._budget.remaining() / 2
+        return self._found.failure is not None and self._enumeration.outlook(seconds) == 0
 
     def _so_far(self) -> EngineResult:
         failure, doubt, depth = self._found.failure, self._found.doubt, self._enumeration.depth

@@ -3,36 +3,54 @@
 A random word has every symbol about equally often, and soon falls into a sink of the automaton.
 Attention fails elsewhere: where one symbol outnumbers the others, where what matters is far back,
 and where the word is one edit away from the other verdict. So words are built of a few stretches,
-each a pumped cycle of the automaton, a repeated block, or a walk with skewed frequencies.
+each a pumped cycle of the automaton, a repeated block, or a walk with skewed frequencies. Half of
+them are then steered to a chosen answer, so that a rare answer is tried as often as a common one.
 """
 
 from __future__ import annotations
 
 from random import Random
 
-from starfree.engines.evaluation.counts import Counts
+import numpy as np
+
 from starfree.engines.evaluation.questions import Question
+from starfree.languages.transformer.network import Array
 from starfree.runtime.budget import Budget
 
 _BLOCK = 6  # letters, at most, in a block that is repeated or put between long stretches
 _CYCLE = 24  # letters, at most, in a cycle
+_ANSWERS = 16  # at most, that words are steered to
 _DRAWS = 8  # of a letter that keeps out of a sink, before any will do
+
+
+class _Goal:
+    """Some states, and from where they can be reached in just so many letters."""
+
+    def __init__(self, successor: Array, states: Array, budget: Budget) -> None:
+        self._successor, self._budget = successor, budget
+        self.live = [states.tobytes()]  # by the letters that are left, and state
+
+    def has_words(self, length: int) -> bool:
+        while len(self.live) <= length:
+            self._budget.check()
+            self.live.append(np.frombuffer(self.live[-1], bool)[self._successor].any(1).tobytes())
+        return bool(self.live[length][0])
 
 
 class Proposals:
     """A word is a list of letters. All randomness comes from `random`."""
 
-    def __init__(self, question: Question, counts: Counts, random: Random, budget: Budget) -> None:
-        self._counts, self._random, self._budget = counts, random, budget
+    def __init__(self, question: Question, random: Random, budget: Budget) -> None:
+        self._random, self._budget = random, budget
         self._rows: list[list[int]] = question.successor.tolist()
         self._letters = range(len(question.letters))
         self._sink = [set(row) <= {state, -1} for state, row in enumerate(self._rows)]
-        self._live: list[bytes] = []  # by the letters that are left, and state
+        self._asked = _Goal(question.successor, question.asked, budget)
+        answers = question.answers(_ANSWERS)
+        self._answers = [_Goal(question.successor, states, budget) for states in answers]
 
     def has_words(self, length: int) -> bool:
-        while len(self._live) <= length:
-            self._live.append((self._counts.row(len(self._live), self._budget).words > 0).tobytes())
-        return bool(self._live[length][0])
+        return self._asked.has_words(length)
 
     def fresh(self, length: int) -> list[int]:
         """A word of a length that `has_words`."""
@@ -117,10 +135,13 @@ class Proposals:
         return word
 
     def _repaired(self, word: list[int]) -> list[int]:
-        """Replace each letter after which no word of this length would be asked about."""
+        """Replace each letter after which the word could not reach its goal."""
         self._budget.tick()
-        state = 0
-        for k, live in enumerate(reversed(self._live[: len(word)])):
+        state, goal = 0, self._asked
+        if self._answers and self._random.random() < 0.5:
+            chosen = self._random.choice(self._answers)
+            goal = chosen if chosen.has_words(len(word)) else goal
+        for k, live in enumerate(reversed(goal.live[: len(word)])):
             row = self._rows[state]
             if not live[row[word[k]]]:
                 word[k] = self._random.choice([c for c in self._letters if live[row[c]]])

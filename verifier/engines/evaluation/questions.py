@@ -69,6 +69,10 @@ class Question(ABC):
     def word(self, letters: Sequence[int]) -> Word:
         return word_of(self.letters, letters)
 
+    def answers(self, most: int) -> list[Array]:
+        """For each answer that the automaton may want, up to so many: the states that want it."""
+        return []
+
     def margins(self, words: Array, shortest: int, careful: int, budget: Budget) -> Margins:
         """Of the words that are asked about; with shared prefixes, of those from `shortest` on too.
 
@@ -125,6 +129,10 @@ class ModelQuestion(Question):
         automaton = _Automaton(expectation.letters, expectation.successor, asked)
         tracks = [Track(model.output_names[k]) for k in expectation.outputs if problem.next_symbols]
         super().__init__(problem, automaton, [(model, Reading(tracks))], options, budget)
+
+    def answers(self, most: int) -> list[Array]:
+        rows, which = np.unique(self._wanted, axis=0, return_inverse=True)
+        return [np.append(which == k, False) for k in np.flatnonzero(rows.any(axis=1))[:most]]
 
     def _margin(self, states: Array, logits: list[Array]) -> Array:
         wanted = self._wanted[states]

@@ -24,6 +24,8 @@ _log = logging.getLogger(__name__)
 
 _FIRST_HORIZON = 64  # letters beyond the covered length. It recedes by one every few rounds.
 _ROUNDS_PER_LETTER = 3
+_NEAR = 256  # with no more lengths than these there is no horizon
+_LEAP = 16  # one round in so many ignores the horizon
 _TOURNAMENT = 4  # words, of which the one with the least margin is mutated
 
 
@@ -36,7 +38,7 @@ class Search:
         self._checker, self._found, self._budget = checker, found, budget
         self._question, self._settings = checker.question, budget.configuration.evaluation
         self._random = Random(seed)
-        self._proposals = Proposals(self._question, checker.counts, self._random, budget)
+        self._proposals = Proposals(self._question, self._random, budget)
         self._ceiling = int(min(limit, self._settings.longest))
         self._elite: dict[tuple[int, int], tuple[float, list[int]]] = {}  # margins and words
         self._rounds = self._swept = 0
@@ -51,7 +53,9 @@ class Search:
     def step(self, depth: int) -> None:
         """One round, at one of the `lengths`."""
         self._rounds += 1
-        lengths = self.lengths(depth)[: _FIRST_HORIZON + self._rounds // _ROUNDS_PER_LETTER]
+        lengths = self.lengths(depth)
+        if len(lengths) > _NEAR and self._rounds % _LEAP:
+            lengths = lengths[: _FIRST_HORIZON + self._rounds // _ROUNDS_PER_LETTER]
         length, parent, positions = self._plan(lengths)
         length = next(filter(self._proposals.has_words, range(length, lengths.stop)), 0)
         if not length:
