@@ -19,7 +19,7 @@ from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, parse, read_together
 from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.records import record_of
-from starfree.inputs.writing import require_not_input, write_file
+from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
 from starfree.results import Classification, Info, InputRecord, Result, Run
 from starfree.results.unfinished import unanswered
@@ -147,8 +147,7 @@ class Client:
         write: Callable[[str, bytes], None] = write_file,
     ) -> Result:
         """`tick` is told the progress and the seconds so far."""
-        if options.emit is not None:
-            require_not_input(options.emit, [*inputs, options.assume])
+        require_separate(options.outputs, [*inputs, options.assume])
         sides = list(map(WireInput.of, inputs))
         asked = replace(unanswered(query, options), inputs=tuple(map(_record, inputs, sides)))
         names: dict[int, str] = {pb.SIDE_LEFT + k: side.name for k, side in enumerate(sides)}
@@ -177,6 +176,8 @@ class Client:
             raise
         if options.emit is not None and response.HasField("emitted"):
             write(options.emit, response.emitted)
+        if options.certificate is not None and response.verdict == pb.VERDICT_PROVED:
+            write(options.certificate, response.certificate)
         return replies.read_result(response, asked)
 
 

@@ -49,8 +49,16 @@ def check(
 
     if isinstance(options.assume, WireInput):
         options = replace(options, assume=options.assume.opened())
-    procedure = Check(query, options, report, lambda _, content: report(content))
-    return replies.write_result(procedure.decide([given.opened() for given in inputs]), with_traces)
+    certificates: list[bytes] = []
+
+    def write(name: str, content: bytes) -> None:
+        (certificates.append if name == options.certificate else report)(content)
+
+    result = Check(query, options, report, write).decide([given.opened() for given in inputs])
+    response = replies.write_result(result, with_traces)
+    if certificates:
+        response.certificate = certificates[0]
+    return response
 
 
 def alone(method: Method, request: Any, given: WireInput, options: Options, report: Report) -> Any:

@@ -12,10 +12,8 @@ from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.core.options import READING, Options
 from starfree.inputs.files import Input, load_raw
-from starfree.inputs.raw import RawInput, fetch
-from starfree.inputs.records import origins
-from starfree.languages.spec import Spec
-from starfree.runtime.budget import Budget
+from starfree.inputs.raw import RawInput
+from starfree.inputs.records import as_raw
 from starfree.service.enums import number_of, word_of
 from starfree.v1 import verifier_pb2 as pb
 
@@ -46,15 +44,8 @@ class WireInput(RawInput):
     def of(given: Input) -> WireInput:
         if isinstance(given, WireInput):
             return given
-        if not isinstance(given, Spec):
-            return WireInput(**vars(fetch(given)))
-        if origin := origins.get(given):
-            return WireInput(origin.raw.kind, given.name, origin.raw.content, origin.options)
-        if unbound := getattr(given, "unbound", None):  # the check may change its meaning
-            return WireInput(given.kind, given.name, given.vocabulary.source.text, unbound.options)
-        # A printed expression names no dialect, and must not be read in that of the request.
-        alone = Options() if given.kind == "re" else None
-        return WireInput(given.kind, given.name, given.content(Budget()), alone)
+        raw, loaded = as_raw(given)
+        return WireInput(raw.kind, raw.name, raw.content, loaded)
 
     def opened(self) -> Input:
         """This may take long, and so is a worker's business."""
@@ -107,6 +98,8 @@ def write_options(options: Options, group: int) -> pb.Options:
             value = [pb.VectorPair(left=left, right=right) for left, right in value]
         elif name == "emit":
             value = _format(value)
+        elif name == "certificate":
+            value = True
         elif field.enum_type is not None:
             value = number_of(field.enum_type, value)
         elif field.type == field.TYPE_UINT64:
@@ -125,6 +118,8 @@ def read_options(message: pb.Options, group: int) -> Options:
             value = [(pair.left, pair.right or pair.left) for pair in value]
         elif field.name == "emit":  # a check takes the format from a name
             value = f"question.{word_of(field.enum_type, value)}"
+        elif field.name == "certificate":  # no file has this name: it goes into the response
+            value = field.name
         elif field.enum_type is not None:
             value = word_of(field.enum_type, value)
         values[field.name] = value

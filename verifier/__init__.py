@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from starfree.core.version import VERSION
 
 if TYPE_CHECKING:
+    from starfree.api.certificates import audit
     from starfree.api.checks import empty, equivalent, subset
     from starfree.api.classification import classify
     from starfree.api.conversions import convert
@@ -22,11 +23,13 @@ if TYPE_CHECKING:
     from starfree.languages.blackbox import blackbox
     from starfree.languages.spec import Spec
     from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
+    from starfree.results.audit import Audit
     from starfree.service.connection import connect
 
 __version__ = VERSION
 
 __all__ = [
+    "Audit",
     "Classification",
     "Counterexample",
     "Error",
@@ -41,6 +44,7 @@ __all__ = [
     "Undecided",
     "Witness",
     "Word",
+    "audit",
     "blackbox",
     "classify",
     "connect",
@@ -60,6 +64,7 @@ __all__ = [
 
 _MODULES = ("brasp", "testing", "torch", "weights")
 _NAMES_BY_MODULE = {
+    "api.certificates": ("audit",),
     "api.checks": ("empty", "equivalent", "subset"),
     "api.classification": ("classify",),
     "api.conversions": ("convert",),
@@ -72,6 +77,7 @@ _NAMES_BY_MODULE = {
     "languages.blackbox": ("blackbox",),
     "languages.spec": ("Spec",),
     "results": ("Classification", "Counterexample", "Info", "Result", "Run", "Witness"),
+    "results.audit": ("Audit",),
     "service.connection": ("connect",),
 }
 

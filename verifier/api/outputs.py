@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from starfree.api.procedure import Check
-from starfree.core.options import Options
+from starfree.core.options import SECOND_CERTIFICATE, Options
 from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.results import Result
@@ -60,6 +60,8 @@ def in_two_checks(
         if first.verdict != "proved":
             return first
         spent, options = first.seconds, replace(options, emit=None)
+        if options.certificate is not None:
+            options = replace(options, certificate=options.certificate + SECOND_CERTIFICATE)
     second = check(
         replace(options, vectors=pairs, timeout=max(options.timeout - spent, 1e-3)), True
     )

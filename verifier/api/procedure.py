@@ -16,7 +16,7 @@ from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import Input, read_together
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.records import record_of
-from starfree.inputs.writing import require_not_input, write_file
+from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
 from starfree.results import Context, Counterexample, Result, Run, Side
 from starfree.results.unfinished import unanswered
@@ -39,10 +39,11 @@ class Check:
         self._query = query
         self._options = options
         self._watch = watch
-        self._write = write  # the emitted question
+        self._write = write  # the emitted question, and the certificate
         self._budget = Budget(options.timeout, options.memory)
         self._doubt: str | None = None  # why a proof by the engines would not be enough
         self._draft = unanswered(query, options)
+        self._given: list[Spec | RawInput] = []  # the sides, and then the assumption
 
     def decide(self, inputs: Sequence[Input]) -> Result:
         try:
@@ -53,8 +54,11 @@ class Check:
 
     def _decide(self, inputs: Sequence[Input]) -> Result:
         options, budget = self._options, self._budget
+        require_separate(options.outputs, [*inputs, options.assume])
         claim = self._claim(inputs)
         asked = claim.question(budget)
+        if options.certificate is not None:
+            _require_certifiable(asked, options)
         compared = claim.compares_empty_word(options, budget)
         notes = claim.notes(budget)
         if options.max_length == 0 and not compared:
@@ -67,7 +71,6 @@ class Check:
             from starfree.engines.emit import emit
 
             _require_emittable(asked, options)
-            require_not_input(options.emit, [*inputs, options.assume])
             self._write(
                 options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
             )
@@ -79,7 +82,7 @@ class Check:
             self._draft = replace(self._draft, notes=self._draft.notes + found.account)
         self._report(found)
         if found.word is None:
-            return self._result(found)
+            return self._certified(self._result(found))
         try:
             replay = claim.replay(found.word, budget.at_least(_REPLAY_GRACE))
         except EXHAUSTED as stop:
@@ -93,6 +96,7 @@ class Check:
     def _claim(self, inputs: Sequence[Input]) -> Claim:
         options, budget = self._options, self._budget
         given = [_fetched(side) for side in inputs]
+        self._given += given
         self._draft = replace(self._draft, inputs=tuple(record_of(g, budget) for g in given))
         sides = read_together(given, options, budget)
         signature = signature_of(sides, options)
@@ -100,6 +104,7 @@ class Check:
         if options.assume is not None:
             over_props = replace(options, props=signature.props)
             assumed = _fetched(options.assume)
+            self._given.append(assumed)
             self._draft = replace(self._draft, assume=record_of(assumed, budget))
             (assumption,) = read_together([assumed], over_props, budget, sides)
             require_assumable(assumption, sides, signature, options)
@@ -138,7 +143,22 @@ class Check:
             self._draft = replace(self._draft, notes=(*self._draft.notes, note))
 
     def _report(self, found: EngineResult) -> None:
-        self._watch(self._result(found))
+        draft = self._result(found)
+        self._watch(draft if self._options.certificate is None else _not_yet_proved(draft))
+
+    def _certified(self, result: Result) -> Result:
+        """With `certificate`, a proof counts only once that is written."""
+        if self._options.certificate is None or result.verdict != "proved":
+            return result
+        from starfree.api.certificates import certify
+
+        try:
+            content = certify(self._given, self._options, result, self._budget)
+        except EXHAUSTED as stop:
+            reason = f"the claim was proved, but its certificate was not written: {why(stop)}"
+            return replace(_not_yet_proved(result), reason=reason)
+        self._write(self._options.certificate, content)
+        return result
 
     def _result(self, found: EngineResult) -> Result:
         """What an engine's result comes to before any replay."""
@@ -176,6 +196,21 @@ def _require_emittable(problem: Problem, options: Options) -> None:
         raise InputError("--emit writes one question, and --next-symbols asks one for each output")
     if obstacle := symbolic_obstacle(problem, options):
         raise InputError(f"--emit cannot write this question: {obstacle}")
+
+
+def _require_certifiable(problem: Problem, options: Options) -> None:
+    obstacle = symbolic_obstacle(problem, options)
+    if problem.next_symbols:
+        obstacle = "--next-symbols asks one question for each output"
+    elif options.engine in ("evaluation", "enclosure"):
+        obstacle = f"the {options.engine} engine writes none"
+    if obstacle:
+        raise InputError(f"this cannot have a certificate: {obstacle}", "leave out --certificate")
+
+
+def _not_yet_proved(result: Result) -> Result:
+    proved = result.verdict == "proved"
+    return replace(result, verdict="unknown", checked_up_to=None) if proved else result
 
 
 def _require_weights(problem: Problem, options: Options) -> None:

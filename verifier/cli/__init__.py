@@ -41,6 +41,10 @@ def _perform(arguments: Namespace) -> Outcome:
         from starfree.cli.gate import gate
 
         return gate(arguments)
+    if arguments.command == "audit":
+        from starfree.cli.audit import audit
+
+        return audit(arguments)
     if arguments.command == "fuzz":
         from starfree.cli.fuzz import fuzz
 

@@ -125,6 +125,11 @@ def command_line() -> Parser:
         _add_options(command, usage.group, _GATE_HELP if name == "gate" else {})
         if usage.group >= CHECKS:
             add_remote_arguments(command)
+    summary = "does a certificate prove its claim? checks it without the engines"
+    codes, needs = _exit_codes("0 it does, 1 it does not"), "CERTIFICATE A [B] [options]"
+    _add_audit_arguments(
+        add_command("audit", summary, "dyck2.cert dyck2.brasp dyck2.ltl", codes, needs)
+    )
     summary = "answer these questions over gRPC"
     add_serve_arguments(add_command("serve", summary, "--port 0 --workers 1"))
     summary = "do all engines, translations and installed peers agree on random inputs?"
@@ -135,6 +140,18 @@ def command_line() -> Parser:
         "shell", choices=SHELLS, metavar="SHELL", help=", ".join(SHELLS)
     )
     return parser
+
+
+def _add_audit_arguments(command: Parser) -> None:
+    add = command.add_argument
+    add("certificate", metavar="CERTIFICATE", help="as --certificate wrote it")
+    add("left", metavar="A", help="the input of that check, as a file or KIND:TEXT")
+    add("right", metavar="B", nargs="?", help="its second input, if it had one")
+    add("--witness", metavar="FOLDER", help="also write the proof as model.aig and witness.aig")
+    add("--json", action="store_true", help="print one JSON object")
+    for option in fields(Options):
+        if (about := option.metadata)["group"] == LIMITS:
+            add(f"--{option.name}", metavar=about["metavar"], help=about["help"])
 
 
 def _add_fuzz_arguments(command: Parser) -> None:

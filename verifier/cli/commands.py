@@ -76,7 +76,8 @@ class Command:
                 spent = time.monotonic() - began
                 return supervise(self._perform, self.options, self._cut_short, tick, spent)
             finally:  # a worker that is killed cannot tidy up
-                if output := getattr(self._arguments, "output", None) or self.options.emit:
+                named = [getattr(self._arguments, "output", None), *self.options.outputs]
+                for output in filter(None, named):
                     remove_temporary(output, self._temporary)
 
     def _read_standard_input(self) -> None:

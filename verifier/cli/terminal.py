@@ -9,8 +9,8 @@ from typing import TextIO
 
 _QUIET_SECONDS = 1.0  # before progress is shown
 _COLOURS = {
-    **dict.fromkeys(("proved", "accepted", "passed"), 32),
-    **dict.fromkeys(("refuted", "rejected", "failed", "error"), 31),
+    **dict.fromkeys(("proved", "accepted", "passed", "valid"), 32),
+    **dict.fromkeys(("refuted", "rejected", "failed", "error", "refused"), 31),
     **dict.fromkeys(("unknown", "undecided"), 33),
 }
 

@@ -14,6 +14,7 @@ from starfree.core.errors import InputError, suggestion
 from starfree.core.names import MARKERS, checked, split_names
 
 DEFAULT_BOUND = 32
+SECOND_CERTIFICATE = ".outputs"  # added to `certificate`, where a conversion takes two checks
 UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
 ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure")
 DIALECTS = ("spot", "ltlf2dfa", "black", "paper", "textbook", "python")
@@ -199,6 +200,9 @@ class Options:
     emit: str | None = _option(
         CHECKS, None, _path, "FILE", "also write the question as .cnf, .smt2, .aig or .mona"
     )
+    certificate: str | None = _option(
+        CHECKS, None, _path, "FILE", "write the proof here, for `starfree audit` to check"
+    )
     vectors: tuple[tuple[str, str], ...] | None = _option(
         EQUIVALENCE, None, _vectors, "P,Q=R", "compare these vectors at every position"
     )
@@ -226,6 +230,11 @@ class Options:
         if values.get("next_symbols") and "vectors" in values:
             raise InputError("next_symbols and vectors ask different questions", "give only one")
         return Options(**values)
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that a check is to write."""
+        return [path for path in (self.emit, self.certificate) if path is not None]
 
     def keywords(self, group: int) -> dict[str, Any]:
         """Those of these options that the calls of a group take."""

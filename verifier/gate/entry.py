@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import TypeAlias
 
 from starfree.api.targets import Target
-from starfree.core.options import Options
+from starfree.core.options import SECOND_CERTIFICATE, Options
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput
 
 # Never a string: a file that is named like KIND:TEXT must not be taken for text.
 Given: TypeAlias = Path | RawInput
+
+
+def compiled_name(target: Target) -> str:
+    return f"compiled{INPUT_KINDS[target.kind][0]}"
 
 
 @dataclass(frozen=True)
@@ -28,3 +33,11 @@ class Entry:
     @property
     def files(self) -> list[Path]:
         return [given for given in (*self.inputs, self.options.assume) if isinstance(given, Path)]
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that it may write."""
+        if self.compile is None or (certificate := self.options.certificate) is None:
+            return self.options.outputs
+        more = (SECOND_CERTIFICATE, f".{compiled_name(self.compile)}")
+        return [*self.options.outputs, *(certificate + ending for ending in more)]

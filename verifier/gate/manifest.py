@@ -75,7 +75,7 @@ def _require_valid(
 
 
 def _require_value(key: str, value: object) -> None:
-    if key in (*_KEYS, "assume", "emit"):
+    if key in (*_KEYS, "assume", *_OUTPUTS):
         if not isinstance(value, str):
             raise InputError(f"{key} takes a string, not {value!r:.60}")
         if key in _CHOICES and value not in _CHOICES[key]:
@@ -119,7 +119,7 @@ class _Check:
         if "assume" in written:
             written["assume"] = input_at(self._folder, written["assume"])
         self._attention = table.get("attention", shared.get("attention"))
-        self._emit_folder = self._folder if "emit" in written else ""
+        self._output_folders = {key: self._folder if key in written else "" for key in _OUTPUTS}
         self._options = {**defaults, **written}
         if self._options.get("cross_check") and self._options.get("engine") not in (None, "auto"):
             key = "engine" if "engine" in table else "cross_check"
@@ -162,8 +162,9 @@ class _Check:
             inputs.append(right)
             labels.append(_label(right, text))
         options = dict(self._options)
-        if isinstance(emit := options.get("emit"), str):
-            options["emit"] = os.path.join(self._emit_folder, self._with_stem("emit", emit, left))
+        for key, folder in self._output_folders.items():
+            if isinstance(path := options.get(key), str):
+                options[key] = os.path.join(folder, self._with_stem(key, path, left))
         target = self._target()
         if name is None and target:
             softmax = target[:2] == ("transformer", "softmax")

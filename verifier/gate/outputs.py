@@ -12,7 +12,7 @@ from starfree.inputs.raw import Path
 
 def require_safe_outputs(manifest: str, entries: Sequence[Entry], junit: str | None) -> None:
     """No output is an input of any check, even a missing one, and none is written twice."""
-    outputs = [entry.options.emit for entry in entries] + [junit]
+    outputs = [*(output for entry in entries for output in entry.outputs), junit]
     inputs = {_identity(manifest), *(_identity(path) for entry in entries for path in entry.files)}
     taken = set()
     for output in (output for output in outputs if output is not None):
@@ -20,7 +20,7 @@ def require_safe_outputs(manifest: str, entries: Sequence[Entry], junit: str | N
         if identity in inputs:
             raise InputError("this is an input, and will not be written over", path=output)
         if identity in taken:
-            hint = "give each check its own emit, or put {stem} in it"
+            hint = "give each check its own emit and certificate, or put {stem} in them"
             raise InputError("this would be written more than once", hint, output)
         taken.add(identity)
 

@@ -81,4 +81,5 @@ class Servers(Pool):
                 inputs, notes = (source, saved), source.notes(budget)
             result = in_two_checks(source, compiled, options, check)
         result = replace(result, notes=tuple(dict.fromkeys((*notes, *result.notes))))
-        return Answer(result, flaw=flaw, emitted=next(iter(written.values()), None))
+        proof = task.proof(result, written, inputs[-1] if task.compile else None)
+        return Answer(result, flaw=flaw, emitted=written.get(task.options.emit or ""), proof=proof)

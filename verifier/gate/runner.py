@@ -57,9 +57,11 @@ def _answer(entry: Entry, pool: Pool) -> Answer:
         answer = pool.perform(within(options.timeout, partial(Task.of, entry), pool.require_open))
         if options.emit is not None and answer.emitted is not None:
             within(options.timeout, partial(write_file, options.emit, answer.emitted))
+        for ending, content in answer.proof.items():
+            within(options.timeout, partial(write_file, f"{options.certificate}{ending}", content))
     except EXHAUSTED as stop:
         seconds = time.monotonic() - began
         return Answer(cut_result(None, entry.query, options, why(stop), seconds), seconds=seconds)
     except Exception as error:
         return Answer.of_error(error)
-    return replace(answer, emitted=None)
+    return replace(answer, emitted=None, proof={})

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from starfree.api.conversions import conversion
 from starfree.api.targets import Target
 from starfree.core.errors import InputError, RemoteError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
-from starfree.gate.entry import Entry
-from starfree.inputs.files import load_raw, read
-from starfree.inputs.kinds import INPUT_KINDS
+from starfree.gate.entry import Entry, compiled_name
+from starfree.inputs.files import Input, load_raw, read
 from starfree.inputs.raw import RawInput, fetch
-from starfree.inputs.records import remember_origin
+from starfree.inputs.records import as_raw, remember_origin
 from starfree.languages.spec import Spec
 from starfree.results import Result
 from starfree.results.unfinished import cut_result
 from starfree.runtime.budget import Budget
 from starfree.runtime.protocol import portable
+
+CERTIFICATE = "/certificate"  # what a task calls it; the name of an emitted file has no slash
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Answer:
     error: str | None = None
     flaw: str | None = None  # in a compiled input; it fails the check whatever the verdict
     emitted: bytes | None = None
+    # The certificate and the files that go with it, each by what its name adds to that one's.
+    proof: Mapping[str, bytes] = field(default_factory=dict)
     seconds: float = 0.0
 
     @staticmethod
@@ -59,27 +62,49 @@ class Task:
             options = replace(options, assume=fetch(options.assume))
         if options.emit is not None:
             options = replace(options, emit=os.path.basename(options.emit))
+        if options.certificate is not None:
+            options = replace(options, certificate=CERTIFICATE)
         return Task(entry.query, inputs, entry.compile, options, time.monotonic() - began)
 
     def perform(self, watch: Callable[[Answer | bytes], None]) -> Answer:
         from starfree.api.outputs import check_outputs
         from starfree.api.procedure import Check
 
-        flaw = None
+        flaw, files = None, dict[str, bytes]()
 
         def drafted(draft: Result) -> None:
             watch(Answer(draft, flaw=flaw))
 
-        def emitted(_: str, content: bytes) -> None:
-            watch(content)
+        def write(name: str, content: bytes) -> None:
+            if name.startswith(CERTIFICATE):
+                files[name] = content
+            else:
+                watch(content)
 
         if self.compile is None:
-            return Answer(Check(self.query, self.options, drafted, emitted).decide(self.inputs))
+            result = Check(self.query, self.options, drafted, write).decide(self.inputs)
+            return Answer(result, proof=self.proof(result, files))
         budget = Budget(self.options.timeout, self.options.memory)
         source = self.source(budget)
         compiled = self._round_trip(source, self.compile, budget)
         flaw = self.flaw(source, compiled, budget)
-        return Answer(check_outputs(source, compiled, self.options, drafted, emitted), flaw=flaw)
+        result = check_outputs(source, compiled, self.options, drafted, write)
+        return Answer(result, flaw=flaw, proof=self.proof(result, files, compiled))
+
+    def proof(
+        self, result: Result, files: Mapping[str, bytes], compiled: Input | None = None
+    ) -> dict[str, bytes]:
+        """The certificates among these files. An audit of them needs what was compiled too."""
+        if self.options.certificate is None or result.verdict != "proved":
+            return {}
+        kept = (name for name in files if name.startswith(CERTIFICATE))
+        proof = {name.removeprefix(CERTIFICATE): files[name] for name in kept}
+        if compiled is not None:
+            content = as_raw(compiled)[0].content
+            proof[f".{self.compiled_name}"] = (
+                content.encode() if isinstance(content, str) else content
+            )
+        return proof
 
     def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
         draft = draft or Answer()
@@ -95,7 +120,7 @@ class Task:
     @property
     def compiled_name(self) -> str:
         assert self.compile is not None
-        return f"compiled{INPUT_KINDS[self.compile.kind][0]}"
+        return compiled_name(self.compile)
 
     def flaw(self, source: Spec, compiled: Spec, budget: Budget) -> str | None:
         """What a check would miss, as it skips the empty word if a side has no verdict on it."""

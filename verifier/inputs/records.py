@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from starfree.core.errors import InputError
 from starfree.core.options import Options
-from starfree.inputs.raw import RawInput
+from starfree.inputs.raw import Path, RawInput, fetch
 from starfree.languages.spec import Spec
 from starfree.results import InputRecord
 from starfree.runtime.budget import EXHAUSTED, Budget
@@ -33,6 +33,19 @@ def remember_origin(spec: Spec, raw: RawInput, options: Options) -> Spec:
     """Note that `spec` was loaded from this content, with these options."""
     origins[spec], _digests[spec] = Origin(raw, options), _digest(raw.content)
     return spec
+
+
+def as_raw(given: Spec | RawInput | Path) -> tuple[RawInput, Options | None]:
+    """Content that reads as this input, and the options to `load` it with if it must be loaded."""
+    if not isinstance(given, Spec):
+        return fetch(given), None
+    if origin := origins.get(given):
+        return RawInput(origin.raw.kind, given.name, origin.raw.content), origin.options
+    if unbound := getattr(given, "unbound", None):  # the check may change its meaning
+        return RawInput(given.kind, given.name, given.vocabulary.source.text), unbound.options
+    # A printed expression names no dialect, and must not be read in that of the check.
+    alone = Options() if given.kind == "re" else None
+    return RawInput(given.kind, given.name, given.content(Budget())), alone
 
 
 def record_of(given: Spec | RawInput, budget: Budget) -> InputRecord:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import cast
 
@@ -21,6 +21,15 @@ def require_not_input(output: str, inputs: Iterable[object]) -> None:
             is_file = isinstance(path, int | str | os.PathLike) and os.path.isfile(path)
             if is_file and os.path.samefile(output, cast("int | Path", path)):
                 raise InputError("this is an input, and will not be written over", path=output)
+
+
+def require_separate(outputs: Sequence[str], inputs: Sequence[object]) -> None:
+    """No output is an input, or another output."""
+    for output in outputs:
+        require_not_input(output, inputs)
+    with suppress(ValueError):  # a name with a null character is refused when it is written
+        if len(set(map(os.path.realpath, outputs))) < len(outputs):
+            raise InputError("this would be written more than once", path=outputs[-1])
 
 
 def temporary_name() -> str:

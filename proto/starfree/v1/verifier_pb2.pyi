@@ -191,7 +191,7 @@ class VectorPair(_message.Message):
     def __init__(self, left: _Optional[str] = ..., right: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "arithmetic", "vectors", "next_symbols")
+    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "certificate", "arithmetic", "vectors", "next_symbols")
     ALPHABET_FIELD_NUMBER: _ClassVar[int]
     PROPS_FIELD_NUMBER: _ClassVar[int]
     AT_FIELD_NUMBER: _ClassVar[int]
@@ -210,6 +210,7 @@ class Options(_message.Message):
     MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
     ASSUME_FIELD_NUMBER: _ClassVar[int]
     EMIT_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
     NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
@@ -231,10 +232,11 @@ class Options(_message.Message):
     max_length: int
     assume: Input
     emit: Emit
+    certificate: bool
     arithmetic: Arithmetic
     vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
     next_symbols: bool
-    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ...) -> None: ...
+    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., certificate: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ...) -> None: ...
 
 class CheckRequest(_message.Message):
     __slots__ = ("query", "left", "right", "options", "traces")
@@ -350,7 +352,7 @@ class Signature(_message.Message):
     def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckResponse(_message.Message):
-    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted", "query", "version", "inputs", "assume", "vectors", "next_symbols", "semantics")
+    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted", "certificate", "query", "version", "inputs", "assume", "vectors", "next_symbols", "semantics")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     COUNTEREXAMPLE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -363,6 +365,7 @@ class CheckResponse(_message.Message):
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     EMITTED_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
@@ -382,6 +385,7 @@ class CheckResponse(_message.Message):
     seconds: float
     notes: _containers.RepeatedScalarFieldContainer[str]
     emitted: bytes
+    certificate: bytes
     query: Query
     version: str
     inputs: _containers.RepeatedCompositeFieldContainer[InputRecord]
@@ -389,7 +393,7 @@ class CheckResponse(_message.Message):
     vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
     next_symbols: bool
     semantics: str
-    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: bool = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ..., query: _Optional[_Union[Query, str]] = ..., version: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[InputRecord, _Mapping]]] = ..., assume: _Optional[_Union[InputRecord, _Mapping]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ..., semantics: _Optional[str] = ...) -> None: ...
+    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: bool = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ..., certificate: _Optional[bytes] = ..., query: _Optional[_Union[Query, str]] = ..., version: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[InputRecord, _Mapping]]] = ..., assume: _Optional[_Union[InputRecord, _Mapping]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ..., semantics: _Optional[str] = ...) -> None: ...
 
 class WatchCheckRequest(_message.Message):
     __slots__ = ("check",)

@@ -13,6 +13,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 
 from starfree.core.configuration.cases import CaseSettings
+from starfree.core.configuration.certificates import CertificateSettings
 from starfree.core.configuration.circuit import CircuitSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
@@ -43,6 +44,7 @@ class Configuration:
     enclosure: EnclosureSettings = field(default_factory=EnclosureSettings)
     circuit: CircuitSettings = field(default_factory=CircuitSettings)
     induction: InductionSettings = field(default_factory=InductionSettings)
+    certificates: CertificateSettings = field(default_factory=CertificateSettings)
     runtime: RuntimeSettings = field(default_factory=RuntimeSettings)
     simplifier: SimplifierSettings = field(default_factory=SimplifierSettings)
     smt: SmtSettings = field(default_factory=SmtSettings)

@@ -1,0 +1,12 @@
+"""Settings of the writing of certificates. The auditor has none."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class CertificateSettings:
+    """The methods that can write a certificate take turns, and the first to finish does."""
+
+    winner_weight: float = 4  # times the time of the others, for the method that proved the claim
+    gate_tracks: int = 4  # in a chain of automata, a gate that reads more tracks gets its own
+    max_chain_size: int = 8_000_000  # states and nodes, in all the automata of the chains

@@ -1,0 +1,1 @@
+"""Certificates: `writer` makes them with the engines, and `auditor` checks them without."""

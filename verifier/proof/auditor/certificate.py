@@ -1,0 +1,116 @@
+"""Reads a certificate. It is JSON, and nothing in it is believed. docs/certificates.md defines it."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, TypeAlias
+
+from starfree.core.errors import InputError
+from starfree.proof.auditor.diagrams import Dfa, Nodes
+
+FORMAT, VERSION = "starfree certificate", 1
+
+Lemma: TypeAlias = tuple[str, list[list[int]]]  # where its proof starts, and its cubes
+StoredDfa: TypeAlias = dict[str, list[int]]
+
+# A *shape* is a type; a set of choices; a list of one shape, for any number of items; a tuple of
+# shapes, for so many; or a dict of shapes, in which a key that ends in `?` may be left out.
+_READING = {
+    "alphabet?": [str],
+    "props?": [str],
+    "tokens?": [str],
+    "at?": str,
+    "next?": str,
+    "dialect?": str,
+}
+_INPUT = {"kind": str, "loaded?": _READING}
+_DFA = {"nodes": [int], "roots": [int], "accepting": [int]}
+_CHAIN = [(int, _DFA)]
+_SHAPE = {
+    "format": {FORMAT},
+    "version": {VERSION},
+    "writer?": str,
+    "query": {"equiv", "subset", "empty"},
+    "inputs": [{**_INPUT, "name": str, "sha256": str}],
+    "assume?": {**_INPUT, "text?": str, "base64?": str},
+    "options": {**_READING, "nonempty?": bool, "max_length?": int, "vectors?": [(str, str)]},
+    "method": {"lemmas", "bounded", "automata"},
+    "tracks?": [int],
+    "automata?": [_DFA],
+    "first_node?": int,
+    "nodes?": [({"and", "before", "after"}, int, int)],
+    "lemmas?": [({"here", "left", "right"}, [[int]])],
+    "backward?": bool,
+    "chains?": (_CHAIN, _CHAIN, _CHAIN),
+}
+_TYPES = {int: "a whole number", str: "a string", bool: "true or false"}
+
+
+class Refused(Exception):
+    """The certificate is well formed, and does not prove its claim of these inputs."""
+
+
+def require(condition: bool, otherwise: str) -> None:
+    if not condition:
+        raise Refused(otherwise)
+
+
+def read_certificate(content: bytes, name: str) -> dict[str, Any]:
+    try:
+        data = json.loads(content)
+    except json.JSONDecodeError as error:
+        message = f"this is not a certificate: {error.msg.lower()}"
+        raise InputError(
+            message, "a certificate is JSON", name, error.lineno, error.colno
+        ) from None
+    except (ValueError, RecursionError):  # no text, or a number or a nesting beyond Python's limits
+        raise InputError("this is not a certificate", "a certificate is JSON", name) from None
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise InputError("this is not a certificate", "`--certificate FILE` writes one", name)
+    if data.get("version") != VERSION:
+        raise InputError(f"this starfree reads certificates of version {VERSION} only", path=name)
+    if flaw := _flaw(data, _SHAPE):
+        raise InputError(f"certificate{flaw}", path=name)
+    return data
+
+
+def _flaw(value: Any, shape: Any) -> str | None:
+    """The way to the first part of the value that lacks its shape, and what it should be."""
+    if isinstance(shape, type):
+        return None if type(value) is shape else f" must be {_TYPES[shape]}"
+    if isinstance(shape, set):
+        fits = type(value) in (str, int) and value in shape
+        return None if fits else f" must be one of {', '.join(sorted(map(str, shape)))}"
+    if isinstance(shape, dict):
+        if not isinstance(value, dict):
+            return " must be an object"
+        known = {key.removesuffix("?"): each for key, each in shape.items()}
+        if odd := {key for key in shape if key[-1] != "?"} - set(value):
+            return f" lacks the field {min(odd)}"
+        if odd := set(value) - set(known):
+            return f" has the unknown field {min(odd):.40}"
+        return next((f".{k}{flaw}" for k in value if (flaw := _flaw(value[k], known[k]))), None)
+    if not isinstance(value, list) or (isinstance(shape, tuple) and len(value) != len(shape)):
+        return f" must be a list of {len(shape)}" if isinstance(shape, tuple) else " must be a list"
+    if shape == [int] and set(map(type, value)) <= {int}:  # most of a file, so it has a quick way
+        return None
+    flaws = (_flaw(item, shape[k % len(shape)]) for k, item in enumerate(value))
+    return next((f"[{k}]{flaw}" for k, flaw in enumerate(flaws) if flaw), None)
+
+
+def read_dfa(stored: StoredDfa, tracks: range, name: str) -> Dfa:
+    """A complete DFA whose diagrams are ordered, and test only these tracks."""
+    cells, roots, nodes = stored["nodes"], stored["roots"], Nodes()
+    count, malformed = len(cells) // 3, f"{name} is not a DFA over its tracks"
+    require(bool(roots) and len(cells) == 3 * count, malformed)
+    for ref, (track, low, high) in enumerate(
+        zip(cells[::3], cells[1::3], cells[2::3], strict=True)
+    ):
+        earlier = -len(roots) <= low < ref and -len(roots) <= high < ref
+        if not (earlier and track in tracks and nodes[low][0] > track < nodes[high][0]):
+            raise Refused(malformed)
+        nodes[ref] = track, low, high
+    require(all(-len(roots) <= root < count for root in roots), malformed)
+    accepting = set(stored["accepting"])
+    require(accepting <= set(range(len(roots))), malformed)
+    return Dfa(nodes, roots, [state in accepting for state in range(len(roots))])
