@@ -20,8 +20,9 @@ from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.spec import Spec
 from starfree.proof.auditor import check
 from starfree.proof.auditor.certificate import Refused, read_certificate, require
-from starfree.proof.auditor.inputs import assumption_of, described, digest, pose
+from starfree.proof.auditor.inputs import assumption_of, digest, pose
 from starfree.proof.auditor.question import Question
+from starfree.proof.statement import described
 from starfree.results import Result
 from starfree.results.audit import Audit
 from starfree.runtime.budget import EXHAUSTED, Budget, why
@@ -122,7 +123,7 @@ def _write_witness(
 
 
 def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: Budget) -> bytes:
-    """The certificate of a proof. `inputs` are the sides, and then the assumption if there is one."""
+    """The certificate of a proof. `inputs` are the sides, and then any assumption."""
     from starfree.proof.writer import certificate_of
 
     given = list(map(as_raw, inputs))
@@ -165,7 +166,9 @@ def _reading(raw: RawInput, loaded: Options | None) -> dict[str, Any]:
 
 
 def _embedded(content: str | bytes) -> dict[str, str]:
+    if isinstance(content, str):
+        return {"text": content}
     try:
-        return {"text": content if isinstance(content, str) else content.decode()}
+        return {"text": content.decode()}
     except UnicodeDecodeError:
         return {"base64": b64encode(content).decode()}

@@ -102,7 +102,7 @@ def _case(index: dict[str, Any], folder: Path) -> Case:
     trials = tuple(Trial(t["options"], _switches(t["switches"])) for t in index["trials"])
     for options in (index["options"], *(trial.options for trial in trials)):
         Options.of(options, EQUIVALENCE)
-        if "emit" in options:
+        if "emit" in options or "certificate" in options:
             raise ValueError("a case writes no file")
     words = tuple(read_word(word, ()) for word in index["words"])
     switches, peers = _switches(index["switches"]), tuple(index["peers"])

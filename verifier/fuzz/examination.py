@@ -17,6 +17,7 @@ from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import EMPTY_WORD, Word
 from starfree.fuzz import peers
 from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
+from starfree.fuzz.audits import audit_flaw, can_certify
 from starfree.fuzz.cases import Case, Side, Trial, file_name
 from starfree.fuzz.flaws import conversion_flaw, counting_flaw, softmax_flaw
 from starfree.fuzz.referee import Referee
@@ -94,6 +95,7 @@ class _Examination:
         self._limits: dict[str, Any] = {"timeout": seconds, "memory": _MEGABYTES}
         self._watch = watch
         self._specs: dict[str, Spec] = {}
+        self._decided: list[tuple[Trial, Result]] = []
 
     def run(self) -> None:
         case = self._case
@@ -116,6 +118,7 @@ class _Examination:
             for peer in filter(peers.is_installed, case.peers):
                 self._ask(peer, answers)
         require_agreement(answers)
+        self._audit()
         if any(answer.length is not None for answer in answers):
             self.record.verdict = "refuted"
         elif any(answer.safe_depth >= referee.longest for answer in answers):
@@ -215,6 +218,8 @@ class _Examination:
             # The empty word is still in question if the assumption has no verdict on it.
             safe_depth = -1 if referee.fails(EMPTY_WORD, self._budget()) else math.inf
             return self._answered(Answer(party, safe_depth))
+        if result.verdict != "unknown":
+            self._decided.append((trial, result))
         if result.verdict == "proved":
             return self._answered(Answer(party, math.inf))
         if (found := result.counterexample) is None:
@@ -232,6 +237,20 @@ class _Examination:
         if covered is not None and covered < len(word):
             safe_depth = max(safe_depth, covered)
         return self._answered(Answer(party, safe_depth, len(word), word, found.shortest))
+
+    def _audit(self) -> None:
+        """Each proof gets a certificate, which must pass. Those of a false claim must not."""
+        inputs = list(self._specs.values())
+        for trial, result in self._decided if all(spec.translatable for spec in inputs) else ():
+            given = {**self._limits, **self._case.options, **trial.options}
+            options = Options.of(given, EQUIVALENCE)
+            if not can_certify(options, result):
+                continue
+            party = "audit of a proof" if result.verdict == "proved" else "audit of a forgery"
+            with blaming(self._begin(party)), switched(trial.switches):
+                if flaw := audit_flaw(inputs, options, result):
+                    raise Disagreement(party, f"after the {trial.name} engine, {flaw}")
+                self.record.answered[party] += 1
 
     def _ask(self, peer: str, answers: list[Answer]) -> None:
         def emit(extension: str, bound: int) -> bytes:

@@ -20,6 +20,7 @@ from starfree.inputs.raw import RawInput, fetch
 from starfree.models.folder import holds_model
 
 _KEYS = ("name", "query", "left", "right", "compile", "attention", "expect", "word")
+_OUTPUTS = ("emit", "certificate")  # the options that name a file to write
 _CHOICES: dict[str, Collection[str]] = {
     "query": ("equiv", "subset", "empty"),
     "expect": ("proved", "refuted"),

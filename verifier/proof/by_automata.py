@@ -74,8 +74,8 @@ class DfaBuilder:
         (op, label, operands, arity), poll = formula, self._budget.check
         parts = [self._built[operand.number] for operand in operands]
         if op == "product":
-            tracks = ([arity - 1 - v for v in reversed(operand.variables)] for operand in operands)
-            return parts[0].product(parts[1], label, poll, *tracks)
+            left, right = ([arity - 1 - v for v in reversed(each.variables)] for each in operands)
+            return parts[0].product(parts[1], label, poll, left, right)
         if op == "exists":
             return parts[0].exists(poll)
         if op == "nfa":

@@ -78,13 +78,19 @@ class _Bridge:
             op, a, b = ours.nodes[node]
             if op == "latch":
                 there[node] = theirs.latch()
-                self._back[there[node]] = 2 * node
+            elif op == "input":  # a bit of the symbol, which a DFA reads
+                spelled = (s for s in ours.symbols if (a, True) in theirs.signature.code(s))
+                there[node] = theirs.any(map(theirs.symbol, spelled))
             elif op == "and":
-                there[node] = theirs.conjoin(image(a), image(b))
+                there[node] = (
+                    theirs.vector(image(b)) if a == TRUE else theirs.conjoin(image(a), image(b))
+                )
             else:
                 there[node] = theirs.nearest(op, image(a), image(b))
-            if node in ours.vectors:
-                there[node] = theirs.vector(there[node])
+            if op == "latch" or (op, a) == ("and", TRUE):  # hashing would not find these again
+                self._back.setdefault(
+                    graph.node_of(there[node]), 2 * node ^ is_negated(there[node])
+                )
         for node in nodes:
             if ours.nodes[node][0] == "latch":
                 theirs.feed(there[node], image(ours.nodes[node][2]))

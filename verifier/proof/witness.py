@@ -1,6 +1,6 @@
 """A proof as the Hardware Model Checking Competition defines it: a model and a witness circuit.
 
-The model reads one letter a step. It guesses each `after` node, and checks the guess one step later.
+The model reads one letter a step. It guesses each `after` node, and checks that one step later.
 Its output says that a counterexample ends here. The witness (Yu, Biere and Heljanko, CAV 2021) has
 the model's inputs and latches first. Its output is false initially, stays false, and is true
 wherever the model's is. Like the auditor, this uses none of the engines' code.

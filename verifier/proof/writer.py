@@ -64,6 +64,8 @@ def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: 
             if isinstance(found, dict):
                 _log.debug("the certificate comes from the %s engine", name)
                 return found
+            if found is not None:
+                _log.debug("the %s engine writes no certificate: %s", name, found)
     assert isinstance(found, BaseException)
     raise found
 

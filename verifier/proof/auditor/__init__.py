@@ -3,7 +3,7 @@
 It trusts the readers, a stock SAT solver, and whatever translation of transformers it is given.
 The import rules in pyproject.toml keep the engines, the translations and the kernels out. To read:
 
-    certificate   the file                    inputs     reading the inputs, and the claim in words
+    certificate   the file                    inputs     reading the inputs again
     circuit       the two-way circuit         question   what a counterexample is
     programs      B-RASP and LTL to it        formulas   FO[<], expressions and automata
     pairs         attention                   diagrams   DFAs, and walks through them
@@ -40,8 +40,10 @@ def check(certificate: Mapping[str, Any], question: Question) -> None:
     lemmas, literals = certificate.get("lemmas", ()), range(2 * len(circuit.nodes))
     known = all(k in literals for _, cubes in lemmas for cube in cubes for k in cube)
     require(known, "a lemma is about a node that does not exist")
-    check_lemmas(circuit, lemmas, fails if certificate["method"] == "lemmas" else None)
-    if certificate["method"] == "bounded":
+    if certificate["method"] == "lemmas":
+        check_lemmas(circuit, [*lemmas, ("last", [[fails]])])
+    else:
+        check_lemmas(circuit, lemmas)
         require(question.max_length is not None, "bounded search needs a greatest length")
         check_lengths(circuit, lemmas, fails, question.max_length or 0)
 
@@ -60,16 +62,14 @@ def _check_chains(certificate: Mapping[str, Any], question: Question, automata: 
         for number, (node, stored) in enumerate(chain):
             name = f"step {number} of chain {side}"
             new = read_dfa(stored, range(len(automata.tracks)), name)
-            walk = together([old, new, automata.definition(node, backward)], budget)
-            require(
-                all(a == b or not true for _, (a, b, true) in walk), f"{name} changes a verdict"
-            )
+            walk = together([old, new], budget, automata.definition(node, backward))
+            require(all(a == b for _, (a, b) in walk), f"{name} changes a verdict")
             old = new
         ends.append(old)
     latches = (node for node in automata.tracks if question.circuit.nodes[node][0] == "latch")
     counters = [automata.definition(node, backward) for node in latches]
-    for length, (left, right, *conditions) in together([*ends, *counters], budget):
+    for length, (left, right, assumed) in together(ends, budget, *counters):
         if question.max_length is not None and length > question.max_length:
             return
-        fails = question.table[2 * left + right] and all(conditions)
+        fails = question.table[2 * left + right] and assumed
         require(not fails, f"its automata leave a word of length {length} open")

@@ -1,6 +1,6 @@
 """Checks a certificate's DFAs, each against the ones that it was made from.
 
-The tracks from 0 up are nodes of the circuit: its inputs, and then those that the certificate names.
+The tracks from 0 up are nodes of the circuit: its inputs, then those that the certificate names.
 A DFA is *right* if it gives the right verdict whenever these tracks hold the nodes' true values.
 """
 

@@ -1,4 +1,4 @@
-"""Reads a certificate. It is JSON, and nothing in it is believed. docs/certificates.md defines it."""
+"""Reads a certificate, which is JSON. docs/certificates.md defines it."""
 
 from __future__ import annotations
 

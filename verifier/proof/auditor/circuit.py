@@ -80,7 +80,7 @@ class Gates:
 
 
 class Circuit(Gates):
-    """A latch is stored as a `before` node would be, with the hit true and its feed as the value."""
+    """A latch is stored like a `before` node, with the hit true and its feed as the value."""
 
     def __init__(self, signature: Signature, props: Sequence[str], budget: Budget) -> None:
         """`props` are the signature's, in the order of their inputs."""
@@ -91,7 +91,6 @@ class Circuit(Gates):
             name: self.all(self.inputs[bit] ^ (not on) for bit, on in signature.code(name))
             for name in signature.symbols
         }
-        self.vectors: set[int] = set()  # the nodes that a program names; only the engines care
         self._counters: dict[int, list[int]] = {}
 
     def letter(self, op: str, name: str) -> int:
@@ -102,6 +101,13 @@ class Circuit(Gates):
         if FALSE in (hit, value) or value == hit ^ 1:
             return FALSE
         return self.make(side, hit, TRUE if value == hit else value)
+
+    def vector(self, literal: int) -> int:
+        """The same value through a gate of its own, by which the engines know a named vector."""
+        if self.nodes[literal >> 1][0] not in GATES:
+            return literal
+        self.nodes.append(("and", TRUE, literal))
+        return 2 * len(self.nodes) - 2
 
     def latches(self, count: int) -> list[int]:
         self.nodes += [("latch", TRUE, FALSE)] * count

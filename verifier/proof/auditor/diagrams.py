@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from starfree.runtime.budget import Budget
 from starfree.runtime.trampoline import Steps, finish
 
-NO, YES = ~0, ~1
+NO, YES, DEAD = ~0, ~1, ~1
 LEAF: Any = math.inf  # in place of a track: it comes after all of them
 
 
@@ -66,12 +66,12 @@ class Diagrams:
     def dfa(
         self, tests: Sequence[int], step: Callable[..., Hashable], accepts: Callable[[Any], bool]
     ) -> Dfa:
-        """It starts in the state 0, and `step` takes a state and the values of the tests to the next.
+        """It starts in the state 0. `step` takes a state and the tests' values to the next.
 
-        The states "yes" and "no" are never left.
+        The states "yes" and "no" are never left. The leaf of "no" is DEAD.
         """
-        states: list[Hashable] = [0]
-        numbers = {states[0]: 0}
+        states: list[Hashable] = [0, "no"]
+        numbers = {state: k for k, state in enumerate(states)}
 
         def diagram(state: Hashable, *values: bool) -> int:
             if len(values) < len(tests):
@@ -96,21 +96,29 @@ def split(stores: Sequence[Nodes], refs: Sequence[int]) -> tuple[int, Any, Any]:
     return track, tuple(low), tuple(high)
 
 
-def together(dfas: Sequence[Dfa], budget: Budget) -> Iterator[tuple[int, list[bool]]]:
-    """For each tuple of states that a non-empty word leads to: its least length, and the verdicts."""
+def together(
+    dfas: Sequence[Dfa], budget: Budget, *conditions: Dfa
+) -> Iterator[tuple[int, list[bool]]]:
+    """For each tuple of states that non-empty words reach: the least length, and the verdicts.
+
+    Only the words count that all the conditions accept. Those come from `Diagrams.dfa`.
+    """
+    count, dfas = len(dfas), [*dfas, *conditions]
     stores, length = [dfa.nodes for dfa in dfas], 0
     level, seen = [tuple(dfa.roots[0] for dfa in dfas)], set[tuple[int, ...]]()
     while level:
         stack, level, length = level, [], length + 1
         while stack:
-            if (refs := stack.pop()) in seen:
+            if (refs := stack.pop()) in seen or DEAD in refs[count:]:
                 continue
             budget.tick()
             seen.add(refs)
             if max(refs) >= 0:
                 stack += split(stores, refs)[1:]
             else:
-                yield length, [dfa.accepts[~leaf] for dfa, leaf in zip(dfas, refs, strict=True)]
+                verdicts = [dfa.accepts[~leaf] for dfa, leaf in zip(dfas, refs, strict=True)]
+                if all(verdicts[count:]):
+                    yield length, verdicts[:count]
                 level.append(tuple(dfa.roots[~leaf] for dfa, leaf in zip(dfas, refs, strict=True)))
 
 

@@ -69,7 +69,7 @@ class Formulas:
         return self.make("product", TRUTH[op], *operands)
 
     def exists(self, variable: int, body: Use) -> Use:
-        """No variable of the body is greater. The word is not empty, so an unused one is dropped."""
+        """No variable of the body is greater. An unused one is dropped: the word is not empty."""
         return self.make("exists", None, body) if variable in body.variables else body
 
     def expression(self, expression: Expression) -> Use:

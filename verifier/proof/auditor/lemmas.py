@@ -2,72 +2,64 @@
 
 It is proved at one position, or by induction from one end of the word, and may rest on the earlier
 lemmas at both positions of its step. It becomes a fact only once it has passed.
+
+A solver is given only the nodes and facts near a lemma, and more if those are not enough. The other
+nodes are free, so what is impossible in the solver is impossible in every word.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
-from itertools import count
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 
 from pysat.solvers import Solver
 
 from starfree.proof.auditor.certificate import Lemma, require
-from starfree.proof.auditor.circuit import FALSE, Circuit
+from starfree.proof.auditor.circuit import Circuit
 from starfree.runtime.interrupts import keyboard_safe
 
 _CONFLICTS = 2000  # between two looks at the budget
+_FIRST_NODES = 12  # that a lemma is first tried with
+_STALE_NODES = 400  # after which the next lemma gets a new solver
 
 
 class Positions:
-    """Neighbouring positions of a word, as clauses. Each has a variable for every node."""
+    """Neighbouring positions of a word, as clauses. A *switch* is a named variable to assume."""
 
     def __init__(self, circuit: Circuit) -> None:
-        self._circuit, self._solver = circuit, Solver(name="cadical195")
-        self._size, self._variables = len(circuit.nodes), count(1)
-        self._offsets: list[int] = []
+        self._circuit, self._solver = circuit, Solver(name="minisat22")
+        self._variables: dict[Hashable, int] = {}
 
-    def close(self) -> None:
-        self._solver.delete()
-
-    def switch(self) -> int:
-        return next(self._variables)
+    def switch(self, *name: Hashable) -> int:
+        return self._variables.setdefault(name, len(self._variables) + 1)
 
     def _at(self, literal: int, position: int) -> int:
-        variable = self._offsets[position] + (literal >> 1)
+        variable = self._variables.setdefault((literal >> 1, position), len(self._variables) + 1)
         return -variable if literal & 1 else variable
 
-    def exclude(self, cube: Iterable[int], position: int, *switches: int) -> None:
-        """The cube does not hold there, in calls that assume all the switches."""
+    def exclude(self, cube: Iterable[int], position: int, *given: int) -> None:
+        """The cube does not hold there, if all the given variables do."""
+        self._solver.add_clause([-self._at(k, position) for k in cube] + [-k for k in given])
+
+    def define(self, node: int, here: int) -> None:
+        """Tie the node to its operands, and under the switch "step" to the position before."""
         self._circuit.budget.tick()
-        clause = [-self._at(literal, position) for literal in cube]
-        self._solver.add_clause([*clause, *(-switch for switch in switches)])
+        (op, a, b), own = self._circuit.nodes[node], 2 * node
+        if op == "false":
+            self.exclude([own], here)
+        elif op == "and":
+            for cube in ([own, a ^ 1], [own, b ^ 1], [own ^ 1, a, b]):
+                self.exclude(cube, here)
+        elif op != "input":
+            self.exclude([own], here, self.switch("last" if op == "after" else "first", here))
+            source, target = (here, here - 1) if op == "after" else (here - 1, here)
+            for sign in (0, 1) if here else ():
+                wrong = self._at(own ^ sign ^ 1, target), self.switch("step")
+                self.exclude([a, b ^ sign], source, *wrong)
+                self.exclude([a ^ 1, own ^ sign], source, *wrong)
 
-    def add(self, *linked: int) -> tuple[int, int]:
-        """One more position. Under the switches `linked` it is just right of the one before.
-
-        Gives two switches: it is the word's first position, and it is the last.
-        """
-        first, last, here = self.switch(), self.switch(), len(self._offsets)
-        self._offsets.append(self.switch())
-        self._variables = count(self._offsets[-1] + self._size)
-        self.exclude([FALSE], here)
-        for node, (op, a, b) in enumerate(self._circuit.nodes):
-            own = 2 * node
-            if op == "and":
-                for cube in ([own, a ^ 1], [own, b ^ 1], [own ^ 1, a, b]):
-                    self.exclude(cube, here)
-            elif op in ("before", "after", "latch"):
-                self.exclude([own], here, last if op == "after" else first)
-                source, target = (here, here - 1) if op == "after" else (here - 1, here)
-                for sign in (0, 1) if here else ():
-                    wrong = self._at(own ^ sign ^ 1, target)
-                    self.exclude([a, b ^ sign], source, wrong, *linked)
-                    self.exclude([a ^ 1, own ^ sign], source, wrong, *linked)
-        return first, last
-
-    def impossible(self, cube: Iterable[int], position: int, *switches: int) -> bool:
-        assumptions, answer = [*switches, *(self._at(k, position) for k in cube)], None
+    def impossible(self, cube: Iterable[int], position: int, *given: int) -> bool:
+        assumptions, answer = [*given, *(self._at(k, position) for k in cube)], None
         while answer is None:
             self._circuit.budget.check()
             self._solver.conf_budget(_CONFLICTS)
@@ -75,45 +67,77 @@ class Positions:
                 answer = self._solver.solve_limited(assumptions)
         return answer is False
 
+    def proves(self, start: str, cubes: Sequence[Sequence[int]]) -> bool:
+        """Position 0 is any position of a word, and 1 is the next if there is a step."""
+        if start == "here":
+            return all(self.impossible(cube, 0) for cube in cubes)
+        base, source = self.switch("first" if start == "left" else "last", 0), int(start != "left")
+        step = self.switch("step"), self.switch("supposed", len(self._variables))
+        for cube in cubes:
+            self.exclude(cube, source, step[1])
+        ends = all(self.impossible(cube, 0, base) for cube in cubes)
+        return ends and (
+            start == "last" or all(self.impossible(c, 1 - source, *step) for c in cubes)
+        )
 
-def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma], fails: int | None) -> None:
-    """Every lemma holds and, if `fails` is given, they show that it is false at the last position."""
-    with closing(Positions(circuit)) as pair:
-        step = pair.switch()
-        first, last = pair.add()
-        pair.add(step)
-        for number, (start, cubes) in enumerate(lemmas):
-            if start == "here":
-                holds = all(pair.impossible(cube, 0) for cube in cubes)
-            else:
-                base, source = (first, 0) if start == "left" else (last, 1)
-                supposed = pair.switch()
-                for cube in cubes:
-                    pair.exclude(cube, source, supposed)
-                holds = all(
-                    pair.impossible(cube, 0, base)
-                    and pair.impossible(cube, 1 - source, step, supposed)
-                    for cube in cubes
-                )
-                pair.exclude([], 0, supposed)
-            require(holds, f"lemma {number} does not follow from those before it")
-            for cube in cubes:
-                pair.exclude(cube, 0)
-                pair.exclude(cube, 1)
-        concluded = fails is None or pair.impossible([fails], 0, last)
-        require(concluded, "the lemmas do not rule out a counterexample")
+
+def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma]) -> None:
+    """The final one may have the start "last": it is then only about the last position."""
+    facts: list[Sequence[int]] = []
+    about: dict[int, list[int]] = defaultdict(list)  # by node: the facts that mention it
+    pair, defined, given = Positions(circuit), set[int](), set[int]()
+
+    def take_in(nodes: Iterable[int], numbers: Iterable[int]) -> None:
+        for here in (0, 1):
+            for node in set(nodes) - defined:
+                pair.define(node, here)
+            for number in set(numbers) - given:
+                pair.exclude(facts[number], here)
+        defined.update(nodes)
+        given.update(numbers)
+
+    def nearby(number: int, size: int) -> tuple[Iterable[int], Iterable[int]]:
+        """Breadth-first from this lemma and its neighbours in the list, by operands and facts."""
+        if size > len(circuit.nodes) + len(facts):
+            return range(len(circuit.nodes)), range(len(facts))
+        around = lemmas[max(0, number - size // 64) : number + size // 64 + 1]
+        queue = [0, *(k >> 1 for _, cubes in around for cube in cubes for k in cube)]
+        nodes, numbers, size = set[int](), set[int](), size + len(set(queue))
+        for node in queue:  # which grows
+            if node not in nodes and len(nodes) < size:
+                nodes.add(node)
+                op, a, b = circuit.nodes[node]
+                numbers.update(recent := about[node][-size // 2 :])
+                queue += (a >> 1, b >> 1) * (op != "input")
+                queue += (k >> 1 for fact in recent if len(facts[fact]) < 3 for k in facts[fact])
+        return nodes, numbers
+
+    for number, (start, cubes) in enumerate(lemmas):
+        if len(defined) > _STALE_NODES:
+            pair, defined, given = Positions(circuit), set(), set()
+        take_in(*nearby(number, size := _FIRST_NODES))
+        while not pair.proves(start, cubes):
+            name = "the claim" if start == "last" else f"lemma {number}"
+            require(
+                len(defined) + len(given) < len(circuit.nodes) + len(facts),
+                f"{name} does not follow from the lemmas before it",
+            )
+            take_in(*nearby(number, size := 3 * size))
+        for cube in cubes:
+            for literal in cube:
+                about[literal >> 1].append(len(facts))
+            facts.append(cube)
+        take_in((), range(len(facts) - len(cubes), len(facts)))
 
 
 def check_lengths(circuit: Circuit, lemmas: Sequence[Lemma], fails: int, longest: int) -> None:
     """No word up to that length ends in `fails`. The lemmas have been checked."""
-    with closing(Positions(circuit)) as word:
-        for position in range(longest):
-            first, last = word.add()
-            if not position:
-                word.exclude([], 0, -first)
-            for _, cubes in lemmas:
-                for cube in cubes:
-                    word.exclude(cube, position)
-            clear = word.impossible([fails], position, last)
-            require(clear, f"there is a counterexample of length {position + 1}")
-            word.exclude([], 0, last)
+    word = Positions(circuit)
+    for here in range(longest):
+        for node in range(len(circuit.nodes)):
+            word.define(node, here)
+        for _, cubes in lemmas:
+            for cube in cubes:
+                word.exclude(cube, here)
+        whole = word.switch("step"), word.switch("first", 0), word.switch("last", here)
+        require(word.impossible([fails], here, *whole), f"a counterexample has length {here + 1}")

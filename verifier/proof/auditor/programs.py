@@ -35,8 +35,7 @@ def lower_ltl(formula: Temporal, circuit: Circuit) -> int:
         elif op in ("until", "since"):  # the goal holds where it first does, or `holds` first fails
             holds, goal = parts
             beyond = circuit.nearest(side, circuit.disjoin(holds ^ 1, goal), goal)
-            made[term] = circuit.disjoin(goal, circuit.conjoin(holds, beyond))
-            circuit.vectors.add(made[term] >> 1)
+            made[term] = circuit.vector(circuit.disjoin(goal, circuit.conjoin(holds, beyond)))
         elif operands:
             made[term] = parts[0] ^ 1 if op == "not" else circuit.apply(TRUTH[op], *parts)
         elif term > TRUE:
@@ -59,11 +58,10 @@ class LoweredProgram:
         self._shifts: dict[tuple[str, object, bool], list[_Column]] = {}
         self.columns: dict[int, _Column] = {}
         for index in program.needed(circuit.budget, wanted):
-            column = {
-                place: self._operation(program.operations[index], place) for place in self._places
-            }
-            circuit.vectors.update(k >> 1 for values in column.values() for k in values.values())
-            self.columns[index] = column
+            column = self.columns[index] = {}
+            for place in self._places:
+                values = self._operation(program.operations[index], place)
+                column[place] = {key: circuit.vector(literal) for key, literal in values.items()}
 
     def verdict(self) -> int:
         """The literal that says, at the last position, whether the word is accepted."""
@@ -90,7 +88,7 @@ class LoweredProgram:
     def _attend(
         self, rightmost: bool, mask: str, i: int, value: _Term, score: _Term, result: OneHot
     ) -> OneHot:
-        """`result` starts as the default. Each place that has a hit overrides the less preferred."""
+        """`result` starts as the default. A place with a hit overrides those less preferred."""
         for j in self._places if rightmost else reversed(self._places):
             if i == j == WORD:
                 result = self._pairs.attend(
@@ -143,7 +141,7 @@ class LoweredProgram:
         if op == "shift":
             return self._shifted(self._program.terms.nodes[node.operands[0]], label)[place]
         if op == "token":
-            return {**circuit.symbols} if place == WORD else {_MARKERS[place]: TRUE}
+            return dict(circuit.symbols.items()) if place == WORD else {_MARKERS[place]: TRUE}
         if op == "marker":
             return {None: int(label == _MARKERS.get(place))}
         if op != "mod":

@@ -168,7 +168,7 @@ class Question:
         return fails, literals
 
     def _run(self, sentence: Use, automata: Automata) -> int:
-        """The DFA in the circuit, with a latch for each state. Gives "it accepts the word so far"."""
+        """The DFA in the circuit, with a latch for each state. Gives "it accepts so far"."""
         circuit, (nodes, roots, accepts) = self.circuit, automata.dfas[sentence.number]
         latches = circuit.latches(len(roots))
         self.states.append([latches[0] ^ 1, *latches[1:]])  # so that state 0 holds at first
