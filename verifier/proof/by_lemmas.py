@@ -38,7 +38,7 @@ def by_lemmas(question: Question, automata: Automata, options: Options) -> dict[
     if found.proof is None:
         raise Undecided(found.reason or "the induction engine gave up")
     proof = flattened(found.proof, miter)
-    lemmas = [["left", cubes] for cubes in exclusive]
+    lemmas = [["left", cubes] for cubes in exclusive] + bridge.links()
     for lemma in proof.lemmas:
         circuit.budget.tick()
         cubes = [cube for cube in map(bridge.cube, lemma.cubes) if cube is not None]
@@ -103,6 +103,15 @@ class _Bridge:
             self.theirs.declare_exclusive(self.load(states))
             earlier = accumulate(states, self._ours.disjoin)
             lemmas.append([[some, state] for some, state in zip(earlier, states[1:], strict=False)])
+        return lemmas
+
+    def links(self) -> list[list[Any]]:
+        """Lemmas for the lookups that are two nodes to the auditor and one to the engine."""
+        lemmas = []
+        for node in sorted(self._there):
+            start = {"before": "left", "after": "right"}.get(self._ours.nodes[node][0])
+            if start and (twin := self._back_of(self._there[node])) != 2 * node:
+                lemmas.append([start, [[2 * node, twin ^ 1], [2 * node + 1, twin]]])
         return lemmas
 
     def cube(self, literals: Iterable[int]) -> list[int] | None:
