@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from helpers import EXAMPLES, command, needs, tool
 
+import starfree
 from starfree.cli.arguments import command_line
 
 COMMANDS = re.findall(r"(?m)^    (\w+)", command_line().format_help())
@@ -30,6 +31,8 @@ def test_the_example_runs(name, capsys):
     with pytest.raises(SystemExit):
         command_line().parse_args([name, "--help"])
     example = re.search(rf"(?m)^example: (starfree {name} .*)", capsys.readouterr().out)[1]
+    if name == "audit":
+        starfree.equivalent("dyck2.brasp", "dyck2.ltl", certificate="dyck2.cert", jobs=1)
     with subprocess.Popen(["bash", "-c", f"exec {example}"], stdout=subprocess.PIPE) as process:
         if name == "serve":
             said = process.stdout.readline()

@@ -84,6 +84,7 @@ SAMPLES = {
     "max_length": 0,
     "assume": WireInput("fo", "rule", "true"),
     "emit": "question.aig",
+    "certificate": "certificate",
     "vectors": "P,Q=R",
     "tokens": "a,-,-,BOS",
     "arithmetic": "float32",

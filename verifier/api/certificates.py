@@ -6,6 +6,7 @@ import json
 import os
 from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from starfree.core import input_limits
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.options import LIMITS, READING, Options
 from starfree.inputs.files import Input
+from starfree.inputs.kinds import BINARY_KINDS
 from starfree.inputs.raw import Path, RawInput, cause_of, path_name
 from starfree.inputs.records import as_raw, record_of
 from starfree.inputs.writing import require_not_input, write_file
@@ -20,7 +22,7 @@ from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.spec import Spec
 from starfree.proof.auditor import check
 from starfree.proof.auditor.certificate import Refused, read_certificate, require
-from starfree.proof.auditor.inputs import assumption_of, digest, pose
+from starfree.proof.auditor.inputs import assumption_of, pose
 from starfree.proof.auditor.question import Question
 from starfree.proof.statement import described
 from starfree.results import Result
@@ -131,12 +133,13 @@ def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: B
     claim: dict[str, Any] = {
         "query": proved.query,
         "inputs": [
-            {"name": raw.name, "sha256": digest(raw), **_reading(raw, how)} for raw, how in sides
+            {"name": raw.name, "sha256": record_of(raw, budget).sha256, **_reading(raw, how)}
+            for raw, how in sides
         ],
         "options": _given(options, READING, *_CLAIM_OPTIONS),
     }
     for raw, how in given[len(sides) :]:
-        claim["assume"] = _reading(raw, how) | _embedded(raw.content)
+        claim["assume"] = _reading(raw, how) | _embedded(raw)
     question = pose(claim, "the certificate", [raw for raw, _ in sides], _program_of, budget)
     ours = question.signature.symbols, question.signature.props, question.empty_word
     if ours != (proved.alphabet, proved.props, proved.empty_word):
@@ -165,10 +168,10 @@ def _reading(raw: RawInput, loaded: Options | None) -> dict[str, Any]:
     return {"kind": raw.kind} | ({} if loaded is None else {"loaded": _given(loaded, READING)})
 
 
-def _embedded(content: str | bytes) -> dict[str, str]:
-    if isinstance(content, str):
-        return {"text": content}
-    try:
-        return {"text": content.decode()}
-    except UnicodeDecodeError:
-        return {"base64": b64encode(content).decode()}
+def _embedded(raw: RawInput) -> dict[str, str]:
+    if isinstance(raw.content, str):
+        return {"text": raw.content}
+    with suppress(UnicodeDecodeError):
+        if raw.kind not in BINARY_KINDS:
+            return {"text": raw.content.decode()}
+    return {"base64": b64encode(raw.content).decode()}

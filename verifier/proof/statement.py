@@ -8,7 +8,8 @@ from typing import Any
 
 from starfree.core.names import listed, spelled
 from starfree.inputs.raw import RawInput
-from starfree.proof.auditor.inputs import assumption_of, digest
+from starfree.inputs.records import record_of
+from starfree.proof.auditor.inputs import assumption_of
 from starfree.proof.auditor.question import Question
 
 _SHOWN = 2000  # characters of an assumption
@@ -41,5 +42,7 @@ def described(claim: Mapping[str, Any], sides: Sequence[RawInput], question: Que
     if "assume" in claim:
         assumed, text = assumption_of(claim["assume"], ""), claim["assume"].get("text", "")
         shown = f": {json.dumps(text, ensure_ascii=False)}" if 0 < len(text) <= _SHOWN else ""
-        lines.append(f"assumption ({assumed.kind}, sha256 {digest(assumed)}){shown}")
+        lines.append(
+            f"assumption ({assumed.kind}, sha256 {record_of(assumed, question.circuit.budget).sha256}){shown}"
+        )
     return lines

@@ -54,11 +54,7 @@ def _check_chains(certificate: Mapping[str, Any], question: Question, automata: 
     require(not (backward and automata.dfas), "only programs and LTL are read from the end")
     chains = certificate.get("chains", [[], [], []])
     for side, (verdict, chain) in enumerate(zip(question.verdicts, chains, strict=True)):
-        old = (
-            automata.verdict(verdict, backward)
-            if isinstance(verdict, int)
-            else automata.dfas[verdict.number]
-        )
+        old = automata.verdict(verdict, backward)
         for number, (node, stored) in enumerate(chain):
             name = f"step {number} of chain {side}"
             new = read_dfa(stored, range(len(automata.tracks)), name)

@@ -13,7 +13,7 @@ from itertools import chain
 from starfree.languages.dfa.nfa import Nfa
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.terms import TRUTH
-from starfree.proof.auditor.certificate import Refused, StoredDfa, read_dfa, require
+from starfree.proof.auditor.certificate import StoredDfa, read_dfa, require
 from starfree.proof.auditor.circuit import Circuit
 from starfree.proof.auditor.diagrams import NO, YES, Dfa, Diagrams, Nodes, agrees_with_nfa, together
 from starfree.proof.auditor.formulas import Formula, Use
@@ -61,10 +61,12 @@ class Automata(Diagrams):
 
         return self.dfa(tests, step, lambda state: state != 2)
 
-    def verdict(self, literal: int, backward: bool) -> Dfa:
-        """It accepts if the literal holds at the last position."""
+    def verdict(self, verdict: int | Use, backward: bool) -> Dfa:
+        """That of a sentence, or one that accepts if a literal holds at the last position."""
+        if isinstance(verdict, Use):
+            return self.dfas[verdict.number]
         step = (lambda _, holds: _SINK[holds]) if backward else (lambda _, holds: int(holds))
-        return self.dfa([self.function(literal)], step, bool)
+        return self.dfa([self.function(verdict)], step, bool)
 
     def own(self, formula: Formula) -> Dfa:
         """The DFA of a formula that is not stored. Its operand has one already."""
@@ -77,6 +79,10 @@ class Automata(Diagrams):
             return self._table(label)
         if op in ("holds", "letter"):
             y = self.function(label)
+
+        def onward(count: int) -> int:
+            return (count + 1) % int(label[0])
+
         steps: dict[str, tuple[list[int], Callable[..., int | str]]] = {
             "constant": ([], lambda _: 0),
             "epsilon": ([], lambda _: "no"),
@@ -84,12 +90,7 @@ class Automata(Diagrams):
             "holds": ([x, y], lambda _, here, holds: _SINK[holds] if here else 0),
             "first": ([x], lambda _, here: _SINK[here]),
             "last": ([x], lambda passed, here: "no" if passed else int(here)),
-            "mod": (
-                [x],
-                lambda n, here: (
-                    _SINK[(n + 1) % label[0] == label[1]] if here else (n + 1) % label[0]
-                ),
-            ),
+            "mod": ([x], lambda n, here: _SINK[onward(n) == label[1]] if here else onward(n)),
             "order": ([x, y], lambda _, u, v: _SINK[label[1 - u + v]] if u or v else 0),
             "offset": ([y, x] if op == "offset" and label > 0 else [x, y], partial(_apart, label)),
         }
@@ -102,9 +103,8 @@ class Automata(Diagrams):
         for row in table.transitions:
             root = ~1
             for symbol, target in row.items():
-                root = self.choose(
-                    self.function(self.circuit.letter("symbol", symbol)), ~(2 + target), root
-                )
+                read = self.function(self.circuit.letter("symbol", symbol))
+                root = self.choose(read, ~(2 + target), root)
             roots.append(root)
         accepts = [state in table.final for state in range(len(roots))]
         first = table.initial
@@ -121,8 +121,7 @@ class Automata(Diagrams):
                 continue
             number, given = next(rest)
             dfa = read_dfa(given, range(-formula.arity, len(self.tracks)), f"automaton {number}")
-            if not self._follows(dfa, formula):
-                raise Refused(f"automaton {number} is not the `{formula.op}` of its operands")
+            require(self._follows(dfa, formula), f"automaton {number} is a wrong `{formula.op}`")
             self.dfas.append(dfa)
 
     def _renamed(self, use: Use) -> Dfa:
@@ -202,11 +201,8 @@ def _apart(distance: int, passed: int, earlier: bool, later: bool) -> int | str:
     """A step towards "they are so far apart". `passed` counts the letters since the earlier one."""
     if not (passed or earlier):
         return "no" if later else 0
-    return (
-        _SINK[later == (passed == abs(distance))]
-        if later or passed == abs(distance)
-        else passed + 1
-    )
+    due = passed == abs(distance)
+    return _SINK[later and due] if later or due else passed + 1
 
 
 def _copy(dfa: Dfa, nodes: Nodes, first_state: int) -> list[int]:

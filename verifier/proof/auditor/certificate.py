@@ -15,14 +15,8 @@ StoredDfa: TypeAlias = dict[str, list[int]]
 
 # A *shape* is a type; a set of choices; a list of one shape, for any number of items; a tuple of
 # shapes, for so many; or a dict of shapes, in which a key that ends in `?` may be left out.
-_READING = {
-    "alphabet?": [str],
-    "props?": [str],
-    "tokens?": [str],
-    "at?": str,
-    "next?": str,
-    "dialect?": str,
-}
+_NAMES = {"alphabet?": [str], "props?": [str], "tokens?": [str]}
+_READING = {**_NAMES, "at?": str, "next?": str, "dialect?": str}
 _INPUT = {"kind": str, "loaded?": _READING}
 _DFA = {"nodes": [int], "roots": [int], "accepting": [int]}
 _CHAIN = [(int, _DFA)]
@@ -59,10 +53,8 @@ def read_certificate(content: bytes, name: str) -> dict[str, Any]:
     try:
         data = json.loads(content)
     except json.JSONDecodeError as error:
-        message = f"this is not a certificate: {error.msg.lower()}"
-        raise InputError(
-            message, "a certificate is JSON", name, error.lineno, error.colno
-        ) from None
+        message = f"this is not JSON, as a certificate is: {error.msg.lower()}"
+        raise InputError(message, None, name, error.lineno, error.colno) from None
     except (ValueError, RecursionError):  # no text, or a number or a nesting beyond Python's limits
         raise InputError("this is not a certificate", "a certificate is JSON", name) from None
     if not isinstance(data, dict) or data.get("format") != FORMAT:
@@ -103,12 +95,10 @@ def read_dfa(stored: StoredDfa, tracks: range, name: str) -> Dfa:
     cells, roots, nodes = stored["nodes"], stored["roots"], Nodes()
     count, malformed = len(cells) // 3, f"{name} is not a DFA over its tracks"
     require(bool(roots) and len(cells) == 3 * count, malformed)
-    for ref, (track, low, high) in enumerate(
-        zip(cells[::3], cells[1::3], cells[2::3], strict=True)
-    ):
+    for ref in range(count):
+        track, low, high = cells[3 * ref : 3 * ref + 3]
         earlier = -len(roots) <= low < ref and -len(roots) <= high < ref
-        if not (earlier and track in tracks and nodes[low][0] > track < nodes[high][0]):
-            raise Refused(malformed)
+        require(earlier and track in tracks and nodes[low][0] > track < nodes[high][0], malformed)
         nodes[ref] = track, low, high
     require(all(-len(roots) <= root < count for root in roots), malformed)
     accepting = set(stored["accepting"])

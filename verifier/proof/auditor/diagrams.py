@@ -58,9 +58,8 @@ class Diagrams:
             return refs[1] if refs[0] == YES else refs[2]
         if refs not in self._chosen:
             track, low, high = split([self.nodes] * 3, refs)
-            self._chosen[refs] = self.node(
-                track, (yield self._choose(low)), (yield self._choose(high))
-            )
+            low, high = (yield self._choose(low)), (yield self._choose(high))
+            self._chosen[refs] = self.node(track, low, high)
         return self._chosen[refs]
 
     def dfa(

@@ -80,18 +80,9 @@ class Formulas:
                 listed = circuit.any(circuit.symbols[s] for s in label.listed(circuit.symbols))
                 made[term] = self.make("letter", listed ^ label.negated)
             elif op == "repeat":
-                least, most = label
-                if most is None:
-                    rest = self.make("star", None, *parts)
-                else:
-                    rest = self._power(
-                        self.connect("or", *parts, self.make("epsilon")), most - least
-                    )
-                made[term] = (
-                    self.make("cat", None, self._power(parts[0], least), rest) if least else rest
-                )
+                made[term] = self._repeat(parts[0], *label)
             elif op == "cat":
-                made[term] = reduce(lambda a, b: self.make("cat", None, a, b), parts)
+                made[term] = reduce(partial(self.make, op, None), parts)
             elif op in ("and", "or"):
                 made[term] = reduce(partial(self.connect, op), parts)
             elif op in ("false", "true"):
@@ -100,12 +91,18 @@ class Formulas:
                 made[term] = self.make(op, None, *parts)  # `not` or `epsilon`
         return made[expression.root]
 
+    def _repeat(self, body: Use, least: int, most: int | None) -> Use:
+        if most is None:
+            rest = self.make("star", None, body)
+        else:
+            rest = self._power(self.connect("or", body, self.make("epsilon")), most - least)
+        return self.make("cat", None, self._power(body, least), rest) if least else rest
+
     def _power(self, base: Use, count: int) -> Use:
         if count < 2:
             return base if count else self.make("epsilon")
-        return self.make(
-            "cat", None, self._power(base, count // 2), self._power(base, count - count // 2)
-        )
+        half = self._power(base, count // 2)
+        return reduce(partial(self.make, "cat", None), [half, half, *[base] * (count % 2)])
 
 
 class LoweredFormula:
@@ -148,9 +145,7 @@ class LoweredFormula:
             return formulas.connect(op, *parts)
         if op in ("symbol", "prop"):
             return formulas.make("holds", formulas.circuit.letter(op, label), over=at)
-        if (
-            op == "compare"
-        ):  # the label: is it true if variable 0 is before, at, and after variable 1?
+        if op == "compare":  # the label: does it hold if variable 0 is before, at, after 1?
             less, equal, greater = fo.COMPARISONS[label][:: 1 if at[0] < at[1] else -1]
             op, label = ("constant", equal) if at[0] == at[1] else ("order", (less, equal, greater))
         elif op == "offset":  # the label: the position of variable 0 less that of variable 1

@@ -5,67 +5,53 @@ from __future__ import annotations
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from hashlib import sha256
-from typing import Any
+from typing import Any, TypeAlias
 
 from starfree.core.errors import InputError
-from starfree.core.names import spelled
 from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import load_raw, read_together
 from starfree.inputs.kinds import KINDS
 from starfree.inputs.raw import RawInput
+from starfree.inputs.records import record_of
 from starfree.languages.spec import Spec
 from starfree.proof.auditor.certificate import require
 from starfree.proof.auditor.question import Question, Translate
 from starfree.runtime.budget import Budget
 
-
-def digest(raw: RawInput) -> str:
-    content = raw.content
-    return sha256(
-        content if isinstance(content, bytes) else content.encode(errors="surrogatepass")
-    ).hexdigest()
+_Fields: TypeAlias = Mapping[str, Any]
 
 
 def pose(
-    claim: Mapping[str, Any],
-    name: str,
-    sides: Sequence[RawInput],
-    translate: Translate,
-    budget: Budget,
+    claim: _Fields, name: str, sides: Sequence[RawInput], translate: Translate, budget: Budget
 ) -> Question:
     """`claim` is the certificate that has this name, or its first fields."""
     query, records = claim["query"], claim["inputs"]
     count = 1 if query == "empty" else 2
     require(len(sides) == len(records) == count, f"`{query}` is about {count} of the inputs")
     for raw, record in zip(sides, records, strict=True):
-        same = (raw.kind, digest(raw)) == (record["kind"], record["sha256"])
-        require(
-            same, f"it is about {spelled(record['name'][:200])}, and {raw.name} is another input"
-        )
+        same = (raw.kind, record_of(raw, budget).sha256) == (record["kind"], record["sha256"])
+        require(same, f"it is about {record['name']!r:.200}, and {raw.name} is another input")
     try:
         options = Options.of(claim["options"], EQUIVALENCE if query == "equiv" else CHECKS)
         specs = read_together(list(map(_loaded, sides, records)), options, budget)
         signature = signature_of(specs, options)
         if "assume" in claim:
             assumed = _loaded(assumption_of(claim["assume"], name), claim["assume"])
-            (assumption,) = read_together(
-                [assumed], replace(options, props=signature.props), budget, specs
-            )
-            require_assumable(assumption, specs, signature, options)
-            specs = (*specs, assumption)
+            over_props = replace(options, props=signature.props)
+            specs += read_together([assumed], over_props, budget, specs)
+            require_assumable(specs[-1], specs[:-1], signature, options)
     except InputError as error:
         raise error if error.path else InputError(error.message, error.hint, name) from None
     return Question(query, specs, signature, options, translate, budget)
 
 
-def _loaded(raw: RawInput, record: Mapping[str, Any]) -> RawInput | Spec:
+def _loaded(raw: RawInput, record: _Fields) -> RawInput | Spec:
     """An input that the library had loaded before the check had options of its own."""
     return load_raw(raw, record["loaded"]) if "loaded" in record else raw
 
 
-def assumption_of(record: Mapping[str, Any], name: str) -> RawInput:
+def assumption_of(record: _Fields, name: str) -> RawInput:
     if record["kind"] not in KINDS or ("text" in record) == ("base64" in record):
         raise InputError("the assumption needs a known kind, and either `text` or `base64`")
     try:

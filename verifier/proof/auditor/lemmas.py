@@ -75,10 +75,8 @@ class Positions:
         step = self.switch("step"), self.switch("supposed", len(self._variables))
         for cube in cubes:
             self.exclude(cube, source, step[1])
-        ends = all(self.impossible(cube, 0, base) for cube in cubes)
-        return ends and (
-            start == "last" or all(self.impossible(c, 1 - source, *step) for c in cubes)
-        )
+        steps = (self.impossible(cube, 1 - source, *step) for cube in cubes if start != "last")
+        return all(self.impossible(cube, 0, base) for cube in cubes) and all(steps)
 
 
 def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma]) -> None:
@@ -118,10 +116,8 @@ def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma]) -> None:
         take_in(*nearby(number, size := _FIRST_NODES))
         while not pair.proves(start, cubes):
             name = "the claim" if start == "last" else f"lemma {number}"
-            require(
-                len(defined) + len(given) < len(circuit.nodes) + len(facts),
-                f"{name} does not follow from the lemmas before it",
-            )
+            more = len(defined) + len(given) < len(circuit.nodes) + len(facts)
+            require(more, f"{name} does not follow from the lemmas before it")
             take_in(*nearby(number, size := 3 * size))
         for cube in cubes:
             for literal in cube:

@@ -97,7 +97,5 @@ class Pairs(Gates):
 
 
 def select(gates: Gates, test: int, then: OneHot, otherwise: OneHot) -> OneHot:
-    return {
-        key: gates.choose(test, then.get(key, FALSE), otherwise.get(key, FALSE))
-        for key in then | otherwise
-    }
+    keys = then | otherwise
+    return {k: gates.choose(test, then.get(k, FALSE), otherwise.get(k, FALSE)) for k in keys}

@@ -14,6 +14,7 @@ from typing import TypeAlias
 from starfree.languages.brasp.program import MASKS, Operation, ProgramBase
 from starfree.languages.ltl.formula import Temporal
 from starfree.languages.terms import TRUTH, Node
+from starfree.proof.auditor.certificate import require
 from starfree.proof.auditor.circuit import FALSE, TRUE, Circuit
 from starfree.proof.auditor.pairs import OneHot, Pairs, select
 
@@ -90,17 +91,15 @@ class LoweredProgram:
     ) -> OneHot:
         """`result` starts as the default. A place with a hit overrides those less preferred."""
         for j in self._places if rightmost else reversed(self._places):
-            if i == j == WORD:
-                result = self._pairs.attend(
-                    rightmost, MASKS[mask], score(j)[None], value(j), result
-                )
-            elif not MASKS[mask][1 + (j > i) - (j < i)]:
+            among = i == j == WORD  # otherwise the mask has all of that place, or none of it
+            if not (among or MASKS[mask][1 + (j > i) - (j < i)]):
                 continue
-            elif j == WORD:
-                result = self._pairs.attend(rightmost, MASKS["1"], score(j)[None], value(j), result)
+            hit, sees = score(j)[None], MASKS[mask if among else "1"]
+            if j == WORD:
+                result = self._pairs.attend(rightmost, sees, hit, value(j), result)
             else:
-                hit = self._pairs.literal(score(j)[None])
-                result = select(self._circuit, hit, self._literals(value(j)), result)
+                found = self._literals(value(j))
+                result = select(self._circuit, self._pairs.literal(hit), found, result)
         return result
 
     def _term(self, root: int, i: int, j: int) -> OneHot:
@@ -110,9 +109,8 @@ class LoweredProgram:
             op, operands, label, variables = node = terms.nodes[term]
             parts = [made[operand] for operand in operands]
             if variables:
-                made[term] = self._read(
-                    partial(self._atom, node), variables[0], i if variables[0] == "i" else j
-                )
+                place = i if variables[0] == "i" else j
+                made[term] = self._read(partial(self._atom, node), variables[0], place)
             elif op in ("false", "true", "value"):
                 made[term] = {label: TRUE} if op == "value" else {None: term}
             elif op == "if":
@@ -141,6 +139,7 @@ class LoweredProgram:
         if op == "shift":
             return self._shifted(self._program.terms.nodes[node.operands[0]], label)[place]
         if op == "token":
+            require(bool(circuit.symbols), "token(i) is a symbol, and there are no symbols")
             return dict(circuit.symbols.items()) if place == WORD else {_MARKERS[place]: TRUE}
         if op == "marker":
             return {None: int(label == _MARKERS.get(place))}

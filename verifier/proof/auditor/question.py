@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from operator import itemgetter
 from typing import TypeAlias
 
 from starfree.core.options import Options
@@ -94,9 +93,7 @@ class Question:
             pairs += ((left.get(key, FALSE), right.get(key, FALSE)) for key in left | right)
         circuit, formulas = self.circuit, self.formulas
         if all(side in self._programs for side in self._sides):
-            self.parts = [
-                [k for k in side if isinstance(k, int)] for side in zip(*pairs, strict=True)
-            ]
+            self.parts = [[k for k in s if isinstance(k, int)] for s in zip(*pairs, strict=True)]
             differ = map(partial(circuit.apply, TRUTH["xor"]), *self.parts)
             return circuit.so_far(circuit.any(differ))
 
@@ -110,14 +107,10 @@ class Question:
         spec, names = self._sides[side], [pair[side] for pair in self.vectors]
         lacking = f"{spec.name} lacks a vector that the certificate compares"
         if isinstance(spec, Formula):
-            unary = {
-                name: (x, body)
-                for name, (x, *more), body in filter(itemgetter(1), spec.definitions)
-                if not more
-            }
+            unary = {d.name: d for d in spec.definitions if len(d.parameters) == 1}
             require(set(names) <= set(unary), lacking)
-            lowered = LoweredFormula(spec, self.formulas)
-            return [{None: lowered.term(body, {x: 0})} for x, body in map(unary.__getitem__, names)]
+            lowered, chosen = LoweredFormula(spec, self.formulas), map(unary.__getitem__, names)
+            return [{None: lowered.term(body, {x: 0})} for _, (x,), body in chosen]
         if (program := self._programs.get(spec)) is None:
             raise Refused(lacking)
         outputs = zip(spec.all_outputs, program.outputs, strict=True)
@@ -155,10 +148,7 @@ class Question:
         return self.empty_word and bool(self.table[2 * left + right])
 
     def in_circuit(self, automata: Automata) -> tuple[int, list[int]]:
-        """The literal that holds at the end of a counterexample, and that of each verdict.
-
-        This adds nodes, so it is called once.
-        """
+        """Adds the literal that holds at the end of a counterexample, and that of each verdict."""
         circuit = self.circuit
         literals = [k if isinstance(k, int) else self._run(k, automata) for k in self.verdicts]
         fails = circuit.conjoin(circuit.apply(self.table, *literals[:2]), literals[2])
@@ -178,13 +168,9 @@ class Question:
         for ref in sorted(nodes, reverse=True):  # parents first
             if ref >= 0 and ref in reached:
                 track, low, high = nodes[ref]
-                for child, test in (
-                    (low, 2 * automata.tracks[track] + 1),
-                    (high, 2 * automata.tracks[track]),
-                ):
-                    reached[child] = circuit.disjoin(
-                        reached[child], circuit.conjoin(reached[ref], test)
-                    )
+                for child, sign in ((low, 1), (high, 0)):
+                    taken = circuit.conjoin(reached[ref], 2 * automata.tracks[track] + sign)
+                    reached[child] = circuit.disjoin(reached[child], taken)
         for state, latch in enumerate(latches):
             circuit.feed(latch, reached[~state] ^ (state == 0))
         return circuit.any(reached[~state] for state in range(len(roots)) if accepts[state])
