@@ -42,7 +42,6 @@ def described(claim: Mapping[str, Any], sides: Sequence[RawInput], question: Que
     if "assume" in claim:
         assumed, text = assumption_of(claim["assume"], ""), claim["assume"].get("text", "")
         shown = f": {json.dumps(text, ensure_ascii=False)}" if 0 < len(text) <= _SHOWN else ""
-        lines.append(
-            f"assumption ({assumed.kind}, sha256 {record_of(assumed, question.circuit.budget).sha256}){shown}"
-        )
+        digest = record_of(assumed, question.circuit.budget).sha256
+        lines.append(f"assumption ({assumed.kind}, sha256 {digest}){shown}")
     return lines
