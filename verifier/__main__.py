@@ -1,5 +1,20 @@
+"""The process of the `starfree` command."""
+
+import gc
 import sys
 
-from starfree.cli import main
+# Imports and inputs make many objects and few cycles, so looking for those often is a waste.
+_ALLOCATIONS_PER_COLLECTION = 100_000
 
-sys.exit(main())
+
+def main() -> int:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    from starfree import cli
+
+    code = cli.main()
+    gc.freeze()  # or Python looks through all of it again as it exits
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -99,3 +99,11 @@ def margin_of(model: Spec, run: Run, output: str) -> float | None:
     """How far the output is from 0 where the model is read, if the run has a number for that."""
     logits = run.margins.get(output)
     return abs(logits[model.read_at]) if logits and math.isfinite(logits[model.read_at]) else None
+
+
+def categorical_pair(problem: Problem) -> tuple[tuple[str, str], ...]:
+    """The first outputs, if both are categorical: these are what `equiv` then compares."""
+    if problem.query != "equiv":
+        return ()
+    left, right = (side.categorical_output for side in problem.sides)
+    return () if left is None or right is None else ((left, right),)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from starfree.api.claims import Claim
-from starfree.api.vectors import VectorClaim, categorical_pair
+from starfree.api.claims import Claim, categorical_pair
 from starfree.core.errors import InputError, InternalError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
@@ -124,6 +123,8 @@ class Check:
 
             return NextSymbolsClaim(question, budget)
         if pairs := options.vectors or categorical_pair(question):
+            from starfree.api.vectors import VectorClaim
+
             self._draft = replace(self._draft, vectors=pairs)
             return VectorClaim(question, pairs, options)
         return Claim(question)

@@ -29,14 +29,6 @@ Pairs: TypeAlias = tuple[tuple[str, str], ...]  # a vector of the left side, and
 _Values: TypeAlias = Collection[str | None]  # that a vector takes; a Boolean one has just None
 
 
-def categorical_pair(problem: Problem) -> Pairs:
-    """The first outputs, if both are categorical: these are what `equiv` then compares."""
-    if problem.query != "equiv":
-        return ()
-    left, right = (side.categorical_output for side in problem.sides)
-    return () if left is None or right is None else ((left, right),)
-
-
 class VectorClaim(Claim):
     """The claim that pairs of vectors agree at every position, markers aside.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
@@ -27,10 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _outcome(argv: Sequence[str] | None) -> Outcome:
+    words = sys.argv[1:] if argv is None else argv
     out, err = io.StringIO(), io.StringIO()
     try:
         with redirect_stdout(out), redirect_stderr(err):  # argparse ignores a failure to write
-            arguments = command_line().parse_args(argv)
+            arguments = command_line(*words[:1]).parse_args(words)
     except SystemExit as end:  # after the help, the version or bad usage
         return Outcome(BAD_INPUT if end.code else YES, out.getvalue(), err.getvalue())
     return _perform(arguments)

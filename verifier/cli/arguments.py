@@ -69,7 +69,8 @@ def _exit_codes(answers: str) -> str:
     return f"exit codes: {answers}, 2 bad input, 3 undecided"
 
 
-def command_line() -> Parser:
+def command_line(first: str = "") -> Parser:
+    """If the `first` word names a command on inputs, the others are left out, which saves time."""
     parser = Parser(
         prog="starfree",
         description="An equivalence checker for what hard-attention transformers can compute.",
@@ -93,6 +94,8 @@ def command_line() -> Parser:
         return command
 
     for name, usage in _COMMANDS.items():
+        if first in _COMMANDS and name != first:
+            continue
         codes = _exit_codes(_ANSWERS.get(name, "0 done"))
         needs = " ".join([*usage.inputs, *_MORE.get(name, ()), "[options]"])
         command = add_command(name, usage.summary, usage.example, codes, needs)
@@ -125,6 +128,8 @@ def command_line() -> Parser:
         _add_options(command, usage.group, _GATE_HELP if name == "gate" else {})
         if usage.group >= CHECKS:
             add_remote_arguments(command)
+    if first in _COMMANDS:
+        return parser
     summary = "does a certificate prove its claim? checks it without the engines"
     codes, needs = _exit_codes("0 it does, 1 it does not"), "CERTIFICATE A [B] [options]"
     _add_audit_arguments(

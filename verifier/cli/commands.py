@@ -8,10 +8,6 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import fields, replace
 
-from starfree.api.classification import examine
-from starfree.api.conversions import conversion
-from starfree.api.inspection import describe
-from starfree.api.inspection import run as run_word
 from starfree.api.targets import Target
 from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
 from starfree.cli.remote import client_of, is_remote
@@ -87,12 +83,18 @@ class Command:
 
     def _perform(self, watch: Callable[[Draft], None]) -> Outcome:
         if self._name == "run":
+            from starfree.api.inspection import run as run_word
+
             run = run_word(self._inputs[0], self._arguments.word, **self._given)
             return self._shown(run, YES if run.accepted or run.output else NO)
         if self._name == "info":
+            from starfree.api.inspection import describe
+
             facts = describe(self._inputs[0], self.options, watch)
             return self._shown(facts, UNDECIDED if facts.reason else YES)
         if self._name == "classify":
+            from starfree.api.classification import examine
+
             found = examine(self._inputs[0], self.options, watch)
             return self._shown(found, UNDECIDED if found.reason else YES)
         if self._name in ("count", "sample"):
@@ -133,6 +135,8 @@ class Command:
 
             converted, notes = simplification(self._inputs[0], self.options)
         else:
+            from starfree.api.conversions import conversion
+
             converted, notes = conversion(
                 self._inputs[0], target, self.options, self._arguments.verify
             )

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from starfree.core.errors import Limit
 from starfree.core.options import Options
 from starfree.core.words import Signature, Word
 from starfree.engines.evidence import Evidence
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.model import Transformer
 from starfree.runtime.budget import Budget, as_undecided
 
 if TYPE_CHECKING:
     from starfree.engines.miter import Miter
+    from starfree.languages.transformer.model import Transformer
 
 PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
 
@@ -60,7 +60,7 @@ class Problem:
 
     @property
     def transformers(self) -> list[Transformer]:
-        return [spec for spec in self.inputs if isinstance(spec, Transformer)]
+        return [cast("Transformer", spec) for spec in self.inputs if spec.kind == "transformer"]
 
     @property
     def fails(self) -> tuple[int, ...]:

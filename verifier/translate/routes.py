@@ -12,23 +12,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING, TypeGuard
 
-from starfree.automata import atoms
 from starfree.automata.dfa import Dfa
-from starfree.automata.rows import mirror_image
 from starfree.automata.tracks import Tracks
 from starfree.core.errors import InputError, Undecided
 from starfree.core.names import listed
 from starfree.core.words import EMPTY_WORD, Signature
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.program import Program, ProgramBase
-from starfree.languages.dfa.nfa import Nfa
-from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.fo.formula import Formula
 from starfree.languages.ltl.formula import Temporal
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec, Vocabulary
-from starfree.languages.transformer.model import Transformer
 from starfree.logic.dag import FormulaDag, Ref
 from starfree.logic.reversal import mirrored
 from starfree.runtime.address_space import require_room_to_import
@@ -37,15 +33,24 @@ from starfree.translate.brasp_to_dag import brasp_to_dag
 from starfree.translate.brasp_to_fo import brasp_to_fo
 from starfree.translate.dag_to_dfa import dag_to_automata
 from starfree.translate.fo_to_dag import fo_to_dag
-from starfree.translate.fo_to_mona import MonaProgram
 from starfree.translate.ltl_to_dag import ltl_to_dag
+
+if TYPE_CHECKING:
+    from starfree.languages.dfa.table import TransitionTable
+    from starfree.languages.transformer.model import Transformer
+    from starfree.translate.fo_to_mona import MonaProgram
+
+
+def _is_transformer(spec: Spec) -> TypeGuard[Transformer]:
+    """Without importing the class, which a check of other inputs has no use for."""
+    return spec.kind == "transformer"
 
 
 def may_count(spec: Spec) -> bool:
     """Whether the input has a means to count by a modulus. Without one it is star-free."""
     if isinstance(spec, ProgramBase | Formula):
         return any(node.op == "mod" for node in spec.terms.nodes)
-    if isinstance(spec, Transformer):
+    if _is_transformer(spec):
         return bool(spec.layout.positions)
     return not isinstance(spec, Temporal)
 
@@ -60,7 +65,7 @@ def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
     """What comes by way of a DFA holds over the input's own alphabet, and not over a check's."""
     if isinstance(spec, ProgramBase):
         return spec
-    if isinstance(spec, Transformer):
+    if _is_transformer(spec):
         from starfree.translate.transformer_to_brasp import transformer_to_brasp
 
         return transformer_to_brasp(spec, budget)
@@ -112,7 +117,7 @@ def to_temporal(spec: Spec, budget: Budget) -> Temporal:
         return spec
     from starfree.translate.brasp_to_ltl import NeedsPositions, brasp_to_ltl
 
-    if isinstance(spec, ProgramBase | Transformer):
+    if isinstance(spec, ProgramBase) or _is_transformer(spec):
         with suppress(NeedsPositions):
             return brasp_to_ltl(to_program(spec, budget), budget)
     return brasp_to_ltl(_by_cascade(spec, budget, positions=False), budget)
@@ -138,7 +143,7 @@ def _require_no_props(spec: Spec, signature: Signature, target: str) -> None:
 
 
 def to_transformer(spec: Spec, budget: Budget) -> Transformer:
-    if isinstance(spec, Transformer):
+    if _is_transformer(spec):
         return spec
     require_room_to_import("numpy")
     from starfree.translate.brasp_to_transformer import brasp_to_transformer
@@ -148,7 +153,7 @@ def to_transformer(spec: Spec, budget: Budget) -> Transformer:
 
 def to_softmax(spec: Spec, max_length: int | None, budget: Budget) -> Transformer:
     """A model with only softmax heads: the input if it is one, and else one for that length."""
-    if isinstance(spec, Transformer) and all(head.softmax for head in spec.layout.heads):
+    if _is_transformer(spec) and all(head.softmax for head in spec.layout.heads):
         return spec
     if max_length is None:
         message = "a model that is compiled to softmax is right up to some length only"
@@ -201,23 +206,15 @@ def to_dfas(
     roots = [_to_dag(spec, signature, dag) for spec in logical]
     if backward:
         dag, roots = mirrored(dag, roots)
-    guards = (node for spec in specs if isinstance(spec, Nfa) for node in spec.terms.nodes)
     props = [node.label for node in dag.nodes if node.op == "prop"]
-    tracks = Tracks(signature, props + [node.label for node in guards if node.op == "prop"])
+    others = [spec for spec in specs if spec not in logical]
+    if others:
+        from starfree.translate.machine_to_dfa import guard_props, machine_to_dfa
+
+        props += guard_props(others)
+    tracks = Tracks(signature, props)
     built = dict(zip(logical, dag_to_automata(dag, roots, tracks, empty), strict=True))
-    for spec in specs:
-        if isinstance(spec, TransitionTable):
-            built[spec] = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
-            if backward:
-                built[spec] = mirror_image(Dfa(built[spec], tracks), budget)
-        elif isinstance(spec, Nfa):
-            from starfree.translate.nfa_to_dfa import nfa_to_dfa
-
-            built[spec] = nfa_to_dfa(spec, tracks, budget, backward)
-        elif isinstance(spec, Expression):
-            from starfree.translate.re_to_dfa import re_to_dfa
-
-            built[spec] = re_to_dfa(spec, tracks, budget, backward)
+    built |= {spec: machine_to_dfa(spec, tracks, budget, backward) for spec in others}
     return [Dfa(built[spec], tracks) for spec in specs]
 
 
@@ -229,6 +226,8 @@ def to_dfa(spec: Spec, signature: Signature, budget: Budget) -> Dfa:
 
 
 def to_table(spec: Spec, signature: Signature, budget: Budget) -> TransitionTable:
+    from starfree.languages.dfa.table import TransitionTable
+
     _require_no_props(spec, signature, "a DFA file")
     if not signature.symbols:
         message = "a DFA file reads symbols, and this input has no symbols"

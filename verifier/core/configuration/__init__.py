@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from starfree.core.configuration.cases import CaseSettings
 from starfree.core.configuration.certificates import CertificateSettings
@@ -29,33 +29,32 @@ from starfree.core.configuration.simplifier import SimplifierSettings
 from starfree.core.configuration.smt import SmtSettings
 
 
-@dataclass(frozen=True)
-class Configuration:
-    """One section of settings for each part of starfree."""
+class Configuration(NamedTuple):
+    """One section of settings for each part of starfree. Named tuples are quick to define."""
 
-    evaluator: EvaluatorSettings = field(default_factory=EvaluatorSettings)
-    portfolio: PortfolioSettings = field(default_factory=PortfolioSettings)
-    constructions: ConstructionSettings = field(default_factory=ConstructionSettings)
-    formulas: FormulaSettings = field(default_factory=FormulaSettings)
-    expressions: ExpressionSettings = field(default_factory=ExpressionSettings)
-    compiler: CompilerSettings = field(default_factory=CompilerSettings)
-    cases: CaseSettings = field(default_factory=CaseSettings)
-    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
-    enclosure: EnclosureSettings = field(default_factory=EnclosureSettings)
-    circuit: CircuitSettings = field(default_factory=CircuitSettings)
-    induction: InductionSettings = field(default_factory=InductionSettings)
-    certificates: CertificateSettings = field(default_factory=CertificateSettings)
-    runtime: RuntimeSettings = field(default_factory=RuntimeSettings)
-    simplifier: SimplifierSettings = field(default_factory=SimplifierSettings)
-    smt: SmtSettings = field(default_factory=SmtSettings)
+    evaluator: EvaluatorSettings = EvaluatorSettings()
+    portfolio: PortfolioSettings = PortfolioSettings()
+    constructions: ConstructionSettings = ConstructionSettings()
+    formulas: FormulaSettings = FormulaSettings()
+    expressions: ExpressionSettings = ExpressionSettings()
+    compiler: CompilerSettings = CompilerSettings()
+    cases: CaseSettings = CaseSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    enclosure: EnclosureSettings = EnclosureSettings()
+    circuit: CircuitSettings = CircuitSettings()
+    induction: InductionSettings = InductionSettings()
+    certificates: CertificateSettings = CertificateSettings()
+    runtime: RuntimeSettings = RuntimeSettings()
+    simplifier: SimplifierSettings = SimplifierSettings()
+    smt: SmtSettings = SmtSettings()
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:
         """A copy with other values for these settings, each named as `section.field`."""
         result = self
         for path, value in settings.items():
             section, name = path.split(".")
-            result = replace(
-                result, **{section: replace(getattr(result, section), **{name: value})}
+            result = result._replace(
+                **{section: getattr(result, section)._replace(**{name: value})}
             )
         return result
 

@@ -1,10 +1,9 @@
 """Settings of the case analysis that turns a transformer's weights into B-RASP."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class CaseSettings:
+class CaseSettings(NamedTuple):
     """Ruling out impossible cases keeps the program small. A case that stays does no harm."""
 
     few_queries: int = 8  # up to so many, or one more than the dimensions, are treated one by one

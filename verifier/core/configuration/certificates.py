@@ -1,10 +1,9 @@
 """Settings of the writing of certificates. The auditor has none."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class CertificateSettings:
+class CertificateSettings(NamedTuple):
     """The methods that can write a certificate take turns, and the first to finish does."""
 
     winner_weight: float = 4  # times the time of the others, for the method that proved the claim

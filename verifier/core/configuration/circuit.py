@@ -1,10 +1,9 @@
 """Settings of the two-way circuit and of the SAT solvers that read it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class CircuitSettings:
+class CircuitSettings(NamedTuple):
     """An input whose circuit would pass one of the `max_` limits goes through its DFA."""
 
     max_cases: int = 1024  # into which one score is split, beyond two for each symbol

@@ -1,10 +1,9 @@
 """Settings of the compiler from B-RASP to a transformer's weights."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class CompilerSettings:
+class CompilerSettings(NamedTuple):
     """They choose among the ways to write a score as a dot product, and trade width for depth."""
 
     whole_score_splits: int = 8  # a score that needs no more is not split conjunct by conjunct

@@ -1,10 +1,9 @@
 """Settings of the constructions of automata from formulas."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class ConstructionSettings:
+class ConstructionSettings(NamedTuple):
     """Several constructions of one automaton take turns. These say which ones, and for how long."""
 
     quantum: float = 0.02  # seconds in one turn

@@ -1,10 +1,9 @@
 """Settings of the enclosure engine."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class EnclosureSettings:
+class EnclosureSettings(NamedTuple):
     """None of them affects whether a bound holds, only how tight it is and what it costs."""
 
     # Lengths are taken in windows. Each is at least so long, and ends at so many times its start.

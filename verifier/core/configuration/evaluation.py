@@ -1,10 +1,9 @@
 """Settings of the evaluation engine, and of the questions put to a black box."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class EvaluationSettings:
+class EvaluationSettings(NamedTuple):
     """Times are in seconds. The size of a batch is the number of positions that are computed."""
 
     # A black box's verdict on one word is asked for again, in batches of so many copies.

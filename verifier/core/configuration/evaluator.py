@@ -1,10 +1,9 @@
 """Settings of the plain evaluator of transformers that need real arithmetic."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class EvaluatorSettings:
+class EvaluatorSettings(NamedTuple):
     """Each precision is tried only where those before it leave a sign or an argmax open."""
 
     float64_first: bool = True

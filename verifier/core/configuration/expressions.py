@@ -1,10 +1,9 @@
 """Settings of the translations between regular expressions and DFAs."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class ExpressionSettings:
+class ExpressionSettings(NamedTuple):
     """Work is counted in steps and not in seconds, so that every machine gives the same text."""
 
     # A subset construction is thought to explode beyond so many subsets, plus so many for each

@@ -1,10 +1,9 @@
 """Settings of the translations into formulas, and of the rewrites of formulas."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class FormulaSettings:
+class FormulaSettings(NamedTuple):
     """Each shortcut here has a plain fall-back, which gives a larger formula."""
 
     direct_lowering: bool = True  # B-RASP and LTL reach the formula DAG without passing FO[<]

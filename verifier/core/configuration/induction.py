@@ -1,10 +1,9 @@
 """Settings of the induction engine."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class InductionSettings:
+class InductionSettings(NamedTuple):
     """Sweeping goes in passes, whose *effort* doubles from 1. A call is one to a SAT solver."""
 
     max_effort: int = 16  # 0 turns sweeping off

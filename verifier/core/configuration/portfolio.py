@@ -1,10 +1,9 @@
 """Settings of the portfolio: when each engine starts, and how they share the time."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class PortfolioSettings:
+class PortfolioSettings(NamedTuple):
     """Times are in seconds. Each stage goes on beside those that follow it."""
 
     shallow_length: int = 6  # up to which all words are simulated first, if they are few enough

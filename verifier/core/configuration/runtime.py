@@ -1,10 +1,9 @@
 """Settings of the hard limits on a worker process."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class RuntimeSettings:
+class RuntimeSettings(NamedTuple):
     """Work gets grace past its limits, since it gives a better answer if it stops by itself."""
 
     grace_seconds: float = 0.4

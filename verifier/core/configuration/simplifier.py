@@ -1,10 +1,9 @@
 """Settings of `simplify`."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class SimplifierSettings:
+class SimplifierSettings(NamedTuple):
     """They decide how small the program gets, and how soon. It is proved whatever they are."""
 
     short_positions: int = 4000  # in the sample of all short words

@@ -106,7 +106,7 @@ cdef class Reader:
             self.builder.declare(Token("ATOM", name + "(i)", start))
             return 0
         self.expect(":=")
-        tie = "rightmost" if self.take("rightmost [") else "leftmost" if self.take("leftmost [") else None
+        tie = self.tie()
         if tie is None:
             value = self.formula(0)
         else:
@@ -128,6 +128,15 @@ cdef class Reader:
         self.visible[name] = len(self.operations)
         self.operations.append(new_tuple(Operation, (name, value, attention)))
         return 0
+
+    cdef str tie(self):
+        """With its bracket. None if the operation is no attention."""
+        cdef Py_ssize_t start = self.at
+        tie = "rightmost" if self.take("rightmost") else "leftmost" if self.take("leftmost") else None
+        if tie is not None and self.take("["):
+            return tie
+        self.at = start
+        return None
 
     cdef str name(self):
         cdef Py_ssize_t start = self.at

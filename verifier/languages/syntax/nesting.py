@@ -16,8 +16,8 @@ from starfree.core import input_limits
 from starfree.runtime.budget import Budget
 
 _STEPS = bytes({"(": 1, "[": 1, ")": 255, "]": 255}.get(chr(byte), 0) for byte in range(256))
-_CHAIN = re.compile(r"\)\s*+[^)\]]")  # without this, there is none
-_BRACKET = re.compile(r"(?P<opens>[(\[])(?=\s*+(?P<run>\())?|[)\]](?=\s*+(?P<more>[^)\]]))?")
+_CHAIN = r"\)\s*+[^)\]]"  # without this, there is none
+_BRACKET = r"(?P<opens>[(\[])(?=\s*+(?P<run>\())?|[)\]](?=\s*+(?P<more>[^)\]]))?"
 
 
 def first_too_deep(body: str, opaque: str, budget: Budget) -> int | None:
@@ -39,7 +39,7 @@ def first_too_deep(body: str, opaque: str, budget: Budget) -> int | None:
     if brackets:
         steps = array("b", bare.encode("ascii", "replace").translate(_STEPS))
         offset = _past_limit(steps)
-        if offset is not None and _CHAIN.search(bare):
+        if offset is not None and re.search(_CHAIN, bare):
             _discount_chains(bare, steps, budget)
             offset = _past_limit(steps)
         if offset is not None:
@@ -61,7 +61,7 @@ def _past_limit(steps: array[int]) -> int | None:
 def _discount_chains(bare: str, steps: array[int], budget: Budget) -> None:
     """Zero the steps of each pair of brackets that opens its parent and does not close it."""
     opened, leftmost = array("q"), -1  # the offsets of open brackets, inverted for a leftmost one
-    for match in _BRACKET.finditer(bare):
+    for match in re.finditer(_BRACKET, bare):
         budget.tick()
         if match["opens"]:
             opened.append(~match.start() if match.start() == leftmost else match.start())

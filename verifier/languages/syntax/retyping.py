@@ -23,7 +23,7 @@ _LONGEST = 2**22  # characters; a longer text was not typed, and is not read twi
 _KEPT = rf"{QUOTED}|(?<!\S)#.*"
 _PLAIN = dict(zip("‘’′−–∗∼", "'''--*~", strict=True))
 _NAME = r'(?:(?!Q_)[^"“”„\n])++'
-_TYPESET = re.compile(
+_TYPESET = (
     rf'{_KEPT}|[“”„](?P<name>{_NAME})[“”]|Q_(?![“”„]{_NAME}[“”])[^\w\s"]'
     rf"|(?P<sign>[{''.join(_PLAIN)}{ODD_SPACES}])"
 )
@@ -66,7 +66,7 @@ def _retyped(text: str, kind: str) -> str:
 
     keyword = rf"(?<![\w?'])(?i:(?P<keyword>{_KEYWORDS.get(kind, '(?!)')}))"
     header = rf'(?m:^[ \t]*+(?i:(?P<header>{_HEADERS.get(kind, "alphabet")})[ \t]++[\w"].*))'
-    return re.sub(f"{header}|{_KEPT}|{keyword}", lowered, _TYPESET.sub(plain, text))
+    return re.sub(f"{header}|{_KEPT}|{keyword}", lowered, re.sub(_TYPESET, plain, text))
 
 
 def explained(error: InputError, keywords: Collection[str] = ()) -> InputError:
