@@ -137,15 +137,18 @@ class Scheduler(Generic[T]):
         task, self._turn_began = self._tasks[name], time.monotonic()
         result = task.advance(self._quantum)
         spent, self.seconds[name] = time.monotonic() - self._turn_began, self.clock()
-        nearest, weight = min(map(self.outlook, self._tasks)), task.weight
-        if self._follows_progress:
-            soon = self._settings.soon
-            weight *= max(
-                self._settings.least_share, (nearest + soon) / (self.outlook(name) + soon)
-            )
-        task.due += spent / weight
+        task.due += spent / (self._shares()[name] if self._follows_progress else task.weight)
         if (outer := current_gauge.get()) is not None:
-            outer.inner = nearest if result is None else 0.0
+            outer.inner = min(map(self.outlook, self._tasks)) if result is None else 0.0
         if result is not None:
             self.stop(name)
         return name, result
+
+    def _shares(self) -> dict[str, float]:
+        """Of the time: each task's weight over its outlook. An outlook can mislead, so none starves."""
+        soon, least = self._settings.soon, self._settings.least_share
+        rates = {
+            name: task.weight / (self.outlook(name) + soon) for name, task in self._tasks.items()
+        }
+        total = sum(rates.values())
+        return {name: max(least, rate / total) for name, rate in rates.items()}

@@ -11,7 +11,7 @@ class InductionSettings(NamedTuple):
     lemmas_only: bool = False  # use no method whose proof is not a list of lemmas (flatten.py)
     use_search: bool = True  # without bounded search, a counterexample need not be the least
     shrinkage: float = 0.9  # of the reduced circuit, at which the other provers start again on it
-    small_circuit: int = 2500  # nodes, for each of which the other provers give the first pass
+    small_circuit: int = 1000  # nodes, for each of which the other provers give the first pass
     first_wait: float = 0.1  # so many seconds by itself
     good_gain: float = 0.05  # of the nodes, that a pass must merge for the next to be favoured
     favour: float = 4  # the weight of a part that is favoured, or the inverse if it is not

@@ -16,9 +16,9 @@ class PortfolioSettings(NamedTuple):
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
     quantum: float = 0.02  # that a task runs before the scheduler chooses again
 
-    # An engine's share is its weight, times the nearest outlook of all over its own.
+    # An engine's share of the time follows its weight over its outlook.
     induction_weight: float = 1.5  # it is several provers
     mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
     soon: float = 0.05  # that is added to each outlook, since short ones say little
-    least_share: float = 0.125  # of its weight, that an engine keeps however bad its outlook is
+    least_share: float = 0.08  # that an engine keeps however bad its outlook is
     usual_length: int = 12  # of a counterexample. Bounded search expects less the further it is.

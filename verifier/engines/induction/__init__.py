@@ -82,6 +82,9 @@ class _Run:
     def finish(self) -> EngineResult:
         with self._scheduler:
             name, last = self._take_turns()
+        _log.debug(
+            "seconds by part: %s", {k: round(v, 2) for k, v in self._scheduler.seconds.items()}
+        )
         found, account = self._best.finding, self._passes.account()
         if found.word is not None and found.least:
             return replace(found, account=(account, f"settled by {name}"))

@@ -27,12 +27,13 @@ _log = logging.getLogger(__name__)
 def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     """Some word at whose last position the literal holds, or a proof that there is none.
 
-    The word is read from whichever end leaves fewer lookups to be guessed.
+    The word is read backward if that leaves far fewer lookups to be guessed. Otherwise it is better
+    to come to the verdict last.
     """
     literal = circuit.if_last(literal)
     cone = circuit.cone([literal])
     latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
-    mirror = not latches and after > before
+    mirror = not latches and after > 2 * before
     _log.debug("IC3 starts on %d nodes, from the %s", len(cone), "right" if mirror else "left")
     if mirror:
         circuit, (first,) = circuit.copied([circuit.at_end(literal)], mirror=True)
@@ -40,7 +41,7 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     system = one_way(*split_cases(circuit, literal))
     frames = Frames(system.circuit, system.output, system.broken, system.checks)
     while True:
-        pace(frames.top)
+        pace(1 + frames.top / 4)  # it is taken to need a few more frames
         while (states := frames.bad_states()) is not None:
             if (start := _block(frames, system, states)) is not None:
                 return circuit.signature.word(start.letters()[:: -1 if mirror else 1])

@@ -83,7 +83,7 @@ class Passes:
         merged = lemmas.merges
         if not lemmas.are_equal(self._bad, FALSE):
             self._sweep(exact, effort)
-        self.gain = (lemmas.merges - merged) / max(1, self.size - merged)
+        self.gain = self._part_merged(merged)
         _log.debug("the pass at effort %d ends with %d merges", effort, lemmas.merges)
         if not lemmas.are_equal(self._bad, FALSE):
             return EngineResult("induction")
@@ -97,11 +97,18 @@ class Passes:
         if flat and effort > 1:  # the last pass may have merged just what this quick sweep stuck at
             FlatSweep(*subject).merge_operands()
         if self._settings.use_regions:
+            merges = self.lemmas.merges
             sweep.pair_vectors()
+            if self._part_merged(merges) >= self._settings.good_gain and not self.spent:
+                return  # wider regions cost less than what follows, and may well be enough
         if flat:
             FlatSweep(*subject).merge_operands()
         sweep.merge_whole()
         sweep.merge_rest()
+
+    def _part_merged(self, merges: int) -> float:
+        """Of the nodes that were left after so many merges."""
+        return (self.lemmas.merges - merges) / max(1, self.size - merges)
 
     def reduced(self) -> Reduction:
         (circuit, fails, sides), lemmas = self._miter, self.lemmas
