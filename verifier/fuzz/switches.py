@@ -31,6 +31,7 @@ _OF_AUTOMATA: _Switches = {
 }
 _OF_CIRCUITS: _Switches = {
     "no-program-circuit": {"circuit.max_split_work": -1},
+    "anchored-scores": {"circuit.few_cases": -10_000},
     "no-position-automaton": {"circuit.max_copies": 0},
     "no-arithmetic": {"smt.weight_limit": 0},
 }
@@ -38,6 +39,8 @@ _OF_CIRCUITS: _Switches = {
 _OF_INDUCTION: _Switches = {
     "short-samples": {"induction.longest_sample": 2},
     "sweeping-first": {"induction.sweeping_first": True},
+    "no-enumeration": {"circuit.enumerated_positions": 0},
+    "local-search": {"induction.free_part": 0.0, "induction.restored_nodes": 1},
     "no-search": {"induction.use_search": False},
 }
 _OF_AUTO: _Switches = {
@@ -52,6 +55,7 @@ _OF_PROOFS: _Switches = {
     "no-regions": {"induction.use_regions": False},
     "no-flat-sweep": {"induction.use_flat_sweep": False},
     "narrow-windows": {"induction.first_gates": 4},
+    "eager-splitting": {"circuit.narrow_hits": 0, "circuit.fewest_cases": 1},
     "fresh-solvers": {"induction.solver_calls": 3},
 }
 _OF_CONVERSIONS: _Switches = {

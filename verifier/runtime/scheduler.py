@@ -145,7 +145,7 @@ class Scheduler(Generic[T]):
         return name, result
 
     def _shares(self) -> dict[str, float]:
-        """Of the time: each task's weight over its outlook. An outlook can mislead, so none starves."""
+        """Of the time: weight over outlook. An outlook can mislead, so no task starves."""
         soon, least = self._settings.soon, self._settings.least_share
         rates = {
             name: task.weight / (self.outlook(name) + soon) for name, task in self._tasks.items()

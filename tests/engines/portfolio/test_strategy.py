@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from types import SimpleNamespace
 
 import families
@@ -24,6 +25,7 @@ from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.engines.portfolio import portfolio as race
 from starfree.runtime.budget import Budget, out_of_memory
+from starfree.runtime.progress import pace
 from starfree.runtime.scheduler import Scheduler
 
 PROGRAM, FORMULA, BUG = (EXAMPLES / f"dyck2{end}" for end in (".brasp", ".fo", "_bug.brasp"))
@@ -256,3 +258,23 @@ def test_turns_share_the_time_by_their_latest_weights(monkeypatch):
         rota.weigh("ended", 9)
         late = [rota.step()[0] for _ in range(10)]
     assert (early.count("a"), late.count("a")) == (8, 2)
+
+
+def test_turns_go_to_the_task_that_is_nearer_its_end_and_none_starves(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(
+        "starfree.runtime.scheduler.time", SimpleNamespace(monotonic=lambda: clock.now)
+    )
+
+    def work(left):
+        while True:
+            pace(left)
+            clock.now += 1
+            Budget().check()
+
+    with Scheduler(follows_progress=True) as scheduler:
+        for name, left in (("near", 1), ("far", 3), ("hopeless", 10**6)):
+            scheduler.start(name, lambda left=left: work(left), 1)
+        turns = Counter(scheduler.step()[0] for _ in range(200))
+    assert 2.5 < turns["near"] / turns["far"] < 3.5
+    assert 10 < turns["hopeless"] < 20

@@ -17,7 +17,10 @@ class InductionSettings(NamedTuple):
     favour: float = 4  # the weight of a part that is favoured, or the inverse if it is not
     always_rechecked: int = 1000  # nodes, up to which the lemmas are checked a second time
     remark_seconds: float = 0.2  # for showing that a side accepts every word, or none
-    restored_nodes: int = 4  # that the abstraction puts back first; the number doubles
+    restored_nodes: int = 4  # that an abstraction puts back first; the number grows each time
+    free_part: float = (
+        0.5  # of the nodes, that both sides must share for a search to leave them out
+    )
 
     # Simulation
     batch_positions: int = 8192  # in one batch of words

@@ -21,9 +21,10 @@ def search_locally(
     problem: Problem, miter: Miter, solver: str, report: Report, safe_depth: int
 ) -> EngineResult:
     budget, problem = miter.circuit.budget, replace(problem, miter=miter)
-    free, restored = shared_nodes(miter), budget.configuration.induction.restored_nodes
-    while 2 * len(free) > len(miter.circuit):
-        _log.debug("bounded search leaves %d of %d nodes free", len(free), len(miter.circuit))
+    settings, size = budget.configuration.induction, len(miter.circuit)
+    free, restored = shared_nodes(miter), settings.restored_nodes
+    while len(free) > settings.free_part * size:
+        _log.debug("bounded search leaves %d of %d nodes free", len(free), size)
         found = search(
             problem, solver, None, budget, lambda k: report(replace(k, word=None)), safe_depth, free
         )

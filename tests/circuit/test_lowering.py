@@ -1,0 +1,97 @@
+"""The shortcuts that lowering and IC3 take keep every verdict."""
+
+from itertools import combinations
+
+import families
+import pytest
+from helpers import parsed, seeded
+
+import starfree
+from starfree.circuit.case_splitting import split_cases
+from starfree.circuit.from_brasp import from_brasp
+from starfree.circuit.graph import LOOKUPS, Circuit, negate
+from starfree.circuit.simulation import Simulation, as_sample
+from starfree.circuit.symbol_sets import SymbolSets
+from starfree.core.words import Signature
+from starfree.fuzz.inputs.programs import random_program
+from starfree.fuzz.inputs.sample import letters
+from starfree.fuzz.referee import as_word
+from starfree.runtime.budget import Budget
+from starfree.translate.routes import to_program
+
+
+def lowered(spec):
+    circuit = Circuit(Signature(spec.alphabet, spec.props), Budget(), marks_vectors=True)
+    return circuit, from_brasp(to_program(spec, circuit.budget), circuit)
+
+
+def random_words(rng, spec):
+    choices = letters(spec.alphabet, spec.props)
+    return [as_word(rng.choices(choices, k=n)) for n in [*range(1, 10)] * 4]
+
+
+def run(circuit, words):
+    return Simulation(circuit, [as_sample(w, circuit.signature) for w in words], circuit.nodes())
+
+
+def lookups(circuit, literal):
+    return len(circuit.having(circuit.cone([literal]), *LOOKUPS))
+
+
+@seeded(40)
+def test_scores_that_are_read_at_one_position(rng, configure):
+    configure({"circuit.few_cases": -10_000})
+    steps = ["rightmost [j<i, 1]", "leftmost [i<j, 1]", "leftmost [1, 1]", "rightmost [1, 1]"]
+    ties, masks = ["leftmost", "rightmost"], ["j<i", "i<j", "j<=i", "1"]
+    lines = [
+        f"at {rng.choice(['first', 'last'])}\nprops p q v",
+        f"Y(i) := {rng.choice(ties)} [{rng.choice(masks)}, (p(i) ^ p(j)) & (q(i) | q(j))] v(j) : 0",
+        *(f"Y(i) := {rng.choice(steps)} Y(j) ^ {rng.choice('vY')}(i) : 1" for _ in range(3)),
+    ]
+    keyed = starfree.parse("\n".join(lines[: rng.randint(2, 5)]), "brasp")
+    for spec in (keyed, parsed(random_program(rng))):
+        (circuit, verdict), words = lowered(spec), random_words(rng, spec)
+        assert run(circuit, words).verdicts(verdict) == [*map(spec.accepts, words)]
+
+
+def test_wide_keys_and_exclusive_cases_take_few_lookups():
+    previous = 'P(i) := rightmost [j<i, 1] token(j) : "none"'
+    categorical = f"alphabet {' '.join('abcdefghijklmnop')}\n{previous}\n"
+    categorical += "Y(i) := rightmost [j<i, P(i) = P(j)] 1 : 0\nZ(i) := rightmost [1, Y(j)] 1 : 0"
+    for text, most in (
+        (families.keyed(24).left, 30),
+        (families.registers(24).left, 60),
+        (categorical, 50),
+    ):
+        assert lookups(*lowered(starfree.parse(text, "brasp"))) <= most
+
+
+@seeded(30)
+def test_literals_said_to_exclude_each_other_do(rng):
+    spec = parsed(random_program(rng, (("a", "b", "c"), ())))
+    circuit, _ = lowered(spec)
+    hit = rng.choice(circuit.nodes())
+    for name in "ab":
+        circuit.nearest("after", hit, negate(circuit.nearest("before", hit, circuit.symbol(name))))
+    values, sets = run(circuit, random_words(rng, spec)), SymbolSets(circuit)
+    where = {k: set(values.positions(k)) for k in range(2 * len(circuit))[-120:]}
+    assert all(
+        where[a].isdisjoint(where[b]) for a, b in combinations(where, 2) if sets.exclude(a, b)
+    )
+    assert sets.exclude(circuit.symbol("a"), circuit.symbol("b"))
+
+
+@seeded(30)
+def test_split_lookups_have_the_same_values(rng, configure):
+    configure({"circuit.narrow_hits": rng.randint(0, 1), "circuit.fewest_cases": 1})
+    for spec in (parsed(random_program(rng)), starfree.parse(families.registers(3).right, "brasp")):
+        (circuit, verdict), words = lowered(spec), random_words(rng, spec)
+        copy, image = split_cases(circuit, verdict)
+        assert run(copy, words).positions(image) == run(circuit, words).positions(verdict)
+    assert lookups(copy, image) > lookups(circuit, verdict)
+
+
+@pytest.mark.parametrize("name", ["keyed_12", "registers_10", "distinct_20"])
+def test_families_that_need_them_are_proved(name):
+    sides = (f"brasp:{text}" for text in families.named(name)[:2])
+    assert starfree.equivalent(*sides, engine="induction")
