@@ -27,18 +27,17 @@ _log = logging.getLogger(__name__)
 def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     """Some word at whose last position the literal holds, or a proof that there is none.
 
-    The word is read backward if that leaves far fewer lookups to be guessed. Otherwise it is better
-    to come to the verdict last.
+    The word is read from whichever end leaves fewer lookups to be guessed.
     """
-    literal = circuit.if_last(literal)
+    circuit, literal = split_cases(circuit, circuit.if_last(literal))
     cone = circuit.cone([literal])
     latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
-    mirror = not latches and after > 2 * before
+    mirror = not latches and after > before
     _log.debug("IC3 starts on %d nodes, from the %s", len(cone), "right" if mirror else "left")
     if mirror:
         circuit, (first,) = circuit.copied([circuit.at_end(literal)], mirror=True)
         literal = circuit.disjoin(first, circuit.nearest("before", first, TRUE))
-    system = one_way(*split_cases(circuit, literal))
+    system = one_way(circuit, literal)
     frames = Frames(system.circuit, system.output, system.broken, system.checks)
     while True:
         pace(1 + frames.top / 4)  # it is taken to need a few more frames
