@@ -108,7 +108,7 @@ def forward(model, words, dtype=PRECISE):
     tensors = {name: tensor.astype(dtype) for name, tensor in model.tensors.items()}
 
     def linear(name, x):
-        return x @ tensors[f"{name}.weight"].T + tensors[f"{name}.bias"]
+        return x @ tensors[f"{name}.weight"].T + tensors.get(f"{name}.bias", 0)
 
     def norm(name, rule, place, x):
         if rule is None or rule.place != place:
