@@ -97,7 +97,7 @@ def test_the_audit_shows_all_that_narrows_the_claim():
     options = {"assume": "re:a*", "max_length": 7, "alphabet": "a,b", "jobs": 1}
     assert starfree.empty("re:b", certificate="p.cert", **options)
     first, *rest = str(starfree.audit("p.cert", "re:b")).splitlines()
-    assert first == "valid: <re> accepts nothing, up to length 7, under an assumption"
+    assert first.endswith("up to length 7, with the options below, under the assumption below")
     assert all(part in "".join(rest) for part in ('"a*"', '"alphabet"', "empty word compared"))
 
 

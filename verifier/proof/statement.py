@@ -12,36 +12,44 @@ from starfree.inputs.records import record_of
 from starfree.proof.auditor.inputs import assumption_of
 from starfree.proof.auditor.question import Question
 
+_STATEMENTS = {
+    "equiv": "{} and {} accept the same words",
+    "subset": "every word that {} accepts, {} accepts too",
+    "empty": "{} accepts nothing",
+}
 _SHOWN = 2000  # characters of an assumption
 
 
 def described(claim: Mapping[str, Any], sides: Sequence[RawInput], question: Question) -> list[str]:
-    """The claim in a line, and then all that narrows it or changes how the inputs are read."""
-    left, right, longest = sides[0].name, sides[-1].name, question.max_length
-    pairs = ", ".join(f"{spelled(p)} = {spelled(q)}" for p, q in question.vectors)
-    statement = {
-        "equiv": f"{left} and {right} "
-        + (f"have {pairs} at every position" if pairs else "accept the same words"),
-        "subset": f"{right} accepts every word that {left} accepts",
-        "empty": f"{left} accepts nothing",
-    }[claim["query"]]
-    lengths = "for every length" if longest is None else f"up to length {longest}"
-    lines = [f"{statement}, {lengths}" + ", under an assumption" * ("assume" in claim)]
-    symbols, props = listed(question.signature.symbols), listed(question.signature.props)
-    compared = "compared" if question.empty_word else "not compared"
-    lines.append(f"alphabet {symbols}; propositions {props}; empty word {compared}")
+    """The claim in a line, and then all that narrows it or changes how the inputs are read.
+
+    Whoever wrote the certificate chose those, so the first line says that there are some.
+    """
+    names, longest = [side.name for side in sides], question.max_length
+    statement = _STATEMENTS[claim["query"]].format(*names)
+    if pairs := ", ".join(f"{spelled(p)}={spelled(q)}" for p, q in question.vectors):
+        statement = f"{' and '.join(names)} agree on {pairs} at every position"
+    options = {k: v for k, v in claim["options"].items() if k not in ("max_length", "vectors")}
     records = [
-        *zip((left, right), claim["inputs"], strict=False),
+        *zip(names, claim["inputs"], strict=True),
         ("the assumption", claim.get("assume", {})),
     ]
-    readings = [("options", claim["options"])]
+    readings = [("options", options)]
     readings += ((f"{name} was loaded with", record.get("loaded")) for name, record in records)
-    lines += (
-        f"{what}: {json.dumps(given, ensure_ascii=False)}" for what, given in readings if given
-    )
+    conditions = [f"{what}: {_quoted(given)}" for what, given in readings if given]
+    first = [statement, "for every length" if longest is None else f"up to length {longest}"]
+    first += ["with the options below"] * bool(conditions)
     if "assume" in claim:
+        first.append("under the assumption below")
         assumed, text = assumption_of(claim["assume"], ""), claim["assume"].get("text", "")
-        shown = f": {json.dumps(text, ensure_ascii=False)}" if 0 < len(text) <= _SHOWN else ""
+        shown = f": {_quoted(text)}" if 0 < len(text) <= _SHOWN else ""
         digest = record_of(assumed, question.circuit.budget).sha256
-        lines.append(f"assumption ({assumed.kind}, sha256 {digest}){shown}")
-    return lines
+        conditions.append(f"assumption ({assumed.kind}, sha256 {digest}){shown}")
+    symbols, props = listed(question.signature.symbols), listed(question.signature.props)
+    compared = "compared" if question.empty_word else "not compared"
+    words = f"alphabet {symbols}; propositions {props}; empty word {compared}"
+    return [", ".join(first), words, *conditions]
+
+
+def _quoted(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)

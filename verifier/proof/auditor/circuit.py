@@ -95,7 +95,7 @@ class Circuit(Gates):
 
     def letter(self, op: str, name: str) -> int:
         """A `prop`, or a `symbol`, which holds nowhere if the check's alphabet leaves it out."""
-        return self.props[name] if op == "prop" else self.symbols.get(name, FALSE)
+        return self.symbols.get(name, FALSE) if op == "symbol" else self.props[name]
 
     def nearest(self, side: str, hit: int, value: int) -> int:
         if FALSE in (hit, value) or value == hit ^ 1:
