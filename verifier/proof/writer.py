@@ -55,12 +55,15 @@ def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: 
             return stop.with_traceback(None)
 
     found: _Proof | BaseException | None = Undecided("no method applies")
+    settings, proving = budget.configuration.certificates, budget.elapsed()
     with Scheduler[_Proof | BaseException]() as scheduler:
         for name in sorted(methods, key=lambda name: not name.endswith(winner)):
-            weight = budget.configuration.certificates.winner_weight if name.endswith(winner) else 1
+            weight = settings.winner_weight if name.endswith(winner) else 1
             scheduler.start(name, partial(attempt, methods[name]), weight)
         while scheduler:
             name, found = scheduler.step()
+            if scheduler.seconds[name] > settings.patience * proving:
+                scheduler.weigh(name, 1)
             if isinstance(found, dict):
                 _log.debug("the certificate comes from the %s engine", name)
                 return found
