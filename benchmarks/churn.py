@@ -32,20 +32,18 @@ Line: TypeAlias = Lookup | str
 
 
 def random_lines(size: int, seed: int) -> list[Line]:
-    """Each attention is mixed with a symbol, so that few vectors are constant."""
+    """Each attention reads the vector before it, and is mixed with a symbol to keep it varied."""
     rng, lines = random.Random(f"churn {size} {seed}"), list[Line]()
-
-    def literal(k: int) -> str:
-        earlier = k and rng.random() < 0.6
-        name = f"V{rng.randrange(max(0, k - 5), k)}" if earlier else f"Q_{rng.choice(_SYMBOLS)}"
-        return f"{rng.choice(['', '!'])}{name}(j)"
-
+    inputs = [f"Q_{s}" for s in _SYMBOLS]
     for k in range(size):
         mask = rng.choice(_MASKS)
         nearest = _STEP.get(mask.replace("=", "")) if rng.random() < 0.75 else None
         tie = nearest or rng.choice(["leftmost", "rightmost"])
-        score = f"({literal(k)} {rng.choice('&|')} {literal(k)})"
-        value = f"V{k - 1}(j)" if k and rng.random() < 0.5 else literal(k)
+        recent = [f"V{n}" for n in range(max(0, k - 5), k)]
+        names = [*rng.sample([*recent[:-1], *inputs], 2), (recent or inputs)[-1]]
+        rng.shuffle(names)
+        first, second, value = (f"{rng.choice(['', '!'])}{name}(j)" for name in names)
+        score = f"({first} {rng.choice('&|')} {second})"
         lines.append(Lookup(f"A{k}", tie, mask, score, value, rng.choice("01")))
         lines.append(f"V{k}(i) := A{k}(i) ^ Q_{rng.choice(_SYMBOLS)}(i)")
     return lines

@@ -27,7 +27,7 @@ class InductionSettings(NamedTuple):
     batch_bits: int = 2**30  # for one batch, over all nodes
     longest_sample: int = 2048
 
-    # Sweeping, at effort 1. Each number grows in proportion to the effort.
+    # Sweeping, at effort 1. Each number grows with the effort.
     use_regions: bool = True
     unpaired_levels: int = 3  # of vectors without a partner that a candidate may read through
     passed_vectors: int = 8  # with a partner, that a region may pass through
@@ -38,6 +38,8 @@ class InductionSettings(NamedTuple):
     gate_calls: int = 60  # for two other nodes that agree there
     doubtful_calls: int = 16  # for a pair that agrees only without noise
     credit: int = 400  # calls that doubtful pairs may waste
+    patience: int = 3000  # calls that spare pairs and gates may waste, before they get fewer
+    idle_vectors: int = 150  # in a row that find no new partner, after which regions give up
     first_gates: int = 48  # that a two-frame solver starts with
     whole_pairs: int = 3  # of vectors that are tried with their whole cones in the solver,
     whole_gates: int = 2000  # if those are no larger

@@ -49,6 +49,7 @@ class Passes:
         self._cone = miter.circuit.cone([self._bad, *miter.sides])
         self._samples = Samples(miter.circuit, self._cone)
         self._effort = 1
+        self._regions_stalled = False
         self.size = len(self._cone)
         self.lemmas = Lemmas(miter.circuit, self._cone)
         self.gain = 1.0  # the part of the nodes left that the last pass merged
@@ -94,12 +95,13 @@ class Passes:
         subject = self.lemmas, exact, self._miter.circuit.cone([self._bad]), effort
         sweep, flat = Sweep(*subject), self._settings.use_flat_sweep
         sweep.merge_nested()
-        if flat and effort > 1:  # the last pass may have merged just what this quick sweep stuck at
+        if flat and self._regions_stalled:  # the last pass may have merged what this stuck at
             FlatSweep(*subject).merge_operands()
         if self._settings.use_regions:
             merges = self.lemmas.merges
             sweep.pair_vectors()
-            if self._part_merged(merges) >= self._settings.good_gain and not self.spent:
+            self._regions_stalled = self._part_merged(merges) < self._settings.good_gain
+            if not (self._regions_stalled or self.spent):
                 return  # wider regions cost less than what follows, and may well be enough
         if flat:
             FlatSweep(*subject).merge_operands()

@@ -26,6 +26,7 @@ class Sweep:
         self._exact = exact
         self._effort = effort
         self._credit = self._settings.credit * effort**2
+        self._patience = self._settings.patience * effort**2
 
     def _is_done(self) -> bool:
         self._circuit.budget.tick()
@@ -45,12 +46,14 @@ class Sweep:
     def pair_vectors(self) -> None:
         """Merge the second side's vectors into those of the first that do the same job."""
         regions = Regions(self._lemmas, self._exact, self._cone, self._effort)
-        border = self._circuit.border
+        border, idle = self._circuit.border, 0  # vectors in a row that gave none its first partner
         for vector in filter(self._circuit.is_vector, self._cone):
-            if self._is_done():
+            if self._is_done() or idle > self._settings.idle_vectors * self._effort**2:
                 return
+            idle += vector >= border
             for twin in regions.candidates(vector) if vector >= border else ():
                 if self._same_job(regions, vector, twin):
+                    idle *= regions.is_paired(twin)
                     regions.pair(vector, twin)
 
     def _same_job(self, regions: Regions, vector: int, twin: int) -> bool:
@@ -58,15 +61,26 @@ class Sweep:
         if self._lemmas.are_equal(*pair):
             return True
         spare = regions.is_paired(vector) or regions.is_paired(twin)
-        calls = settings.spare_calls * self._effort if spare else settings.vector_calls
         for gates, proposals in regions.agreeing(vector, twin):
             for own, other in proposals:
-                self._try(own, other, regions.noisy, settings.gate_calls, gates)
-            if self._try(*pair, regions.noisy, calls, gates):
-                return True
-            if regions.is_paired(twin):
-                break
+                self._try_aside(own, other, regions.noisy, settings.gate_calls, gates)
+            if spare:
+                calls = settings.spare_calls * self._effort
+                proved = self._try_aside(*pair, regions.noisy, calls, gates)
+            else:
+                proved = self._try(*pair, regions.noisy, settings.vector_calls, gates)
+            if proved or regions.is_paired(twin):
+                return proved
         return False
+
+    def _try_aside(
+        self, own: int, twin: int, noisy: Simulation, calls: int, gates: NodeMap
+    ) -> bool:
+        """For a merge that may not be needed. Once many have failed, each gets only a few calls."""
+        calls = calls if self._patience > 0 else self._settings.doubtful_calls
+        proved = self._try(own, twin, noisy, calls, gates)
+        self._patience += 1 if proved else -calls * self._effort
+        return proved
 
     def merge_whole(self) -> None:
         """Try the last vectors that have no partner yet, with all that they read in the solver."""
