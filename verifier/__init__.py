@@ -62,7 +62,7 @@ __all__ = [
     "subset",
 ]
 
-_MODULES = ("brasp", "testing", "torch", "weights")
+_MODULES = ("brasp", "testing", "torch", "tracr", "weights")
 _NAMES_BY_MODULE = {
     "api.certificates": ("audit",),
     "api.checks": ("empty", "equivalent", "subset"),

@@ -28,7 +28,7 @@ class Claim:
     def _fitted(self, spec: Spec) -> Spec:
         """The input for this check's lengths and symbols, which `token(i)` ranges over."""
         if isinstance(spec, ExtendedProgram):
-            return spec.over(self._posed.signature.symbols)
+            spec = spec.over(self._posed.signature.symbols)
         length = self._posed.max_length  # what can only be run is searched as far as it reads
         return spec.up_to(length) if spec.translatable or length is not None else spec
 
@@ -57,7 +57,7 @@ class Claim:
     def doubt(self, options: Options, budget: Budget) -> str | None:
         """Why a proof about the non-empty words would not settle the claim, if it would not."""
         posed = self._posed
-        if posed.max_length is None and not all(spec.translatable for spec in posed.inputs):
+        if posed.max_length is None and any(spec.needs_max_length for spec in posed.inputs):
             return "no counterexample was found, and such a model is proved only under --max-length"
         if not (options.arithmetic and self._concerns_empty_word(options)):
             return None
@@ -106,4 +106,9 @@ def categorical_pair(problem: Problem) -> tuple[tuple[str, str], ...]:
     if problem.query != "equiv":
         return ()
     left, right = (side.categorical_output for side in problem.sides)
+    if any(isinstance(s, ExtendedProgram) and s.scope.tolerance is not None for s in problem.sides):
+        left, right = (  # a model's first output then counts as a number
+            s.all_outputs[0] if s.kind == "transformer" else s.categorical_output
+            for s in problem.sides
+        )
     return () if left is None or right is None else ((left, right),)

@@ -123,9 +123,12 @@ class Check:
 
             return NextSymbolsClaim(question, budget)
         if pairs := options.vectors or categorical_pair(question):
+            from starfree.api.partial import PartialClaim, partial_side
             from starfree.api.vectors import VectorClaim
 
             self._draft = replace(self._draft, vectors=pairs)
+            if (side := partial_side(question, pairs)) is not None:
+                return PartialClaim(question, pairs, options, side)
             return VectorClaim(question, pairs, options)
         return Claim(question)
 

@@ -64,7 +64,7 @@ class VectorClaim(Claim):
         """Without programs there is no miter, and the sides are run one beside the other."""
         problem = self._posed.map(self._fitted)
         left, right = (
-            _values(side, own, formulas, budget)
+            values_of(side, own, formulas, budget)
             for side, own in zip(problem.sides, names, strict=True)
         )
         self._require_same_types(left, right)
@@ -101,9 +101,10 @@ class VectorClaim(Claim):
         return replace(found, accepted_by="left" if ours else "right")
 
 
-def _values(
+def values_of(
     spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget
 ) -> Sequence[_Values]:
+    """What each of these vectors can be."""
     if not spec.semantics:
         return _vectors(spec, names, formulas, budget).columns
     _require(spec, names, spec.all_outputs, "vector")

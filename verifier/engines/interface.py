@@ -11,6 +11,7 @@ from starfree.core.options import Options
 from starfree.core.words import Signature, Word
 from starfree.engines.evidence import Evidence
 from starfree.languages.spec import Spec
+from starfree.results import Run
 from starfree.runtime.budget import Budget, as_undecided
 
 if TYPE_CHECKING:
@@ -28,6 +29,9 @@ class Track(NamedTuple):
 
     name: str
     value: str | None = None
+
+    def holds(self, run: Run, position: int) -> bool:
+        return run._value(self.name, position) == (True if self.value is None else self.value)
 
 
 @dataclass(frozen=True)

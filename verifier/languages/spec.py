@@ -128,6 +128,11 @@ class Spec(ABC):
         return True
 
     @property
+    def needs_max_length(self) -> bool:
+        """Whether a claim about it can be proved only up to some length."""
+        return not self.translatable
+
+    @property
     def output_names(self) -> tuple[str, ...]:
         """The Boolean vectors of its runs that are outputs. It accepts by the first."""
         return ()

@@ -41,6 +41,8 @@ def traces(result: Result) -> list[SideTrace]:
     marks = _partings(runs, result.vectors)
     if result.next_symbols and found and found.vector is not None and runs:
         marks = [(found.vector, found.position or 0)]
+    elif len(result.vectors) == 1 and found and found.position and runs:
+        marks = [(name, found.position) for name in result.vectors[0]]  # not all partings count
     sides = zip(("left", "right"), result.inputs, runs, marks, strict=False)
     return [
         SideTrace(f"{side}: {record.name}", run, mark)

@@ -23,6 +23,7 @@ from starfree.core.configuration.evaluator import EvaluatorSettings
 from starfree.core.configuration.expressions import ExpressionSettings
 from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.induction import InductionSettings
+from starfree.core.configuration.nearly_hard import NearlyHardSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
 from starfree.core.configuration.runtime import RuntimeSettings
 from starfree.core.configuration.simplifier import SimplifierSettings
@@ -39,6 +40,7 @@ class Configuration(NamedTuple):
     expressions: ExpressionSettings = ExpressionSettings()
     compiler: CompilerSettings = CompilerSettings()
     cases: CaseSettings = CaseSettings()
+    nearly_hard: NearlyHardSettings = NearlyHardSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     enclosure: EnclosureSettings = EnclosureSettings()
     circuit: CircuitSettings = CircuitSettings()

@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from starfree.core.errors import InputError
 from starfree.core.options import Options
@@ -39,11 +40,8 @@ def solve(problem: Problem, options: Options, budget: Budget, report: Report) ->
     if options.engine in (_EVALUATION, _ENCLOSURE):
         return _by_itself(problem, options, budget, report)
     if obstacle := symbolic_obstacle(problem, options):
-        if options.engine != "auto":
-            hint = "leave out --engine, or choose evaluation or enclosure"
-            raise InputError(f"the {options.engine} engine does not apply: {obstacle}", hint)
-        _log.debug("no symbolic engine applies: %s", obstacle)
-        return _run_and_bound(problem, options, budget, report)
+        _log.debug("there is no exact translation: %s", obstacle)
+        return _inexact(problem, options, budget, report)
     if options.engine in _BY_ITSELF and not problem.next_symbols:
         return _by_itself(problem, options, budget, report)
     return _symbolic(problem, options, budget, report)
@@ -65,6 +63,25 @@ def _by_itself(problem: Problem, options: Options, budget: Budget, report: Repor
     return replace(
         found, account=(describe(options.engine, found, f"{budget.elapsed() - began:.2f} s"),)
     )
+
+
+def _inexact(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
+    """A translation with error bounds, if there is one, beside the engines that need none."""
+    from starfree.engines.portfolio import approximated
+
+    obstacle, translated = (
+        approximated.obstacle(problem, options),
+        partial(approximated.decide, solve),
+    )
+    if options.engine != "auto":
+        if obstacle:
+            hint = "leave out --engine, or choose evaluation or enclosure"
+            raise InputError(f"the {options.engine} engine does not apply: {obstacle}", hint)
+        return translated(problem, options, budget, report)
+    if obstacle or not budget.configuration.nearly_hard.enabled:
+        _log.debug("no symbolic engine applies: %s", obstacle)
+        return _run_and_bound(problem, options, budget, report)
+    return approximated.beside(translated, _run_and_bound, problem, options, budget, report)
 
 
 def _run_and_bound(

@@ -6,12 +6,13 @@ from starfree.core.errors import suggestion
 from starfree.core.names import MARKERS, spelled
 from starfree.core.options import Options
 from starfree.languages.brasp.program import Operation, Program
+from starfree.languages.brasp.scope import SCOPE_HEADERS
 from starfree.languages.syntax.builder import Builder
 from starfree.languages.syntax.headers import Headers
 from starfree.languages.syntax.scanner import Token
 from starfree.languages.syntax.source import Source
 
-HEADERS = ("alphabet", "props", "at", "output")
+HEADERS = ("alphabet", "props", "at", "output", *SCOPE_HEADERS)
 
 
 class ProgramBuilder(Builder):

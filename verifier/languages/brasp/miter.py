@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from starfree.languages.brasp.expansion import OneHot
@@ -24,17 +24,27 @@ class Vectors(NamedTuple):
     columns: Sequence[Mapping[str | None, int]]
 
 
-def miter(ours: Vectors, theirs: Vectors, budget: Budget) -> Program:
+def _differ(terms: Terms, ours: Sequence[OneHot], theirs: Sequence[OneHot]) -> int:
+    return terms.any(
+        terms.combine("xor", [one.get(value, FALSE), other.get(value, FALSE)])
+        for one, other in zip(ours, theirs, strict=True)
+        for value in one | other
+    )
+
+
+def miter(
+    ours: Vectors,
+    theirs: Vectors,
+    budget: Budget,
+    parts: Callable[[Terms, Sequence[OneHot], Sequence[OneHot]], int] = _differ,
+) -> Program:
+    """`parts` says, of both sides' vectors at one position, whether the sides part there."""
     terms, left, right = Terms(), ours.program, theirs.program
     operations: list[Operation] = []
     smaller, larger = sorted((ours, theirs), key=lambda side: len(side.program.operations))
     first, seam = _append(smaller, terms, operations, budget), len(operations)
-    pairs = zip(first, _append(larger, terms, operations, budget), strict=True)
-    differs = terms.any(
-        terms.combine("xor", [one.get(value, FALSE), other.get(value, FALSE)])
-        for one, other in pairs
-        for value in one | other
-    )
+    second = _append(larger, terms, operations, budget)
+    differs = parts(terms, first, second) if smaller is ours else parts(terms, second, first)
     operations.append(Operation("Differ", TRUE, Attention("leftmost", "1", differs, FALSE)))
     mentions = dict.fromkeys(left.alphabet + right.alphabet)
     props = tuple(dict.fromkeys(left.props + right.props))

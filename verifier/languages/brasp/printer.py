@@ -72,4 +72,5 @@ def write(program: ProgramBase, budget: Budget) -> str:
     if program.named_output is not None or lost:
         lines.append(f"output {', '.join(program.all_outputs)}")
     headers = write_headers(program.vocabulary) + [f"at {program.at}"] * bool(program.at)
+    headers += program.scope.lines()
     return "\n".join([*headers, ""] * bool(headers) + lines) + "\n"

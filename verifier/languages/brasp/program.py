@@ -7,11 +7,13 @@ of an earlier operation), each at the variable `i` or `j`.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+from starfree.core.errors import InputError
 from starfree.core.options import Options
 from starfree.core.words import Word
+from starfree.languages.brasp.scope import Scope
 from starfree.languages.spec import Spec
 from starfree.languages.terms import Terms
 from starfree.results import Run
@@ -89,6 +91,7 @@ class ProgramBase(Spec):
     eos: bool = False
     at: str | None = None  # "first" or "last"; left open, it is the last
     other_outputs: tuple[int, ...] = ()  # after the first, which is the one that accepts
+    scope: Scope = field(default=Scope(), kw_only=True)
 
     @property
     def output(self) -> int:
@@ -121,6 +124,16 @@ class ProgramBase(Spec):
     @property
     def read_at(self) -> int:
         return 0 if self.at == "first" else -1
+
+    @property
+    def longest(self) -> int | None:
+        return self.scope.length
+
+    def up_to(self, length: int | None) -> Self:
+        if self.longest is not None and (length is None or length > self.longest):
+            message = f"its header `length` says that it is for up to {self.longest} symbols"
+            raise InputError(message, f"give --max-length {self.longest} or less", self.name)
+        return self
 
     def read_with(self, options: Options) -> Self:
         return replace(super().read_with(options), at=self.at or options.at)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from starfree.languages.brasp._plain import read_plain
 from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
 from starfree.languages.brasp.extended import classified
 from starfree.languages.brasp.program import MASKS, Attention, Operation, ProgramBase
+from starfree.languages.brasp.scope import read_scope
 from starfree.languages.brasp.typing_rules import TypeChecker
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers, Item
@@ -68,7 +70,7 @@ def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
     if first and first[1]:
         from starfree.languages.brasp.functions import read_functions
 
-        return read_functions(source, headers, options, budget)
+        return _scoped(read_functions(source, headers, options, budget), source, headers)
     builder = _Builder(source, headers, options)
     _GRAMMAR.parse(builder, headers.body, budget, shortcut=partial(read_plain, builder))
     if not (options.alphabet or any(item.name not in MARKERS for item in builder.declared)):
@@ -78,7 +80,12 @@ def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
     if builder.without_default is not None and not program.eos:
         hint = "end the line with `: 0` or another default, or declare the end marker with Q_EOS(i)"
         raise builder.error(builder.without_default, "this attention has no default", hint)
-    return classified(program)
+    return _scoped(classified(program), source, headers)
+
+
+def _scoped(program: ProgramBase, source: Source, headers: Headers) -> ProgramBase:
+    scope = read_scope(source, headers, program.is_categorical(program.output))
+    return program if scope == program.scope else replace(program, scope=scope)
 
 
 def _parts(atom: Token) -> tuple[str, str]:

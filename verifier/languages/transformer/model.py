@@ -47,6 +47,10 @@ class Transformer(Spec):
         return self.layout.real_step is None
 
     @property
+    def needs_max_length(self) -> bool:
+        return self.longest is not None or any(head.softmax for head in self.layout.heads)
+
+    @property
     def output_names(self) -> tuple[str, ...]:
         return tuple(name for name in self.layout.outputs if name not in self.layout.categories)
 

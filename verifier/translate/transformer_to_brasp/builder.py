@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from pysat.solvers import Glucose4
 
@@ -103,6 +103,52 @@ class ProgramDraft:
         self._solver.conf_budget(self.settings.head_conflicts)
         with keyboard_safe():
             return self._solver.solve_limited([self._literals[term]]) is False
+
+    def exists(self, mask: str, term: int) -> int:
+        """Whether the term holds at some position that the mask allows."""
+        return self.lookup("rightmost", mask, self.at_j(term), TRUE)
+
+    def fetched(self, tie: str, mask: str, hits: Mapping[int, int], value: int) -> int:
+        """The value at the position that i selects, or false if there is none.
+
+        `hits` maps a term that says which positions are selected to the term that says which
+        positions i select by it. The latter exclude each other.
+        """
+        options = (
+            self.terms.all([asks, self.lookup(tie, mask, self.at_j(hit), value)])
+            for hit, asks in hits.items()
+        )
+        return self.named(self.terms.any(options))
+
+    def always_finds(self, asks: int, mask: str, hit: int) -> bool:
+        """Whether it is known that a position that `asks` has a hit under the mask."""
+        return self.refutes(self.terms.all([asks, self.terms.negate(self.exists(mask, hit))]))
+
+    def pairs(self, left: Sequence[int], right: Sequence[int]) -> list[tuple[int, int]]:
+        """The indices of the cases of two variables that may hold together."""
+        return [(k, m) for k, given in enumerate(left) for m in self.possible(given, right)]
+
+    def grouped(
+        self, left: Sequence[int], right: Sequence[int], targets: Mapping[tuple[int, int], int]
+    ) -> tuple[int, ...]:
+        """A new variable. `targets` gives each of the `pairs` its case, numbered from 0."""
+        terms, by_left = self.terms, dict[int, dict[int, list[int]]]()
+        for (k, m), target in targets.items():
+            by_left.setdefault(k, {}).setdefault(target, []).append(right[m])
+        ways: list[list[int]] = [[] for _ in set(targets.values())]
+        for k, own in by_left.items():
+            self.budget.tick()
+            for target, cases in own.items():
+                ways[target].append(
+                    terms.all([left[k], terms.any(cases)]) if len(own) > 1 else left[k]
+                )
+        if len(ways) == 1:
+            return (TRUE,)
+        if len(ways) > 2:
+            return tuple(self.named(terms.any(way)) for way in ways)
+        second_is_simpler = len(ways[1]) <= len(ways[0])
+        term = self.named(terms.any(ways[second_is_simpler]))
+        return (terms.negate(term), term) if second_is_simpler else (term, terms.negate(term))
 
     def possible(self, given: int, cases: Sequence[int]) -> list[int]:
         """The indices of the exclusive, exhaustive cases that may hold along with `given`.

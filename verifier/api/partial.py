@@ -1,0 +1,224 @@
+"""The claim that a side meets a program whose output is numerical, or unspecified in places."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from starfree.api.vectors import Pairs, VectorClaim, values_of
+from starfree.core.errors import InputError
+from starfree.core.names import Namer, quoted, spelled
+from starfree.core.options import Options
+from starfree.core.words import Word, write_word
+from starfree.engines.interface import EngineResult, Problem, Track
+from starfree.engines.portfolio.strategy import solve
+from starfree.engines.tracks import joined
+from starfree.languages.brasp.extended import ExtendedProgram
+from starfree.languages.brasp.program import Attention, Operation, ProgramBase
+from starfree.languages.brasp.pruning import pruned
+from starfree.languages.brasp.scope import Scope, as_number
+from starfree.languages.spec import Spec
+from starfree.languages.terms import FALSE, TRUE
+from starfree.languages.transformer.model import Transformer
+from starfree.results import Counterexample, Run
+from starfree.runtime.budget import Budget
+from starfree.translate.fo_vectors import FormulaVectors
+from starfree.translate.routes import to_program
+
+_NOTE_SHARE = 0.1  # of the time, for each search for an input that is left out
+
+
+def partial_side(problem: Problem, pairs: Pairs) -> int | None:
+    """The side that specifies the other, if the pairs are just its output with such headers."""
+    if len(pairs) != 1:
+        return None
+    scopes = [_scope(side, name) for side, name in zip(problem.sides, pairs[0], strict=True)]
+    sides = [k for k, scope in enumerate(scopes) if scope.is_partial]
+    return max(sides, key=lambda k: scopes[k].tolerance or -1, default=None)
+
+
+def _scope(spec: Spec, vector: str) -> Scope:
+    is_output = isinstance(spec, ProgramBase) and vector == spec.categorical_output
+    return spec.scope if isinstance(spec, ProgramBase) and is_output else Scope()
+
+
+class PartialClaim(VectorClaim):
+    """The engines get an inclusion of tracks: the program allows each value of the other side.
+
+    A model's number is compared through thresholds. For each of the program's values it gets two
+    outputs, which say that it is too high for that value, and too low.
+    """
+
+    def __init__(self, posed: Problem, pairs: Pairs, options: Options, side: int) -> None:
+        super().__init__(posed, pairs, options)
+        self._order = slice(None, None, 1 if side else -1)  # the other side first
+        self._names = list(pairs[0])[self._order]
+        self._asked, self._numerical = posed, False
+
+    def question(self, budget: Budget) -> Problem:
+        other, program = map(self._fitted, self._posed.sides[self._order])
+        theirs, ours = self._names
+        assert isinstance(program, ExtendedProgram)
+        scope, formulas = program.scope, FormulaVectors(budget)
+        (values,), (given,) = (
+            values_of(side, [name], formulas, budget)
+            for side, name in ((program, ours), (other, theirs))
+        )
+        specified = _specified(program, values, scope)
+        self._numerical = (
+            None in given and isinstance(other, Transformer) and scope.tolerance is not None
+        )
+        if self._numerical:
+            assert isinstance(other, Transformer)
+            other, forbidden = _with_thresholds(other, theirs, specified, scope.tolerance or 0)
+        else:
+            self._require_same_types(*[[given], [values]][self._order])
+            free = _scope(other, theirs).unspecified
+            forbidden = {
+                Track(theirs, value): [v for v in specified if not _agree(v, value, scope)]
+                for value in given
+                if value is not None and value not in free
+            }
+        program, allowing = _with_tests(program, list(forbidden.values()), budget)
+        tracks = tuple(zip(forbidden, map(Track, allowing), strict=True))
+        assumption = self._posed.assumption and self._for_engines(self._posed.assumption, budget)
+        sides = other, program
+        self._asked = replace(
+            self._posed, query="subset", sides=sides, assumption=assumption, tracks=tracks
+        )
+        if not tracks:  # nothing is specified, so the other side does not matter
+            return joined(replace(self._asked, sides=(program, program)), budget)
+        return self._asked if self._obstacle else joined(self._asked, budget)
+
+    def notes(self, budget: Budget) -> tuple[str, ...]:
+        notes = list(super().notes(budget))
+        for side, name in zip(self._posed.sides, self._pairs[0], strict=True):
+            scope = _scope(side, name)
+            if scope.tolerance is not None:
+                notes.append(f"numbers agree with {side.name} within {scope.tolerance:g}")
+            if scope.unspecified:
+                notes += self._left_out(self._fitted(side), name, budget)
+        return tuple(dict.fromkeys(notes))
+
+    def _left_out(self, program: Spec, name: str, budget: Budget) -> Iterator[str]:
+        """For each unspecified value that the output can have, the shortest input that shows it."""
+        assert isinstance(program, ExtendedProgram)
+        (values,), posed = values_of(program, [name], FormulaVectors(budget), budget), self._posed
+
+        def search(wanted: Callable[[str], bool]) -> EngineResult:
+            others = [value for value in values if value is not None and not wanted(value)]
+            tested, (test,) = _with_tests(program, [others], budget)
+            somewhere = to_program(_accepting_where(tested, test), budget)
+            problem = Problem("empty", (somewhere,), posed.signature, None, posed.max_length)
+            return solve(problem, Options(jobs=1), budget.share(_NOTE_SHARE), lambda _: None)
+
+        unspecified = [value for value in program.scope.unspecified if value in values]
+        searches = {value: search(value.__eq__) for value in unspecified}
+        taken = {value: found for value, found in searches.items() if not found.proved}
+        for value, found in taken.items():
+            what = f"positions where {program.name} gives {quoted(value)} are left out"
+            if found.word is None:
+                yield f"{what}, and the search for such an input reached a limit"
+            else:
+                word = write_word(found.word, program.alphabet)
+                yield f'{what}; {"the shortest" if found.least else "one"} such input is "{word}"'
+        if taken and search(lambda value: value not in unspecified).proved:
+            yield f"{program.name} specifies no position at all, so the claim is vacuous"
+
+    def replay(self, word: Word, budget: Budget) -> tuple[Counterexample, tuple[Run, ...]] | None:
+        other, program = runs = [side.evaluate(word, budget) for side in self._asked.sides]
+        failing = (
+            position
+            for position in range(1, len(word) + 1)
+            for given, allowed in self._asked.tracks
+            if given.holds(other, position) and not allowed.holds(program, position)
+        )
+        if (position := next(failing, None)) is None or not self._admits(word, budget):
+            return None
+        if self._numerical:
+            runs[0] = self._with_numbers(other, budget)
+        shown = [_only(run, name) for run, name in zip(runs, self._names, strict=True)][self._order]
+        ours, theirs = (str(run._value(str(run.output), position)) for run in shown)
+        vector = self._pairs[0][0]
+        found = Counterexample(word.symbols, word.props, None, values=(ours, theirs))
+        return replace(found, vector=vector, position=position), tuple(shown)
+
+    def _with_numbers(self, run: Run, budget: Budget) -> Run:
+        from starfree.languages.transformer.evaluator import approximate_logits
+
+        model, name = self._posed.sides[self._order][0], self._names[0]
+        assert isinstance(model, Transformer)
+        numbers = approximate_logits(model, run.word, budget)[:, model.layout.output_rows[name][0]]
+        return replace(run, _vectors={name: tuple(f"{number:.6g}" for number in numbers)})
+
+
+def _only(run: Run, name: str) -> Run:
+    """The run without the vectors that were made for the check, or by a translation."""
+    heads = {head: at for head, at in run.attention.items() if head not in run._vectors}
+    margins = {name: run.margins[name]} if name in run.margins else {}
+    return replace(
+        run, _vectors={name: run._vectors[name]}, attention=heads, margins=margins, output=name
+    )
+
+
+def _specified(program: Spec, values: Collection[str | None], scope: Scope) -> list[str]:
+    specified = [v for v in values if v is not None and v not in scope.unspecified]
+    for value in specified if scope.tolerance is not None else ():
+        if as_number(value) is None:
+            message = f"`tolerance` is for numbers, and the output can be {spelled(value)}"
+            raise InputError(message, "name that value in `unspecified`", program.name)
+    return specified
+
+
+def _agree(wanted: str, given: str, scope: Scope) -> bool:
+    if scope.tolerance is None or (number := as_number(given)) is None:
+        return wanted == given
+    return abs(number - float(wanted)) <= scope.tolerance
+
+
+def _with_thresholds(
+    model: Transformer, output: str, values: list[str], tolerance: float
+) -> tuple[Transformer, dict[Track, list[str]]]:
+    """The model with new outputs, and for each the value that it rules out where it holds."""
+    import numpy as np
+
+    (row,), read_out = model.layout.output_rows[output], model.network.output
+    sides = [(value, sign) for value in values for sign in (1, -1)]
+    names = tuple(f"{output} {'above' if sign > 0 else 'below'} {value}" for value, sign in sides)
+    weight = np.outer([sign for _, sign in sides], read_out.weight[row])
+    bias = np.array([sign * (read_out.bias[row] - float(v)) - tolerance for v, sign in sides])
+    layout = replace(model.layout, outputs=names, categories={}, accept=">0")
+    tensors = {**model.tensors, "output.weight": weight, "output.bias": bias}
+    ruled_out = {Track(name): [value] for name, (value, _) in zip(names, sides, strict=True)}
+    return replace(model, layout=layout, tensors=tensors, _exact=[]), ruled_out
+
+
+def _with_tests(
+    program: ExtendedProgram, sets: list[list[str]], budget: Budget
+) -> tuple[ExtendedProgram, list[str]]:
+    """With a new vector for each set of values, which says that the output has none of them."""
+    program = pruned(program, budget)  # a copy, whose terms may grow
+    terms, namer, operations = program.terms, Namer(program.vectors), list(program.operations)
+    output = terms.atom("vector", program.output, "i")
+    for values in sets:
+        budget.tick()
+        has = terms.any(terms.combine("equal", (output, terms.atom("value", v))) for v in values)
+        operations.append(Operation(namer.fresh("Allowed"), terms.negate(has)))
+    names = [operation.name for operation in operations[len(program.operations) :]]
+    return replace(program, operations=tuple(operations)), names
+
+
+def _accepting_where(program: ExtendedProgram, vector: str) -> ExtendedProgram:
+    """It accepts the words that have a symbol at which the vector holds."""
+    terms = program.terms
+    markers = [
+        terms.atom("marker", m, "j") for m, on in (("BOS", program.bos), ("EOS", program.eos)) if on
+    ]
+    hit = terms.all(
+        [terms.atom("vector", program.vectors[vector], "j"), *map(terms.negate, markers)]
+    )
+    somewhere = Operation("", TRUE, Attention("leftmost", "1", hit, FALSE))
+    operations = (*program.operations, somewhere)
+    return replace(
+        program, operations=operations, named_output=len(operations) - 1, other_outputs=()
+    )

@@ -1,0 +1,91 @@
+"""A problem about tracks as one program, which accepts the words on which they part."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from starfree.engines.interface import Problem, Track
+from starfree.languages.brasp.expansion import Expansion, OneHot
+from starfree.languages.brasp.miter import Vectors, miter
+from starfree.languages.brasp.program import Program, ProgramBase
+from starfree.languages.spec import Spec
+from starfree.languages.terms import FALSE, Terms
+from starfree.runtime.budget import Budget
+from starfree.translate.routes import to_brasp
+
+if TYPE_CHECKING:
+    from starfree.translate.nearly_hard_to_brasp import Approximation
+
+
+class _Side(NamedTuple):
+    """Operations of a program that say what the side's tracks may be."""
+
+    program: Program
+    may_hold: list[list[int]]  # for each track: it may hold where one of these does
+    may_fail: list[list[int]] | None  # likewise; None if a track fails just where it does not hold
+    doubts: list[int]
+
+
+def joined(
+    problem: Problem,
+    budget: Budget,
+    approximations: Mapping[Spec, Approximation] | None = None,
+    surely: bool = False,
+) -> Problem:
+    """The claim that the miter accepts nothing.
+
+    Where a side is approximated, the miter accepts every word on which the tracks *may* part. With
+    `surely`, it accepts only words on which they do.
+    """
+    sides = [
+        _side(spec, [pair[k] for pair in problem.tracks], approximations or {}, budget)
+        for k, spec in enumerate(problem.sides)
+    ]
+    read = [sorted(set(s.doubts).union(*s.may_hold, *s.may_fail or ())) for s in sides]
+
+    def parts(terms: Terms, *copied: Sequence[OneHot]) -> int:
+        truths, doubts = [], list[int]()
+        for side, indices, columns in zip(sides, read, copied, strict=True):
+            term = {index: column[None] for index, column in zip(indices, columns, strict=True)}
+            holds = [terms.any(term[k] for k in each) for each in side.may_hold]
+            fails = [terms.any(term[k] for k in each) for each in side.may_fail or ()]
+            both = zip(fails or map(terms.negate, holds), holds, strict=True)
+            truths.append(
+                [(terms.negate(t), terms.negate(f)) if surely else (f, t) for f, t in both]
+            )
+            doubts += (term[k] for k in side.doubts)
+        parting = terms.any(
+            terms.all([left[case >> 1], right[case & 1]]) if fails else FALSE
+            for left, right in zip(*truths, strict=True)
+            for case, fails in enumerate(problem.fails)
+        )
+        doubt = terms.any(doubts)
+        return terms.all([parting, terms.negate(doubt)]) if surely else terms.any([parting, doubt])
+
+    left, right = (
+        Vectors(side.program, [{None: k} for k in indices])
+        for side, indices in zip(sides, read, strict=True)
+    )
+    return replace(problem, query="empty", sides=(miter(left, right, budget, parts),), tracks=())
+
+
+def _side(
+    spec: Spec, tracks: list[Track], approximations: Mapping[Spec, Approximation], budget: Budget
+) -> _Side:
+    if approximation := approximations.get(spec):
+        holds, fails = [], []
+        for name, value in tracks:
+            own = {v: k for (output, v), k in approximation.may.items() if output == name}
+            wanted = True if value is None else value
+            holds.append([k for v, k in own.items() if v == wanted])
+            fails.append([k for v, k in own.items() if v != wanted])
+        return _Side(approximation.program, holds, fails, list(approximation.doubts.values()))
+    program = to_brasp(spec, budget)
+    places = program.vectors
+    if not isinstance(spec, ProgramBase):  # the translation may have had to rename its outputs
+        places = dict(zip(spec.all_outputs, program.outputs, strict=True))
+    expansion = Expansion(program, budget)
+    columns = ((expansion.columns[places[name]], value) for name, value in tracks)
+    return _Side(expansion.program, [[c[v]] if v in c else [] for c, v in columns], None, [])
