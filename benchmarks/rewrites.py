@@ -8,7 +8,8 @@ from itertools import product
 from typing import NamedTuple
 
 _SYMBOLS = "abc"
-_OUTPUTS = 6  # the verdict is the parity of so many last vectors
+_OUTPUTS = 6  # the verdict is the parity of so many last vectors,
+_STRETCH = 333  # and of one in every so many, since a constant vector can cut off all before it
 _OTHER = {"leftmost": "rightmost", "rightmost": "leftmost"}
 _STEP = {"j<i": "rightmost [j<i, 1]", "i<j": "leftmost [i<j, 1]"}
 
@@ -70,7 +71,8 @@ def random_operations(size: int, seed: int) -> list[Operation]:
 
 
 def _text(operations: Sequence[Operation], lines: Iterable[str]) -> str:
-    parity = " ^ ".join(f"{operation.name}(i)" for operation in operations[-_OUTPUTS:])
+    read = [*operations[_STRETCH:-_OUTPUTS:_STRETCH], *operations[-_OUTPUTS:]]
+    parity = " ^ ".join(f"{operation.name}(i)" for operation in read)
     return "\n".join([*(f"Q_{s}(i)" for s in _SYMBOLS), *lines, f"Y(i) := {parity}", ""])
 
 
