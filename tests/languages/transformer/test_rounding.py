@@ -15,6 +15,7 @@ from starfree.languages.transformer import balls, zonotopes
 from starfree.languages.transformer.balls import Ball
 from starfree.languages.transformer.float32 import float32_logits
 from starfree.languages.transformer.floats import BallInterpreter, embedding_rows
+from starfree.languages.transformer.matrices import matrix_logits
 from starfree.languages.transformer.network import Affine, Interpreter, Norm
 from starfree.languages.transformer.reals import real_logits
 from starfree.languages.transformer.rounding import FLOAT32, FLOAT64, erf, gelu, gelu_error
@@ -73,6 +74,23 @@ def test_float64_balls_hold_the_real_logits(rng):
     assert np.allclose(true.middle.astype(float), plain, 1e-6, 1e-6)
     for middle, radius, real, rest in zip(*(a.flat for a in (*fast[:2], *true[:2])), strict=True):
         assert not abs(Fraction(middle) - real) + rest > radius
+
+
+@seeded(15)
+def test_matrices_hold_the_real_logits_and_are_far_sharper_than_float64(rng):
+    _, model, word = model_and_word(rng)
+    while not all(head.softmax for head in model.layout.heads):
+        _, model, word = model_and_word(rng)
+    true = real_logits(model, word, 256, Budget())
+    for bits in (20, 160):
+        found = matrix_logits(model, word, bits, Budget())
+        for middle, radius, real, rest in zip(
+            *(a.flat for a in (*found[:2], *true[:2])), strict=True
+        ):
+            assert not (
+                radius < math.inf and abs(Fraction(middle) - real) > Fraction(radius) + rest
+            )
+    assert (found.radius < 1e-15 * (1 + abs(found.middle))).all()
 
 
 class Shuffled(Interpreter):

@@ -7,6 +7,8 @@ class EvaluatorSettings(NamedTuple):
     """Each precision is tried only where those before it leave a sign or an argmax open."""
 
     float64_first: bool = True
+    matrices: bool = True  # next, for a model that has only softmax
+    bits_per_layer: int = 48  # in those, and two layers' worth to spare
     precisions: tuple[int, ...] = (192, 1536)  # in bits
     scores_at_once: int = 2**16  # of one head, in float64
     generator_entries: int = 2**23  # of one zonotope in the float32 bound; beyond that, a ball

@@ -96,13 +96,27 @@ class Checker:
             """Past a doubt nothing can be proved, and only failures are of interest."""
             return stage.longest if found.doubt is None else found.doubt.length - 1
 
+        patience = budget.configuration.evaluation.settling_seconds
         batch, _, margin, sure = self.question.margins(words, stage.shortest, careful(), budget)
         suspects = np.flatnonzero((margin < 0) | ~sure)
-        for case in suspects[np.argsort(batch.lengths[suspects], kind="stable")]:
+        began, total = time.monotonic(), len(suspects)
+        for done, case in enumerate(suspects[np.argsort(batch.lengths[suspects], kind="stable")]):
             if margin[case] < 0 or batch.lengths[case] <= careful():
-                found.merge(self.settle(batch.case(case), sure[case] and margin[case] < 0, budget))
+                word, spent = batch.case(case), time.monotonic() - began
+                # Where most words need the slow arithmetic, a refutation is all there is time for.
+                hopeless = spent > patience and spent * (total - done) > done * budget.remaining()
+                if hopeless and margin[case] > 0:
+                    found.merge(Findings(doubt=Doubt(len(word), self._too_slow(word))))
+                    continue
+                found.merge(self.settle(word, sure[case] and margin[case] < 0, budget))
                 if found.failure:
                     return
+
+    def _too_slow(self, letters: Sequence[int]) -> str:
+        return (
+            f"on {shown(self.question.word(letters).symbols)} and many others the fast error bound"
+            " is wider than the margin, and the time does not suffice to run each more precisely"
+        )
 
     def settle(self, letters: Sequence[int], failed: bool, budget: Budget) -> Findings:
         """Judge one word by the plain evaluators. With `failed`, it surely failed in a batch."""

@@ -121,12 +121,12 @@ class Arithmetic:
             return x
         if activation == "relu" and x.value <= 0:
             return self.zero
-        return self._step((activation, x), lambda: _activated(activation, arb(x.value)))
+        return self._step((activation, x), lambda: activated(activation, arb(x.value)))
 
 
-def _activated(activation: str, x: arb) -> arb:
+def activated(activation: str, x: arb) -> arb:
     if activation == "relu":
-        return x.union(arb(0))
+        return x if x >= 0 else arb(0) if x <= 0 else x.union(arb(0))
     if activation == "gelu":  # 1 + erf(z) = erfc(-z), which does not cancel for negative z
         return x / 2 * (-x / arb(2).sqrt()).erfc()
     inner = (2 / arb.pi()).sqrt() * (x + arb(GELU_CUBIC) * x * x * x)

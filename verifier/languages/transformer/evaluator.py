@@ -1,8 +1,9 @@
 """Runs a transformer on one word. Every sign that it reports is certain.
 
 A model with hard attention, ReLU and no norm is run in whole numbers (`integers.py`). Any other is
-run on float64 balls (`floats.py`). Where those leave a sign open, it is run again on fractions and
-ever narrower balls (`reals.py`), and if that does not settle it either, there is no answer.
+run on float64 balls (`floats.py`). Where those leave a sign open, it is run again in Arb's matrices
+(`matrices.py`), and then on fractions and ever narrower balls (`reals.py`). If that does not settle
+it either, there is no answer.
 """
 
 from __future__ import annotations
@@ -70,6 +71,11 @@ def _ever_sharper(model: Transformer, word: Word, budget: Budget) -> Iterator[Lo
     settings = budget.configuration.evaluator
     if settings.float64_first:
         yield BallInterpreter(budget).logits(model, word)
+    if settings.matrices and all(head.softmax for head in model.layout.heads):
+        from starfree.languages.transformer.matrices import matrix_logits
+
+        bits = settings.bits_per_layer * (len(model.layout.layers) + 2)
+        yield matrix_logits(model, word, bits, budget)
     from starfree.languages.transformer.reals import real_logits
 
     for bits in settings.precisions:
