@@ -12,6 +12,7 @@ from starfree.gate.pool import Pool
 from starfree.gate.task import Answer, Task
 from starfree.inputs.files import Input, read
 from starfree.inputs.raw import RawInput
+from starfree.inputs.records import record_of
 from starfree.results import Result
 from starfree.runtime.budget import Budget
 
@@ -78,8 +79,10 @@ class Servers(Pool):
             flaw = task.flaw(source, compiled, budget)
             inputs = (given, saved)
             if source.kind == "ltl":  # beside its conversion, its text could be read in another way
-                inputs, notes = (source, saved), source.notes(budget)
+                printed = RawInput(source.kind, source.name, source.content(budget))
+                inputs, notes = (printed, saved), list(source.notes(budget))
             result = in_two_checks(source, compiled, options, check)
+            result = replace(result, inputs=(record_of(given, budget), *result.inputs[1:]))
         result = replace(result, notes=tuple(dict.fromkeys((*notes, *result.notes))))
         proof = task.proof(result, written, inputs[-1] if task.compile else None)
         return Answer(result, flaw=flaw, emitted=written.get(task.options.emit or ""), proof=proof)
