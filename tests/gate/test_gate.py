@@ -37,7 +37,7 @@ SABOTAGE = """
 import os, sys, time
 if "starfree.runtime" in sys.orig_argv:
     import starfree, starfree.api.procedure as checking, starfree.api.conversions as converting
-    decide, convert = checking.Check.decide, converting.convert
+    decide, convert = checking.Check.decide, converting._convert
 
     def sabotaged(self, inputs):
         content = getattr(inputs[0], "content", b"")
@@ -45,11 +45,13 @@ if "starfree.runtime" in sys.orig_argv:
             exec(content.splitlines()[0][6:])
         return decide(self, inputs)
 
-    def miscompiled(spec, to, **options):
+    def miscompiled(spec, to, *others):
         line = spec.vocabulary.source.text.splitlines()[0]
-        return starfree.parse(line[11:], to) if "becomes" in line else convert(spec, to, **options)
+        if "becomes" in line:
+            return starfree.parse(line[11:], to.kind)
+        return convert(spec, to, *others)
 
-    checking.Check.decide, converting.convert = sabotaged, miscompiled
+    checking.Check.decide, converting._convert = sabotaged, miscompiled
 """
 
 

@@ -146,14 +146,11 @@ def test_fractions_and_integers_agree_on_hard_attention(rng):
 def test_no_exact_engine_takes_softmax_for_hard_attention(engine):
     """With hard attention on the last position, the two would be equal."""
     soft = model(SOFTMAX | {"slope": 5})
-    try:
-        result = starfree.equivalent(soft, "re:.*a", max_length=3, nonempty=True, **ENGINES[engine])
-    except starfree.InputError as error:
-        said = str(error)
-    else:
-        assert result.verdict == "unknown"
-        said = result.reason
-    assert "softmax" in said
+    result = starfree.equivalent(soft, "re:.*a", max_length=3, nonempty=True, **ENGINES[engine])
+    assert result.verdict == "unknown"
+    assert "do not suffice" in result.reason
+    with pytest.raises(starfree.InputError, match="softmax"):
+        starfree.equivalent(soft, "re:.*a", nonempty=True, **ENGINES[engine])
 
 
 @pytest.mark.parametrize("target", ["brasp", "fo", "ltl", "re", "dfa", "dot", "hoa", "mona"])
