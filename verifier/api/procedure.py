@@ -34,12 +34,13 @@ class Check:
         options: Options,
         watch: Callable[[Result], None] = lambda _: None,
         write: Callable[[str, bytes], None] = write_file,
+        budget: Budget | None = None,  # if the caller has already spent some of the limits
     ) -> None:
         self._query = query
         self._options = options
         self._watch = watch
         self._write = write  # the emitted question, and the certificate
-        self._budget = Budget(options.timeout, options.memory)
+        self._budget = budget or Budget(options.timeout, options.memory)
         self._doubt: str | None = None  # why a proof by the engines would not be enough
         self._draft = unanswered(query, options)
         self._given: list[Spec | RawInput] = []  # the sides, and then the assumption

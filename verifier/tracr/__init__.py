@@ -57,7 +57,7 @@ def verify(sop: Any, compiled: Any, *, tolerance: float = _TOLERANCE, **options:
         sides = [lowered(sop, symbols, longest, tolerance, budget), imported(compiled, budget)]
     except EXHAUSTED as stop:
         return replace(unanswered("equiv", given), reason=why(stop), seconds=budget.elapsed())
-    result = Check("equiv", replace(given, timeout=max(budget.remaining(), 1e-3))).decide(sides)
+    result = Check("equiv", given, budget=budget).decide(sides)
     if (found := result.counterexample) and found.position:
         tokens = symbols.tokens(found)
         wanted, got = (

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from starfree.core.errors import InputError
 from starfree.core.names import MARKERS, checked, quoted
 from starfree.core.words import Word
@@ -49,10 +51,7 @@ def symbol(token: object) -> str:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, Real) or type(value).__name__ in (
-        "bool",
-        "bool_",
-    )  # numpy's is no Real
+    return isinstance(value, Real | np.bool_)
 
 
 def label(value: Any) -> str:

@@ -221,7 +221,7 @@ class _Run:
                 if any(sum(column) > 1 for column in zip(*rows, strict=True)):
                     cause = f"the error grows most in {approximation.noisiest}"
                     reasons.append(f"{start}: an output is within its error bound; {cause}")
-        return reasons[0] if reasons else f"on the word {word}, an output is too near 0 to sign"
+        return reasons[0] if reasons else f'on the word "{word}", an output is too near 0 to sign'
 
 
 def _acceptor(model: Spec, approximation: Approximation) -> Program:

@@ -24,6 +24,9 @@ def evaluate(model: Transformer, word: Word, budget: Budget) -> Run:
     layout = model.layout
     for logits in _ever_sharper(model, word, budget):
         readings = {name: logits.read(layout, name) for name in layout.outputs}
+        for name in layout.categories:  # no claim is about its value at a marker
+            readings[name].certain[: layout.bos] = True
+            readings[name].certain[layout.bos + len(word) :] = True
         unsure = [name for name, reading in readings.items() if not reading.certain.all()]
         if not unsure and not logits.open_heads:
             break
