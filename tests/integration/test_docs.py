@@ -119,6 +119,8 @@ def test_commands_to_copy(language, text):
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize(("language", "text"), blocks("pycon"))
 def test_python_sessions(language, text, request):
+    if "from tracr" in text:
+        pytest.importorskip("tracr")
     text = served(text, request)
     session = doctest.DocTestParser().get_doctest(text, {}, "page", None, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session)

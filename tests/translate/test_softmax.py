@@ -186,3 +186,12 @@ def test_the_command_the_gate_and_the_service(tmp_path):
         f"[[check]]\nleft = '{DYCK}'\ncompile = 'transformer'\nattention = 'softmax'"
     )
     assert "starfree.toml:4:1: softmax is proved up to" in command("gate", manifest).stderr
+
+
+@pytest.mark.parametrize("name", ["dyck2.fo", "dyck2.json", "dyck2.ltl", "even_length.re"])
+def test_the_weights_are_proved_in_float32_far_beyond_enumeration(name):
+    """The examples' own manifest does the same for each program."""
+    model = softmax(EXAMPLES / name, 64)
+    result = starfree.equivalent(model, EXAMPLES / name, max_length=64, arithmetic="float32")
+    assert result.verdict == "proved"
+    assert result.semantics.endswith("and float32")

@@ -21,6 +21,12 @@ _SECONDS_PER_READING = 0.005  # of the memory in use
 on_poll: ContextVar[Callable[[], None] | None] = ContextVar("on_poll", default=None)
 
 
+def give_way() -> None:
+    """Let a scheduler pause this thread. A loop that checks no budget must call it itself."""
+    if (polled := on_poll.get()) is not None:
+        polled()
+
+
 def resident_bytes(process: int | None = None) -> int:
     """The memory that a process (by default this one) holds, or 0 if it has ended."""
     try:
@@ -93,8 +99,7 @@ class Budget:
 
     def check(self, extra: int = 0) -> None:
         """Stop here if a limit is passed, or would be by allocating `extra` bytes."""
-        if (polled := on_poll.get()) is not None:
-            polled()
+        give_way()
         now = time.monotonic()
         if now >= self._deadline:
             raise out_of_time(self._seconds)

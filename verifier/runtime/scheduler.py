@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from starfree.core import configuration
-from starfree.runtime.budget import on_poll
+from starfree.runtime.budget import give_way, on_poll
 from starfree.runtime.progress import Gauge, current_gauge
 from starfree.runtime.threads import Thread
 
@@ -133,6 +133,7 @@ class Scheduler(Generic[T]):
 
     def step(self) -> tuple[str, T | None]:
         """Give the next task a turn. If it has a result, it has left the scheduler."""
+        give_way()  # this scheduler may itself be a task of another
         name = self.current = min(self._tasks, key=lambda each: self._tasks[each].due)
         task, self._turn_began = self._tasks[name], time.monotonic()
         result = task.advance(self._quantum)

@@ -12,7 +12,7 @@ from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.runtime.address_space import release_memory
-from starfree.runtime.budget import Budget, out_of_time
+from starfree.runtime.budget import Budget, give_way, out_of_time
 from starfree.runtime.cores import cores
 from starfree.runtime.job import Job, WorkerDied
 from starfree.runtime.scheduler import Scheduler
@@ -110,6 +110,8 @@ class Portfolio:
                 self._step()
             elif self._second is None:
                 self._start_alone()
+            else:
+                give_way()
             if self._second is not None:
                 self._listen(self._second)
         return self.standing.settled

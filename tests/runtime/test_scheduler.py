@@ -1,0 +1,27 @@
+from contextlib import suppress
+
+from starfree import Undecided
+from starfree.runtime.budget import Budget
+from starfree.runtime.scheduler import Scheduler
+
+
+def test_a_scheduler_inside_a_task_leaves_the_other_tasks_their_turns():
+    budget = Budget(30)
+
+    def endless():
+        with suppress(Undecided):
+            while True:
+                budget.check()
+        return "gave up"
+
+    def nested():
+        with Scheduler() as inner:
+            inner.start("endless", endless, 1)
+            while (result := inner.step()[1]) is None:
+                pass
+        return result
+
+    with Scheduler() as outer:
+        outer.start("nested", nested, 1)
+        outer.start("quick", lambda: "done", 1)
+        assert [outer.step(), outer.step()] == [("nested", None), ("quick", "done")]
