@@ -25,7 +25,9 @@ def outcome(result: starfree.Result) -> str:
         return f"unknown; right to {result.checked_up_to}"
     if result.counterexample.shortest:
         return f"refuted by {in_powers(result.counterexample.symbols)}, a shortest"
-    return f"refuted at length {len(result.counterexample.symbols)}; right to {result.checked_up_to}"
+    return (
+        f"refuted at length {len(result.counterexample.symbols)}; right to {result.checked_up_to}"
+    )
 
 
 def in_powers(symbols: tuple[str, ...]) -> str:

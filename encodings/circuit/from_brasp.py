@@ -11,13 +11,14 @@ at i are copied from there to all positions, and one case is enough.
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from starfree.circuit.anchors import Anchor, anchors, everywhere
 from starfree.circuit.graph import FALSE, TRUE, Circuit, negate
 from starfree.circuit.outlines import Outlines
 from starfree.circuit.symbol_sets import SymbolSets
+from starfree.core.caching import cached_property
 from starfree.languages.brasp.markers import remove_markers
 from starfree.languages.brasp.program import MASKS, Attention, Program
 

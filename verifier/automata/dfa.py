@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import cached_property
 
 from starfree.automata import atoms
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.tracks import Tracks
+from starfree.core.caching import cached_property
 from starfree.runtime.budget import Budget
 
 _Parts = tuple[list[tuple[int, int, int]], list[int], list[int]]  # nodes, roots and outputs

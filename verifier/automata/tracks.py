@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from starfree.automata.kernel._kernel import FIRST_LETTER_TRACK
+from starfree.core.caching import cached_property
 from starfree.core.words import NO_SYMBOL, Signature, Word
 
 

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from unicodedata import normalize
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import QUOTED, is_plain, spelled, split_names, straightened, unquoted
 

@@ -35,9 +35,9 @@ class DrawnSide(NamedTuple):
                 content = f"{write(self.sample)}\n".encode()
                 return RawInput(require_kind(extension), role + extension, content)
         kind, content = self.sample.kind, bytes(self.sample)
-        return RawInput(
-            kind, file_name(role, kind), content if self.declares else content.partition(b"\n")[2]
-        )
+        if not (self.declares or self.sample.needs_alphabet):
+            content = content.partition(b"\n")[2]
+        return RawInput(kind, file_name(role, kind), content)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import codecs
 import os
 import re
 import tomllib
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 from starfree.core import input_limits
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.languages.syntax.retyping import ODD_SPACES, explained
 from starfree.languages.syntax.source import Source

@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import MARKERS, checked, listed
 from starfree.core.options import READING, UNUSED_TOKEN, Options

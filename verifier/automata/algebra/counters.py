@@ -10,12 +10,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from starfree.automata.algebra.cascade import OUTSIDE, Cascade, Permutation
 from starfree.automata.graphs import reachable, shortest_path, strong_components
 from starfree.automata.guards import Guards, Letter
+from starfree.core.caching import cached_property
 
 
 class Counter(NamedTuple):

@@ -7,10 +7,10 @@ bounds that mean in any direction, and the bounds along the principal axes make 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.boxes import box, principal_axes
 from starfree.engines.enclosure.forms import Form, Symbols, above, below, midpoint, total

@@ -13,10 +13,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.languages.transformer.network import Array
 from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
 

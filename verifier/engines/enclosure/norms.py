@@ -7,10 +7,10 @@ division is the lossy step, so it is put off until after the linear map that fol
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.engines.enclosure.forms import Form, above, add, below, constant, midpoint, total
 from starfree.languages.transformer import balls
 from starfree.languages.transformer.network import Affine, Array, Norm

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.partitions import Partition
 from starfree.engines.expectation import OUTSIDE, Expectation

@@ -6,10 +6,11 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from pickle import dumps, loads
 from typing import Any
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InternalError
 from starfree.engines.evaluation.covering import Checker, Doubt, Findings, Stage
 from starfree.runtime.budget import EXHAUSTED, Budget

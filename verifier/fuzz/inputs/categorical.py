@@ -26,6 +26,10 @@ class CategoricalProgram(Program):
     def values(self) -> list[str]:
         return sorted({*self.symbols, *self.markers, *_CONSTANTS})
 
+    @property
+    def needs_alphabet(self) -> bool:
+        return any(f'"{value}"' in str(self) for value in _CONSTANTS if value not in self.symbols)
+
     def __str__(self) -> str:
         others = [name for name in self.vectors if _is_categorical(name)]
         return f"{super().__str__()}\noutput {', '.join([self.operations[-1].name, *others])}"

@@ -47,6 +47,11 @@ class Sample(ABC):
     def judges_empty(self) -> bool:
         return True
 
+    @property
+    def needs_alphabet(self) -> bool:
+        """Whether it would mention other symbols than its own, if it did not declare those."""
+        return False
+
     def __bytes__(self) -> bytes:
         """The input as a file."""
         return f"{self}\n".encode()

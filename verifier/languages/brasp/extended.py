@@ -15,8 +15,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property
 
+from starfree.core.caching import cached_property
 from starfree.core.names import quoted
 from starfree.core.words import Word
 from starfree.languages.brasp.program import Program, ProgramBase

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from starfree.core.caching import cached_property
 from starfree.core.names import NAME, QUOTED
 from starfree.languages.syntax.scanner import MARK, SYMBOL
 

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Self, cast
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import Namer
 from starfree.core.options import Options

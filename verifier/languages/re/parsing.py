@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError, suggestion
 from starfree.core.names import checked
 from starfree.core.options import Options

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Collection
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from starfree.core import input_limits
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import QUOTED
 from starfree.languages.syntax.builder import Builder

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from unicodedata import category
 
 from starfree.core import input_limits
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import NAME, QUOTED
 from starfree.languages.syntax.source import Source

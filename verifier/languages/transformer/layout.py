@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from starfree.core.caching import cached_property
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypeAlias
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError, Undecided
 from starfree.core.names import MARKERS
 from starfree.core.options import Options

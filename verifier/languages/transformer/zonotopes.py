@@ -10,10 +10,10 @@ value. `FLOAT32` has room for the roundings of the float64 arithmetic that is do
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.languages.transformer import balls
 from starfree.languages.transformer.balls import Ball
 from starfree.languages.transformer.network import Affine, Array, Norm

@@ -10,10 +10,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
+from starfree.core.caching import cached_property
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
 from starfree.languages.transformer.layout import HeadLayout

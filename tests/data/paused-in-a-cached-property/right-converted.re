@@ -1,0 +1,3 @@
+alphabet a b c
+
+([ac] ![])?a ![] | !(![] [ab] ![]) c
