@@ -21,17 +21,15 @@ import starfree
 def outcome(result: starfree.Result) -> str:
     if result.verdict == "proved":
         return f"proved to {LENGTH}"
-    if result.counterexample is None:
+    if (found := result.counterexample) is None:
         return f"unknown; right to {result.checked_up_to}"
-    if result.counterexample.shortest:
-        return f"refuted by {in_powers(result.counterexample.symbols)}, a shortest"
-    return (
-        f"refuted at length {len(result.counterexample.symbols)}; right to {result.checked_up_to}"
-    )
+    if found.shortest:
+        return f"refuted by {in_powers(found.symbols)}, a shortest"
+    return f"refuted at length {len(found.symbols)}; right to {result.checked_up_to}"
 
 
 def in_powers(symbols: tuple[str, ...]) -> str:
-    """`a3 b` for aaab, or just the length where that would be long."""
+    """`a{3} b` for aaab, or just the length where that would be long."""
     runs = [(symbol, len(list(run))) for symbol, run in groupby(symbols)]
     if len(runs) > 5:
         return f"a word of length {len(symbols)}"

@@ -1,6 +1,6 @@
-"""RASP programs and the models that tracr compiles from them. JAX is slow to start, so they are few.
+"""RASP programs and the models that tracr compiles from them.
 
-`benchmarks/tracr_library.py` has the large ones.
+Each model takes JAX seconds, so they are few. `benchmarks/tracr_library.py` has the large ones.
 """
 
 import dataclasses
@@ -20,6 +20,7 @@ lib, compiling = (pytest.importorskip(f"tracr.compiler.{name}") for name in ("li
 trials = pytest.importorskip("rasp_trials")
 
 HIST = lib.make_hist()
+CALLS = itertools.count()
 
 
 def compiled(sop, vocab="ab", longest=4, **settings):
@@ -123,7 +124,7 @@ def test_numbers_agree_within_the_tolerance(given, verdict):
         (HIST, {"vocab": [1, "1"]}, "have one str()"),
         (HIST, {"vocab": ["BOS"]}, "the name of a marker"),
         (HIST, {"tolerance": -1}, "tolerance is a number"),
-        (rasp.Map(lambda _, n=itertools.count(): next(n), rasp.tokens), {}, "tracr's interpreter"),
+        (rasp.Map(lambda _: next(CALLS), rasp.tokens), {}, "tracr's interpreter"),
     ],
 )
 def test_what_is_refused(sop, keywords, said):
