@@ -22,7 +22,7 @@ class Claim:
     def __init__(self, posed: Problem) -> None:
         self._posed = posed
 
-    def question(self, budget: Budget) -> Problem:
+    def problem(self, budget: Budget) -> Problem:
         return self._posed.map(lambda spec: self._for_engines(spec, budget))
 
     def _fitted(self, spec: Spec) -> Spec:

@@ -55,7 +55,7 @@ class PartialClaim(VectorClaim):
         self._names = list(pairs[0])[self._order]
         self._asked, self._numerical = posed, False
 
-    def question(self, budget: Budget) -> Problem:
+    def problem(self, budget: Budget) -> Problem:
         other, program = map(self._fitted, self._posed.sides[self._order])
         theirs, ours = self._names
         assert isinstance(program, ExtendedProgram)

@@ -56,7 +56,7 @@ class Check:
         options, budget = self._options, self._budget
         require_separate(options.outputs, [*inputs, options.assume])
         claim = self._claim(inputs)
-        asked = claim.question(budget)
+        asked = claim.problem(budget)
         if options.certificate is not None:
             _require_certifiable(asked, options)
         compared = claim.compares_empty_word(options, budget)
@@ -108,37 +108,37 @@ class Check:
             self._draft = replace(self._draft, assume=record_of(assumed, budget))
             (assumption,) = read_together([assumed], over_props, budget, sides)
             require_assumable(assumption, sides, signature, options)
-        question = Problem(
+        problem = Problem(
             self._query, sides, signature, assumption, options.max_length, options.next_symbols
         )
-        _require_weights(question, options)
+        _require_weights(problem, options)
         self._draft = replace(
             self._draft,
             alphabet=signature.symbols,
             props=signature.props,
-            semantics=_semantics(question, options),
+            semantics=_semantics(problem, options),
             _context=Context(tuple((side.alphabet, side.props) for side in sides)),
         )
         if options.next_symbols:
             from starfree.api.next_symbols import NextSymbolsClaim
 
-            return NextSymbolsClaim(question, budget)
-        if pairs := options.vectors or categorical_pair(question):
+            return NextSymbolsClaim(problem, budget)
+        if pairs := options.vectors or categorical_pair(problem):
             from starfree.api.partial import PartialClaim, partial_side
             from starfree.api.vectors import VectorClaim
 
             self._draft = replace(self._draft, vectors=pairs)
-            if (side := partial_side(question, pairs)) is not None:
-                return PartialClaim(question, pairs, options, side)
-            return VectorClaim(question, pairs, options)
-        return Claim(question)
+            if (side := partial_side(problem, pairs)) is not None:
+                return PartialClaim(problem, pairs, options, side)
+            return VectorClaim(problem, pairs, options)
+        return Claim(problem)
 
-    def _require_something_assumed(self, question: Problem, empty_word_compared: bool) -> None:
+    def _require_something_assumed(self, problem: Problem, empty_word_compared: bool) -> None:
         """Under an assumption that nothing meets, every claim would be proved."""
-        assumption = question.assumption
+        assumption = problem.assumption
         if assumption is None or (empty_word_compared and assumption.judges_empty_word):
             return
-        alone = Problem("empty", (assumption,), question.signature, None, question.max_length)
+        alone = Problem("empty", (assumption,), problem.signature, None, problem.max_length)
         found = solve(alone, Options(jobs=1), self._budget.share(_ASSUMPTION_SHARE), lambda _: None)
         if found.proved:
             message = "the assumption accepts nothing, of the words that this check is about"

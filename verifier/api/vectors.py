@@ -44,7 +44,7 @@ class VectorClaim(Claim):
         self._chosen = bool(options.vectors)  # else they are the first outputs
         self._obstacle = symbolic_obstacle(posed, options)
 
-    def question(self, budget: Budget) -> Problem:
+    def problem(self, budget: Budget) -> Problem:
         posed, formulas = self._posed, FormulaVectors(budget)
         names = [[pair[k] for pair in self._pairs] for k in (0, 1)]
         if self._obstacle:
