@@ -165,11 +165,11 @@ class Question:
         reached: dict[int, int] = defaultdict(int)  # by ref: this position's letter leads there
         for root, active in zip(roots, self.states[-1], strict=True):
             reached[root] = circuit.disjoin(reached[root], active)
-        for ref in sorted(nodes, reverse=True):  # parents first
-            if ref >= 0 and ref in reached:
-                track, low, high = nodes[ref]
-                for child, sign in ((low, 1), (high, 0)):
-                    taken = circuit.conjoin(reached[ref], 2 * automata.tracks[track] + sign)
+        # Parents come first. The order cannot follow the refs: the writer numbers them otherwise.
+        for track, node in enumerate(automata.tracks):
+            for ref in [ref for ref in reached if nodes[ref][0] == track]:
+                for child, sign in zip(nodes[ref][1:], (1, 0), strict=True):
+                    taken = circuit.conjoin(reached[ref], 2 * node + sign)
                     reached[child] = circuit.disjoin(reached[child], taken)
         for state, latch in enumerate(latches):
             circuit.feed(latch, reached[~state] ^ (state == 0))
