@@ -67,6 +67,13 @@ def test_each_method_certifies_each_claim(claim, method):
     )
 
 
+def test_a_method_that_gives_up_leaves_the_others_to_go_on(configure):
+    configure({"certificates.max_chain_size": 0})
+    inputs = DYCK["brasp"], DYCK["ltl"]
+    assert starfree.equivalent(*inputs, certificate="p.cert")
+    assert starfree.audit("p.cert", *inputs).method == "lemmas"
+
+
 @pytest.mark.parametrize("left", ["Y(a S b) | Y b", "X F a | X F b"])
 def test_an_invariant_is_certified_from_either_end(left, configure):
     configure({"induction.max_effort": 0})

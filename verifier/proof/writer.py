@@ -19,7 +19,7 @@ from starfree.proof.auditor.certificate import FORMAT, VERSION
 from starfree.proof.auditor.question import Question
 from starfree.proof.by_automata import DfaBuilder
 from starfree.proof.by_lemmas import by_lemmas
-from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.budget import EXHAUSTED, Budget, as_undecided
 from starfree.runtime.scheduler import Scheduler
 
 _log = logging.getLogger(__name__)
@@ -48,15 +48,18 @@ def certificate_of(
 
 
 def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: Budget) -> _Proof:
-    def attempt(method: Callable[[], _Proof]) -> _Proof | BaseException:
+    stops = [Undecided("no method applies")]
+
+    def attempt(method: Callable[[], _Proof]) -> _Proof:
+        """A method that gives up has an empty proof, and the others go on."""
         try:
             return method()
         except EXHAUSTED as stop:
-            return stop.with_traceback(None)
+            stops.append(as_undecided(stop).with_traceback(None))
+            return {}
 
-    found: _Proof | BaseException | None = Undecided("no method applies")
     settings, proving = budget.configuration.certificates, budget.elapsed()
-    with Scheduler[_Proof | BaseException]() as scheduler:
+    with Scheduler[_Proof]() as scheduler:
         for name in sorted(methods, key=lambda name: not name.endswith(winner)):
             weight = settings.winner_weight if name.endswith(winner) else 1
             scheduler.start(name, partial(attempt, methods[name]), weight)
@@ -64,13 +67,12 @@ def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: 
             name, found = scheduler.step()
             if scheduler.seconds[name] > settings.patience * proving:
                 scheduler.weigh(name, 1)
-            if isinstance(found, dict):
+            if found:
                 _log.debug("the certificate comes from the %s engine", name)
                 return found
             if found is not None:
-                _log.debug("the %s engine writes no certificate: %s", name, found)
-    assert isinstance(found, BaseException)
-    raise found
+                _log.debug("the %s engine writes no certificate: %s", name, stops[-1])
+    raise stops[-1]
 
 
 def _text(certificate: Mapping[str, Any]) -> str:
