@@ -1,7 +1,10 @@
 """The process of the `starfree` command."""
 
 import gc
+import os
 import sys
+
+from starfree.runtime.cores import ONE_THREAD
 
 # Imports and inputs make many objects and few cycles, so looking for those often is a waste.
 _ALLOCATIONS_PER_COLLECTION = 100_000
@@ -9,6 +12,7 @@ _ALLOCATIONS_PER_COLLECTION = 100_000
 
 def main() -> int:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    os.environ.update(ONE_THREAD | dict(os.environ))
     from starfree import cli
 
     code = cli.main()

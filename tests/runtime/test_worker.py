@@ -99,3 +99,13 @@ def test_memory_that_was_freed_counts_no_longer_without_proc(on_a_laptop):
         "print(budget.spare_megabytes() < 0); del kept; print(budget.spare_megabytes() > 0)"
     )
     assert on_a_laptop("-c", steps).stdout.split() == ["True", "True"]
+
+
+@pytest.mark.parametrize(("given", "threads"), [(None, "1"), ("3", "3")])
+def test_numpy_gets_one_thread_unless_the_user_chooses(given, threads, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    if given:
+        monkeypatch.setenv("OPENBLAS_NUM_THREADS", given)
+    with Worker() as worker:
+        asked = script("__import__('os').environ['OPENBLAS_NUM_THREADS']")
+        assert worker.submit(asked).result() == threads

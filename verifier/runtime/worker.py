@@ -22,6 +22,7 @@ from typing import IO, Any
 from starfree.core import configuration
 from starfree.runtime.budget import MEGABYTE, as_undecided, resident_bytes
 from starfree.runtime.child import kill_group, serve
+from starfree.runtime.cores import ONE_THREAD
 from starfree.runtime.job import Job, WorkerDied
 from starfree.runtime.protocol import Answer, Reply, Request, Work
 from starfree.runtime.threads import Thread
@@ -146,6 +147,7 @@ class Worker:
 
         if not can_spawn():
             raise OSError("there is no Python to run")
+        path = os.pathsep.join(map(os.path.abspath, sys.path))
         child = subprocess.Popen(
             # Without -P, a file in the working folder could stand in for a module.
             [sys.executable, "-P", "-m", "starfree.runtime", str(lifeline)],
@@ -154,7 +156,7 @@ class Worker:
             stderr=subprocess.DEVNULL if self._quiet else None,
             pass_fds=[lifeline] if sys.platform == "linux" else [],
             process_group=0,  # at once, so that Ctrl-C does not reach it while it starts
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env={**ONE_THREAD, **os.environ, "PYTHONPATH": path},
         )
         self._wait, self._pid, self._started = child.wait, child.pid, True
 
