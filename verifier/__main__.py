@@ -12,7 +12,8 @@ _ALLOCATIONS_PER_COLLECTION = 100_000
 
 def main() -> int:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    os.environ.update(ONE_THREAD | dict(os.environ))
+    for name, value in ONE_THREAD.items():
+        os.environ.setdefault(name, value)
     from starfree import cli
 
     code = cli.main()

@@ -6,6 +6,7 @@ from typing import Any
 
 from starfree.api.checks import equivalent
 from starfree.inputs.files import Input
+from starfree.results import Result
 
 __all__ = ["assert_compiled", "assert_equivalent"]
 
@@ -16,9 +17,7 @@ def assert_equivalent(left: Input, right: Input, **options: object) -> None:
     The `AssertionError` shows the counterexample and its traces, or why the verdict is unknown.
     """
     __tracebackhide__ = True  # pytest then points at the caller
-    result = equivalent(left, right, **options)
-    if result.verdict != "proved":
-        raise AssertionError(str(result))
+    _require_proof(equivalent(left, right, **options))
 
 
 def assert_compiled(sop: Any, compiled: Any, **options: Any) -> None:
@@ -26,6 +25,10 @@ def assert_compiled(sop: Any, compiled: Any, **options: Any) -> None:
     from starfree.tracr import verify
 
     __tracebackhide__ = True
-    result = verify(sop, compiled, **options)
+    _require_proof(verify(sop, compiled, **options))
+
+
+def _require_proof(result: Result) -> None:
+    __tracebackhide__ = True
     if result.verdict != "proved":
         raise AssertionError(str(result))

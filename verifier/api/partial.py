@@ -38,8 +38,9 @@ def partial_side(problem: Problem, pairs: Pairs) -> int | None:
 
 
 def _scope(spec: Spec, vector: str) -> Scope:
-    is_output = isinstance(spec, ProgramBase) and vector == spec.categorical_output
-    return spec.scope if isinstance(spec, ProgramBase) and is_output else Scope()
+    if isinstance(spec, ProgramBase) and vector == spec.categorical_output:
+        return spec.scope
+    return Scope()
 
 
 class PartialClaim(VectorClaim):

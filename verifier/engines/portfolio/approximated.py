@@ -126,10 +126,11 @@ class _Run:
 
         found = self._least(self._problems(surely=False), progress)
         if found.word is None:
-            shared = [
-                f"the translation of {m.name} with error bounds" for m in self._approximations
+            notes = [
+                f"both engines rest on the translation of {model.name} with error bounds"
+                for model in self._approximations
+                if self._options.cross_check
             ]
-            notes = [f"both engines rest on {each}" for each in shared if self._options.cross_check]
             return replace(found, notes=(*found.notes, *notes))
         if confirmed := self._confirmed(found):
             return confirmed

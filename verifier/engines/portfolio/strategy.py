@@ -69,10 +69,8 @@ def _inexact(problem: Problem, options: Options, budget: Budget, report: Report)
     """A translation with error bounds, if there is one, beside the engines that need none."""
     from starfree.engines.portfolio import approximated
 
-    obstacle, translated = (
-        approximated.obstacle(problem, options),
-        partial(approximated.decide, solve),
-    )
+    obstacle = approximated.obstacle(problem, options)
+    translated = partial(approximated.decide, solve)
     if options.engine != "auto":
         if obstacle:
             hint = "leave out --engine, or choose evaluation or enclosure"
