@@ -14,7 +14,7 @@ from starfree.languages.brasp._plain import read_plain
 from starfree.languages.brasp.builder import HEADERS, ProgramBuilder
 from starfree.languages.brasp.extended import classified
 from starfree.languages.brasp.program import MASKS, Attention, Operation, ProgramBase
-from starfree.languages.brasp.scope import read_scope
+from starfree.languages.brasp.scope import NO_HEADER, read_scope
 from starfree.languages.brasp.typing_rules import TypeChecker
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers, Item
@@ -65,7 +65,7 @@ _FIRST_LINE = rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)"
 
 
 def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
-    headers = Headers(source, HEADERS, budget)
+    headers = Headers(source, HEADERS, budget, unless=NO_HEADER)
     first = next(find_in_lines(_FIRST_LINE, headers.body, budget), None)
     if first and first[1]:
         from starfree.languages.brasp.functions import read_functions

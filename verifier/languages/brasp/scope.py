@@ -9,9 +9,13 @@ from typing import NamedTuple
 from starfree.core import input_limits
 from starfree.core.names import quoted
 from starfree.languages.syntax.headers import Headers
+from starfree.languages.syntax.scanner import SPACE
 from starfree.languages.syntax.source import Source
 
 SCOPE_HEADERS = ("length", "unspecified", "tolerance")
+# A vector may have such a name, and a continued line may start with it. So these words start a
+# header only before a number or a quoted value, which cannot follow a name in a formula.
+NO_HEADER = rf"""(?:{"|".join(SCOPE_HEADERS)})(?!{SPACE}+(?:-?[0-9.]|"))"""
 _NUMBER = re.compile(r"(?<=\s)#.*|\s|(?P<bare>\S+)")
 
 
