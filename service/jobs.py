@@ -35,7 +35,8 @@ def warm_up(_: Report) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):  # a service manager signals every process
         signal.signal(stop, signal.SIG_IGN)
     for kind in KINDS:
-        import_module(f"starfree.languages.{kind}.reader")
+        package = "models.format" if kind == "transformer" else f"languages.{kind}"
+        import_module(f"starfree.{package}.reader")
     equivalent("brasp:Y(i) := Q_a(i)", "fo:exists x. last(x) & Q_a(x)", jobs=1)
     gc.collect()
     gc.freeze()  # which makes the collection after each job cheap

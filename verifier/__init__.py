@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from starfree.core.errors import Error, InputError, InternalError, RemoteError, Undecided
     from starfree.core.words import Word
     from starfree.inputs.files import load, parse, save
-    from starfree.languages.blackbox import blackbox
     from starfree.languages.spec import Spec
+    from starfree.models.blackbox.function import blackbox
     from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
     from starfree.results.audit import Audit
     from starfree.service.connection import connect
@@ -74,7 +74,7 @@ _NAMES_BY_MODULE = {
     "core.errors": ("Error", "InputError", "InternalError", "RemoteError", "Undecided"),
     "core.words": ("Word",),
     "inputs.files": ("load", "parse", "save"),
-    "languages.blackbox": ("blackbox",),
+    "models.blackbox.function": ("blackbox",),
     "languages.spec": ("Spec",),
     "results": ("Classification", "Counterexample", "Info", "Result", "Run", "Witness"),
     "results.audit": ("Audit",),

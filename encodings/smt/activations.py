@@ -15,9 +15,9 @@ from typing import TypeAlias, TypeVar
 
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.exact import Linear, Vector
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Block, Head, Interpreter
+from starfree.models.domains.exact import Linear, Vector
+from starfree.models.graph import Block, Head, Interpreter
+from starfree.models.transformer import Transformer
 from starfree.sat.gates import FALSE, TRUE, Gates, OpenWord
 
 T = TypeVar("T", bound=Hashable)

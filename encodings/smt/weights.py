@@ -17,9 +17,9 @@ from typing import NamedTuple, TypeAlias
 import z3
 
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.exact import Exact, Linear, Vector
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Head, Interpreter
+from starfree.models.domains.exact import Exact, Linear, Vector
+from starfree.models.graph import Head, Interpreter
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.sat.gates import Constraint, OpenWord
 from starfree.smt.activations import embeddings, split_verdict

@@ -21,7 +21,7 @@ from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.steps import Steps
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
 from starfree.engines.expectation import OUTSIDE, Expectation
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64
+from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.runtime.budget import Budget
 
 

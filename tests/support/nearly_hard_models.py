@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from starfree.languages.transformer.metadata import read_layout
-from starfree.languages.transformer.rounding import gelu
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.metadata import read_layout
+from starfree.models.format.tensors import assemble
+from starfree.models.rounding import gelu
 
 MASKS = ["1", "j<i", "j<=i", "i<j", "i<=j"]
 

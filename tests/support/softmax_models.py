@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from starfree.languages.transformer.layout import (
+from starfree.models.format.layout import (
     ACTIVATIONS,
     NORMS,
     HeadLayout,
@@ -16,7 +16,7 @@ from starfree.languages.transformer.layout import (
     Positions,
     usual_rows,
 )
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.tensors import assemble
 
 PRECISE = np.longdouble  # 11 bits more than float64 on x86, and 60 more on ARM Linux
 HAZARDS = ["none", "huge scores", "tiny variances", "underflow", "uniform"]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from helpers import seeded
 
-from starfree.languages.transformer.float32 import float32_logits
-from starfree.languages.transformer.floats import BallInterpreter
-from starfree.languages.transformer.rounding import FLOAT32
+from starfree.models.domains.floats import BallInterpreter
+from starfree.models.float32 import float32_logits
+from starfree.models.rounding import FLOAT32
 from starfree.runtime.budget import Budget
 from starfree.torch.encoder_parts import EncoderParts
 from starfree.weights.builder import assembled

@@ -13,8 +13,8 @@ from starfree.core.options import Options
 from starfree.fuzz.inputs.categorical import random_categorical_program
 from starfree.fuzz.inputs.sample import letters
 from starfree.fuzz.referee import as_word
-from starfree.languages.transformer.layout import Layout
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.layout import Layout
+from starfree.models.format.tensors import assemble
 from starfree.runtime.budget import Budget
 
 HEAD = EXAMPLES / "induction.brasp"

@@ -12,7 +12,7 @@ import starfree
 from starfree.fuzz.inputs.categorical import random_categorical_program
 from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.real_models import random_real_model
-from starfree.languages.transformer.float32 import float32_logits
+from starfree.models.float32 import float32_logits
 from starfree.runtime.budget import Budget
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")

@@ -61,7 +61,7 @@ class Claim:
             return "no counterexample was found, and such a model is proved only under --max-length"
         if not (options.arithmetic and self._concerns_empty_word(options)):
             return None
-        from starfree.languages.transformer.float32 import float32_doubt
+        from starfree.models.float32 import float32_doubt
 
         for model in posed.transformers:
             outputs = model.output_names if posed.next_symbols else None

@@ -100,7 +100,7 @@ def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -
 
 def _as_onnx(spec: Spec, max_length: int | None, budget: Budget) -> Spec:
     require_room_to_import("numpy")
-    from starfree.models.onnx_export import require_tokens, write_onnx
+    from starfree.models.exporters.onnx import require_tokens, write_onnx
     from starfree.translate.routes import to_softmax
 
     require_tokens(spec.alphabet, spec.props, spec.name)

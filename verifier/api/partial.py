@@ -19,7 +19,7 @@ from starfree.languages.brasp.pruning import pruned
 from starfree.languages.brasp.scope import Scope, as_number
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, TRUE
-from starfree.languages.transformer.model import Transformer
+from starfree.models.transformer import Transformer
 from starfree.results import Counterexample, Run
 from starfree.runtime.budget import Budget
 from starfree.translate.fo_vectors import FormulaVectors
@@ -145,7 +145,7 @@ class PartialClaim(VectorClaim):
         return replace(found, vector=vector, position=position), tuple(shown)
 
     def _with_numbers(self, run: Run, budget: Budget) -> Run:
-        from starfree.languages.transformer.evaluator import approximate_logits
+        from starfree.models.evaluator import approximate_logits
 
         model, name = self._posed.sides[self._order][0], self._names[0]
         assert isinstance(model, Transformer)

@@ -13,13 +13,13 @@ from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.engines.interface import Problem, Track
 from starfree.engines.portfolio.strategy import symbolic_obstacle
-from starfree.languages.blackbox import BlackBox
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.miter import Vectors, miter
 from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.model import Transformer
+from starfree.models.blackbox.function import BlackBox
+from starfree.models.transformer import Transformer
 from starfree.results import Counterexample, Run
 from starfree.runtime.budget import Budget
 from starfree.translate.fo_vectors import FormulaVectors

@@ -16,7 +16,7 @@ from starfree.runtime.budget import Budget, as_undecided
 
 if TYPE_CHECKING:
     from starfree.engines.miter import Miter
-    from starfree.languages.transformer.model import Transformer
+    from starfree.models.transformer import Transformer
 
 PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
 

@@ -17,7 +17,7 @@ from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
 from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
-from starfree.models.folder import holds_model
+from starfree.models.importers.folder import holds_model
 
 _KEYS = ("name", "query", "left", "right", "compile", "attention", "expect", "word")
 _OUTPUTS = ("emit", "certificate")  # the options that name a file to write

@@ -17,7 +17,7 @@ from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
-from starfree.models.folder import is_packed
+from starfree.models.importers.folder import is_packed
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 
@@ -99,19 +99,21 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | UnboundForm
     raw = fetch(given)
     require_room_to_import("numpy" if raw.kind in BINARY_KINDS else "lark")
     if raw.kind == "onnx":
-        from starfree.models import onnx
+        from starfree.models.blackbox import onnx
 
         return onnx.read(raw.name, raw.content, options, budget).read_with(options)
     if raw.kind == "transformer" and isinstance(raw.content, bytes) and is_packed(raw.content):
-        from starfree.models import gpt2
+        from starfree.models.importers import gpt2
 
         return gpt2.read(raw.name, raw.content, options, budget).read_with(options)
-    reader = import_module(f"starfree.languages.{raw.kind}.reader")
     if raw.kind != "transformer":
+        reader = import_module(f"starfree.languages.{raw.kind}.reader")
         source = Source.of(raw.name, raw.content)
         parsed = read_retyped(source, raw.kind, lambda text: reader.read(text, options, budget))
     elif isinstance(raw.content, bytes):
-        parsed = reader.read(raw.name, raw.content, budget)
+        from starfree.models.format.reader import read as read_weights
+
+        parsed = read_weights(raw.name, raw.content, budget)
     else:
         raise InputError("a transformer is not text", "give the path of its .safetensors file")
     return parsed.read_with(options) if isinstance(parsed, Spec) else cast("UnboundFormula", parsed)

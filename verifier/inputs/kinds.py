@@ -1,6 +1,6 @@
 """The kinds of input, and which file name stands for which.
 
-The reader of one of `KINDS` is `read` in `starfree.languages.KIND.reader`.
+The reader of a kind that is text is `read` in `starfree.languages.KIND.reader`.
 """
 
 from __future__ import annotations

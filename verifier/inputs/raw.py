@@ -12,7 +12,7 @@ from typing import BinaryIO, TypeAlias
 from starfree.core import input_limits
 from starfree.core.errors import InputError, suggestion
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, kind_of, require_kind
-from starfree.models import folder
+from starfree.models.importers import folder
 
 Path: TypeAlias = str | os.PathLike[str]
 

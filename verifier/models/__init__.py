@@ -1,1 +1,1 @@
-"""Ways in for models that were trained elsewhere."""
+"""Trained and compiled models: their one description, and the ways in and out."""

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from starfree.core.errors import InputError
 from starfree.core.words import Word
-from starfree.languages.transformer import model
+from starfree.models import transformer as model
 
 Words: TypeAlias = Iterable[str | Sequence[str] | Word]
 

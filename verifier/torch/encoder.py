@@ -14,8 +14,8 @@ from starfree.core.errors import InputError
 from starfree.core.options import READING, UNUSED_TOKEN, Options
 from starfree.core.words import Word
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.model import Transformer
-from starfree.models.tokens import output_tokens
+from starfree.models.importers.tokens import output_tokens
+from starfree.models.transformer import Transformer
 from starfree.torch.encoder_parts import OTHER_WAYS, EncoderParts
 from starfree.weights.answers import ask
 from starfree.weights.builder import assembled

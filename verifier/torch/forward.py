@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from starfree.core.errors import InputError
-from starfree.languages.transformer.layout import Layout
-from starfree.languages.transformer.network import Block, Head, Interpreter, Norm
+from starfree.models.format.layout import Layout
+from starfree.models.graph import Block, Head, Interpreter, Norm
 from starfree.torch.layers import Linear
 
 

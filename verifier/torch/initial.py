@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
-from starfree.languages.transformer.layout import Layout
-from starfree.languages.transformer.network import PROJECTIONS
+from starfree.models.format.layout import Layout
+from starfree.models.graph import PROJECTIONS
 
 NORM_EPS = 1e-5  # as in torch.nn.LayerNorm
 

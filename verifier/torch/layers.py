@@ -7,8 +7,8 @@ from typing import cast
 
 from torch import Tensor, nn
 
-from starfree.languages.transformer.layout import HeadLayout, LayerLayout
-from starfree.languages.transformer.network import PROJECTIONS
+from starfree.models.format.layout import HeadLayout, LayerLayout
+from starfree.models.graph import PROJECTIONS
 
 
 class LookupTable(nn.Module):

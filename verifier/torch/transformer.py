@@ -18,11 +18,11 @@ from starfree.inputs.kinds import require_extension
 from starfree.inputs.raw import Path, RawInput, fetch
 from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
-from starfree.languages.transformer import model
-from starfree.languages.transformer.layout import FORMAT, Layout
-from starfree.languages.transformer.metadata import read_layout
-from starfree.languages.transformer.network import describe
-from starfree.languages.transformer.tensors import assemble
+from starfree.models import transformer as model
+from starfree.models.format.layout import FORMAT, Layout
+from starfree.models.format.metadata import read_layout
+from starfree.models.format.tensors import assemble
+from starfree.models.graph import describe
 from starfree.runtime.budget import Budget
 from starfree.torch.batches import Batch, Words, as_batch, encode
 from starfree.torch.forward import Forward

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from starfree.core.errors import InputError
-from starfree.languages.transformer.evaluator import approximate_logits
-from starfree.languages.transformer.layout import FORMAT
-from starfree.languages.transformer.metadata import read_layout
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.evaluator import approximate_logits
+from starfree.models.format.layout import FORMAT
+from starfree.models.format.metadata import read_layout
+from starfree.models.format.tensors import assemble
+from starfree.models.graph import Array
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.tracr.values import OUTPUT, Symbols, labels, symbol
 

@@ -37,7 +37,7 @@ from starfree.translate.ltl_to_dag import ltl_to_dag
 
 if TYPE_CHECKING:
     from starfree.languages.dfa.table import TransitionTable
-    from starfree.languages.transformer.model import Transformer
+    from starfree.models.transformer import Transformer
     from starfree.translate.fo_to_mona import MonaProgram
 
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from starfree.core.errors import InputError
-from starfree.languages.transformer.model import Array
-from starfree.models.fused import StoredMap
+from starfree.models.importers.fused import StoredMap
+from starfree.models.transformer import Array
 
 _T = TypeVar("_T")
 

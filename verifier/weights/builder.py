@@ -8,10 +8,10 @@ from starfree.core.errors import InputError
 from starfree.core.names import MARKERS
 from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.layout import FORMAT
-from starfree.languages.transformer.metadata import read_layout
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.layout import FORMAT
+from starfree.models.format.metadata import read_layout
+from starfree.models.format.tensors import assemble
+from starfree.models.transformer import Transformer
 from starfree.weights.arrays import each, floats, stored_map, stored_table
 from starfree.weights.fidelity import require_agreement
 from starfree.weights.layers import add_layer, add_norm

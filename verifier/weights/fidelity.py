@@ -13,9 +13,9 @@ from typing import TypeAlias
 
 from starfree.core.errors import InputError
 from starfree.core.words import Word
-from starfree.languages.transformer.layout import Layout
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.layout import Layout
+from starfree.models.format.tensors import assemble
+from starfree.models.transformer import Transformer
 from starfree.weights.answers import Numbers, Truths, ask, named
 from starfree.weights.samples import Sampler
 from starfree.weights.slips import variants

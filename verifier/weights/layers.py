@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from starfree.core.errors import InputError
-from starfree.languages.transformer.model import Array
-from starfree.models.fused import HeadMaps, StoredMap, split_heads
+from starfree.models.importers.fused import HeadMaps, StoredMap, split_heads
+from starfree.models.transformer import Array
 from starfree.weights.arrays import each, floats, matrix, stored_map
 from starfree.weights.parts import Bilinear, Fused, Head, Layer, Norm
 

@@ -8,7 +8,7 @@ from random import Random
 from typing import TypeAlias
 
 from starfree.core.words import NO_SYMBOL, Word
-from starfree.languages.transformer.model import Transformer
+from starfree.models.transformer import Transformer
 
 _Letter: TypeAlias = tuple[str, tuple[str, ...]]
 _USUAL_LENGTH = 32

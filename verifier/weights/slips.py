@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.layout import ACTIVATIONS, Layout
+from starfree.models.format.layout import ACTIVATIONS, Layout
 
 
 def variants(layout: Layout) -> Iterator[tuple[str, Layout]]:

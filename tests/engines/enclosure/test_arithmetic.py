@@ -12,8 +12,8 @@ from starfree.engines.enclosure import activations, norms
 from starfree.engines.enclosure.boxes import reduced
 from starfree.engines.enclosure.forms import Form, Symbols, add
 from starfree.engines.enclosure.norms import normalise
-from starfree.languages.transformer.network import Affine, Norm
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64
+from starfree.models.graph import Affine, Norm
+from starfree.models.rounding import FLOAT32, FLOAT64
 
 flint = pytest.importorskip("flint")
 arb = flint.arb

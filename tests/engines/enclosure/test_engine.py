@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import starfree
-from starfree.languages.transformer.layout import (
+from starfree.models.format.layout import (
     HeadLayout,
     LayerLayout,
     Layout,
     NormLayout,
     usual_rows,
 )
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.tensors import assemble
 
 
 def averaging(output, bias, *, scores=0.0, layer=None, **tensors):

@@ -19,7 +19,7 @@ from starfree.engines.enclosure import (
     pieces,
     trellis,
 )
-from starfree.languages.transformer.rounding import FLOAT64, Precision
+from starfree.models.rounding import FLOAT64, Precision
 
 
 @seeded(8)

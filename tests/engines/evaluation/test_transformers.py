@@ -19,8 +19,8 @@ from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.engines.evaluation.trie import Trie
 from starfree.engines.interface import Track
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.evaluator import approximate_logits
-from starfree.languages.transformer.network import Affine
+from starfree.models.evaluator import approximate_logits
+from starfree.models.graph import Affine
 from starfree.runtime.budget import Budget
 
 

@@ -10,8 +10,8 @@ from starfree.engines.interface import Problem
 from starfree.engines.miter import Miter, lower
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.model import Transformer
 from starfree.logic.dag import FormulaDag, Ref
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.sat.from_circuit import Unrolling
 from starfree.sat.from_dag import Expansion

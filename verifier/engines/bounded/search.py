@@ -15,7 +15,7 @@ from dataclasses import replace
 from starfree.engines.bounded.blasting import Blasting, Direct, Ending, MiterBlasting
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.languages.transformer.model import Transformer
+from starfree.models.transformer import Transformer
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.progress import pace

@@ -25,7 +25,7 @@ from starfree.core.errors import InputError, Undecided
 from starfree.core.options import Options
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.languages.transformer.model import Transformer
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import EXHAUSTED, Budget
 
 if TYPE_CHECKING:
@@ -79,8 +79,8 @@ def _decide(problem: Problem, options: Options, budget: Budget, report: Report) 
     from starfree.engines.enclosure.replay import Replayer
     from starfree.engines.enclosure.search import Search
     from starfree.engines.expectation import expectation_of
-    from starfree.languages.transformer.float32 import out_of_range
-    from starfree.languages.transformer.rounding import FLOAT32, FLOAT64
+    from starfree.models.float32 import out_of_range
+    from starfree.models.rounding import FLOAT32, FLOAT64
 
     expectation = expectation_of(problem, budget)
     model, precision = expectation.model, FLOAT32 if options.arithmetic == "float32" else FLOAT64

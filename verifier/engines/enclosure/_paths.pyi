@@ -1,4 +1,4 @@
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 
 def connect(source: Array, target: Array, nodes: int, cells: Array, usable: Array) -> None: ...
 def greatest_means(

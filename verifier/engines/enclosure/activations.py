@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from starfree.engines.enclosure.forms import Form, above, below, midpoint
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import (
+from starfree.models.graph import Array
+from starfree.models.rounding import (
     FLOAT64,
     GELU_SLOPE,
     Precision,

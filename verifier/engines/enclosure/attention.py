@@ -16,9 +16,9 @@ from starfree.engines.enclosure.boxes import box, principal_axes
 from starfree.engines.enclosure.forms import Form, Symbols, above, below, midpoint, total
 from starfree.engines.enclosure.trellis import Trellis
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.layout import HeadLayout
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
+from starfree.models.format.layout import HeadLayout
+from starfree.models.graph import Array
+from starfree.models.rounding import FLOAT64, Precision, upward
 
 
 @dataclass(frozen=True, eq=False)

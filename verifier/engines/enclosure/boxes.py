@@ -8,8 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 from starfree.engines.enclosure.forms import Form, Symbols, constant
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import FLOAT64, upward
+from starfree.models.graph import Array
+from starfree.models.rounding import FLOAT64, upward
 
 
 def principal_axes(segments: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from starfree.engines.enclosure.signs import OpenCell
 from starfree.engines.enclosure.trellis import Trellis
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 
 _DOMINANT = 0.25  # the share of the weight from which one position is worth a split by itself
 

@@ -17,8 +17,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from starfree.core.caching import cached_property
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
+from starfree.models.graph import Array
+from starfree.models.rounding import FLOAT64, Precision, upward
 
 
 @dataclass

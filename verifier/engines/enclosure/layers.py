@@ -15,8 +15,8 @@ from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
 from starfree.engines.enclosure.steps import Steps, terms_of
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
 from starfree.engines.expectation import Expectation
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Affine, Array, Block
+from starfree.models.graph import Affine, Array, Block
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
 

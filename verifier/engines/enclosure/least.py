@@ -10,7 +10,7 @@ import numpy as np
 from starfree.engines.enclosure.replay import Letters
 from starfree.engines.enclosure.search import Search
 from starfree.engines.expectation import OUTSIDE, Expectation
-from starfree.languages.transformer.rounding import Precision
+from starfree.models.rounding import Precision
 from starfree.runtime.budget import Budget
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from starfree.core.caching import cached_property
 from starfree.engines.enclosure.forms import Form, above, add, below, constant, midpoint, total
-from starfree.languages.transformer import balls
-from starfree.languages.transformer.network import Affine, Array, Norm
-from starfree.languages.transformer.rounding import FLOAT64, Precision, upward
+from starfree.models.domains import balls
+from starfree.models.graph import Affine, Array, Norm
+from starfree.models.rounding import FLOAT64, Precision, upward
 
 
 @dataclass(frozen=True, eq=False)

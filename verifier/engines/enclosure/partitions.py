@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 
 # It is called for each position in order, with the previous node, the letter and the new state of
 # each cell, and numbers the cells' new nodes from 0. Any answer is sound that keeps states apart.

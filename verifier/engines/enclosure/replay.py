@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 from starfree.core.errors import Undecided
 from starfree.engines.expectation import Expectation
-from starfree.languages.transformer.float32 import float32_doubt
-from starfree.languages.transformer.model import Transformer
+from starfree.models.float32 import float32_doubt
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
 Letters: TypeAlias = tuple[int, ...]  # a word, as indices into the expectation's letters

@@ -27,9 +27,9 @@ from starfree.engines.enclosure.signs import OpenCell, ReadOut
 from starfree.engines.enclosure.steps import Steps
 from starfree.engines.enclosure.trellis import Kind, unroll
 from starfree.engines.expectation import Expectation
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Affine, Array
-from starfree.languages.transformer.rounding import FLOAT32, Precision
+from starfree.models.graph import Affine, Array
+from starfree.models.rounding import FLOAT32, Precision
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)

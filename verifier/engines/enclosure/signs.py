@@ -12,8 +12,8 @@ from starfree.engines.enclosure.attention import Fetched
 from starfree.engines.enclosure.forms import Form, below
 from starfree.engines.enclosure.layers import Layer
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
-from starfree.languages.transformer.network import Affine, Array, Norm
-from starfree.languages.transformer.rounding import FLOAT64
+from starfree.models.graph import Affine, Array, Norm
+from starfree.models.rounding import FLOAT64
 from starfree.runtime.budget import Budget
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from starfree.engines.enclosure.activations import activate
 from starfree.engines.enclosure.forms import Form, add
 from starfree.engines.enclosure.norms import Normalised, normalise
-from starfree.languages.transformer.network import Affine, Array, Block, Norm
-from starfree.languages.transformer.rounding import Precision
+from starfree.models.graph import Affine, Array, Block, Norm
+from starfree.models.rounding import Precision
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.partitions import Partition
 from starfree.engines.expectation import OUTSIDE, Expectation
-from starfree.languages.transformer.layout import Layout
-from starfree.languages.transformer.network import Array
+from starfree.models.format.layout import Layout
+from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
 BOS, EOS = -1, -2  # in place of a letter

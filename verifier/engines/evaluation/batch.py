@@ -10,7 +10,7 @@ import numpy as np
 
 from starfree.engines.interface import Track
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
 _TINY = np.finfo(np.float64).tiny

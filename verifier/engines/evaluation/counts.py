@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
 # Counts stop growing here. That many words would take weeks, and the ranks below it stay right.

@@ -13,8 +13,8 @@ from starfree.core.errors import Error, InternalError, Undecided
 from starfree.engines.evaluation.batch import branches
 from starfree.engines.evaluation.counts import Counts
 from starfree.engines.evaluation.questions import Question
-from starfree.languages.blackbox import BlackBox, changed_answer, shown
-from starfree.languages.transformer.network import Array
+from starfree.models.blackbox.function import BlackBox, changed_answer, shown
+from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
 _LARGE_BLOCK = 30 * 2**20  # bytes, never touched

@@ -10,11 +10,11 @@ from starfree.automata.explicit import Letter
 from starfree.engines.evaluation.interned import Table
 from starfree.engines.evaluation.normwise import Vectors, longest
 from starfree.engines.evaluation.trie import Trie
-from starfree.languages.transformer.balls import Ball
-from starfree.languages.transformer.exact import Exact
-from starfree.languages.transformer.model import RowOf, Transformer
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import FLOAT64, Precision
+from starfree.models.domains.balls import Ball
+from starfree.models.domains.exact import Exact
+from starfree.models.graph import Array
+from starfree.models.rounding import FLOAT64, Precision
+from starfree.models.transformer import RowOf, Transformer
 from starfree.runtime.budget import Budget
 
 

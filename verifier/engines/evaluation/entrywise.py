@@ -9,11 +9,11 @@ from __future__ import annotations
 import numpy as np
 
 from starfree.engines.evaluation.trie import Trie
-from starfree.languages.transformer import balls
-from starfree.languages.transformer.balls import Ball
-from starfree.languages.transformer.floats import BallInterpreter, greatest
-from starfree.languages.transformer.network import Affine, Array, Head
-from starfree.languages.transformer.rounding import Precision
+from starfree.models.domains import balls
+from starfree.models.domains.balls import Ball
+from starfree.models.domains.floats import BallInterpreter, greatest
+from starfree.models.graph import Affine, Array, Head
+from starfree.models.rounding import Precision
 from starfree.runtime.budget import Budget
 
 

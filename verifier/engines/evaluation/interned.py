@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.engines.evaluation.trie import Trie
-from starfree.languages.transformer.exact import Exact, Linear
-from starfree.languages.transformer.integers import Columns, Integers
-from starfree.languages.transformer.model import RowOf
-from starfree.languages.transformer.network import Array, Head, Interpreter
+from starfree.models.domains.exact import Exact, Linear
+from starfree.models.domains.integers import Columns, Integers
+from starfree.models.graph import Array, Head, Interpreter
+from starfree.models.transformer import RowOf
 from starfree.runtime.budget import Budget
 
 

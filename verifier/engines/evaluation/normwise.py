@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.engines.evaluation.trie import Trie
-from starfree.languages.transformer import balls
-from starfree.languages.transformer.network import Affine, Array, Head, Interpreter, Norm
-from starfree.languages.transformer.rounding import FLOAT64, GELU_SLOPE, gelu, gelu_error, upward
+from starfree.models.domains import balls
+from starfree.models.graph import Affine, Array, Head, Interpreter, Norm
+from starfree.models.rounding import FLOAT64, GELU_SLOPE, gelu, gelu_error, upward
 from starfree.runtime.budget import Budget
 
 _SQUARINGS = 3  # of a Gram matrix: the bound is then at most the 32nd root of the rank too high

@@ -14,7 +14,7 @@ from random import Random
 import numpy as np
 
 from starfree.engines.evaluation.questions import Question
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
 _BLOCK = 6  # letters, at most, in a block that is repeated or put between long stretches

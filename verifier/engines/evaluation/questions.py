@@ -17,9 +17,9 @@ from starfree.engines.evaluation.runners import holding, runner_of, word_of
 from starfree.engines.expectation import OUTSIDE, Expectation, expectation_of
 from starfree.engines.interface import Problem, Track
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.float32 import float32_doubt
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Array
+from starfree.models.float32 import float32_doubt
+from starfree.models.graph import Array
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_dfa
 

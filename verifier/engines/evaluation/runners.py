@@ -11,10 +11,10 @@ from starfree.core.errors import InputError
 from starfree.core.words import Word
 from starfree.engines.evaluation.batch import Batch, Outputs, Reading, Runner, signed
 from starfree.engines.evaluation.transformers import TransformerRunner
-from starfree.languages.blackbox import BlackBox, Function
 from starfree.languages.spec import Spec
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Array
+from starfree.models.blackbox.function import BlackBox, Function
+from starfree.models.graph import Array
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
 

@@ -17,7 +17,7 @@ from starfree.engines.evaluation.covering import Checker, Findings
 from starfree.engines.evaluation.proposals import Proposals
 from starfree.engines.evaluation.questions import Margins
 from starfree.engines.evaluation.shrinking import shrink
-from starfree.languages.blackbox import CannotRun
+from starfree.models.blackbox.function import CannotRun
 from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)

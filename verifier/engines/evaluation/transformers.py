@@ -15,10 +15,10 @@ from starfree.engines.evaluation.interned import Interned
 from starfree.engines.evaluation.normwise import Bounds, Normwise
 from starfree.engines.evaluation.trie import Trie
 from starfree.engines.interface import Track
-from starfree.languages.transformer.float32 import out_of_range
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64, upward
+from starfree.models.float32 import out_of_range
+from starfree.models.graph import Array
+from starfree.models.rounding import FLOAT32, FLOAT64, upward
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from starfree.engines.evaluation.batch import branches
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 
 
 class Trie:

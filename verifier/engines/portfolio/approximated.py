@@ -24,7 +24,7 @@ from starfree.results import Run
 from starfree.runtime.budget import EXHAUSTED, Budget
 
 if TYPE_CHECKING:
-    from starfree.languages.transformer.model import Transformer
+    from starfree.models.transformer import Transformer
     from starfree.translate.nearly_hard_to_brasp import Approximation
 
 NAME, _DIRECT = "translation", "evaluation"
@@ -204,7 +204,7 @@ class _Run:
         return None if left is None else replace(found, left_accepts=left)
 
     def _why_open(self, word: Word) -> str:
-        from starfree.languages.transformer.logits import named_word
+        from starfree.models.logits import named_word
 
         reasons: list[str] = []
         for model in self._problem.transformers:

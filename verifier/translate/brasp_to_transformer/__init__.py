@@ -24,8 +24,8 @@ from functools import partial
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.program import MASKS, Attention, ProgramBase
 from starfree.languages.terms import TRUE, Node
-from starfree.languages.transformer.model import Transformer
 from starfree.logic.decomposition import ScoreDecomposition
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.translate.brasp_to_transformer.network import (
     ALWAYS,

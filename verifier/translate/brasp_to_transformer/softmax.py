@@ -13,8 +13,8 @@ from __future__ import annotations
 
 from starfree.core.errors import Undecided
 from starfree.languages.brasp.program import MASKS
-from starfree.languages.transformer.layout import HeadLayout
-from starfree.languages.transformer.rounding import FLOAT32
+from starfree.models.format.layout import HeadLayout
+from starfree.models.rounding import FLOAT32
 from starfree.translate.brasp_to_transformer.network import Network, Selection, Signal
 
 GAP = 32  # between two scores, at least. e^-32 is far below float32's precision.

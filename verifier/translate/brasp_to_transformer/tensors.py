@@ -11,15 +11,15 @@ import numpy as np
 from starfree.core import input_limits
 from starfree.core.errors import Undecided
 from starfree.languages.brasp.program import Program
-from starfree.languages.transformer.layout import (
+from starfree.models.format.layout import (
     HeadLayout,
     LayerLayout,
     Layout,
     Positions,
     usual_rows,
 )
-from starfree.languages.transformer.model import Array, Transformer
-from starfree.languages.transformer.tensors import assemble
+from starfree.models.format.tensors import assemble
+from starfree.models.transformer import Array, Transformer
 from starfree.translate.brasp_to_transformer.network import Network, Selection
 from starfree.translate.brasp_to_transformer.softmax import softmax_rule
 

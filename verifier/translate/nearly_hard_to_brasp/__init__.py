@@ -22,9 +22,9 @@ import numpy as np
 from starfree.core.errors import Undecided
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.brasp.pruning import pruned
-from starfree.languages.transformer.float32 import out_of_range
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64
+from starfree.models.float32 import out_of_range
+from starfree.models.rounding import FLOAT32, FLOAT64
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.network import CaseAnalysis

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from starfree.languages.transformer import balls
-from starfree.languages.transformer.network import Affine, Array, FeedForward
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.models.domains import balls
+from starfree.models.graph import Affine, Array, FeedForward
+from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.roundoff import Extent, extent, roundoff, widened
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split, tabulated

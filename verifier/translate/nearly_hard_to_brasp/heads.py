@@ -17,9 +17,9 @@ import numpy as np
 from starfree.core.caching import cached_property
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
-from starfree.languages.transformer.layout import HeadLayout
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.models.format.layout import HeadLayout
+from starfree.models.graph import Array
+from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.levels import Choice
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, merged, size_class, split

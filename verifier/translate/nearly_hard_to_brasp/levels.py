@@ -15,9 +15,9 @@ import numpy as np
 
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import TRUE
-from starfree.languages.transformer.layout import HeadLayout
-from starfree.languages.transformer.network import Affine
-from starfree.languages.transformer.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.models.format.layout import HeadLayout
+from starfree.models.graph import Affine
+from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.roundoff import extent, roundoff, widened
 from starfree.translate.nearly_hard_to_brasp.splits import split, tabulated

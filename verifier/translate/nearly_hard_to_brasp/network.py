@@ -10,10 +10,10 @@ import numpy as np
 
 from starfree.core.errors import Undecided
 from starfree.core.names import MARKERS
-from starfree.languages.transformer import balls
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Affine, Array, Block, Head, Norm
-from starfree.languages.transformer.rounding import FLOAT32, Precision
+from starfree.models.domains import balls
+from starfree.models.graph import Affine, Array, Block, Head, Norm
+from starfree.models.rounding import FLOAT32, Precision
+from starfree.models.transformer import Transformer
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.feed_forward import feed_forward
 from starfree.translate.nearly_hard_to_brasp.heads import Fetcher

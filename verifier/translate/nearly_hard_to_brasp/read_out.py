@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from starfree.languages.transformer.network import Array
+from starfree.models.graph import Array
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split
 from starfree.translate.nearly_hard_to_brasp.tables import Sum

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.languages.transformer.network import Affine, Array
-from starfree.languages.transformer.rounding import FLOAT32, upward
+from starfree.models.graph import Affine, Array
+from starfree.models.rounding import FLOAT32, upward
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Sum, places
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.languages.transformer.network import Array
-from starfree.languages.transformer.rounding import upward
+from starfree.models.graph import Array
+from starfree.models.rounding import upward
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Sum, Table, plus
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import TooMany, Variable

@@ -17,8 +17,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from starfree.languages.terms import TRUE
-from starfree.languages.transformer.network import Affine, Array
-from starfree.languages.transformer.rounding import FLOAT64, upward
+from starfree.models.graph import Affine, Array
+from starfree.models.rounding import FLOAT64, upward
 from starfree.translate.transformer_to_brasp.cases import Variable
 
 ALWAYS: Variable = (TRUE,)

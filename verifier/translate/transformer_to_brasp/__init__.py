@@ -19,9 +19,9 @@ from starfree.languages.brasp.extended import classified
 from starfree.languages.brasp.program import Operation, ProgramBase
 from starfree.languages.brasp.pruning import pruned
 from starfree.languages.terms import TRUE
-from starfree.languages.transformer.exact import Linear, Vector
-from starfree.languages.transformer.model import Transformer
-from starfree.languages.transformer.network import Block, Head, Interpreter
+from starfree.models.domains.exact import Linear, Vector
+from starfree.models.graph import Block, Head, Interpreter
+from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.translate.transformer_to_brasp.argmax import Argmax
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft

@@ -1,1 +1,0 @@
-"""Transformers from their weights: the file format, the layers, and their plain evaluation."""

@@ -1,0 +1,1 @@
+"""The arithmetics in which the one forward pass can be run."""

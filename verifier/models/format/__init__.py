@@ -1,0 +1,1 @@
+"""starfree's own file format for weights."""

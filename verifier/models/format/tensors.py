@@ -1,0 +1,110 @@
+"""Checks tensors against a layout: each is there, finite and well shaped, and there is no other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from starfree.core import input_limits
+from starfree.core.errors import InputError, suggestion
+from starfree.languages.spec import Vocabulary
+from starfree.languages.syntax.source import Source
+from starfree.models.format.layout import Layout
+from starfree.models.graph import Network, Norm, describe
+from starfree.models.transformer import Array, Transformer
+
+_ORIENTATION = "a weight is out × in, as in torch.nn.Linear"
+
+
+def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transformer:
+    """The model, with its own copy of each tensor. They are floats of any width."""
+    checker = TensorChecker(tensors)
+    width = checker.matrix("embedding", len(layout.rows), None)[1]
+    for k, (kind, first) in enumerate(layout.positions):
+        rows = checker.matrix(f"positions.{k}", None, width)[0]
+        if not 0 < rows <= input_limits.NUMBER:
+            raise InputError(
+                f"positions.{k}.weight needs a row, and the limit is {input_limits.NUMBER:,}"
+            )
+        if kind == "absolute" and first + rows > input_limits.NUMBER:
+            raise InputError(
+                f"positions.{k}.weight passes the limit of {input_limits.NUMBER:,} positions"
+            )
+        start = 1 - layout.bos
+        end = max(start, int(layout.eos))  # of the shortest word that has a verdict
+        if kind == "absolute" and not first <= start <= end < first + rows:
+            message = f"positions.{k}.weight covers the positions {first} to {first + rows - 1}"
+            raise InputError(f"{message}, and the model starts with {start}", "BOS is position 0")
+    if layout.props:
+        checker.matrix("props", len(layout.props), width)
+    checker.network(describe(layout, tensors, str), width, layout)
+    for unknown in sorted(set(tensors) - set(checker.taken)):
+        hint = suggestion(unknown, set(checker.known) - set(tensors)) or (
+            "the metadata lists the position tables, the heads and each normalisation"
+        )
+        raise InputError(f"unknown tensor {unknown}: the metadata has no place for it", hint)
+    vocabulary = Vocabulary(Source(name), layout.alphabet or None, layout.props)
+    return Transformer(vocabulary, layout, checker.taken)
+
+
+class TensorChecker:
+    """Takes tensors by name, and keeps a read-only copy of each that has the right shape."""
+
+    def __init__(self, tensors: Mapping[str, Array]) -> None:
+        self.tensors = tensors
+        self.taken: dict[str, Array] = {}
+        self.known: list[str] = []
+
+    def take(self, name: str, *shape: int | None, hint: str | None = _ORIENTATION) -> Array:
+        if name not in self.tensors:
+            near = suggestion(name, set(self.tensors) - set(self.taken))
+            raise InputError(
+                f"the tensor {name} is missing", near and f"the file has others: {near}"
+            )
+        tensor = self.tensors[name]
+        if tensor.dtype.kind != "f" or tensor.dtype.itemsize > 8:
+            raise InputError(f"the tensor {name} holds {tensor.dtype}, and not floats")
+        fits = (wanted in (None, found) for wanted, found in zip(shape, tensor.shape, strict=False))
+        if tensor.ndim != len(shape) or not all(fits):
+            wanted = ", ".join("any" if size is None else str(size) for size in shape)
+            message = f"the tensor {name} has the shape {list(tensor.shape)}, and needs [{wanted}]"
+            raise InputError(message, hint)
+        if tensor.ndim == 2 and max(tensor.shape) > max(tensor.size, input_limits.NUMBER):
+            raise InputError(f"the tensor {name} is empty, with the shape {list(tensor.shape)}")
+        if not np.isfinite(tensor).all():
+            place = np.argwhere(~np.isfinite(tensor))[0].tolist()
+            what = "NaN" if np.isnan(tensor[tuple(place)]) else "an infinity"
+            raise InputError(f"the tensor {name} has {what} at {place}")
+        own = np.array(tensor, np.float64 if tensor.dtype.itemsize == 8 else np.float32, order="C")
+        own.flags.writeable = False
+        self.taken[name] = own
+        return own
+
+    def network(self, names: Network[str], width: int, layout: Layout) -> None:
+        for block in names.blocks:
+            for head in block.heads:
+                self.linear(head.key, self.linear(head.query, None, width), width)
+                self.linear(head.out, width, self.linear(head.value, None, width))
+            if block.ffn:
+                self.linear(block.ffn.down, width, self.linear(block.ffn.up, None, width))
+            self.norm(block.before or block.after, width)
+        self.norm(names.final_norm, width)
+        self.linear(names.output, sum(map(len, layout.output_rows.values())), width)
+
+    def norm(self, norm: Norm[str] | None, width: int) -> None:
+        if norm and not width:
+            raise InputError(f"{norm.name} has nothing to normalise: the width is 0")
+        if norm:
+            self.linear(norm.gain, width)
+
+    def matrix(self, name: str, rows: int | None, columns: int | None) -> tuple[int, ...]:
+        return self.take(f"{name}.weight", rows, columns).shape
+
+    def linear(self, name: str, *shape: int | None) -> int:
+        """Check a weight and its optional bias, and return the number of rows."""
+        rows = len(self.take(f"{name}.weight", *shape))
+        self.known.append(f"{name}.bias")
+        if f"{name}.bias" in self.tensors:
+            self.take(f"{name}.bias", rows)
+        return rows

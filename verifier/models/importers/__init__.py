@@ -1,0 +1,1 @@
+"""Weights in other tools' formats. An importer only renames and reshapes tensors."""

@@ -1,0 +1,135 @@
+"""Reads a Hugging Face GPT-2 folder as a transformer of format 2, without torch or pickles."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from starfree.core.errors import InputError
+from starfree.core.names import MARKERS
+from starfree.core.options import UNUSED_TOKEN, Options
+from starfree.models.format.layout import (
+    HeadLayout,
+    LayerLayout,
+    Layout,
+    NormLayout,
+    Positions,
+)
+from starfree.models.format.reader import decoded, stored_tensors
+from starfree.models.format.tensors import TensorChecker, assemble
+from starfree.models.importers.folder import CONFIG, WEIGHTS, unpack
+from starfree.models.importers.fused import StoredMap, split_heads
+from starfree.models.importers.gpt2_config import Gpt2Config, read_config
+from starfree.models.importers.tokens import output_tokens
+from starfree.models.transformer import Array, Transformer
+from starfree.runtime.budget import Budget
+
+# Older files store the causal mask, which `transformers` ignores when it loads them.
+_MASK_BUFFER = re.compile(r"(transformer\.)?h\.\d+\.attn\.(masked_)?bias")
+
+
+def read(name: str, content: bytes, options: Options, budget: Budget) -> Transformer:
+    """The model in a folder, from what `folder.pack` made of it."""
+    settings, weights = unpack(content)
+    with _in_file(name, CONFIG):
+        config = read_config(settings)
+    tokens = options.tokens or ()
+    if len(tokens) != config.vocab_size:
+        message = f"this model has {config.vocab_size} token ids, and --tokens names {len(tokens)}"
+        hint = "name each id in order, as in --tokens a,b,BOS,-,EOS, with - for one that is unused"
+        raise InputError(message, hint, name)
+    with _in_file(name, WEIGHTS):
+        source = TensorChecker(_arrays(stored_tensors(weights, budget)))
+        tensors = _body(source, config)
+        outputs, tensors["output.weight"] = _read_out(source, config, tokens)
+        for unknown in sorted(source.tensors.keys() - source.taken.keys()):
+            hint = f"check n_layer in {CONFIG}; a model with other parts comes in as an ONNX file"
+            raise InputError(f"the tensor {unknown} is no part of this GPT-2", hint)
+        return assemble(name, _layout(config, tokens, outputs), tensors)
+
+
+@contextmanager
+def _in_file(folder: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        path = os.path.join(folder, name)
+        raise InputError(error.message, error.hint, path, error.line, error.column) from None
+
+
+def _arrays(stored: Mapping[str, dict[str, Any]]) -> dict[str, Array]:
+    """The weights, by their names without the prefix."""
+    arrays = {}
+    for key, view in stored.items():
+        if (name := key.removeprefix("transformer.")) in arrays:
+            raise InputError(f"the tensor {name} is there with the prefix transformer. and without")
+        if not _MASK_BUFFER.fullmatch(key):
+            arrays[name] = decoded(key, view)
+    return arrays
+
+
+def _layout(config: Gpt2Config, tokens: Sequence[str], outputs: Sequence[str]) -> Layout:
+    norm, bos = NormLayout("layer", float(config.layer_norm_epsilon)), "BOS" in tokens
+    heads = [HeadLayout("j<=i", None, config.scale(k)) for k in range(config.n_layer)]
+    return Layout(
+        alphabet=tuple(token for token in tokens if token not in (*MARKERS, UNUSED_TOKEN)),
+        accept=">0",
+        layers=tuple(
+            LayerLayout((h,) * config.n_head, config.activation, norm, norm) for h in heads
+        ),
+        rows=tuple(None if token in ("EOS", UNUSED_TOKEN) else token for token in tokens),
+        bos=bos,
+        at="last",
+        positions=(Positions("absolute", 0 if bos else 1),),
+        outputs=tuple(outputs),
+        final_norm=norm,
+    )
+
+
+def _body(source: TensorChecker, config: Gpt2Config) -> dict[str, Array]:
+    """All tensors but the read-out, under starfree's names."""
+    width, hidden = config.n_embd, config.n_inner or 4 * config.n_embd
+
+    def stored(name: str, *shape: int) -> StoredMap:  # GPT-2's weights are in × out
+        weight = source.take(f"{name}.weight", *shape, hint=f"that shape follows from {CONFIG}")
+        return StoredMap(weight.T, source.take(f"{name}.bias", shape[-1], hint=None))
+
+    # Of two tied tensors, a file may keep either one.
+    tied = config.tie_word_embeddings and "wte.weight" not in source.tensors
+    embedding = "lm_head" if tied and "lm_head.weight" in source.tensors else "wte"
+    tensors = {
+        "embedding.weight": _table(source, embedding, config.vocab_size, width),
+        "positions.0.weight": _table(source, "wpe", config.n_positions, width),
+        **stored("ln_f", width).named("final_norm"),
+    }
+    for number in range(config.n_layer):
+        theirs, ours = f"h.{number}", f"layers.{number}"
+        inward = stored(f"{theirs}.attn.c_attn", width, 3 * width)
+        outward = stored(f"{theirs}.attn.c_proj", width, width)
+        for k, head in enumerate(split_heads(inward, outward, config.n_head, theirs)):
+            tensors |= head.named(f"{ours}.heads.{k}")
+        tensors |= stored(f"{theirs}.ln_1", width).named(f"{ours}.attention_norm")
+        tensors |= stored(f"{theirs}.ln_2", width).named(f"{ours}.ffn_norm")
+        tensors |= stored(f"{theirs}.mlp.c_fc", width, hidden).named(f"{ours}.ffn.up")
+        tensors |= stored(f"{theirs}.mlp.c_proj", hidden, width).named(f"{ours}.ffn.down")
+    return tensors
+
+
+def _table(source: TensorChecker, name: str, rows: int, width: int) -> Array:
+    return source.take(f"{name}.weight", rows, width, hint=f"that shape follows from {CONFIG}")
+
+
+def _read_out(
+    source: TensorChecker, config: Gpt2Config, tokens: Sequence[str]
+) -> tuple[list[str], Array]:
+    """The names of the outputs, and their rows."""
+    if "score.weight" in source.tensors:  # a classifier
+        hint = "a classifier needs num_labels = 1, or else comes in as an ONNX file"
+        return ["Y"], source.take("score.weight", 1, config.n_embd, hint=hint)
+    tied = config.tie_word_embeddings and "lm_head.weight" not in source.tensors
+    table = _table(source, "wte" if tied else "lm_head", config.vocab_size, config.n_embd)
+    names = output_tokens(tokens)
+    return names, table[[tokens.index(name) for name in names]]
