@@ -153,7 +153,7 @@ def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: B
 def _program_of(model: Spec, max_length: int | None, budget: Budget) -> ProgramBase:
     from starfree.translate.routes import to_brasp
 
-    require(model.translatable, f"{model.name} has no exact automaton ({model.semantics})")
+    require(model.has_dfa, f"{model.name} has no exact automaton ({model.semantics})")
     return to_brasp(model.up_to(max_length), budget)
 
 

@@ -30,7 +30,7 @@ class Claim:
         if isinstance(spec, ExtendedProgram):
             spec = spec.over(self._posed.signature.symbols)
         length = self._posed.max_length  # what can only be run is searched as far as it reads
-        return spec.up_to(length) if spec.translatable or length is not None else spec
+        return spec.up_to(length) if spec.has_dfa or length is not None else spec
 
     def _for_engines(self, spec: Spec, budget: Budget) -> Spec:
         spec.require_verdict()

@@ -49,7 +49,7 @@ class Expectation:
 
 def model_of(problem: Problem) -> Spec | None:
     """The input to run, if there is one model for which automata can stand in for all the rest."""
-    opaque = {spec for spec in problem.inputs if not spec.translatable}
+    opaque = {spec for spec in problem.inputs if not spec.has_dfa}
     if len(opaque) > 1 or problem.tracks:
         return None
     if problem.next_symbols:

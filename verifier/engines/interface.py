@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from starfree.engines.miter import Miter
     from starfree.models.transformer import Transformer
 
-PROGRAMS = ("brasp", "ltl", "transformer")  # the kinds that are, or directly become, programs
-
 # Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
 _FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
 
@@ -64,7 +62,7 @@ class Problem:
 
     @property
     def transformers(self) -> list[Transformer]:
-        return [cast("Transformer", spec) for spec in self.inputs if spec.kind == "transformer"]
+        return [cast("Transformer", spec) for spec in self.inputs if spec.has_weights]
 
     @property
     def fails(self) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from starfree.circuit.from_dfa import from_dfa
 from starfree.circuit.graph import TRUE, Circuit, negate, node_of
 from starfree.circuit.simulation import Simulation, as_sample
 from starfree.core.words import Word
-from starfree.engines.interface import PROGRAMS, Problem
+from starfree.engines.interface import Problem
 from starfree.languages.brasp.program import Program
 from starfree.languages.fo.formula import Formula
 from starfree.languages.re.expression import Expression
@@ -40,7 +40,7 @@ def miter_of(problem: Problem, circuit: Circuit) -> Miter:
 
 def miter_of_programs(problem: Problem, budget: Budget) -> Miter | None:
     """The miter, if all inputs are programs that have circuits. That takes about linear time."""
-    if any(spec.kind not in PROGRAMS for spec in problem.inputs):
+    if any(not spec.has_circuit for spec in problem.inputs):
         return None
     circuit = Circuit(problem.signature, budget, marks_vectors=True)
     try:
@@ -51,7 +51,7 @@ def miter_of_programs(problem: Problem, budget: Budget) -> Miter | None:
 
 def _joined(problem: Problem, circuit: Circuit, lowered: Callable[[Spec], int]) -> Miter:
     budget, verdicts = circuit.budget, dict[Spec, int]()
-    problem = problem.map(lambda s: to_program(s, budget) if s.kind in PROGRAMS else s)
+    problem = problem.map(lambda s: to_program(s, budget) if s.has_circuit else s)
     sides = sorted(problem.sides, key=lambda s: len(s.operations) if isinstance(s, Program) else 0)
     for spec in dict.fromkeys([*sides, *problem.inputs]):
         if len(verdicts) == 1 < len(sides):

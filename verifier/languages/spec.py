@@ -16,6 +16,7 @@ from starfree.results import Run
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
+    from starfree.automata.explicit import ExplicitDfa, Letter
     from starfree.languages.ltl.unbound import UnboundFormula
 
 
@@ -81,6 +82,12 @@ class Spec(ABC):
     """
 
     kind: ClassVar[str]
+    # What the engines can do with it, beside running it on a word. See also `has_dfa`.
+    has_circuit: ClassVar[bool] = False  # it is a B-RASP program, or directly becomes one
+    can_unroll: ClassVar[bool] = False  # it has no DFA, but `unrolled` gives one up to any length
+    is_model: ClassVar[bool] = False  # its outputs are logits, and it is run on batches of words
+    has_weights: ClassVar[bool] = False  # it is a `Transformer`
+
     vocabulary: Vocabulary
     remarks: tuple[str, ...] = field(default=(), kw_only=True)  # the reader's notes
 
@@ -123,14 +130,18 @@ class Spec(ABC):
         return None
 
     @property
-    def translatable(self) -> bool:
-        """Whether it has an exact automaton. If not, it can only be run or bounded."""
+    def has_dfa(self) -> bool:
+        """Whether it has an exact automaton, which is right at every length."""
         return True
+
+    def unrolled(self, letters: Sequence[Letter], length: int, budget: Budget) -> ExplicitDfa:
+        """With `can_unroll`: an automaton that accepts just its words of up to that length."""
+        raise NotImplementedError
 
     @property
     def needs_max_length(self) -> bool:
         """Whether a claim about it can be proved only up to some length."""
-        return not self.translatable
+        return self.is_model and not self.has_dfa
 
     @property
     def output_names(self) -> tuple[str, ...]:

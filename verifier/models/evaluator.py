@@ -64,7 +64,7 @@ def approximate_logits(model: Transformer, word: Word, budget: Budget) -> Array:
 
 
 def _ever_sharper(model: Transformer, word: Word, budget: Budget) -> Iterator[Logits]:
-    if model.translatable:
+    if model.has_dfa:
         from starfree.models.domains.integers import integer_logits
 
         yield integer_logits(model, word, budget)

@@ -30,6 +30,7 @@ class Transformer(Spec):
     """Made by `tensors.assemble`, which checks that the two parts fit."""
 
     kind = "transformer"
+    has_circuit = is_model = has_weights = True
     layout: Layout
     tensors: Mapping[str, Array]  # read-only, in float32 or float64
     _exact: list[Exact] = field(default_factory=list)  # at most one, made when first needed
@@ -43,7 +44,7 @@ class Transformer(Spec):
         return self.layout.semantics
 
     @property
-    def translatable(self) -> bool:
+    def has_dfa(self) -> bool:
         return self.layout.real_step is None
 
     @property

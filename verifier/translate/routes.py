@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 
 def _is_transformer(spec: Spec) -> TypeGuard[Transformer]:
     """Without importing the class, which a check of other inputs has no use for."""
-    return spec.kind == "transformer"
+    return spec.has_weights
 
 
 def may_count(spec: Spec) -> bool:
@@ -73,7 +73,7 @@ def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
         from starfree.translate.ltl_to_brasp import ltl_to_brasp
 
         return ltl_to_brasp(spec, budget)
-    if not spec.translatable:
+    if not spec.has_dfa:
         raise Undecided(f"{spec.name} can only be run on words, so it has no exact translation")
     return _by_cascade(spec, budget, positions=True)
 

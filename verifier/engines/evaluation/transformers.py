@@ -59,7 +59,7 @@ class TransformerRunner(Runner):
 
     def _closely(self, batch: Batch, budget: Budget) -> Outputs:
         trie, read = self._trie(batch, budget)
-        if self._model.translatable and not self._float32:
+        if self._model.has_dfa and not self._float32:
             return self._exactly(trie, read, budget)
         precision = FLOAT32 if self._float32 else FLOAT64
         start = self._embedding.ball(trie, precision)

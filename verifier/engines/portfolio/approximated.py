@@ -35,7 +35,7 @@ def obstacle(problem: Problem, options: Options) -> str | None:
     models = _inexact(problem, options)
     for spec in problem.inputs:
         if spec not in problem.transformers:
-            if not spec.translatable:
+            if not spec.has_dfa:
                 return f"{spec.name} has no exact automaton ({spec.semantics})"
             if problem.tracks and spec in problem.sides and not isinstance(spec, ProgramBase):
                 return f"the vectors of {spec.name} are compared only with an exact translation"
@@ -48,7 +48,7 @@ def obstacle(problem: Problem, options: Options) -> str | None:
 
 def _inexact(problem: Problem, options: Options) -> list[Transformer]:
     models = dict.fromkeys(problem.transformers)
-    return [model for model in models if options.arithmetic or not model.translatable]
+    return [model for model in models if options.arithmetic or not model.has_dfa]
 
 
 def beside(

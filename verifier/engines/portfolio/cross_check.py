@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from starfree.core.options import Options
 from starfree.engines.evidence import Agreement
-from starfree.engines.interface import PROGRAMS, EngineResult, Problem
+from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.portfolio.portfolio import Portfolio
 from starfree.languages.brasp.program import Program
 from starfree.runtime.budget import Budget
@@ -62,6 +62,6 @@ def shared_translations(
             used.append(f"the translation of {given.name} from weights to B-RASP")
         if isinstance(spec, Program) and (spec.bos or spec.eos):
             used.append(f"the removal of the markers from {given.name}")
-        if spec.kind not in PROGRAMS or lower(spec, Circuit(posed.signature, budget)) is None:
+        if not spec.has_circuit or lower(spec, Circuit(posed.signature, budget)) is None:
             used.append(f"the translation of {given.name} to its minimal DFA")
     return tuple(dict.fromkeys(used))

@@ -14,7 +14,7 @@ from functools import partial
 from starfree.core.errors import InputError
 from starfree.core.options import Options
 from starfree.engines.automaton import product
-from starfree.engines.interface import PROGRAMS, Engine, EngineResult, Problem, Report
+from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.engines.portfolio import members
 from starfree.engines.portfolio.cross_check import agreement, shared_translations
 from starfree.engines.portfolio.portfolio import Portfolio, describe
@@ -50,7 +50,7 @@ def solve(problem: Problem, options: Options, budget: Budget, report: Report) ->
 def symbolic_obstacle(problem: Problem, options: Options) -> str | None:
     """Why no translation to a program or an automaton can stand for this problem, if none can."""
     for spec in problem.inputs:
-        if not spec.translatable:
+        if not spec.has_dfa:
             return f"{spec.name} has no exact automaton ({spec.semantics})"
         if spec.semantics and options.arithmetic:
             return f"a translation of {spec.name} says nothing of {options.arithmetic}"
@@ -202,7 +202,7 @@ def _auto(portfolio: Portfolio, problem: Problem, options: Options, budget: Budg
     lowered = _simulate(portfolio, budget)
     if portfolio.standing.settled or (settings.use_automata and _start_automata(portfolio)):
         return
-    if any(spec.kind in PROGRAMS for spec in problem.inputs):
+    if any(spec.has_circuit for spec in problem.inputs):
         portfolio.start(_INDUCTION, members.induction, settings.induction_weight)
 
     def search() -> None:
@@ -233,7 +233,7 @@ def _simulate(portfolio: Portfolio, budget: Budget) -> bool:
                 return shortest_words(miter, problem.max_length)
         return EngineResult("bounded")
 
-    if all(spec.kind in PROGRAMS for spec in portfolio.problem.inputs):
+    if all(spec.has_circuit for spec in portfolio.problem.inputs):
         portfolio.start(_SIMULATION, simulation, 1)
         portfolio.run(until=[_SIMULATION])
     return portfolio.problem.miter is not None

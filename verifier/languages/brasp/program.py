@@ -84,6 +84,7 @@ class ProgramBase(Spec):
     """What a Boolean `Program` and an `ExtendedProgram` have in common."""
 
     kind = "brasp"
+    has_circuit = True
     terms: Terms
     operations: tuple[Operation, ...]
     named_output: int | None = None

@@ -31,6 +31,7 @@ SPANS = ("until", "since")
 @dataclass(frozen=True, eq=False, repr=False)
 class Temporal(Spec):
     kind = "ltl"
+    has_circuit = True
     terms: Terms
     root: int
     at: str  # "first" or "last"

@@ -35,12 +35,13 @@ class CannotRun(InputError):
 class BlackBox(Spec):
     """A model that gives logits for a batch of equally long words. It ignores propositions."""
 
+    is_model = True
     outputs: tuple[str, ...]
     # If its only output is categorical: the values. Each has a logit, and just one is above 0.
     values: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
-    def translatable(self) -> bool:
+    def has_dfa(self) -> bool:
         return False
 
     @property
