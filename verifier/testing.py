@@ -32,3 +32,5 @@ def _require_proof(result: Result) -> None:
     __tracebackhide__ = True
     if result.verdict != "proved":
         raise AssertionError(str(result))
+    if result.max_length == 0 and not result.empty_word:
+        raise AssertionError(f"no word was compared:\n{result}")

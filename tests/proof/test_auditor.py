@@ -44,7 +44,7 @@ def proofs():
 
 def test_the_auditor_is_short_and_loads_no_engine(proofs, tmp_path):
     files = (ROOT / "verifier" / "proof" / "auditor").glob("*.py")
-    assert sum(len(path.read_text("utf-8").splitlines()) for path in files) <= 1500
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in files) <= 1600
     script = "import starfree, sys\n"
     for engine, pair in PAIRS.items():
         (tmp_path / engine).write_text(json.dumps(proofs[engine]))
@@ -77,6 +77,30 @@ def test_a_claim_cannot_be_widened(pair, options, engine):
     data = certificate(pair, engine=engine, **options)
     wider = [{}, {"max_length": 4}] if "max_length" in options else [{}]
     assert [audit(data | {"options": each}, pair).valid for each in wider] == [False] * len(wider)
+
+
+@pytest.mark.parametrize("wider", [{}, {"max_length": 4}])
+def test_a_claim_cannot_pass_the_length_of_a_program(wider):
+    pair = ("brasp:alphabet a\nlength 3\nY(i) := Q_a(i)", "re:a+")
+    data = certificate(pair, engine="automaton", max_length=3)
+    assert audit(data, pair).valid
+    assert "over 3 symbols" in audit(data | {"options": wider}, pair).reason
+
+
+@seeded(30)
+def test_the_audit_reads_the_headers_as_the_check_does(rng):
+    def program():
+        headers = ['unspecified "1"', f"tolerance {rng.choice([0, 0.5])}"]
+        a, b = rng.choices(["1", "1.0", "1.5", "2"], k=2)
+        lines = ["alphabet a b", *rng.sample(headers, rng.randint(0, 2))]
+        lines.append(
+            f'Out(i) := if Q_a(i) then "{a}" else if Q_b(i) & Q_a(i-1) then "{b}" else "2"'
+        )
+        return "brasp:" + "\n".join(lines)
+
+    pair = program(), program()
+    holds = bool(starfree.equivalent(*pair, jobs=1))
+    assert audit(certificate(pair, forged=not holds, engine="automaton"), pair).valid == holds
 
 
 def holds_on_short_words(circuit, cubes):

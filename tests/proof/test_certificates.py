@@ -20,6 +20,8 @@ RECALL = BACK + 'Out(i) := rightmost [j<=i, P(j) = token(i)] token(j) : "none"'
 AHEAD = 'brasp:alphabet a b\nN(i) := leftmost [i<j, 1] token(j) : "none"\n'
 RECALL_AHEAD = AHEAD + 'Out(i) := rightmost [j<i, token(j) = token(i)] N(j) : "none"'
 SEEN = "brasp:alphabet a b\nS(i) := leftmost [j<=i, Q_a(j)] 1 : 0\nT(i) := Q_b(i+1)"
+PARTIAL = 'brasp:alphabet a b\nunspecified "x"\nOut(i) := if Q_a(i) then "x" else "y"'
+NEAR = 'brasp:alphabet a b\ntolerance 0.25\nOut(i) := if Q_a(i) then "1" else "2"'
 CLAIMS = {
     **{
         kind: ("equivalent", [DYCK["brasp"], DYCK[kind]], {})
@@ -33,6 +35,13 @@ CLAIMS = {
     "max_length": ("equivalent", ["re:a*", "re:a{0,4}"], {"max_length": 4}),
     "nonempty": ("equivalent", ["re:a*", "re:a+"], {"nonempty": True}),
     "categorical": ("equivalent", [RECALL, RECALL_AHEAD], {}),
+    "strict": (
+        "equivalent",
+        [PARTIAL, 'brasp:alphabet a b\nOut(i) := if Q_b(i) then "y" else "x"'],
+        {},
+    ),
+    "unspecified": ("equivalent", ['brasp:alphabet a b\nOut(i) := "y"', PARTIAL], {}),
+    "tolerance": ("equivalent", [NEAR, 'brasp:Out(i) := if Q_b(i) then "2.25" else "0.9"'], {}),
     "vectors": (
         "equivalent",
         [SEEN, "brasp:T(i) := leftmost [i<j, 1] Q_b(j) : 0\nU(i) := Q_a(i)"],
@@ -106,6 +115,15 @@ def test_the_audit_shows_all_that_narrows_the_claim():
     first, *rest = str(starfree.audit("p.cert", "re:b")).splitlines()
     assert first.endswith("up to length 7, with the options below, under the assumption below")
     assert all(part in "".join(rest) for part in ('"a*"', '"alphabet"', "empty word compared"))
+
+
+def test_the_audit_shows_the_leeway_of_the_headers():
+    for claim, said in ("unspecified", 'gives "x" are left out'), ("tolerance", "within 0.25"):
+        inputs = CLAIMS[claim][1]
+        assert starfree.equivalent(*inputs, certificate="p.cert", jobs=1)
+        found = starfree.audit("p.cert", *inputs)
+        assert found.claim.endswith("but for the leeway below")
+        assert said in "".join(found.scope)
 
 
 def test_only_a_proof_has_a_certificate():

@@ -45,7 +45,17 @@ def test_a_program_gives_what_the_interpreter_does_on_every_input(rng):
             assert set(ours) == {"an exception"}
         else:
             numbers = [None if value == "None" else float(value) for value in ours]
-            assert numbers == pytest.approx([v if v is None else float(v) for v in theirs])
+            assert numbers == [v if v is None else float(v) for v in theirs]
+
+
+@pytest.mark.parametrize("vocab", [(0.1, 0.2, 0.3), (1e16, 1.0, -1e16), (0, 0.1, 7), (0.5, 1, 2.0)])
+def test_a_mean_is_summed_in_the_order_of_the_positions(vocab):
+    others = rasp.Select(rasp.indices, rasp.indices, rasp.Comparison.NEQ)
+    mean = rasp.numerical(rasp.Aggregate(others, rasp.numerical(rasp.tokens), default=0))
+    program = starfree.tracr.program(mean, vocab=vocab, max_seq_len=4)
+    for tokens in map(list, itertools.product(vocab, repeat=4)):
+        ours = starfree.run(program, list(map(str, tokens))).trace["Out"]
+        assert list(map(float, ours)) == mean(tokens)
 
 
 @seeded(2)

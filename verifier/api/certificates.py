@@ -140,7 +140,10 @@ def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: B
     }
     for raw, how in given[len(sides) :]:
         claim["assume"] = _reading(raw, how) | _embedded(raw)
-    question = pose(claim, "the certificate", [raw for raw, _ in sides], _program_of, budget)
+    raws = [raw for raw, _ in sides]
+    question = pose(claim | {"lenient": True}, "the certificate", raws, _program_of, budget)
+    if any(scope.is_partial for scope in question.scopes):
+        claim["lenient"] = True
     ours = question.signature.symbols, question.signature.props, question.empty_word
     if ours != (proved.alphabet, proved.props, proved.empty_word):
         raise InternalError("the auditor takes the claim to be about other words than the check")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from starfree.core.names import listed, spelled
@@ -37,7 +37,9 @@ def described(claim: Mapping[str, Any], sides: Sequence[RawInput], question: Que
     readings = [("options", options)]
     readings += ((f"{name} was loaded with", record.get("loaded")) for name, record in records)
     conditions = [f"{what}: {_quoted(given)}" for what, given in readings if given]
+    leeway = list(_leeway(names, question))
     first = [statement, "for every length" if longest is None else f"up to length {longest}"]
+    first += ["but for the leeway below"] * bool(leeway)
     first += ["with the options below"] * bool(conditions)
     if "assume" in claim:
         first.append("under the assumption below")
@@ -48,7 +50,16 @@ def described(claim: Mapping[str, Any], sides: Sequence[RawInput], question: Que
     symbols, props = listed(question.signature.symbols), listed(question.signature.props)
     compared = "compared" if question.empty_word else "not compared"
     words = f"alphabet {symbols}; propositions {props}; empty word {compared}"
-    return [", ".join(first), words, *conditions]
+    return [", ".join(first), words, *leeway, *conditions]
+
+
+def _leeway(names: Sequence[str], question: Question) -> Iterator[str]:
+    for name, scope in zip(names, question.scopes, strict=False):
+        if scope.unspecified:
+            values = " or ".join(map(_quoted, scope.unspecified))
+            yield f"positions where {name} gives {values} are left out"
+        if scope.tolerance is not None:
+            yield f"numbers agree with {name} within {scope.tolerance:g}"
 
 
 def _quoted(value: object) -> str:

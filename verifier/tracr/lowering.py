@@ -7,10 +7,12 @@ counting the selected positions, in the same way as for the weights, which keeps
 
 from __future__ import annotations
 
+import operator
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 from starfree.core.errors import InputError, Undecided
@@ -181,26 +183,52 @@ class Lowering:
 
     def _means(self, selector: _Selector, sop: Values, several: int) -> Iterator[tuple[int, Any]]:
         """Where several positions are selected: each mean, with its term. Only numbers have one."""
-        terms, bags, others = self._terms, Values((TRUE,), [()]), []
-        for case, value in zip(*sop, strict=True):
-            if isinstance(value, int | float):
-                variable, counts = self._width(self._among(selector, case))
-                copies = Values(variable, [(value,) * count for count in counts])
-                bags = self._mapped(tuple.__add__, bags, copies, _size_and_sum)
-            else:
-                others.append(case)
-        bad = self._draft.at_least(1, "1", self._among(selector, terms.any(others)))
+        terms, cases = self._terms, list(zip(*sop, strict=True))
+        numbers = {case: value for case, value in cases if isinstance(value, int | float)}
+        others = terms.any(case for case, _ in cases if case not in numbers)
+        bad = self._draft.at_least(1, "1", self._among(selector, others))
         yield terms.all([several, bad]), _RAISES
-        for case, bag in zip(*bags, strict=True):
-            if len(bag) > 1:
-                yield terms.all([case, terms.negate(bad)]), sum(bag) / len(bag)
+        in_any_order = _sums_in_any_order(numbers.values(), self._draft.words.longest)
+        addends = Values((TRUE,), [()])
+        for more in (self._by_value if in_any_order else self._by_position)(selector, numbers):
+            addends = self._mapped(tuple.__add__, addends, more, _state_of_sum)
+        for case, each in zip(*addends, strict=True):
+            if len(each) > 1:
+                yield terms.all([case, terms.negate(bad)]), sum(each) / len(each)
+
+    def _by_value(self, selector: _Selector, numbers: Mapping[int, float]) -> Iterator[Values]:
+        """For each number, a tuple that has it once for each selected position that holds it."""
+        for case, value in numbers.items():
+            variable, counts = self._width(self._among(selector, case))
+            yield Values(variable, [(value,) * count for count in counts])
+
+    def _by_position(self, selector: _Selector, numbers: Mapping[int, float]) -> Iterator[Values]:
+        """The number at each selected position from the left, as a tuple that is empty for none."""
+        draft, terms = self._draft, self._terms
+        for _ in range(draft.words.longest):
+            first = [draft.fetched("leftmost", "1", selector, case) for case in numbers]
+            none = draft.named(terms.negate(terms.any(first)))
+            yield Values((none, *first), [(), *((value,) for value in numbers.values())])
+            selector = self._selector(
+                (terms.all([hit, draft.exists("j<i", hit)]), asks) for hit, asks in selector.items()
+            )
 
 
-def _size_and_sum(bag: tuple[float, ...]) -> object:
-    try:
-        return len(bag), sum(map(Fraction, bag))
-    except (OverflowError, ValueError):  # an infinity or NaN
-        return len(bag), repr(sum(bag))
+def _sums_in_any_order(numbers: Iterable[float], most: int) -> bool:
+    """Whether rounding cannot tell in which order up to `most` of these numbers are added."""
+    addends = [number for number in numbers if number != 0]
+    if len(addends) < 2 or all(isinstance(number, int) for number in addends):
+        return True
+    if not all(abs(number) < 2**53 for number in addends):
+        return False
+    steps_in_one = max(Fraction(number).denominator for number in addends)
+    return most * max(abs(Fraction(number)) for number in addends) * steps_in_one < 2**53
+
+
+def _state_of_sum(addends: tuple[float, ...]) -> object:
+    """All that Python's `sum` remembers of these: their running total and, from 3.12, its error."""
+    total = reduce(operator.add, addends, 0)
+    return len(addends), _identity(total), _identity(sum((*addends, -total)))
 
 
 def _attempt(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:

@@ -14,12 +14,12 @@ from starfree.core.names import Namer
 from starfree.languages.brasp.extended import classified
 from starfree.languages.brasp.program import Operation, ProgramBase
 from starfree.languages.brasp.pruning import pruned
-from starfree.languages.brasp.scope import Scope, as_number
+from starfree.languages.brasp.scope import Scope
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.runtime.budget import Budget
 from starfree.tracr.lowering import Lowering, Values
-from starfree.tracr.values import OUTPUT, Symbols, agree, is_number, label, labels
+from starfree.tracr.values import OUTPUT, Symbols, is_number, label, labels
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
 from starfree.translate.transformer_to_brasp.unrolling import Words
 
@@ -102,11 +102,10 @@ def _require_agreement(program: ProgramBase, sop: Any, symbols: Symbols, budget:
         except Exception:
             theirs = [error] * len(word)
         for position, (one, other) in enumerate(zip(ours, theirs, strict=True), 1):
-            numbers = as_number(one), as_number(other)
-            if one != other and (None in numbers or not agree(*numbers, 0)):
+            if one != other:
                 message = (
                     f"on {tokens} tracr's interpreter gives {other} at position {position}, "
                     f"and the translation of the program gives {one}"
                 )
-                hint = "a function must depend on its arguments alone, and not on rounding"
+                hint = "a function must depend on its arguments alone"
                 raise InputError(message, hint)

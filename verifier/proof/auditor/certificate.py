@@ -28,6 +28,7 @@ _SHAPE = {
     "inputs": [{**_INPUT, "name": str, "sha256": str}],
     "assume?": {**_INPUT, "text?": str, "base64?": str},
     "options": {**_READING, "nonempty?": bool, "max_length?": int, "vectors?": [(str, str)]},
+    "lenient?": bool,
     "method": {"lemmas", "bounded", "automata"},
     "tracks?": [int],
     "automata?": [_DFA],

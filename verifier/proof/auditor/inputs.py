@@ -43,7 +43,9 @@ def pose(
             require_assumable(specs[-1], specs[:-1], signature, options)
     except InputError as error:
         raise error if error.path else InputError(error.message, error.hint, name) from None
-    return Question(query, specs, signature, options, translate, budget)
+    return Question(
+        query, specs, signature, options, translate, budget, claim.get("lenient", False)
+    )
 
 
 def _loaded(raw: RawInput, record: _Fields) -> RawInput | Spec:

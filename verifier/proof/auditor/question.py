@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 from starfree.core.options import Options
 from starfree.core.words import Signature
 from starfree.languages.brasp.program import ProgramBase
+from starfree.languages.brasp.scope import Scope, as_number
 from starfree.languages.dfa.nfa import Nfa
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.fo.formula import Formula
@@ -44,11 +45,19 @@ class Question:
         options: Options,
         translate: Translate,
         budget: Budget,
+        lenient: bool = False,
     ) -> None:
-        """The inputs are the sides, and then the assumption if there is one."""
+        """The inputs are the sides, and then the assumption if there is one.
+
+        Vectors must be equal. With `lenient`, the headers `unspecified` and `tolerance` count.
+        """
         self.signature, self.max_length, self._budget = signature, options.max_length, budget
         self._sides = sides = inputs[: 1 if query == "empty" else 2]
         self._assumptions = inputs[len(sides) :]
+        for spec in inputs:
+            if isinstance(spec, ProgramBase) and spec.longest is not None:
+                fits = self.max_length is not None and self.max_length <= spec.longest
+                require(fits, f"{spec.name} says nothing of words over {spec.longest} symbols")
         self.models = [spec for spec in inputs if spec.kind == "transformer"]
         self._programs = {s: translate(s, options.max_length, budget) for s in self.models}
         self._programs |= {spec: spec for spec in inputs if isinstance(spec, ProgramBase)}
@@ -62,6 +71,9 @@ class Question:
         first, last = sides[0].categorical_output, sides[-1].categorical_output
         categorical = [(first, last)] if query == "equiv" and first and last else []
         self.vectors = tuple(options.vectors or categorical)
+        self.scopes = [Scope(), Scope()]  # of the two vectors, if one pair is compared leniently
+        if lenient and len(self.vectors) == 1:
+            self.scopes = list(map(_scope_of, sides, self.vectors[0]))
         self.table = TRUTH["xor"] if query == "equiv" else (0, 0, 1, 0)
         verdicts = [self._differences()] if self.vectors else list(map(self._verdict, sides))
         assumed = self._verdict(self._assumptions[0]) if self._assumptions else TRUE
@@ -90,6 +102,8 @@ class Question:
         pairs: list[tuple[int | Use, int | Use]] = []
         for left, right in zip(self._vectors(0), self._vectors(1), strict=True):
             require((None in left) == (None in right), "a categorical vector meets a Boolean one")
+            if any(scope.is_partial for scope in self.scopes):
+                right = {key: self._agreeing(str(key), left[key], right) for key in left}
             pairs += ((left.get(key, FALSE), right.get(key, FALSE)) for key in left | right)
         circuit, formulas = self.circuit, self.formulas
         if all(side in self._programs for side in self._sides):
@@ -102,6 +116,21 @@ class Question:
 
         apart = (formulas.connect("xor", *map(at_x, pair)) for pair in pairs)
         return formulas.exists(0, reduce(partial(formulas.connect, "or"), apart))
+
+    def _agreeing(self, value: str, holds: int | Use, right: dict[str | None, int | Use]) -> int:
+        """Where the left vector has this value, and the right one has a value that will do."""
+        tolerances = [scope.tolerance for scope in self.scopes if scope.tolerance is not None]
+
+        def agrees(other: str) -> bool:
+            if value in self.scopes[0].unspecified or other in self.scopes[1].unspecified:
+                return True
+            ours, theirs = as_number(value), as_number(other)
+            if ours is None or theirs is None or not tolerances:
+                return value == other
+            return abs(ours - theirs) <= max(tolerances)
+
+        allowed = self.circuit.any(cast(int, right[key]) for key in right if agrees(str(key)))
+        return self.circuit.conjoin(cast(int, holds), allowed)  # only programs are categorical
 
     def _vectors(self, side: int) -> list[dict[str | None, int | Use]]:
         spec, names = self._sides[side], [pair[side] for pair in self.vectors]
@@ -174,3 +203,9 @@ class Question:
         for state, latch in enumerate(latches):
             circuit.feed(latch, reached[~state] ^ (state == 0))
         return circuit.any(reached[~state] for state in range(len(roots)) if accepts[state])
+
+
+def _scope_of(spec: Spec, vector: str) -> Scope:
+    if isinstance(spec, ProgramBase) and vector == spec.categorical_output:
+        return spec.scope
+    return Scope()
