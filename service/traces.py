@@ -32,7 +32,9 @@ def write_trace(run: Run, heads: bool = True) -> pb.Trace:
     )
     for name, values in run._vectors.items():
         if isinstance(values, tuple):
-            trace.vectors.add(name=legible(name), categories=values)
+            categories = [value for value in values if isinstance(value, str)]
+            integers = [str(value) for value in values if isinstance(value, int)]
+            trace.vectors.add(name=legible(name), categories=categories, integers=integers)
         else:
             trace.vectors.add(name=legible(name), values=f"{values | top:b}"[:0:-1])
     for name, targets in run.attention.items() if heads else ():
@@ -46,13 +48,17 @@ def read_trace(message: pb.Trace) -> Run:
     return Run(
         message.accepted,
         read_letters(message.word),
-        {v.name: tuple(v.categories) or int(v.values[::-1] or "0", 2) for v in message.vectors},
+        {vector.name: _read_vector(vector) for vector in message.vectors},
         message.bos,
         message.eos,
         {head.name: [None if k < 0 else k for k in head.attends] for head in message.heads},
         {margin.name: list(margin.logits) for margin in message.margins},
         message.output if message.HasField("output") else None,
     )
+
+
+def _read_vector(vector: pb.Trace.Vector) -> int | tuple[str | int, ...]:
+    return (*vector.categories, *map(int, vector.integers)) or int(vector.values[::-1] or "0", 2)
 
 
 def write_sample(sample: Sample) -> pb.SampledWord:

@@ -188,7 +188,7 @@ def test_faults_are_located(text, line, said):
 
 @pytest.mark.parametrize(
     ("extension", "name"),
-    {"decl": "Declare", "jff": "JFLAP", "mona": "MONA", "crasp": "C-RASP", "RASP": " RASP"}.items(),
+    {"decl": "Declare", "jff": "JFLAP", "mona": "MONA", "RASP": " RASP"}.items(),
 )
 def test_other_formats_are_refused_by_name(extension, name):
     error = refusal(starfree.load, f"mine.{extension}")

@@ -15,14 +15,13 @@ KINDS = {  # each can be converted to the others
     "dfa": (".json", ".att", ".hoa"),
     "transformer": (".safetensors",),
 }
-INPUT_KINDS = KINDS | {"onnx": (".onnx",)}
+INPUT_KINDS = KINDS | {"crasp": (".crasp",), "onnx": (".onnx",)}
 BINARY_KINDS = ("transformer", "onnx")
 _PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
 _UNSUPPORTED = {  # a format's name, and the nearest way in
     ".decl": ("a Declare model", "write each constraint in LTL, and join them with & in a .ltl"),
     ".jff": ("a JFLAP file", "write the automaton as .json or .att, or its expression as .re"),
     ".mona": ("a MONA program", "write a first-order formula as .fo, or MONA's DFA as .json"),
-    ".crasp": ("a C-RASP program", "counting is not regular; bound the counts, and use .brasp"),
     ".rasp": ("a RASP program", "write it as .brasp, whose vectors may be categorical"),
     ".fst": ("OpenFst's binary format", "`fstprint` writes it as text, for a .att file"),
     ".tlsf": ("a TLSF specification", "`syfco -f ltlxba` writes it as LTL, for a .ltl file"),
@@ -45,7 +44,8 @@ def require_kind(name: str) -> str:
             raise InputError(f"this is {form}, which starfree does not read", hint, name)
     if kind is None:
         extensions = ", ".join(end for ends in INPUT_KINDS.values() for end in ends)
-        hint = f"an input is a file ({extensions}) or KIND:TEXT ({', '.join(KINDS)})"
+        texts = ", ".join(kind for kind in INPUT_KINDS if kind not in BINARY_KINDS)
+        hint = f"an input is a file ({extensions}) or KIND:TEXT ({texts})"
         raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
     return kind
 

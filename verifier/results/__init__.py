@@ -20,8 +20,8 @@ class Run:
 
     accepted: bool
     word: Word
-    # A Boolean vector is an integer whose bit 0 is the leftmost. A categorical one is its values.
-    _vectors: Mapping[str, int | tuple[str, ...]] = field(default_factory=dict, repr=False)
+    # A Boolean vector is an integer whose bit 0 is the leftmost. Any other is its values.
+    _vectors: Mapping[str, int | tuple[str | int, ...]] = field(default_factory=dict, repr=False)
     _bos: bool = field(default=False, repr=False)
     _eos: bool = field(default=False, repr=False)
     # For each head or attention, the position that each position attends to, or None.
@@ -33,7 +33,7 @@ class Run:
 
     @property
     def trace(self) -> dict[str, list[Any]]:
-        """Each vector's value at each position, markers included: a bool, or a categorical str."""
+        """Each vector's value at each position, markers included: a bool, a str or an int."""
         return {name: self._values(name) for name in self._vectors}
 
     def _values(self, vector: str) -> list[Any]:
@@ -42,7 +42,7 @@ class Run:
         top = 1 << (self._bos + len(self.word) + self._eos)
         return [digit == "1" for digit in f"{found | top:b}"[:0:-1]]
 
-    def _value(self, vector: str, position: int) -> bool | str:
+    def _value(self, vector: str, position: int) -> bool | str | int:
         found, index = self._vectors[vector], position - 1 + self._bos
         return found[index] if isinstance(found, tuple) else bool(found >> index & 1)
 

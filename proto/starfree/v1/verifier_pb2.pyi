@@ -16,6 +16,7 @@ class Kind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     KIND_DFA: _ClassVar[Kind]
     KIND_TRANSFORMER: _ClassVar[Kind]
     KIND_ONNX: _ClassVar[Kind]
+    KIND_CRASP: _ClassVar[Kind]
 
 class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -98,6 +99,7 @@ class Target(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     TARGET_HOA: _ClassVar[Target]
     TARGET_MONA: _ClassVar[Target]
     TARGET_ONNX: _ClassVar[Target]
+    TARGET_CRASP: _ClassVar[Target]
 
 class Attention(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -112,6 +114,7 @@ KIND_RE: Kind
 KIND_DFA: Kind
 KIND_TRANSFORMER: Kind
 KIND_ONNX: Kind
+KIND_CRASP: Kind
 ENGINE_UNSPECIFIED: Engine
 ENGINE_AUTO: Engine
 ENGINE_BOUNDED: Engine
@@ -164,6 +167,7 @@ TARGET_SVG: Target
 TARGET_HOA: Target
 TARGET_MONA: Target
 TARGET_ONNX: Target
+TARGET_CRASP: Target
 ATTENTION_UNSPECIFIED: Attention
 ATTENTION_HARD: Attention
 ATTENTION_SOFTMAX: Attention
@@ -269,14 +273,16 @@ class Word(_message.Message):
 class Trace(_message.Message):
     __slots__ = ("accepted", "word", "bos", "eos", "vectors", "heads", "margins", "output")
     class Vector(_message.Message):
-        __slots__ = ("name", "values", "categories")
+        __slots__ = ("name", "values", "categories", "integers")
         NAME_FIELD_NUMBER: _ClassVar[int]
         VALUES_FIELD_NUMBER: _ClassVar[int]
         CATEGORIES_FIELD_NUMBER: _ClassVar[int]
+        INTEGERS_FIELD_NUMBER: _ClassVar[int]
         name: str
         values: str
         categories: _containers.RepeatedScalarFieldContainer[str]
-        def __init__(self, name: _Optional[str] = ..., values: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ...) -> None: ...
+        integers: _containers.RepeatedScalarFieldContainer[str]
+        def __init__(self, name: _Optional[str] = ..., values: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., integers: _Optional[_Iterable[str]] = ...) -> None: ...
     class Head(_message.Message):
         __slots__ = ("name", "attends")
         NAME_FIELD_NUMBER: _ClassVar[int]

@@ -1,0 +1,1 @@
+"""C-RASP: programs that count positions, and compare the counts."""
