@@ -79,6 +79,13 @@ def test_the_weights_count_as_they_stand(hist):
         assert_compiled(HIST, changed)
 
 
+def test_a_short_input_refutes_a_model_for_long_ones():
+    share = lib.make_frac_prevs(rasp.tokens == "x")
+    result = starfree.tracr.verify(share, compiled(share, "xa", 59, causal=True), jobs=1)
+    assert (str(result.counterexample), result.counterexample.shortest) == ("x", True)
+    assert result.max_length == 59
+
+
 def test_a_model_whose_apply_ignores_its_weights_is_refused(hist):
     params = {name: {k: 0 * v for k, v in own.items()} for name, own in hist.params.items()}
     cheating = dataclasses.replace(

@@ -6,11 +6,14 @@ something that it made. What `program` and `model` return can be saved, and chec
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from starfree.api.procedure import Check
+from starfree.core.errors import InputError
 from starfree.core.options import CHECKS, Options
 from starfree.languages.spec import Spec
 from starfree.results import Result
@@ -23,6 +26,8 @@ from starfree.tracr.weights import applied, imported, inputs_of
 __all__ = ["model", "program", "verify"]
 
 _TOLERANCE = 1e-3
+_SHORT = 16  # up to this length, a check is not preceded by shorter ones
+_SHORT_SHARE = 0.2  # of the time, for each of those
 
 
 def program(
@@ -53,11 +58,16 @@ def verify(sop: Any, compiled: Any, *, tolerance: float = _TOLERANCE, **options:
     if given.max_length is None:
         given = replace(given, max_length=longest)
     budget = Budget(given.timeout, given.memory)
+
+    def check(weights: Spec, options: Options, budget: Budget) -> Result:
+        length = min(options.max_length or 1, longest)
+        sides = [lowered(sop, symbols, length, tolerance, budget), weights]
+        return Check("equiv", options, budget=budget).decide(sides)
+
     try:
-        sides = [lowered(sop, symbols, longest, tolerance, budget), imported(compiled, budget)]
+        result = _short_inputs_first(partial(check, imported(compiled, budget)), given, budget)
     except EXHAUSTED as stop:
-        return replace(unanswered("equiv", given), reason=why(stop), seconds=budget.elapsed())
-    result = Check("equiv", given, budget=budget).decide(sides)
+        result = replace(unanswered("equiv", given), reason=why(stop))
     if (found := result.counterexample) and found.position:
         tokens = symbols.tokens(found)
         wanted, got = (
@@ -68,3 +78,17 @@ def verify(sop: Any, compiled: Any, *, tolerance: float = _TOLERANCE, **options:
             note = f"there the model's own apply gives {label(got)}: float32 rounds in its favour"
             result = replace(result, notes=(*result.notes, note))
     return replace(result, seconds=budget.elapsed())
+
+
+def _short_inputs_first(
+    check: Callable[[Options, Budget], Result], options: Options, budget: Budget
+) -> Result:
+    """Both translations grow steeply with the length, and most faults show on a short input."""
+    whole = options.max_length or 0
+    for length in (whole // 16, whole // 4) if whole > _SHORT else ():
+        brief = replace(options, max_length=length, cross_check=False)
+        # An error may come of the length alone, as an assumption that accepts nothing so short.
+        with suppress(InputError, *EXHAUSTED):
+            if (result := check(brief, budget.share(_SHORT_SHARE))).verdict == "refuted":
+                return replace(result, max_length=whole)
+    return check(options, budget)

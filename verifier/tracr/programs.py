@@ -94,7 +94,7 @@ def _named(whole: ProgramBase, budget: Budget) -> ProgramBase:
 
 def _require_agreement(program: ProgramBase, sop: Any, symbols: Symbols, budget: Budget) -> None:
     longest, (none, error, _) = program.scope.length or 1, program.scope.unspecified
-    words = symbols.samples(longest - k % longest for k in range(_SAMPLES))
+    words = symbols.samples(longest - longest * k // _SAMPLES for k in range(_SAMPLES))
     for word in dict.fromkeys(words):
         tokens, ours = symbols.tokens(word), program.evaluate(word, budget)._values(OUTPUT)
         try:
