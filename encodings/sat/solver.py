@@ -12,9 +12,7 @@ from starfree.runtime.budget import Budget
 from starfree.runtime.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
-# Two solvers replace the process's SIGALRM handler and timer on every call, and only the main
-# thread could put those back. The solver that they derive from runs in their place.
-_BACKENDS = {"cadical": "cadical195", "maplechrono": "maplesat", "maplecm": "maplesat"}
+_BACKENDS = {"cadical": "cadical195"}
 _CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 

@@ -84,6 +84,7 @@ ACCEPTORS = {
     "free weights": "0 1 a a 0.000000\n1 1 b b 0.000000\n1 0.000000\n",
     "a weight after one label": "0 1 a\n1 1 b 0\n1 0 a Infinity\n1 0\n0 Infinity",
     "empty steps": "0 2 <EPS> <EPS>\n2 3 a a\n3 1 @0@ @0@\n1 1 b b\n1",
+    "typeset spaces": "0\xa01\xa0a\n1 1\xa0b\n1\xa0\n",
     "blank lines and comments": "\n# mine\n0 1 a\r\n\r\n  1 1 b  \n1\n\n",
 }
 
@@ -98,6 +99,21 @@ def test_an_acceptor_rejects_the_symbols_that_it_lacks():
     assert str(starfree.equivalent("dfa:0 0 a\n0", "re:(a|b)*").counterexample) == "b"
     assert starfree.equivalent("dfa:0", "re:a{0}")
     assert starfree.parse("1\t0\t \t \n0", "dfa").accepts([" "])
+
+
+@pytest.mark.parametrize(
+    "label", ["\xa0", "\u2028", "\f", "\x1f", "\x85", "a\u3000b", "Ε", "A", "−"]
+)
+@pytest.mark.parametrize("arc", ["1\t0\t{0}\t{0}", "1 0 {0}"])
+def test_a_label_is_taken_as_it_stands(arc, label):
+    spec = starfree.parse(f"{arc.format(label)}\n0\n", "dfa")
+    assert (spec.alphabet, spec.accepts([label]), spec.accepts("")) == ((label,), True, False)
+
+
+def test_an_empty_acceptor_has_no_word(tmp_path):
+    (tmp_path / "x.att").touch()
+    result = starfree.empty(tmp_path / "x.att", alphabet="a")
+    assert (result.verdict, "no state" in result.notes[0]) == ("proved", True)
 
 
 def test_the_label_0_is_never_taken_silently():
@@ -148,6 +164,32 @@ def hoa(old, new):
     return starfree.convert("re:(ab)*", "hoa").replace(old, new, 1)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("--BODY--", '/* a /* "nested */ comment */ --BODY--'),
+        ("HOA:", "/* first */ HOA:"),
+        ("finite words", "finite\xa0words"),
+        ("Start: 0", 'tool: "/*"\nStart:\xa00'),
+    ],
+)
+def test_forms_of_hoa(old, new):
+    assert starfree.equivalent(f"dfa:{hoa(old, new)}", "re:(ab)*")
+
+
+@needs("ltlf2dfa")
+@pytest.mark.parametrize("formula", ["F p", "G p", "X p", "p & X 0", "p U (q & X[!] !p)", "0"])
+def test_the_marks_on_edges_of_ltlf2dfa(formula):
+    written = "dfa:" + tool("ltlf2dfa", "-f", formula).stdout
+    assert starfree.equivalent(written, f"ltl:{formula}", dialect="spot")
+    assert "--dialect spot" in refusal(starfree.empty, written).hint
+
+
+def test_marks_on_states_are_not_taken_for_those_of_ltlf2dfa():
+    buchi = hoa("finite words", "GFa")
+    assert "marks edges" in refusal(starfree.parse, buchi, "dfa", dialect="spot").message
+
+
 def nfa(**changes):
     fields = {"states": [0], "input_symbols": ["a"], "initial_state": 0, "final_states": []}
     return json.dumps(fields | {"transitions": {}} | changes, indent=0)
@@ -157,6 +199,10 @@ def nfa(**changes):
     ("text", "line", "said"),
     [
         (lambda: "0 1 a b", 1, "transducer"),
+        (lambda: "0 1 a 1", 1, "--acceptor"),
+        (lambda: "0 1 \xa0 a", 1, "transducer"),
+        (lambda: "0 1 é\n0 2 e\u0301", 2, "other code points"),
+        (lambda: hoa("Start: 0", "/* /* */ Start: 0"), 4, "never closed"),
         (lambda: "0 1 a a\n1 0.5", 2, "weighted"),
         (lambda: "0 1 a\n0 1 b b", 2, "expected a weight"),
         (lambda: "0 1 a\nfinal 1", 2, "a state is a number"),

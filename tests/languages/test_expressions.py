@@ -148,7 +148,7 @@ ERRORS = [
     ("[a-]", 4, "expected a symbol", "range"),
     ("[d-a]", 2, "backwards", "a-d"),
     ('["ab"-c]', 2, "single characters", ""),
-    ("a{,3}", 2, "unexpected `{`", "{m,n}"),
+    ("a{,3}", 2, "unexpected `{`", "{2,5}"),
     ("a{3,2}", 2, "greater", "{2,3}"),
     ("a{100001}", 2, "100,000", ""),
     ("a{1," + "9" * 5000 + "}", 2, "100,000", ""),

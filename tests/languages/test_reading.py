@@ -241,3 +241,10 @@ def test_reading_a_long_text_leaves_the_collector_on():
     assert len(starfree.parse(text, "brasp").operations) == 3001
     refusal(starfree.parse, text + "Y(i) := )", "brasp")
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("count", ["# [j<=i] Q_a(j) > 3", "#[j ≤ i] Q_a(j)", "#a > #b"])
+def test_a_count_is_not_silently_a_comment(count):
+    assert "C-RASP" in starfree.info(f"brasp:P(i) := 1\nY(i) := Q_a(i) {count}").notes[-1]
+    assert "C-RASP" in refusal(starfree.info, f"brasp:Y(i) := {count}").hint
+    assert not starfree.info(f"brasp:# C(i) := {count}\nY(i) := Q_a(i) # [mask, score]").notes

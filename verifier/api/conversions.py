@@ -75,6 +75,7 @@ def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -
         spec.require_verdict()
     if spec.vocabulary.implied:  # a class such as \s is translated for these symbols only
         spec = spec.over(signature.symbols)
+        spec.vocabulary.require_composed()
     match to:
         case "brasp":
             return routes.to_brasp(spec, budget)

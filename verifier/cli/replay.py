@@ -25,7 +25,7 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
         if isinstance(given, RawInput) and given.kind in BINARY_KINDS:
             given = f"{given.kind}:-"
         elif isinstance(given, RawInput):
-            given = f"{given.kind}:{Source.of(given.name, given.content).text}"
+            given = f"{given.kind}:{Source.of(given.name, given.content).verbatim().text}"
         given = _declaring(own, given)
         word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))
         path = f"./{given}" if str(given).startswith("-") else str(given)
@@ -33,7 +33,7 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
         symbols, props, settings = set[str](), options.props, ["at"]
         if path.startswith("ltl:") or kind_of(path) == "ltl":  # its atoms depend on the check
             symbols, props, settings = set(result.alphabet), own, ["at", "next", "dialect"]
-        elif path.startswith("re:") or kind_of(path) == "re":
+        elif path.startswith(("re:", "dfa:")) or kind_of(path) in ("re", "dfa"):
             settings = ["dialect"]
         # A side that does not know of a long symbol would split it into letters.
         if symbols or {symbol for symbol in word.symbols if len(symbol) > 1}.difference(alphabet):

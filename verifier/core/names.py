@@ -33,7 +33,7 @@ def spelled(name: str) -> str:
     return name if is_plain(name) else quoted(name)
 
 
-def unquoted(text: str) -> str:
+def unquoted(text: str, compose: bool = True) -> str:
     """The name that a plain or quoted spelling stands for."""
     if text.startswith('"'):
         try:
@@ -41,16 +41,16 @@ def unquoted(text: str) -> str:
         except ValueError:
             hint = r"the escapes are \", \\, \n, \t and \uXXXX"
             raise InputError("this quoted name has an unknown escape", hint) from None
-    return checked(text)
+    return checked(text, compose)
 
 
-def checked(name: object) -> str:
-    """The name in composed form, if it can be one."""
+def checked(name: object, compose: bool = True) -> str:
+    """The name, if it can be one, and by default in composed form."""
     if not isinstance(name, str) or not name:
         raise InputError(f"a name is a string of at least one character, not {name!r}")
     if not name.isascii() and any("\ud800" <= c <= "\udfff" for c in name):
         raise InputError(f"the name {quoted(name)} is not valid Unicode")
-    return normalize("NFC", name)
+    return normalize("NFC", name) if compose else name
 
 
 def listed(names: Iterable[str]) -> str:

@@ -19,10 +19,11 @@ UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
 ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure")
 DIALECTS = ("spot", "ltlf2dfa", "black", "paper", "textbook", "python")
 # Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
-# 1.0.3 are missing because they cannot be stopped.
+# 1.0.3 are missing because they cannot be stopped, and MapleChrono and MapleCM because they take
+# over the process's SIGALRM handler and timer.
 SOLVERS = (
     *("cadical", "z3", "cadical153", "cadical195", "glucose3", "glucose4"),
-    *("glucose42", "gluecard3", "gluecard4", "maplechrono", "maplecm", "maplesat"),
+    *("glucose42", "gluecard3", "gluecard4", "maplesat"),
     *("mergesat3", "minicard", "minisat22"),
 )
 
@@ -155,7 +156,7 @@ class Options:
         None,
         _one_of(*DIALECTS),
         "|".join(DIALECTS),
-        "read LTL or an expression as this source does",
+        "read LTL, an expression or HOA as this source does",
     )
     tokens: tuple[str, ...] | None = _option(
         READING, None, _tokens, "a,b,BOS,-", "the token ids of a GPT-2 folder or an ONNX file"

@@ -105,11 +105,11 @@ def write_word(word: Word, alphabet: Iterable[str]) -> str:
     return joined if tight else " ".join(map(write_position, word.symbols, word.props))
 
 
-def read_word(text: str, alphabet: Collection[str]) -> Word:
+def read_word(text: str, alphabet: Collection[str], compose: bool = True) -> Word:
     """Read a word. Symbols may run together if those of the alphabet are single characters."""
     bare = r'[^\s,"{}]' + ("" if all(len(symbol) == 1 for symbol in alphabet) else "+")
     position = rf'({QUOTED}|{bare})?(?:\{{((?:{QUOTED}|[^"{{}}])*+)\}})?[\s,]*'
-    text = normalize("NFC", text).strip()
+    text = (normalize("NFC", text) if compose else text).strip()
     if not any(quote in alphabet for quote in "“”„"):
         text = straightened(text)
     symbols, props = [], []
@@ -119,6 +119,6 @@ def read_word(text: str, alphabet: Collection[str]) -> Word:
             problem = f"unexpected {text[match.start()]}"
             raise InputError(problem, hint, "<word>", 1, match.start() + 1, text)
         if match[1] is not None or match[2] is not None:
-            symbols.append(unquoted(match[1]) if match[1] else NO_SYMBOL)
+            symbols.append(unquoted(match[1], compose) if match[1] else NO_SYMBOL)
             props.append(tuple(sorted(set(split_names(match[2])))) if match[2] else ())
     return Word(tuple(symbols), tuple(props))

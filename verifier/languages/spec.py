@@ -31,6 +31,7 @@ class Vocabulary:
     caveat: str | None = None  # left by a translation, and printed as a comment
     implied: tuple[str, ...] = ()  # join the mentioned symbols if no input declares an alphabet
     foreign: bool = False  # read in a dialect of expressions; what is printed says that it is not
+    composed: bool = True  # its symbols and words are compared in composed form, not as written
 
     @property
     def symbols(self) -> tuple[str, ...]:
@@ -54,6 +55,14 @@ class Vocabulary:
             if name in self.source.text[max(0, offset + 1 - len(name)) : offset + len(name)]:
                 return f"here a symbol of several characters needs quotes: {quoted(name)}"
         return None
+
+    def require_composed(self) -> None:
+        """Refuse to write out a symbol that would be read back as another."""
+        for symbol in () if self.composed else self.symbols:
+            if checked(symbol) != symbol:
+                message = f"U+{ord(symbol):04X} is a symbol only in a Python pattern"
+                hint = "elsewhere text is composed; leave it out with --alphabet"
+                raise self.source.error(self.mentions.get(symbol), message, hint)
 
     def require_spellable(self, word: Word) -> None:
         """Refuse foreign symbols and propositions. An undeclared alphabet is open to any symbol."""
@@ -219,7 +228,7 @@ class Spec(ABC):
     def word(self, given: str | Sequence[str] | Word) -> Word:
         """A user's word, checked against this input."""
         if isinstance(given, str):
-            word = read_word(given, self.vocabulary.symbols)
+            word = read_word(given, self.vocabulary.symbols, self.vocabulary.composed)
         elif isinstance(given, Word):  # it may carry the other side's propositions
             own = set(self.vocabulary.props)
             word = Word(
@@ -228,7 +237,7 @@ class Spec(ABC):
         elif not isinstance(given, Iterable):
             raise InputError(f"a word is text or a list of symbols, not {type(given).__name__}")
         else:
-            spelling = tuple(map(checked, given))
+            spelling = tuple(checked(symbol, self.vocabulary.composed) for symbol in given)
             word = Word(spelling, ((),) * len(spelling))
         self.vocabulary.require_spellable(word)
         if not word and not self.judges_empty_word:

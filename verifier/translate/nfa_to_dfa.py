@@ -67,6 +67,10 @@ def _guards(nfa: Nfa, tracks: Tracks, bdds: Bdds, budget: Budget) -> list[int]:
         budget.tick()
         if op == "symbol" and name not in tracks.signature.index:  # the alphabet was narrowed
             made.append(NO)
+        elif op == "class":
+            made.append(NO)
+            for symbol in filter(name.has, tracks.signature.symbols):
+                made[-1] = bdds.choose(bdds.cube(tracks.of_atom("symbol", symbol)), YES, made[-1])
         elif not operands:
             made.append(bdds.cube(tracks.of_atom(op, name)))
         else:

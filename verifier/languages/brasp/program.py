@@ -169,7 +169,8 @@ class ProgramBase(Spec):
         others = "1 other vector goes" if unused == 1 else f"{unused} other vectors go"
         return [
             f"{self.name} has no `output`, so its last vector, {self.operations[-1].name}, decides"
-            f" and {others} unused; --vectors compares vectors by name"
+            f" and {others} unused; --vectors compares vectors by name",
+            *super().notes(budget),
         ]
 
     def measures(self, budget: Budget) -> dict[str, int]:

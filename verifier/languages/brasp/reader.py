@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from starfree.core.errors import InputError
 from starfree.core.names import MARKERS, NAME, QUOTED
 from starfree.core.options import Options
 from starfree.languages.brasp._plain import read_plain
@@ -62,9 +63,30 @@ _GRAMMAR = Grammar(
 )
 _NAME = re.compile(NAME)
 _FIRST_LINE = rf"(?m)^{SPACE}*+(?!#)(?:({NAME}){SPACE}*=|\S)"
+# After code, `# [j<=i] P(j)` as in the papers on C-RASP, or `#a > #b` as in its verifier.
+_COUNT = re.compile(
+    rf"(?m)^[^#\n=≔]*+[=≔][^#\n]*+(?<=\s)(?P<count>#)"
+    rf"(?:_?j?{SPACE}*\[{SPACE}*[ij]{SPACE}*[<=≤>≥]+{SPACE}*[ij]{SPACE}*\]"
+    rf"|{NAME}(?:\([ij]\))?{SPACE}*[-+<=>]+{SPACE}*[#0-9])"
+)
+_NO_COUNTS = "# starts a comment here; B-RASP does not count, and C-RASP goes in a .crasp file"
 
 
 def read(source: Source, options: Options, budget: Budget) -> ProgramBase:
+    found = _COUNT.search(source.text) if "#" in source.text else None
+    count = found.start("count") if found else None
+    try:
+        program = _read(source, options, budget)
+    except InputError as error:
+        if count is not None and error.line == source.line(count):
+            error.hint = _NO_COUNTS
+        raise
+    if count is None:
+        return program
+    return replace(program, remarks=(*program.remarks, f"{source.place(count)}: {_NO_COUNTS}"))
+
+
+def _read(source: Source, options: Options, budget: Budget) -> ProgramBase:
     headers = Headers(source, HEADERS, budget, unless=NO_HEADER)
     first = next(find_in_lines(_FIRST_LINE, headers.body, budget), None)
     if first and first[1]:

@@ -1,7 +1,8 @@
-"""Reads the HOA that `convert --to hoa` writes, also after another tool has been over it.
+"""Reads the HOA that `convert --to hoa` writes, and that of Spot's `ltlf2dfa`.
 
-HOA is a format for infinite words. A file is read as an automaton on finite ones only if its `name`
-says so, as ours does: the same states and marks mean something else in a Büchi automaton.
+HOA is a format for infinite words, and the same text means something else as a Büchi automaton. So
+a file is read only if its `name` says that states are marked for finite words, as ours does, or if
+`--dialect spot` says that edges are: a word is then accepted if its last edge is marked.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from starfree.automata.export.hoa import EXACT_NAMES, TITLE
@@ -30,7 +32,7 @@ from starfree.runtime.budget import Budget
 _LEXICON = Lexicon(
     {"_BODY": "--BODY--", "_END": "--END--", "_LEFT": "[", "_RIGHT": "]"},
     {
-        "comment": r"/\*(?s:.*?)(?:\*/|\Z)",
+        "comment": "(?!)",  # `#` starts none, and the others nest: see `_without_comments`
         "_STATE": "State:",
         "_ALIAS": "Alias:",
         "ACCEPTANCE": r"Acceptance:[\s0-9]*+(?:(?:Inf|Fin|[tf])\b(?!:)|[\s0-9!&|()])*+",
@@ -45,25 +47,50 @@ _LEXICON = Lexicon(
 )
 _GRAMMAR = Grammar(Path(__file__).with_name("hoa.lark"), _LEXICON, "(?!)")
 _KNOWN = ("HOA:", "States:", "Start:", "AP:")  # a header in lower case may be ignored
+_TITLE = re.compile(r"\s+".join(TITLE.split()))
+_NAME_IT = f'if it is meant for finite words, say so with the line `name: "{TITLE}"`'
 
 
-def read_hoa(source: Source, budget: Budget) -> Nfa:
+def read_hoa(source: Source, options: Options, budget: Budget) -> Nfa:
     if "HOA:" not in source.text:
         raise source.error(0, "this is not HOA", "the format starts with `HOA: v1`")
-    if TITLE not in source.text:
-        hint = f'if it is meant for finite words, say so with the line `name: "{TITLE}"`'
-        raise source.error(0, "this HOA is an automaton on infinite words", hint)
     headers = Headers(source, (), budget)
-    builder = _Builder(source, headers, budget)
-    _GRAMMAR.parse(builder, headers.body, budget)
-    return builder.automaton()
+    body = _without_comments(source, headers.body, budget)
+    on_edges = not _TITLE.search(source.text)
+    if on_edges and options.dialect != "spot":
+        hint = f"if Spot's ltlf2dfa wrote it, pass --dialect spot; or else, {_NAME_IT}"
+        raise source.error(0, "this HOA is an automaton on infinite words", hint)
+    builder = _Builder(source, headers, on_edges, budget)
+    _GRAMMAR.parse(builder, body, budget)
+    remark = f"{source.name} accepts a finite word if its last edge is marked, as in ltlf2dfa"
+    return replace(builder.automaton(), remarks=(remark,) if on_edges else ())
+
+
+def _without_comments(source: Source, body: str, budget: Budget) -> str:
+    """The text with blanks for its comments, which nest."""
+    outside, inside = re.compile(rf"{QUOTED}|/\*"), re.compile(r"/\*|\*/")
+    pieces, kept, offset, depth = list[str](), 0, 0, 0
+    while sign := (inside if depth else outside).search(body, offset):
+        budget.tick()
+        offset = sign.end()
+        if sign[0] == "/*" and not depth:
+            pieces.append(body[kept : sign.start()])
+            kept = sign.start()
+        depth += {"/*": 1, "*/": -1}.get(sign[0], 0)
+        if sign[0] == "*/" and not depth:
+            pieces.append(" " * (offset - kept))
+            kept = offset
+    if depth:
+        raise source.error(kept, "this comment is never closed", "comments nest in HOA")
+    return "".join([*pieces, body[kept:]])
 
 
 class _Builder(Builder):
     """Guards are first made over `ap` atoms, since the headers that name those may come later."""
 
-    def __init__(self, source: Source, headers: Headers, budget: Budget) -> None:
+    def __init__(self, source: Source, headers: Headers, on_edges: bool, budget: Budget) -> None:
         super().__init__(source, headers, Options())
+        self._on_edges = on_edges  # whether the marks are on edges, and not on states
         self._budget = budget
         self._headers: dict[str, tuple[Token, ...]] = {}  # each with its keyword first
         self._aliases: dict[str, int] = {}
@@ -73,8 +100,6 @@ class _Builder(Builder):
         self._final: set[int] = set()
 
     def hint(self, token: Token, expected: Collection[str]) -> str | None:
-        if token.type == "MARKS":
-            return "marks on edges are not supported; mark the final states"
         if token.type == "_AND":
             return "alternating automata are not supported"
         if expected == {"$END"}:
@@ -112,23 +137,32 @@ class _Builder(Builder):
         self._uses.setdefault(index, token)
         return self.terms.atom("ap", index)
 
-    def is_marked(self, marks: Token | None = None) -> bool:
+    def mark(self, marks: Token | None = None) -> Token | None:
         numbers = marks[1:-1].split() if marks else []
         if marks and set(numbers) - {"0"}:
             raise self.error(marks, "the only mark is 0")
-        return bool(numbers)
+        return marks if numbers else None
 
     def _state(self, number: Token) -> int:
         return self._states.setdefault(number.lstrip("0") or "0", len(self._states))
 
-    def edge(self, guard: int, target: Token) -> Edge:
-        return Edge(guard, self._state(target))
+    def edge(self, guard: int, target: Token, mark: Token | None) -> list[Edge]:
+        """A marked edge also leads to a final state of its own, from which nothing leads on."""
+        if not mark:
+            return [Edge(guard, self._state(target))]
+        if not self._on_edges:
+            hint = "for Spot's ltlf2dfa, leave out that `name` and pass --dialect spot"
+            raise self.error(mark, "there are marks on edges, and `name` says on states", hint)
+        self._final.add(end := self._states.setdefault("end", len(self._states)))
+        return [Edge(guard, self._state(target)), Edge(guard, end)]
 
-    def state(self, number: Token, _: None, marked: bool, *edges: Edge) -> None:
+    def state(self, number: Token, _: None, mark: Token | None, *edges: list[Edge]) -> None:
+        if mark and self._on_edges:
+            raise self.error(mark, "Spot's ltlf2dfa marks edges, and this is a state", _NAME_IT)
         if (state := self._state(number)) in self._edges:
             raise self.error(number, f"the state {number} is listed twice")
-        self._edges[state] = edges
-        if marked:
+        self._edges[state] = tuple(edge for listed in edges for edge in listed)
+        if mark:
             self._final.add(state)
 
     def automaton(self) -> Nfa:

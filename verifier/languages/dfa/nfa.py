@@ -1,7 +1,7 @@
 """A nondeterministic automaton, whose edges are guarded by Boolean terms.
 
-The atoms of a guard are `symbol` and `prop`. The automaton stays as it was written, so that a word
-can be run on it even where its DFA is out of reach.
+The atoms of a guard are `symbol`, `prop` and, as in an expression, `class`. The automaton stays as
+it was written, so that a word can be run on it even where its DFA is out of reach.
 """
 
 from __future__ import annotations
@@ -84,6 +84,8 @@ def where_true(terms: Terms, word: Word, budget: Budget) -> list[int]:
             holds.append(holds[operands[0]] ^ positions.all)
         elif operands:
             holds.append(connect(op, holds[operands[0]], holds[operands[1]], positions.all))
+        elif op == "class":
+            holds.append(sum(positions.where("symbol", s) for s in {*word.symbols} if label.has(s)))
         else:
             holds.append(positions.where(op, label))
     return holds

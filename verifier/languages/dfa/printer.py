@@ -21,6 +21,7 @@ def write_table(table: TransitionTable, budget: Budget) -> str:
 
 
 def write_nfa(nfa: Nfa, budget: Budget) -> str:
+    nfa.vocabulary.require_composed()
     if nfa.props or not nfa.alphabet:
         return _hoa(nfa, budget)
     return _document(nfa, _rows(nfa, budget), budget)
@@ -74,6 +75,10 @@ def _hoa(nfa: Nfa, budget: Budget) -> str:
     aliases: dict[str, str] = {}
     for term in nfa.terms.below(guards, budget):
         op, operands, name, _ = nfa.terms.nodes[term]
+        if op == "class":
+            members = (numbers["symbol", symbol] for symbol in filter(name.has, nfa.alphabet))
+            labels[term] = f"({' | '.join(members) or 'f'})"
+            continue
         if not operands:  # a symbol that the alphabet was narrowed to leave out is false
             labels[term] = "t" if op == "true" else numbers.get((op, name), "f")
             continue

@@ -9,7 +9,7 @@ from starfree.languages.spec import Spec
 from starfree.languages.syntax.source import Source
 from starfree.runtime.budget import Budget
 
-_OPENING = re.compile(r"\s*+(?:(?P<json>\{)|(?P<hoa>HOA:)|(?P<att>[0-9]))?")
+_OPENING = re.compile(r"\s*+(?:(?P<json>\{)|(?P<hoa>(?:/\*(?s:.*?))?HOA:)|(?P<att>[0-9]))?")
 
 
 def read(source: Source, options: Options, budget: Budget) -> Spec:
@@ -21,7 +21,7 @@ def read(source: Source, options: Options, budget: Budget) -> Spec:
     if form == "hoa":
         from starfree.languages.dfa.hoa_reader import read_hoa
 
-        return read_hoa(source, budget)
+        return read_hoa(source, options, budget)
     if form == "att":
         from starfree.languages.dfa.att_reader import read_att
 

@@ -151,4 +151,14 @@ BLACK = Dialect(
     greedy=True,
 )
 
+# Only its grouping is known here, for a note where that differs from ours.
+LYDIA = Dialect(
+    "Lydia",
+    {**_ASCII, **_own("U", "R")},
+    ("iff", "implies", "U", "R", "or", "and"),
+    ("implies",),
+    LTLF2DFA.words,
+    LTLF2DFA.constants,
+)
+
 DIALECTS = {"spot": SPOT, "ltlf2dfa": LTLF2DFA, "black": BLACK, "paper": PAPER, "starfree": OWN}

@@ -14,7 +14,7 @@ from starfree.core.errors import InputError
 from starfree.core.names import checked, quoted
 from starfree.core.options import Options
 from starfree.languages.ltl import grouping
-from starfree.languages.ltl.dialects import BLACK, DIALECTS, LTLF2DFA, OWN, Dialect
+from starfree.languages.ltl.dialects import BLACK, DIALECTS, LTLF2DFA, LYDIA, OWN, Dialect
 from starfree.languages.ltl.formula import HEADERS
 from starfree.languages.ltl.tokens import PUNCTUATION, LtlScanner
 from starfree.languages.ltl.unbound import UnboundFormula
@@ -84,7 +84,7 @@ def _read(
     dialect = DIALECTS[name] if name else OWN
     tokens = LtlScanner(dialect, source, headers.body, budget)
     builder = _Builder(source, headers, options, dialect, tokens, budget)
-    builder.rivals = () if name else (LTLF2DFA, BLACK)
+    builder.rivals = () if name else (LTLF2DFA, BLACK, LYDIA)
     root = _GRAMMAR.parse(builder, headers.body, budget, tokens)
 
     def setting(keyword: str, choices: Sequence[str]) -> str | None:
@@ -261,7 +261,8 @@ class _Builder(Builder):
         if dialect is LTLF2DFA and ("T", "T") in pairwise(ops):
             doubt = "groups to the right; LTLf2DFA itself reads each later P as S, so add brackets"
         elif titles := [d.title for d in self.rivals if grouping.differ(ops, OWN, d, self._budget)]:
-            doubt = f"{' and '.join(titles)} would group differently; add brackets, or a `dialect`"
+            tools = " and ".join(filter(None, [", ".join(titles[:-1]), titles[-1]]))
+            doubt = f"{tools} would group differently; add brackets, or a `dialect`"
         elif dialect.greedy and grouping.differ(
             ops, dialect, replace(dialect, greedy=False), self._budget
         ):

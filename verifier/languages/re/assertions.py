@@ -7,14 +7,13 @@ anchor is spelled out in these two. No `Expression` has them: see `lookarounds`.
 from __future__ import annotations
 
 import re
-import string
 from functools import cache
 
+from starfree.languages.re.characters import matched
 from starfree.languages.re.expression import ANY, EPSILON, SymbolClass
 from starfree.languages.terms import Node, Terms
 from starfree.runtime.budget import Budget
 
-_WORD = SymbolClass(frozenset(string.ascii_letters + string.digits + "_"))
 _NEWLINE = SymbolClass(frozenset("\n"))
 
 
@@ -22,7 +21,7 @@ def lookaround(terms: Terms, behind: bool, positive: bool, body: int) -> int:
     return terms.add(Node("behind" if behind else "ahead", (body,), positive))
 
 
-def anchor(terms: Terms, spelling: str, multiline: bool) -> int:
+def anchor(terms: Terms, spelling: str, flags: int) -> int:
     """One of `^`, `$`, `\\A`, `\\Z`, `\\z`, `\\b` and `\\B`."""
 
     def beside(behind: bool, positive: bool, label: SymbolClass) -> int:
@@ -31,15 +30,16 @@ def anchor(terms: Terms, spelling: str, multiline: bool) -> int:
     def joined(op: str, *operands: int) -> int:
         return terms.add(Node(op, operands))
 
-    if spelling in ("^", "$") and multiline:
+    if spelling in ("^", "$") and flags & re.MULTILINE:
         return beside(spelling == "^", False, _NEWLINE._replace(negated=True))
     if spelling == "$":  # it also matches before a line break that ends the word
         last = joined("cat", terms.atom("class", _NEWLINE), beside(False, False, ANY))
         return joined("or", beside(False, False, ANY), lookaround(terms, False, True, last))
     if spelling not in (r"\b", r"\B"):
         return beside(spelling in ("^", r"\A"), False, ANY)
+    word = matched(r"\w", flags & re.ASCII)
     cases = [
-        joined("cat", beside(True, left, _WORD), beside(False, left == (spelling == r"\B"), _WORD))
+        joined("cat", beside(True, left, word), beside(False, left == (spelling == r"\B"), word))
         for left in (True, False)
     ]
     if spelling == r"\B" and not re.match(r"\B", ""):  # before Python 3.14, never in an empty word
@@ -50,8 +50,8 @@ def anchor(terms: Terms, spelling: str, multiline: bool) -> int:
 
 def without_idle_anchors(terms: Terms, root: int, budget: Budget) -> int:
     """The term without the anchors that always hold, as those of `^a|b$` do in a whole match."""
-    starts = {anchor(terms, "^", multiline) for multiline in (False, True)}
-    ends = {anchor(terms, "$", False), anchor(terms, "$", True), anchor(terms, r"\Z", False)}
+    starts = {anchor(terms, "^", 0), anchor(terms, "^", re.MULTILINE)}
+    ends = {anchor(terms, "$", 0), anchor(terms, "$", re.MULTILINE), anchor(terms, r"\Z", 0)}
     epsilon = terms.add(EPSILON)
 
     @cache

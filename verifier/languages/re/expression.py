@@ -7,8 +7,10 @@ FALSE is the empty language and TRUE is every word. The other atoms are `epsilon
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from starfree.core.words import Word
@@ -28,10 +30,11 @@ class SymbolClass(NamedTuple):
 
     names: frozenset[str] = frozenset()
     negated: bool = False
-    ranges: tuple[tuple[str, str], ...] = ()
+    ranges: tuple[tuple[str, str], ...] = ()  # in order and apart, as `merged` leaves them
 
     def has(self, symbol: str) -> bool:
-        within = len(symbol) == 1 and any(low <= symbol <= high for low, high in self.ranges)
+        begun = bisect_right(self.ranges, symbol, key=itemgetter(0))
+        within = len(symbol) == 1 and begun > 0 and symbol <= self.ranges[begun - 1][1]
         return (within or symbol in self.names) != self.negated
 
     def listed(self, alphabet: Mapping[str, object]) -> list[str]:
@@ -44,6 +47,17 @@ class SymbolClass(NamedTuple):
 ANY = SymbolClass(negated=True)
 
 
+def merged(ranges: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """The ranges in order, with those that overlap joined."""
+    apart: list[tuple[str, str]] = []
+    for low, high in sorted(ranges):
+        if apart and low <= apart[-1][1]:
+            apart[-1] = apart[-1][0], max(high, apart[-1][1])
+        else:
+            apart.append((low, high))
+    return tuple(apart)
+
+
 def as_class(term: int, nodes: Sequence[Node]) -> SymbolClass | None:
     """The class that a term is, or that it spells out as in `a|b`."""
     node = nodes[term]
@@ -51,8 +65,8 @@ def as_class(term: int, nodes: Sequence[Node]) -> SymbolClass | None:
     if any(part.op != "class" or (part.label.negated and part is not node) for part in parts):
         return None
     names = frozenset(name for part in parts for name in part.label.names)
-    ranges = sorted({range_ for part in parts for range_ in part.label.ranges})
-    return SymbolClass(names, parts[0].label.negated, tuple(ranges))
+    ranges = merged(range_ for part in parts for range_ in part.label.ranges)
+    return SymbolClass(names, parts[0].label.negated, ranges)
 
 
 def is_nullable(node: Node, operands: Sequence[bool]) -> bool:

@@ -10,7 +10,13 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from starfree.core.names import NAME, QUOTED
-from starfree.languages.re.tokens import EMPTY_LANGUAGES, EMPTY_WORDS, SUPERSCRIPTS
+from starfree.languages.re.tokens import (
+    COUNTS,
+    EMPTY_LANGUAGES,
+    EMPTY_WORDS,
+    SUPERSCRIPTS,
+    VARIABLE_COUNT,
+)
 from starfree.runtime.budget import Budget
 
 _OPAQUE = re.compile(rf"{QUOTED}|#(?<!\S#).*|def\s++{NAME}\s*+(?::=|≔)|<\s*+{NAME}\s*+>")
@@ -23,7 +29,11 @@ _MEANINGS = {
     **dict.fromkeys(EMPTY_LANGUAGES.replace("∅", ""), "the empty language"),
     **dict.fromkeys(SUPERSCRIPTS + "ⁿ", "a power"),
 }
+_NAMED_EMPTY_WORD = r"(?<!\w)(?:[Ee]psilon|eps|lambda)(?!\w)"
+_SPELLED = "{} is a row of symbols; the empty word is written () or ε"
+_DOT = ". is any symbol; concatenation is written with no sign"
 _SIGNS = {
+    _NAMED_EMPTY_WORD: _SPELLED,
     r"\+(?<=\s\+)": f"+ means one or more; {_TEXTBOOK} union",
     rf"[!~](?<={_ENDS}.)": f"{{}} is the complement of what follows it; {_PYTHON}",
     r"&(?<=\w&)(?=\w)": f"& is intersection; {_PYTHON}",
@@ -66,6 +76,9 @@ def doubts(body: str, declared: Container[str], budget: Budget) -> Iterator[Doub
     # In (a+b)* every + stands between two operands, and nothing is written that textbooks lack.
     if "+" in text and not re.search(r'[|?\[.{]|\+(?<=\s\+)|\+(?!\s*+[\w"(])', text):
         yield Doubt(text.index("+"), f"+ means one or more; {_TEXTBOOK} union")
+    # In a.b*.c every dot stands between two operands.
+    if "." in text and not re.search(r'\.(?!\s*+[\w"(])|(?:^|[^\w")*\s])\s*+\.', text):
+        yield Doubt(text.index("."), _DOT)
     if ";" in text and "<" not in text:
         yield Doubt(text.index(";"), f"the last ; is ignored; {_PYTHON}")
     # We set off a complement or a reference with spaces ourselves.
@@ -84,7 +97,11 @@ def textbook_doubts(body: str) -> Iterator[Doubt]:
     """What textbooks and our notation both have, with different meanings."""
     text = _OPAQUE.sub(lambda match: '"' * len(match[0]), body)
     if match := re.search(r"(?<=[\w)*]) *\. *(?=[\w(])", text):
-        yield Doubt(match.start(), ". is any symbol; concatenation is written · or not at all")
+        yield Doubt(match.start(), _DOT)
+    if match := re.search(_NAMED_EMPTY_WORD, text):
+        yield Doubt(match.start(), _SPELLED.format(match[0]))
+    if match := re.search(VARIABLE_COUNT, text):
+        yield Doubt(match.start(), f"{match[0]} is a set of one symbol; {COUNTS}")
     if match := re.search(r"(?<=[\w)\].])\{ *([0-9]+) *, *([0-9]+) *\}", text):
         is_set = match.groups() == ("0", "1") or any(n[0] == "0" != n for n in match.groups())
         reading = "a set of words, and not a count" if is_set else "a count, and not a set"

@@ -11,11 +11,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 from starfree.core import input_limits
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.dfa.nfa import Edge, Nfa
+from starfree.languages.re.expression import SymbolClass
 from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import Terms
 from starfree.runtime.budget import Budget
@@ -60,11 +62,15 @@ def _letters(terms: Terms, root: int, guards: Terms, budget: Budget) -> dict[str
     """One symbol of each group that no class tells apart, with the guard for its group."""
     nodes = (terms.nodes[term] for term in terms.below([root], budget))
     classes = [node.label for node in nodes if node.op == "class"]
-    groups: dict[tuple[bool, ...], list[str]] = {}
-    for symbol in sorted({symbol for label in classes for symbol in label.names}):
+    ranges = (r for label in classes for r in (*label.ranges, *((s, s) for s in label.names)))
+    cuts = sorted({cut for low, high in ranges for cut in (ord(low), ord(high) + 1)})
+    unlisted = tuple(label.negated for label in classes)
+    groups: dict[tuple[bool, ...], list[tuple[str, str]]] = {}
+    for start, end in pairwise(cuts):
         budget.check()
-        groups.setdefault(tuple(label.has(symbol) for label in classes), []).append(symbol)
-    letters = {g[0]: guards.any(guards.atom("symbol", s) for s in g) for g in groups.values()}
+        if (members := tuple(label.has(chr(start)) for label in classes)) != unlisted:
+            groups.setdefault(members, []).append((chr(start), chr(end - 1)))
+    letters = {g[0][0]: guards.atom("class", SymbolClass(ranges=tuple(g))) for g in groups.values()}
     return letters | {NO_SYMBOL: guards.negate(guards.any(letters.values()))}  # all the others
 
 

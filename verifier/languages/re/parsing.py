@@ -10,7 +10,7 @@ from starfree.core.caching import cached_property
 from starfree.core.errors import InputError, suggestion
 from starfree.core.names import checked
 from starfree.core.options import Options
-from starfree.languages.re.expression import ANY, EPSILON, POSTFIX, Expression, SymbolClass
+from starfree.languages.re.expression import ANY, EPSILON, POSTFIX, Expression, SymbolClass, merged
 from starfree.languages.re.tokens import SUPERSCRIPTS, ExpressionLexicon, is_bare, likely_fix
 from starfree.languages.syntax.builder import Builder
 from starfree.languages.syntax.grammar import Grammar
@@ -55,7 +55,7 @@ class _Grammar(Grammar):
             message = f"unexpected {found}"
         hint = likely_fix(token.type, token, set(expected))
         before = builder.source.text[max(0, token.offset - 80) : token.offset].rstrip()
-        if before.endswith("+") and "_OR" not in expected:
+        if before.endswith("+") and "_OR" not in expected and token.type != "OTHER":
             hint = "in `dialect textbook` + is union; one or more is written a⁺ or a^+"
         return builder.error(token, message, hint)
 
@@ -140,7 +140,7 @@ class _Builder(ExpressionParts):
         """The members are the caret, if there is one, then names and ranges."""
         negated = bool(members) and isinstance(members[0], Token)
         names = frozenset(member for member in members[negated:] if isinstance(member, str))
-        ranges = tuple(sorted({member for member in members if isinstance(member, tuple)}))
+        ranges = merged(member for member in members if isinstance(member, tuple))
         return self.terms.atom("class", SymbolClass(names, negated, ranges)) if members else FALSE
 
     def member(self, first: Token, last: Token | None = None) -> str | tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Reads a pattern as `re.fullmatch` with `re.ASCII` does.
+"""Reads a pattern as `re.fullmatch` does, code point by code point.
 
 Python itself checks the syntax, and says which characters each class, escape or literal matches.
 What is left to do here is the structure: groups, branches, repeats and assertions.
@@ -7,11 +7,7 @@ What is left to do here is the structure: groups, branches, repeats and assertio
 from __future__ import annotations
 
 import re
-import sys
-import warnings
 from dataclasses import replace
-from functools import cache
-from unicodedata import is_normalized
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
@@ -22,8 +18,10 @@ from starfree.languages.re.assertions import (
     lookaround,
     without_idle_anchors,
 )
+from starfree.languages.re.characters import CATEGORY, compiled, matched, spelled_out
 from starfree.languages.re.expression import POSTFIX, Expression, SymbolClass
 from starfree.languages.re.parsing import ExpressionParts
+from starfree.languages.re.tokens import COUNTS, VARIABLE_COUNT
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.headers import Headers
 from starfree.languages.syntax.scanner import Token, token_pattern
@@ -31,7 +29,7 @@ from starfree.languages.syntax.source import Source, find_in_lines
 from starfree.languages.terms import FALSE, Node
 from starfree.runtime.budget import Budget
 
-PRINTABLE_ASCII = tuple(map(chr, range(0x20, 0x7F)))
+DEFAULT_ALPHABET = ("\t", "\n", *map(chr, range(0x20, 0x7F)))
 
 _TOKENS = {
     "comment": r"\(\?#(?s:\\.|[^)])*+\)|\(\?[a-zA-Z]++\)",  # and flags, which `re.compile` has read
@@ -55,7 +53,9 @@ _REFUSED = {
     "conditional": "a conditional group is not supported, as it refers back to another",
     "atomic": "an atomic group is not supported, as it depends on the order of backtracking",
 }
-_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+_FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+_SURROGATES = range(0xD800, 0xE000)
+_CLASS_FLAGS = re.ASCII | re.IGNORECASE | re.DOTALL  # those that decide what a character matches
 
 
 def read_python(source: Source, headers: Headers, options: Options, budget: Budget) -> Spec:
@@ -64,7 +64,8 @@ def read_python(source: Source, headers: Headers, options: Options, budget: Budg
     try:
         root = reader.branches(reader.checked_flags())
         root = without_idle_anchors(reader.terms, root, budget)
-        vocabulary = replace(reader.vocabulary(), implied=tuple(reader.implied), foreign=True)
+        implied = tuple(reader.implied)
+        vocabulary = replace(reader.vocabulary(), implied=implied, foreign=True, composed=False)
         remarks = tuple(reader.remarks.values())
         if not has_assertions(reader.terms, root, budget):
             return Expression(vocabulary, reader.terms, root, remarks=remarks)
@@ -78,7 +79,7 @@ def read_python(source: Source, headers: Headers, options: Options, budget: Budg
 def _pattern_span(source: Source, headers: Headers, budget: Budget) -> tuple[int, int]:
     """What follows the headers. A line that starts with # is a comment if another line follows."""
     first = last = None
-    for line in find_in_lines(r"(?m)^[^\S\n]*+\S.*", headers.body, budget):
+    for line in find_in_lines(r"(?m)^[ \t]*+[^ \t\n].*", headers.body, budget):
         if first is None or first[0].lstrip().startswith("#"):
             first = line
         last = line
@@ -103,7 +104,7 @@ class _Reader(ExpressionParts):
         end: int,
     ) -> None:
         super().__init__(source, headers, options)
-        self.implied = dict.fromkeys(PRINTABLE_ASCII)
+        self.implied = dict.fromkeys(DEFAULT_ALPHABET)
         self.remarks: dict[str, str] = {}  # one on each subject
         self._known = [item.name for item in self.declared] or options.alphabet
         self._budget = budget
@@ -117,7 +118,7 @@ class _Reader(ExpressionParts):
             message = f"the limit for a pattern is {input_limits.DEFINITIONS:,} characters"
             raise self.source.error(start, message)
         try:
-            flags = _compiled(pattern, 0).flags
+            flags = compiled(pattern).flags
         except (re.error, OverflowError, ValueError) as error:
             offset = start + (getattr(error, "pos", None) or 0)
             message = f"Python's re refuses this: {getattr(error, 'msg', error)}"
@@ -128,6 +129,9 @@ class _Reader(ExpressionParts):
         if pattern[-1:].isspace() and not flags & re.VERBOSE:
             place = self.source.place(self._end)
             self.remarks["end"] = f"{place}: the white space at the end is part of the pattern"
+        if count := re.search(VARIABLE_COUNT, pattern):
+            place = self.source.place(start + count.start())
+            self.remarks["count"] = f"{place}: {count[0]} is three characters; {COUNTS}"
         return flags
 
     def _next(self, flags: int) -> Token:
@@ -155,16 +159,16 @@ class _Reader(ExpressionParts):
                 body = self.branches(flags)
                 rows[-1].append(lookaround(self.terms, "<" in token, "=" in token, body))
             elif token.type == "anchor":
-                rows[-1].append(anchor(self.terms, token, bool(flags & re.MULTILINE)))
+                rows[-1].append(anchor(self.terms, token, flags))
             elif token.type != "comment":
-                rows[-1].append(self._symbols(token, flags & (re.IGNORECASE | re.DOTALL)))
+                rows[-1].append(self._symbols(token, flags & _CLASS_FLAGS))
         return self.join("or", [self.join("cat", row) for row in rows])
 
     def _scoped(self, group: Token, flags: int) -> int:
         """The flags inside a group such as `(?i-s:`."""
         added, _, removed = group[2:-1].partition("-") if group.endswith(":") else ("", "", "")
         if "u" in added:
-            raise self.error(group, "the flag u is not supported", "patterns are read as ASCII")
+            flags &= ~re.ASCII
         flags |= sum({_FLAGS.get(letter, 0) for letter in added})
         return flags & ~sum({_FLAGS.get(letter, 0) for letter in removed})
 
@@ -179,41 +183,40 @@ class _Reader(ExpressionParts):
         """The term for something that matches one character."""
         if (token, flags) not in self._classes:
             label = self._class_of(token, flags)
-            term = self.terms.atom("class", label) if label.names or label.negated else FALSE
+            term = self.terms.atom("class", label) if any(label) else FALSE
             self._classes[str(token), flags] = term
         return self._classes[token, flags]
 
     def _class_of(self, token: Token, flags: int) -> SymbolClass:
-        if token.type == "literal" and not token.isascii():
-            self.mention(str(token), token)
-            return SymbolClass(frozenset([str(token)]))
-        item = _compiled(re.escape(token) if token.type == "literal" else token, flags)
-        wide = not token.isascii() or re.search(r"\\[xuUN0-7]", token)
-        domain = _characters(sys.maxunicode + 1 if wide else 0x81)  # one stands for all the others
-        negated = item.match(domain[-1]) is not None
-        listed = item.sub("", domain) if negated else "".join(item.findall(domain))
-        if self._known and len(listed) > input_limits.SYMBOLS:
-            listed = "".join(s for s in self._known if len(s) == 1 and s in listed)
-        elif len(listed) > input_limits.SYMBOLS:
-            raise self._too_many(token)
-        names = [c for c in listed if is_normalized("NFC", c) and not "\ud800" <= c <= "\udfff"]
-        if token.type != "set" and len(listed) == 1:
-            if not names:
-                raise self.error(token, f"U+{ord(listed):04X} cannot be a symbol")
-            self.mention(listed, token)
-        self._imply(token, names, negated)
-        return SymbolClass(frozenset(names), negated)
+        self._budget.check()
+        literal = token.type == "literal"
+        item = re.escape(token) if literal else str(token)
+        runs = [range(ord(token), ord(token) + 1)] if literal else spelled_out(item)
+        if token.type != "set":
+            if runs[0].start in _SURROGATES:
+                raise self.error(token, f"U+{runs[0].start:04X} cannot be a symbol")
+            self.mention(character := chr(runs[0].start), token)
+        if not self._known:
+            self._imply(token, runs, flags)
+        if token.type != "set" and not (flags & re.IGNORECASE and _cases(character)):
+            return SymbolClass(frozenset(character))
+        return matched(item, flags)
 
-    def _imply(self, token: Token, names: list[str], negated: bool) -> None:
-        """A class adds to printable ASCII what it lists, but `.` and `\\s` add no controls."""
-        spaces = re.search(r"\\[sS]", token)
-        if spaces and not self._known:
-            self.remarks["spaces"] = (
-                f"{self.source.place(token.offset)}: the only white space in printable ASCII is"
-                " the space; an `alphabet` can add the others"
+    def _imply(self, token: Token, runs: list[range], flags: int) -> None:
+        """The default alphabet gains what the pattern spells out, and under (?i) in either case."""
+        category = CATEGORY.search(token)
+        if category and (not flags & re.ASCII or category[0] in (r"\s", r"\S")):
+            self.remarks.setdefault(
+                "category",
+                f"{self.source.place(token.offset)}: Python's {category[0].lower()} also matches"
+                " characters that the default alphabet lacks; an `alphabet` can add them",
             )
-        self.implied |= dict.fromkeys(c for c in names if not (c.isascii() and (negated or spaces)))
-        if len(self.implied) > input_limits.SYMBOLS and not self._known:
+        if sum(map(len, runs)) > input_limits.SYMBOLS:
+            raise self._too_many(token)
+        for character in (chr(point) for run in runs for point in run if point not in _SURROGATES):
+            cases = _cases(character) if flags & re.IGNORECASE else ()
+            self.implied |= dict.fromkeys([character, *(case for case in cases if len(case) == 1)])
+        if len(self.implied) > input_limits.SYMBOLS:
             raise self._too_many(token)
 
     def _too_many(self, token: Token) -> InputError:
@@ -221,12 +224,6 @@ class _Reader(ExpressionParts):
         return self.error(token, message, "declare those that matter with `alphabet` or --alphabet")
 
 
-def _compiled(pattern: str, flags: int) -> re.Pattern[str]:
-    with warnings.catch_warnings():  # such as that a later Python may read [[a]] in another way
-        warnings.simplefilter("ignore")
-        return re.compile(str(pattern), flags | re.ASCII)
-
-
-@cache
-def _characters(count: int) -> str:
-    return "".join(map(chr, range(count)))
+def _cases(character: str) -> list[str]:
+    """Its other spellings, in lower and upper case."""
+    return [case for case in (character.lower(), character.upper()) if case != character]

@@ -9,6 +9,7 @@ from starfree.core.options import Options
 from starfree.languages.re.expression import HEADERS
 from starfree.languages.re.lookalikes import Doubt, doubts, textbook_doubts
 from starfree.languages.re.parsing import parse_expression
+from starfree.languages.re.tokens import VARIABLE_COUNT
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.dialects import chosen_dialect, read_or_suggest
 from starfree.languages.syntax.headers import Headers
@@ -27,11 +28,15 @@ def read(source: Source, options: Options, budget: Budget) -> Spec:
         if dialect == "python":
             from starfree.languages.re.python_reader import read_python
 
-            return read_python(source, headers, options, budget)
+            verbatim = source.verbatim()
+            own = Headers(verbatim, HEADERS, budget, unless=_NO_HEADER)
+            return read_python(verbatim, own, options, budget)
         return _read(source, headers, dialect, options, budget)
 
     chosen = chosen_dialect(headers, options, _DIALECTS)
-    return read_in(chosen) if chosen else read_or_suggest(source, read_in, _DIALECTS[:2])
+    if chosen or re.search(VARIABLE_COUNT, headers.body):  # no dialect takes that for a count
+        return read_in(chosen)
+    return read_or_suggest(source, read_in, _DIALECTS[:2])
 
 
 def _read(

@@ -33,6 +33,8 @@ _LAST = {"stray": "[\0“”„]", "OTHER": r"\\.?|.", "end": r"\Z"}
 EMPTY_WORDS = "εϵλΛ𝜀𝜖"
 EMPTY_LANGUAGES = "∅Ø⌀"
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+VARIABLE_COUNT = r'(?<=[\w)\].">])(?<!\\[A-Za-z])\{[ijkmn]\}'
+COUNTS = "a count is always a number: write * for any, and a C-RASP program for aⁿbⁿ"
 _NUMBER = r"\s*+(?:0|[1-9][0-9]*+)\s*+"
 # Braces hold a count if they follow an operand and can be one. {0,1} is always a set.
 _TEXTBOOK_COUNT = rf'(?<=[\w)\].">}}])\{{(?!\s*0\s*,\s*1\s*\}}){_NUMBER}(?:,(?:{_NUMBER})?)?\}}'
@@ -53,18 +55,18 @@ _TEXTBOOK = {
 }
 
 _ESCAPES = {"d": "write [0-9]", "D": "write [^0-9]"}
-_ANCHOR = "an expression always matches the whole word, so leave {} out; .* is any prefix or suffix"
+_ANCHOR = "an expression always matches the whole word, so it has no anchors; .* is any prefix"
 _DEFINITION = "a definition is `def name := expression;`, and is used as <name>"
-_COUNT = "a count is {m}, {m,} or {m,n}"
+_COUNT = "a count is a number, as in {2}, {2,} or {2,5}; write * for any, and C-RASP for aⁿbⁿ"
 _HINTS = {
-    "^": _ANCHOR.format("^"),
-    "$": _ANCHOR.format("$"),
+    "^": f"a power is written a{{2}}; and {_ANCHOR}",
+    "$": f"the empty word is written (); and {_ANCHOR}",
     "{": _COUNT,
     "}": _COUNT,
     "#": "a comment needs a space before its #",
     '"': "a quoted symbol closes on its own line",
     **dict.fromkeys("<>:=≔", _DEFINITION),
-    **dict.fromkeys("ⁿᵐᵏⁱ", "a power is a number; for any number of times, write *"),
+    **dict.fromkeys("ⁿᵐᵏⁱ", "a power is a number; write * for any, and C-RASP for aⁿbⁿ"),
 }
 
 
@@ -84,6 +86,8 @@ def is_bare(symbol: str) -> bool:
 def likely_fix(kind: str, text: str, expected: Collection[str]) -> str | None:
     """The hint for a token that came where one of the `expected` kinds should have."""
     if text.startswith("\\"):
+        if text == "\\e":
+            return "there are no backslash escapes: the empty word is written () or ε"
         if text[1:].isalnum():
             fix = _ESCAPES.get(text[1:], "list the symbols in a class, as in [a-z]")
             return f"there are no backslash classes: {fix}"

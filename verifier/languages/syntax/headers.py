@@ -115,6 +115,7 @@ def distinct(source: Source, items: Iterable[Item], limit: int, what: str) -> tu
 
 def write_headers(vocabulary: Vocabulary) -> list[str]:
     """The `alphabet` and `props` lines. An alphabet that was left open stays so."""
+    vocabulary.require_composed()
     lines = [f"# {vocabulary.caveat}"] if vocabulary.caveat else []
     if vocabulary.alphabet or vocabulary.implied:
         lines.append(" ".join(["alphabet", *map(spelled, vocabulary.symbols)]))

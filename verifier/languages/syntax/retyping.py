@@ -32,6 +32,7 @@ _HEADERS = {
     "fo": "alphabet|props",
     "ltl": r"alphabet|props|at(?= +(?:first|last)\b)",
 }
+_HEADER_LINE = r"(?im)^[^\S\n]*+(?:alphabet|props|dialect)[^\S\n].*"
 _KEYWORDS = {
     "brasp": r"(?:left|right)most(?=(?:_j)?\s*+\[|\s*+\((?!\s*+[ij]\s*+\)))",
     "fo": r"(?:exists|forall)(?=\s++(?!(?:and|or|xor)\b)\w)",
@@ -47,8 +48,10 @@ def read_retyped(source: Source, kind: str, read: Callable[[Source], T]) -> T:
         refusal = error
     text = source.text
     if len(text) <= _LONGEST and (retyped := _retyped(text, kind)) != text:
+        # A format that is read verbatim has only its headers put right.
+        headed = re.sub(_HEADER_LINE, lambda line: _retyped(line[0], kind), source.verbatim().text)
         try:
-            return read(Source(source.name, retyped))
+            return read(Source(source.name, retyped, headed))
         except InputError as error:
             refusal = max(refusal, error, key=lambda e: (e.line or 0, e.column or 0))
     raise explained(refusal, _LOWER_CASE if kind in ("brasp", "fo", "ltl") else ())

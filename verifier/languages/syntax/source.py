@@ -23,6 +23,7 @@ class Source:
 
     name: str
     text: str = ""
+    original: str | None = None  # the text as it was written, unless that is plain ASCII
 
     @staticmethod
     def of(name: str, content: str | bytes) -> Source:
@@ -34,18 +35,23 @@ class Source:
         wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = "utf-16" if wide else "utf-8"
         try:
-            source = Source(name, _tidy(raw.decode(encoding)))
+            decoded = raw.decode(encoding)
         except UnicodeDecodeError as error:
             offset = len(_tidy(raw[: error.start].decode(encoding, "replace")))
             legible = Source(name, _tidy(raw.decode(encoding, "replace")))
             message = f"this is not {encoding.upper()} text"
             raise legible.error(offset, message, "save the file as UTF-8") from None
-        if source.text.isascii():
+        source = Source(name, _tidy(decoded))
+        if decoded.isascii() and "\v" not in decoded and "\f" not in decoded:
             return source
         marks = "".join(c for c in set(source.text) if category(c).startswith("M"))
         if pile := marks and re.search(f"[{marks}]{{{_MOST_MARKS + 1}}}", source.text):
             raise source.error(pile.start(), f"the limit is {_MOST_MARKS} accents on one letter")
-        return Source(name, normalize("NFC", source.text))
+        return Source(name, normalize("NFC", source.text), _tidy(decoded, breaks="\r"))
+
+    def verbatim(self) -> Source:
+        """The text with its own characters, for the formats of tools that compare code points."""
+        return self if self.original is None else Source(self.name, self.original)
 
     def line(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
@@ -81,8 +87,8 @@ def find_in_lines(pattern: str, text: str, budget: Budget) -> Iterator[re.Match[
         start = end + 1
 
 
-def _tidy(text: str) -> str:
+def _tidy(text: str, breaks: str = "\r\v\f\x85\u2028\u2029") -> str:
     """Without the byte-order mark, and with `\\n` for every line ending."""
-    for ending in ("\r\n", *"\r\v\f\x85\u2028\u2029"):  # many times faster than one `re.sub`
+    for ending in ("\r\n", *breaks):  # many times faster than one `re.sub`
         text = text.replace(ending, "\n")
     return text.removeprefix("\ufeff")

@@ -179,6 +179,9 @@ class Automata(Diagrams):
                 table = (1, 1, 0, 0) if op == "not" else TRUTH[op]
                 low, high = (self.choose(right, ~table[k + 1], ~table[k]) for k in (0, 2))
                 guards.append(self.choose(left, high, low))
+            elif op == "class":
+                members = (at for symbol, at in self.circuit.symbols.items() if name.has(symbol))
+                guards.append(self.function(self.circuit.any(members)))
             else:
                 guards.append(self.function(self.circuit.letter(op, name)))
 
