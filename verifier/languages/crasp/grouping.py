@@ -83,6 +83,8 @@ class Grouper:
         level, reach = max(1, levels[infix.op]), 0  # `? :` groups to the right
         for count, (op, _, _) in enumerate(reversed(pending), 1):
             ill_typed = integer == (op in _ON_BOOLEANS)
+            if ill_typed and op in COUNTS:
+                return count  # to apply it reports the error
             if ill_typed or (levels[op] < level and (integer or not needs_integer)):
                 break
             integer = op not in _TO_BOOLEANS
