@@ -13,6 +13,9 @@ from starfree.languages.spec import Spec
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 
+_SEARCH_SHARE = 0.75  # of the time; the rest is for checking the text of the result
+_REPLAYED_WORDS = 10  # on which the evaluator compares the result with the input
+
 
 def simplify(spec: Input, **options: object) -> Spec:
     """A smaller B-RASP program that is proved equal on all outputs.
@@ -45,11 +48,10 @@ def simplification(given: Input, options: Options) -> Conversion:
                 f"the input declares no alphabet, and the output is for {listed(symbols)} only; "
                 "--alphabet names more"
             )
-        settings = budget.configuration.simplifier
-        search = Search(program, symbols, budget.share(settings.search_share))
+        search = Search(program, symbols, budget.share(_SEARCH_SHARE))
         stop = search.run()
         result = search.netlist.result(budget)
-        for word in search.samples.words[-settings.replayed_words :]:
+        for word in search.samples.words[-_REPLAYED_WORDS:]:
             _require_same_run(program, result, word, budget)
         require_proof(result, result, options, budget)  # of its text
     notes.append(f"{_size(program)} became {_size(result)}, proved equal on all outputs")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from starfree.core.errors import InputError, suggestion
+from starfree.core.errors import InputError
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import Word, read_word
-from starfree.fuzz.switches import SWITCHES
+from starfree.fuzz.switches import settings_of
 from starfree.inputs.kinds import KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.writing import write_file
@@ -111,6 +111,5 @@ def _case(index: dict[str, Any], folder: Path) -> Case:
 
 def _switches(names: list[str]) -> tuple[str, ...]:
     for name in names:
-        if name not in SWITCHES:
-            raise InputError(f"there is no switch {name}", suggestion(name, SWITCHES))
+        settings_of(name)  # which refuses an unknown one
     return tuple(names)

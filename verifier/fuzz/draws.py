@@ -15,7 +15,7 @@ from starfree.fuzz.inputs.sample import (
     spliced,
 )
 from starfree.fuzz.referee import as_word
-from starfree.fuzz.switches import GENERAL
+from starfree.fuzz.switches import engine_section
 from starfree.inputs.kinds import require_kind
 from starfree.inputs.raw import RawInput
 
@@ -84,8 +84,8 @@ class Draw:
         yield from (replace(self, switches=less) for less in _fewer(self.switches))
         for k, trial in enumerate(self.trials):
             # Without the others, a fault may show only when its part happens to answer first.
-            steadying = tuple(name for name in trial.switches if name not in GENERAL)
-            general = tuple(name for name in trial.switches if name in GENERAL)
+            steadying = tuple(name for name in trial.switches if engine_section(name))
+            general = tuple(name for name in trial.switches if not engine_section(name))
             plainer = [trial._replace(switches=less + steadying) for less in _fewer(general)]
             if "solver" in trial.options:
                 plainer.append(trial._replace(options=_without(trial.options, "solver")))

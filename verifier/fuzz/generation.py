@@ -24,7 +24,7 @@ from starfree.fuzz.inputs.sample import (
 from starfree.fuzz.inputs.tables import random_table
 from starfree.fuzz.inputs.temporal import SPELLINGS, random_ltl
 from starfree.fuzz.peers import PEERS
-from starfree.fuzz.switches import BY_ENGINE, GENERAL
+from starfree.fuzz.switches import random_switches
 from starfree.inputs.kinds import KINDS
 
 _SIGNATURES = [*SIGNATURES, ("ab", ""), ("ab", ""), ("abc", ""), ("abc", "pq"), ("", "pqrs")]
@@ -152,13 +152,6 @@ def _options(rng: Random, query: str, sides: dict[str, DrawnSide], long: int) ->
     if query == "equiv" and vectors and rng.random() < 0.25:
         options["vectors"] = rng.sample(vectors, rng.randint(1, len(vectors)))
     return options
-
-
-def random_switches(rng: Random, engine: str | None = None) -> tuple[str, ...]:
-    chance = rng.choice([0, 0.1, 0.3])
-    own = BY_ENGINE.get(str(engine), {})
-    chances = dict.fromkeys(GENERAL, chance) | dict.fromkeys(own, 0.6 if chance else 0)
-    return tuple(name for name in chances if rng.random() < chances[name])
 
 
 def _trials(rng: Random, bound: int, weights: bool) -> tuple[Trial, ...]:

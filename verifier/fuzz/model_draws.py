@@ -10,13 +10,14 @@ from typing import Any
 
 from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide
-from starfree.fuzz.generation import random_route, random_switches, varied_sample
+from starfree.fuzz.generation import random_route, varied_sample
 from starfree.fuzz.inputs.fitting import Demands, fitted
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.real_models import RealModel, random_real_model
 from starfree.fuzz.inputs.sample import Letters, Sample, letters, short_words
 from starfree.fuzz.inputs.tables import SampleDfa, random_table
 from starfree.fuzz.referee import HORIZON
+from starfree.fuzz.switches import random_switches
 
 _SIGNATURES = [("ab", "")] * 5 + [("abc", "")] * 2 + [("a", ""), ("ab", "p"), ("", "p")]
 # A query and the model's side -> what the model must say of a word that the other side rejects,

@@ -1,20 +1,25 @@
 """Switches turn optimisations off, or force them on for inputs too small to need them.
 
-A switch is a named change to the configuration. Saved cases refer to these names, so none may be
-renamed. No switch may change an answer, though one may make it `unknown`.
+A switch is a named change to the configuration. Each setting gets its own from its type, such as
+`induction.candidates=1`, so a new setting is fuzzed without being listed here. No switch may change
+an answer, though one may make it `unknown`.
 """
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from random import Random
 
-from starfree.core.configuration import configured, current
+from starfree.core.configuration import Configuration, configured, current
+from starfree.core.errors import InputError, suggestion
 
-_Switches = dict[str, dict[str, object]]  # a name -> the settings that it changes
+_Settings = dict[str, object]  # by `section.field`
 
-_OF_AUTOMATA: _Switches = {
+# Values and combinations that no type suggests. Saved cases use these names, so they all stay.
+_NAMED: dict[str, _Settings] = {
     "forward-only": {"constructions.backward": False},
     "mirrored-only": {"constructions.backward": True},
     "first-construction": {"constructions.only": 0},
@@ -28,37 +33,26 @@ _OF_AUTOMATA: _Switches = {
     "narrow-connectives": {"constructions.connective_tracks": 1},
     "always-inclusions": {"expressions.subsets": 1, "expressions.subsets_per_state": 0},
     "no-absorbing": {"expressions.shorten_repeats": False},
-}
-_OF_CIRCUITS: _Switches = {
     "no-program-circuit": {"circuit.max_split_work": -1},
     "anchored-scores": {"circuit.few_cases": -10_000},
     "no-position-automaton": {"circuit.max_copies": 0},
     "no-arithmetic": {"smt.weight_limit": 0},
-}
-# On small inputs one part of these engines nearly always answers first. Each must have its turn.
-_OF_INDUCTION: _Switches = {
     "short-samples": {"induction.longest_sample": 2},
     "sweeping-first": {"induction.sweeping_first": True},
     "no-enumeration": {"circuit.enumerated_positions": 0},
     "local-search": {"induction.free_part": 0.0, "induction.restored_nodes": 1},
     "no-search": {"induction.use_search": False},
-}
-_OF_AUTO: _Switches = {
     "no-glance": {"portfolio.shallow_length": 0},
     "no-automata": {"portfolio.use_automata": False},
     "short-quantum": {"portfolio.quantum": 0.0002},
     "early-mirror": {"portfolio.automaton_alone": 0},
     "early-process": {"portfolio.one_process": 0.002},
-}
-_OF_PROOFS: _Switches = {
     "no-sweeping": {"induction.max_effort": 0},
     "no-regions": {"induction.use_regions": False},
     "no-flat-sweep": {"induction.use_flat_sweep": False},
     "narrow-windows": {"induction.first_gates": 4},
     "eager-splitting": {"circuit.narrow_hits": 0, "circuit.fewest_cases": 1},
     "fresh-solvers": {"induction.solver_calls": 3},
-}
-_OF_CONVERSIONS: _Switches = {
     "no-short-terms": {"formulas.table_inputs": -1},
     "no-pruning": {"expressions.prune_size": 0},
     "no-kept-expression": {"expressions.keep_as_written": False},
@@ -71,8 +65,6 @@ _OF_CONVERSIONS: _Switches = {
     "few-queries": {"cases.few_queries": 0},
     "no-case-search": {"cases.max_searches": 0},
     "few-case-samples": {"cases.samples": 1},
-}
-_OF_EVALUATION: _Switches = {
     "no-prefix-automaton": {"evaluation.translation_seconds": 0},
     "careful-pass": {"evaluation.trust_normwise": False},
     "small-batches": {"evaluation.first_batch": 3, "evaluation.batch": 7, "evaluation.listed": 16},
@@ -80,8 +72,6 @@ _OF_EVALUATION: _Switches = {
     "short-stages": {"evaluation.growth": 2},
     "early-search": {"evaluation.alone": 0},
     "early-workers": {"evaluation.one_process": 0},
-}
-_OF_ENCLOSURE: _Switches = {
     "short-windows": {"enclosure.first_window": 1},
     "no-proposals": {"enclosure.proposals": 0},
     "early-branching": {"enclosure.open_pieces": 1},
@@ -89,17 +79,63 @@ _OF_ENCLOSURE: _Switches = {
     "few-noise-symbols": {"enclosure.symbols": 1},
     "few-cells": {"enclosure.batch": 2},
 }
-GENERAL = _OF_AUTOMATA | _OF_CIRCUITS | _OF_PROOFS | _OF_CONVERSIONS
-SWITCHES = GENERAL | _OF_INDUCTION | _OF_AUTO | _OF_EVALUATION | _OF_ENCLOSURE
-BY_ENGINE = {  # those that matter to only some engines, where they are drawn more often
-    "induction": _OF_INDUCTION,
-    "evaluation": _OF_EVALUATION,
-    "enclosure": _OF_ENCLOSURE,
-    "auto": _OF_INDUCTION | _OF_AUTO | _OF_EVALUATION | _OF_ENCLOSURE,
+# On small inputs one part of these engines nearly always answers first. Each must have its turn, so
+# the switches of a section are drawn more often for the engine that it is named after.
+_ENGINE_SECTIONS = ("induction", "evaluation", "enclosure", "portfolio")
+_DEFAULTS: _Settings = {
+    f"{section}.{field}": default
+    for section, settings in Configuration()._asdict().items()
+    for field, default in settings._asdict().items()
 }
 
 
-def switched(names: Iterable[str]) -> AbstractContextManager[None]:
+def _other_values(default: object) -> Iterator[object]:
+    """Limits and thresholds are set for large inputs. Small values bring them within reach."""
+    if isinstance(default, bool):
+        yield not default
+    elif isinstance(default, int):
+        yield from (value for value in (1, 3) if value < default)
+    elif isinstance(default, float) and default:
+        yield default / 16
+
+
+def settings_of(switch: str) -> _Settings:
+    """What a switch changes. A saved case may name a setting that is gone, which is passed over."""
+    path, is_derived, value = switch.partition("=")
+    if not is_derived and switch not in _NAMED:
+        raise InputError(f"there is no switch {switch}", suggestion(switch, _NAMED))
+    changes = {path: json.loads(value)} if is_derived else _NAMED[switch]
+    return {path: value for path, value in changes.items() if path in _DEFAULTS}
+
+
+_DERIVED = [
+    f"{path}={json.dumps(value)}"
+    for path, default in _DEFAULTS.items()
+    for value in _other_values(default)
+]
+SWITCHES = (*filter(settings_of, _NAMED), *_DERIVED)
+
+
+def engine_section(switch: str) -> str | None:
+    """The section of the one engine, or of the portfolio, whose course this switch steers."""
+    sections = (path.partition(".")[0] for path in settings_of(switch))
+    return next((section for section in sections if section in _ENGINE_SECTIONS), None)
+
+
+def random_switches(rng: Random, engine: str | None = None) -> tuple[str, ...]:
+    """For a call of this engine, or for a conversion."""
+    usual = rng.choice([0, 0.1, 0.3])
+
+    def chance(switch: str) -> float:
+        if switch not in _NAMED:  # there are many, and together they would leave little decided
+            return usual / 8
+        section = engine_section(switch)
+        return 0.5 if usual and section and engine in (section, "auto") else usual
+
+    return tuple(switch for switch in SWITCHES if rng.random() < chance(switch))
+
+
+def switched(switches: Iterable[str]) -> AbstractContextManager[None]:
     """Work in the block runs under these switches. Of two on one setting, the later wins."""
-    settings = {path: value for name in names for path, value in SWITCHES[name].items()}
+    settings = {path: value for each in switches for path, value in settings_of(each).items()}
     return configured(current().changed(settings))

@@ -24,6 +24,8 @@ from starfree.runtime.scheduler import Scheduler
 
 _log = logging.getLogger(__name__)
 _Proof = dict[str, Any]  # the fields of a certificate that follow its claim
+_WINNER_WEIGHT = 4  # times the time of the others, for the method that proved the claim
+_PATIENCE = 3  # times as long as the first proof took; after that its favour ends
 
 
 def certificate_of(
@@ -58,14 +60,14 @@ def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: 
             stops.append(as_undecided(stop).with_traceback(None))
             return {}
 
-    settings, proving = budget.configuration.certificates, budget.elapsed()
+    proving = budget.elapsed()
     with Scheduler[_Proof]() as scheduler:
         for name in sorted(methods, key=lambda name: not name.endswith(winner)):
-            weight = settings.winner_weight if name.endswith(winner) else 1
+            weight = _WINNER_WEIGHT if name.endswith(winner) else 1
             scheduler.start(name, partial(attempt, methods[name]), weight)
         while scheduler:
             name, found = scheduler.step()
-            if scheduler.seconds[name] > settings.patience * proving:
+            if scheduler.seconds[name] > _PATIENCE * proving:
                 scheduler.weigh(name, 1)
             if found:
                 _log.debug("the certificate comes from the %s engine", name)

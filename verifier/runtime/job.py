@@ -13,13 +13,16 @@ from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic
 
-from starfree.core import configuration
 from starfree.core.errors import InternalError, Undecided
 from starfree.runtime.budget import MEGABYTE, out_of_memory, out_of_time
 from starfree.runtime.protocol import Answer, Reply
+from starfree.runtime.threads import GRACE_SECONDS, POLL_SECONDS
 
 if TYPE_CHECKING:
     from starfree.runtime.worker import Worker
+
+_GRACE_MEGABYTES = 24  # past the limit on memory, as `GRACE_SECONDS` is past that on time
+_START_SECONDS = 60  # that a new interpreter may take before its work begins
 
 
 class WorkerDied(InternalError):
@@ -36,11 +39,10 @@ class Job(Generic[Answer]):
         self.spent = 0.0  # seconds of its limit that were used before it was submitted
         self.file: bytes | None = None
         self.outcome = Future[Answer]()
-        self.settings = configuration.current().runtime
         self._worker = worker
         self._seconds, self._megabytes = seconds, megabytes
         # The time that a new interpreter takes to start does not count.
-        self._began = time.monotonic() + self.settings.start_seconds * cold
+        self._began = time.monotonic() + _START_SECONDS * cold
         self._wanted_for = math.inf  # seconds
         self._held_before: float | None = None  # megabytes
 
@@ -54,9 +56,9 @@ class Job(Generic[Answer]):
         if wait([self.outcome], seconds).done:
             return True
         growth = 0 if self._held_before is None else self._worker.megabytes - self._held_before
-        if self.seconds > self._seconds + self.settings.grace_seconds:
+        if self.seconds > self._seconds + GRACE_SECONDS:
             self.abort(out_of_time(self._seconds))
-        elif growth > self._megabytes + self.settings.grace_megabytes:
+        elif growth > self._megabytes + _GRACE_MEGABYTES:
             self.abort(out_of_memory(self._megabytes))
         elif self.seconds > self._wanted_for:
             self.abort(Undecided("the job was cancelled"))
@@ -67,7 +69,7 @@ class Job(Generic[Answer]):
 
         `tick` is told the last draft and the seconds so far, many times a second. It may raise.
         """
-        while not self.wait(self.settings.poll_seconds):
+        while not self.wait(POLL_SECONDS):
             tick(self.draft, self.seconds)
         return self.outcome.result()
 

@@ -9,11 +9,13 @@ from concurrent.futures import Future
 from contextvars import copy_context
 from typing import TypeVar
 
-from starfree.core import configuration
 from starfree.runtime.address_space import is_capped, keep_one_heap
 from starfree.runtime.budget import out_of_time
 
 T = TypeVar("T")
+# Work gets grace past its time limit, since it gives a better answer if it stops by itself.
+GRACE_SECONDS = 0.4
+POLL_SECONDS = 0.01  # between two looks at a worker
 
 
 class Thread(threading.Thread):
@@ -50,12 +52,11 @@ def within(seconds: float, work: Callable[[], T], tick: Callable[[], None] = lam
         except BaseException as error:
             outcome.set_exception(error)
 
-    settings = configuration.current().runtime
     thread = Thread(attempt)
     thread.start()
     while thread.is_alive():
-        if time.monotonic() > deadline + settings.grace_seconds:
+        if time.monotonic() > deadline + GRACE_SECONDS:
             raise out_of_time(seconds)
         tick()
-        thread.join(settings.poll_seconds)
+        thread.join(POLL_SECONDS)
     return outcome.result()

@@ -14,6 +14,10 @@ from starfree.simplifier.peephole import leaves, size, with_one_part_less
 from starfree.simplifier.simulation import Column, Simulation, as_bits
 
 _WITH_OWN_POSITION = {"j<i": "j<=i", "i<j": "i<=j"}
+_MAX_LITERALS = 40  # in a term that is made anew, or searched for a redundant part
+_SHORT_LINE = 4  # atoms, up to which a vector that is read once is written in
+_FUSED = 3  # attentions that are tried in place of a position-wise operation
+_WINDOW = 48  # earlier vectors that a new term may be made of
 
 
 class Candidates:
@@ -50,7 +54,7 @@ class Candidates:
             return None
         key = attention._replace(default=attention.default and FALSE)
         if key not in self._attended:
-            if len(self._attended) > self._net.settings.window:
+            if len(self._attended) > _WINDOW:
                 self._attended.clear()
             self._attended[key] = self._simulation.attended(attention, self._vectors)
         return self._attended[key]
@@ -79,7 +83,7 @@ class Candidates:
     def _fused(self, operation: Operation, wanted: Column, cone: list[int]) -> Iterator[Operation]:
         """One attention, for a position-wise operation and the attentions that only it reads."""
         inner = (self._net.operations[k] for k in sorted(cone, reverse=True))
-        for _, value, attention in [op for op in inner if op.attention][: self._net.settings.fused]:
+        for _, value, attention in [op for op in inner if op.attention][:_FUSED]:
             assert attention is not None
             if self._simulation.term(value, self._vectors).dtype != wanted.dtype:
                 continue
@@ -128,7 +132,7 @@ class Candidates:
     ) -> Iterator[int]:
         sets = {k: as_bits(self._simulation.term(k, self._vectors, j=j)) for k in divisors}
         on, off = as_bits(wanted & care), as_bits(~wanted & care)
-        most = min(most or 2 * len(sets), self._net.settings.max_literals)
+        most = min(most or 2 * len(sets), _MAX_LITERALS)
         return Covers(self._terms, sets, self._budget).fitting(on, off, most)
 
     def _resubstituted(
@@ -139,7 +143,7 @@ class Candidates:
         frontier = list(net.reads(operation))
         seen = set(frontier)
         for k in frontier:  # breadth first, through the whole of the exclusive cone
-            if k in exclusive or len(near) < net.settings.window:
+            if k in exclusive or len(near) < _WINDOW:
                 frontier += (new := net.reads(net.operations[k]) - seen)
                 seen |= new
             if (k not in exclusive or net.operations[k].attention) and self._vectors[
@@ -149,8 +153,8 @@ class Candidates:
         most = net.cost([operation, *(net.operations[k] for k in cone)]).size
         shared = [k for k in near if k not in exclusive]
         for chosen in [shared, near][: 1 + (shared != near)]:
-            divisors = [self._terms.atom("vector", k, "i") for k in chosen[: net.settings.window]]
-            divisors[:0] = self._inputs[: net.settings.window]
+            divisors = [self._terms.atom("vector", k, "i") for k in chosen[:_WINDOW]]
+            divisors[:0] = self._inputs[:_WINDOW]
             for term in self._fitted(divisors, wanted, np.ones_like(wanted), most=most):
                 yield Operation(operation.name, term)
 
@@ -159,13 +163,13 @@ class Candidates:
         for k in sorted(self._net.reads(operation).intersection(cone)):
             merged = self._net.inlined(operation, k.__eq__)
             atoms = sum(size(self._terms, root, self._budget) for root in merged.roots)
-            if atoms <= self._net.settings.short_line:
+            if atoms <= _SHORT_LINE:
                 yield merged
 
     def _shortened(self, operation: Operation) -> Iterator[Operation]:
         """Redundancy removal: the operation with one part of one term left out."""
         for place, root in enumerate(operation.roots):
-            if size(self._terms, root, self._budget) > self._net.settings.max_literals:
+            if size(self._terms, root, self._budget) > _MAX_LITERALS:
                 continue
             is_score = operation.attention is not None and place == 0
             for term in [*[TRUE] * is_score, *with_one_part_less(self._terms, root, self._budget)]:

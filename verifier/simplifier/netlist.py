@@ -15,6 +15,8 @@ from starfree.languages.terms import Node
 from starfree.runtime.budget import Budget
 from starfree.simplifier.peephole import size, tidied
 
+_ATTENTION_COST = 5  # in atoms; any other line costs 1
+
 
 class Cost(NamedTuple):
     """What some operations take to write."""
@@ -48,7 +50,7 @@ class Netlist:
         if operation not in self._facts:
             nodes = (self.terms.nodes[k] for k in self.terms.below(operation.roots, self.budget))
             atoms = sum(size(self.terms, root, self.budget) for root in operation.roots)
-            line = 1 if operation.attention is None else self.settings.attention_cost
+            line = 1 if operation.attention is None else _ATTENTION_COST
             reads = frozenset(node.label for node in nodes if node.op == "vector")
             self._facts[operation] = reads, atoms + line
         return self._facts[operation]

@@ -2,7 +2,8 @@
 
 No setting may change a verdict, though one may make it `unknown`. The fuzzer varies them to check
 that. Code reads them from `budget.configuration`, so they follow the work into other threads and
-processes. They are not part of the public interface.
+processes. They are not part of the public interface. A number that no test would vary is a plain
+constant, beside the code that uses it.
 """
 
 from __future__ import annotations
@@ -25,7 +26,6 @@ from starfree.core.configuration.formulas import FormulaSettings
 from starfree.core.configuration.induction import InductionSettings
 from starfree.core.configuration.nearly_hard import NearlyHardSettings
 from starfree.core.configuration.portfolio import PortfolioSettings
-from starfree.core.configuration.runtime import RuntimeSettings
 from starfree.core.configuration.simplifier import SimplifierSettings
 from starfree.core.configuration.smt import SmtSettings
 
@@ -46,7 +46,6 @@ class Configuration(NamedTuple):
     circuit: CircuitSettings = CircuitSettings()
     induction: InductionSettings = InductionSettings()
     certificates: CertificateSettings = CertificateSettings()
-    runtime: RuntimeSettings = RuntimeSettings()
     simplifier: SimplifierSettings = SimplifierSettings()
     smt: SmtSettings = SmtSettings()
 

@@ -7,7 +7,6 @@ class ConstructionSettings(NamedTuple):
     """Several constructions of one automaton take turns. These say which ones, and for how long."""
 
     quantum: float = 0.02  # seconds in one turn
-    favour: int = 4  # times as many turns go to the construction that looks nearest to its end
     only: int | None = None  # the index of the one construction to run, in place of all in turn
     many_props: int = 8  # with more, progression is also tried on a whole Boolean combination
     # In the top-down construction, a connective that reads more tracks gets a track of its own.

@@ -15,7 +15,6 @@ class ExpressionSettings(NamedTuple):
     shorten_repeats: bool = True  # `e{2,9}` is built as `e{2}` if `e` includes `ee`
     keep_as_written: bool = True  # stars over classes are removed in place, without a DFA
     first_steps: int = 100_000  # for the first attempt at a star-free expression
-    growth: int = 4  # each further attempt gets so many times as many
     prune_size: int = 2_000  # a larger expression is not shortened, since nobody would read it
     prune_states: int = 1_000  # a shorter candidate is dropped if one of its DFAs has more
     prune_steps: int = 400_000  # for shortening one expression; a step looks at about one term

@@ -15,6 +15,7 @@ from starfree.runtime.scheduler import Scheduler
 # Told before each step how many are left, that one included.
 Pace: TypeAlias = Callable[[int], None]
 Construction: TypeAlias = Callable[[Pace], Automaton]
+_FAVOUR = 4  # times as many turns go to the construction that looks nearest to its end
 
 
 def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
@@ -31,7 +32,7 @@ def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
         while running:
             nearest = min(running, key=scheduler.outlook)
             for name in running:
-                scheduler.weigh(name, settings.favour if name == nearest else 1)
+                scheduler.weigh(name, _FAVOUR if name == nearest else 1)
             try:
                 if (automaton := scheduler.step()[1]) is not None:
                     return automaton

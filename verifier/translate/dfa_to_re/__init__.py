@@ -20,6 +20,8 @@ from starfree.translate.dfa_to_re.elimination import eliminate_states
 from starfree.translate.dfa_to_re.monoid import HasCounter
 from starfree.translate.dfa_to_re.pruning import shortest
 
+_GROWTH = 4  # each further attempt gets so many times as many steps
+
 
 def dfa_to_re(dfa: Dfa, vocabulary: Vocabulary, budget: Budget) -> Expression:
     """The DFA is minimal and reads no propositions."""
@@ -44,7 +46,7 @@ def _without_stars(rows: SymbolDfa, builder: ExpressionBuilder) -> list[int]:
             limit = StepLimit(steps, builder.budget)
             mirrored = star_free_terms(rows.mirror(limit), builder, limit)
             candidates += map(builder.mirror, mirrored)
-        steps *= settings.growth
+        steps *= _GROWTH
     return candidates
 
 
