@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -25,6 +26,14 @@ class Parser(argparse.ArgumentParser):
         """An `add_argument` whose arguments are listed under this title in the help."""
         add = self.add_argument_group(title).add_argument
         return lambda *names, **settings: self.arguments.append(add(*names, **settings))
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """A list of tokens may start with the dash of an unused id, and is no flag."""
+        words = list(sys.argv[1:] if args is None else args)
+        for k in reversed(range(1, len(words))):
+            if words[k - 1] == "--tokens" and words[k].startswith("-,"):
+                words[k - 1 : k + 1] = [f"--tokens={words[k]}"]
+        return super().parse_known_args(words, namespace)
 
     def error(self, message: str) -> NoReturn:
         if message.startswith("unrecognized arguments") and " -" not in message:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import Enum
 from itertools import islice
 from unicodedata import category, east_asian_width
@@ -88,6 +89,17 @@ def columns(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (east_asian_width(c) in "WF") for c in text if category(c) != "Mn")
+
+
+@contextmanager
+def located(path: str) -> Iterator[None]:
+    """An `InputError` that names no file is about this one."""
+    try:
+        yield
+    except InputError as error:
+        if error.path:
+            raise
+        raise InputError(error.message, error.hint, path, error.line, error.column) from None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str | None:

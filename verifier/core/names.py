@@ -12,6 +12,7 @@ from starfree.core.errors import InputError
 NAME = r"[\w?']++"
 QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
 MARKERS = ("BOS", "EOS")
+BOS_AND_EOS = "BOS+EOS"  # the name of a token id that has both roles
 
 _PLAIN = re.compile(NAME)
 _LISTED = 12  # names that a message spells out
@@ -19,6 +20,15 @@ _LISTED = 12  # names that a message spells out
 
 def is_plain(name: str) -> bool:
     return _PLAIN.fullmatch(name) is not None
+
+
+def unused_token(number: int) -> str:
+    """The name of a token id that is neither a symbol nor a marker."""
+    return f"id {number}"
+
+
+def is_unused_token(name: str) -> bool:
+    return name.startswith("id ") and name[3:].isdecimal()
 
 
 def quoted(name: str) -> str:

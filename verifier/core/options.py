@@ -11,7 +11,14 @@ from typing import Any
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError, suggestion
-from starfree.core.names import MARKERS, checked, split_names
+from starfree.core.names import (
+    BOS_AND_EOS,
+    MARKERS,
+    checked,
+    is_unused_token,
+    split_names,
+    unused_token,
+)
 
 DEFAULT_BOUND = 32
 SECOND_CERTIFICATE = ".outputs"  # added to `certificate`, where a conversion takes two checks
@@ -93,8 +100,11 @@ def _tokens(value: object) -> tuple[str, ...]:
     if not isinstance(value, Iterable):
         raise ValueError("a list of names")
     tokens = tuple(split_names(value) if isinstance(value, str) else map(checked, value))
-    named = [token for token in tokens if token != UNUSED_TOKEN]
-    if len(set(named)) < len(named) or set(named) <= set(MARKERS):
+    tokens = tuple(UNUSED_TOKEN if t == unused_token(k) else t for k, t in enumerate(tokens))
+    roles = (MARKERS if t == BOS_AND_EOS else (t,) for t in tokens if t != UNUSED_TOKEN)
+    named = [name for names in roles for name in names]
+    repeated = len(set(named)) < len(named) or any(map(is_unused_token, named))
+    if repeated or set(named) <= set(MARKERS):
         raise ValueError(f"one or more symbols, each once, and {UNUSED_TOKEN} for an unused id")
     _names(named, input_limits.SYMBOLS + len(MARKERS))
     return tokens
@@ -146,7 +156,7 @@ class Options:
         None,
         _one_of("first", "last"),
         "first|last",
-        "where a program or an LTL formula is read",
+        "where a program, an LTL formula or a model is read",
     )
     next: str | None = _option(
         READING, None, _one_of("weak", "strong"), "weak|strong", "what a plain X means in LTL"
@@ -159,7 +169,17 @@ class Options:
         "read LTL, an expression or HOA as this source does",
     )
     tokens: tuple[str, ...] | None = _option(
-        READING, None, _tokens, "a,b,BOS,-", "the token ids of a GPT-2 folder or an ONNX file"
+        READING, None, _tokens, "a,b,BOS,-", "the token ids of a model's folder or an ONNX file"
+    )
+    append_eos: bool = _option(
+        READING, False, _switch, None, "such a model gets EOS after the word"
+    )
+    read: str | None = _option(
+        READING,
+        None,
+        _one_of("classes", "tokens"),
+        "classes|tokens",
+        "what an ONNX file's outputs are, if its shape allows both",
     )
     timeout: float = _option(LIMITS, 60.0, _amount, "SECONDS", "give up after this long (60)")
     memory: float = _option(LIMITS, 4096.0, _amount, "MB", "give up at this much memory (4096)")

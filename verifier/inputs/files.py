@@ -18,6 +18,7 @@ from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
 from starfree.models.importers.folder import is_packed
+from starfree.models.reading import require_followed
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 
@@ -31,7 +32,8 @@ Input: TypeAlias = Spec | RawInput | Path  # a string is a path, or KIND:TEXT
 def load(path: Path, **options: object) -> Spec:
     """Read a file, whose extension gives its kind.
 
-    The options are `alphabet`, `props`, `at`, `next` and `dialect`.
+    The options are `alphabet`, `props`, `at`, `next` and `dialect`, and for a model `tokens`,
+    `append_eos` and `read`.
     """
     return load_raw(read_file(path), options)
 
@@ -69,6 +71,8 @@ def read_together(
 ) -> tuple[Spec, ...]:
     """The sides of one check. An LTL formula takes part of its meaning from the other inputs."""
     specs = _bound([_parse(given, options, budget) for given in inputs], beside, options, budget)
+    if beside or options.assume is None:  # or else the assumption is still to come
+        require_followed((*beside, *specs), options)
     symbols = {symbol for spec in (*specs, *beside) for symbol in spec.vocabulary.symbols}
     return tuple(spec.among(options.alphabet or symbols) for spec in specs)
 
@@ -84,6 +88,7 @@ def load_raw(raw: RawInput, given: Mapping[str, object]) -> Spec:
     with Budget() as budget:
         parsed = _parse(raw, options, budget)
         (spec,) = _bound([parsed], (), options, budget)
+    require_followed([spec], options)
     if not isinstance(parsed, Spec):
         spec = replace(cast("Temporal", spec), unbound=parsed)
     return remember_origin(_narrowed(spec, options), raw, options)

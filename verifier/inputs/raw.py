@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, TypeAlias
 
 from starfree.core import input_limits
-from starfree.core.errors import InputError, suggestion
+from starfree.core.errors import InputError, located, suggestion
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, kind_of, require_kind
 from starfree.models.importers import folder
 
@@ -42,16 +42,36 @@ def read_file(path: Path) -> RawInput:
     """The content of a file, whose name gives its kind, or of a model's folder."""
     name = path_name(path)
     if kind_of(name) is None and os.path.isdir(name):
-        folder.require_files(name)
-        files = (os.path.join(name, file) for file in (folder.CONFIG, folder.WEIGHTS))
-        return RawInput("transformer", name, folder.pack(*map(_content, files)))
-    return RawInput(require_kind(name), name, _content(name))
+        return RawInput("transformer", name, _packed(name))
+    kind = require_kind(name)
+    content = _content(name, kind)
+    if kind == "onnx":
+        from starfree.models.blackbox.onnx_graph import self_contained
+
+        with located(name):
+            content = self_contained(content, os.path.dirname(name))
+    return RawInput(kind, name, content)
 
 
-def _content(name: str) -> bytes:
+def _packed(name: str) -> bytes:
+    paths = {file: os.path.join(name, file) for file in folder.main_files(name)}
+    if index := paths.get(folder.INDEX):
+        with located(index):
+            shards = folder.shards(_content(index, require_kind(index)))
+        paths |= {file: os.path.join(name, file) for file in shards}
+    _require_size(sum(map(os.path.getsize, filter(os.path.isfile, paths.values()))), name)
+    return folder.pack({file: _content(path, require_kind(path)) for file, path in paths.items()})
+
+
+def _require_size(size: int, name: str) -> None:
+    if size > (limit := input_limits.WEIGHT_BYTES):
+        raise InputError(f"the limit for weights is {limit >> 20} MiB", path=name)
+
+
+def _content(name: str, kind: str) -> bytes:
     try:
         with open(name, "rb") as file:
-            return read_stream(file, require_kind(name), name)
+            return read_stream(file, kind, name)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot be read: {cause_of(error)}", _similar(name), name) from None
 
@@ -59,8 +79,8 @@ def _content(name: str) -> bytes:
 def read_stream(stream: BinaryIO, kind: str, name: str) -> bytes:
     """Enough of a stream to read it, or to see that it is past the limit."""
     limit = input_limits.WEIGHT_BYTES if kind in BINARY_KINDS else input_limits.TEXT_BYTES
-    if kind in BINARY_KINDS and os.fstat(stream.fileno()).st_size > limit:
-        raise InputError(f"the limit for weights is {limit >> 20} MiB", path=name)
+    if kind in BINARY_KINDS:
+        _require_size(os.fstat(stream.fileno()).st_size, name)
     content = io.BytesIO()
     # In blocks, since `read` allocates all that it may return.
     while content.tell() <= limit and (block := stream.read(2**20)) != b"":

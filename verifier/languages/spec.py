@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from starfree.core.errors import InputError, suggestion
-from starfree.core.names import MARKERS, checked, is_plain, listed, quoted, spelled
+from starfree.core.names import MARKERS, checked, is_plain, is_unused_token, listed, quoted, spelled
 from starfree.core.options import Options
 from starfree.core.words import NO_SYMBOL, Word, read_word
 from starfree.languages.syntax.source import Source
 from starfree.results import Run
+from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -172,10 +173,38 @@ class Spec(ABC):
         """The first output, if that is categorical. The input then accepts and rejects nothing."""
         return next((name for name in self.all_outputs[:1] if name not in self.output_names), None)
 
+    @property
+    def token_outputs(self) -> tuple[str, ...]:
+        """The output of each token id, in the order of the ids, if it has one for each."""
+        names, symbols = self.output_names, set(self.alphabet)
+        if not symbols or not symbols <= set(names):
+            return ()
+        return tuple(n for n in names if n in symbols or n in MARKERS or is_unused_token(n))
+
+    @property
+    def reading(self) -> Reading | None:
+        """For a model: what goes in around a word, and how its outputs become an answer."""
+        return None
+
+    @property
+    def float_type(self) -> str | None:
+        """For weights: "float16", "bfloat16", "float32" or "float64", as they were stored."""
+        return None
+
+    @property
+    def gives_verdict(self) -> bool:
+        """Whether it accepts or rejects words."""
+        reading = self.reading
+        return self.categorical_output is None and (reading is None or reading.accept is not None)
+
     def require_verdict(self) -> None:
-        """Refuse to be taken for a language if the first output is categorical."""
-        if (name := self.categorical_output) is None:
+        """Refuse to be taken for a language if it accepts and rejects nothing."""
+        if self.gives_verdict:
             return
+        if (name := self.categorical_output) is None:
+            message = "no output of this model says that a word may end, so it accepts nothing"
+            hint = "name its EOS, if it has one, or ask for --next-symbols, --greedy or --vectors"
+            raise InputError(message, hint, self.name)
         message = (
             f"this needs an output that accepts or rejects, and the first output, {spelled(name)},"
             " is categorical"

@@ -39,6 +39,12 @@ class At(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     AT_FIRST: _ClassVar[At]
     AT_LAST: _ClassVar[At]
 
+class Read(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    READ_UNSPECIFIED: _ClassVar[Read]
+    READ_CLASSES: _ClassVar[Read]
+    READ_TOKENS: _ClassVar[Read]
+
 class Next(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     NEXT_UNSPECIFIED: _ClassVar[Next]
@@ -127,6 +133,9 @@ ARITHMETIC_FLOAT32: Arithmetic
 AT_UNSPECIFIED: At
 AT_FIRST: At
 AT_LAST: At
+READ_UNSPECIFIED: Read
+READ_CLASSES: Read
+READ_TOKENS: Read
 NEXT_UNSPECIFIED: Next
 NEXT_WEAK: Next
 NEXT_STRONG: Next
@@ -195,13 +204,15 @@ class VectorPair(_message.Message):
     def __init__(self, left: _Optional[str] = ..., right: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "certificate", "arithmetic", "vectors", "next_symbols")
+    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "append_eos", "read", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "certificate", "arithmetic", "vectors", "next_symbols")
     ALPHABET_FIELD_NUMBER: _ClassVar[int]
     PROPS_FIELD_NUMBER: _ClassVar[int]
     AT_FIELD_NUMBER: _ClassVar[int]
     NEXT_FIELD_NUMBER: _ClassVar[int]
     DIALECT_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
+    APPEND_EOS_FIELD_NUMBER: _ClassVar[int]
+    READ_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_FIELD_NUMBER: _ClassVar[int]
     MEMORY_FIELD_NUMBER: _ClassVar[int]
     ENGINE_FIELD_NUMBER: _ClassVar[int]
@@ -224,6 +235,8 @@ class Options(_message.Message):
     next: Next
     dialect: Dialect
     tokens: _containers.RepeatedScalarFieldContainer[str]
+    append_eos: bool
+    read: Read
     timeout: float
     memory: float
     engine: Engine
@@ -240,7 +253,7 @@ class Options(_message.Message):
     arithmetic: Arithmetic
     vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
     next_symbols: bool
-    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., certificate: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ...) -> None: ...
+    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., append_eos: bool = ..., read: _Optional[_Union[Read, str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., certificate: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ...) -> None: ...
 
 class CheckRequest(_message.Message):
     __slots__ = ("query", "left", "right", "options", "traces")
@@ -340,14 +353,32 @@ class Counterexample(_message.Message):
     def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., text: _Optional[str] = ..., accepted_by: _Optional[_Union[Side, str]] = ..., shortest: bool = ..., replayed: bool = ..., vector: _Optional[str] = ..., position: _Optional[int] = ..., traces: _Optional[_Iterable[_Union[Trace, _Mapping]]] = ..., margin: _Optional[float] = ..., values: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InputRecord(_message.Message):
-    __slots__ = ("name", "kind", "sha256")
+    __slots__ = ("name", "kind", "sha256", "reading")
     NAME_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
     name: str
     kind: Kind
     sha256: str
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., sha256: _Optional[str] = ...) -> None: ...
+    reading: Reading
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[Kind, str]] = ..., sha256: _Optional[str] = ..., reading: _Optional[_Union[Reading, _Mapping]] = ...) -> None: ...
+
+class Reading(_message.Message):
+    __slots__ = ("tokens", "bos", "eos", "at", "outputs", "accept")
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
+    BOS_FIELD_NUMBER: _ClassVar[int]
+    EOS_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    OUTPUTS_FIELD_NUMBER: _ClassVar[int]
+    ACCEPT_FIELD_NUMBER: _ClassVar[int]
+    tokens: _containers.RepeatedScalarFieldContainer[str]
+    bos: bool
+    eos: bool
+    at: str
+    outputs: str
+    accept: str
+    def __init__(self, tokens: _Optional[_Iterable[str]] = ..., bos: bool = ..., eos: bool = ..., at: _Optional[str] = ..., outputs: _Optional[str] = ..., accept: _Optional[str] = ...) -> None: ...
 
 class Signature(_message.Message):
     __slots__ = ("alphabet", "props")

@@ -18,6 +18,7 @@ from starfree.core.words import Word
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.results import Run
+from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -61,6 +62,11 @@ class BlackBox(Spec):
         """Whether logits for each position start with one for BOS."""
         return False
 
+    @property
+    def has_eos(self) -> bool:
+        """Whether they end with one for EOS."""
+        return False
+
     @abstractmethod
     def _call(self, words: Array, symbols: Sequence[str], budget: Budget) -> Array:
         """Logits by word and output, or by word, position and output."""
@@ -102,17 +108,19 @@ class BlackBox(Spec):
             again = self.ask(rows, word.symbols, budget)
             self.require_same(logits[None], again, rows, word.symbols, budget)
         columns = np.nan_to_num(np.atleast_2d(logits)).T  # JSON has no infinity
+        markers = self.has_bos, self.has_eos
         if name := self.categorical_output:
             taken = {name: tuple(self.values[k] for k in columns.argmax(0))}
             leads = {name: columns.max(0).tolist()}
-            return Run(False, word, taken, self.has_bos, margins=leads, output=name)
+            return Run(False, word, taken, *markers, margins=leads, output=name)
         margins = dict(zip(self.outputs, columns.tolist(), strict=True))
         vectors = {
             name: sum(1 << k for k, logit in enumerate(column) if logit > 0)
             for name, column in margins.items()
             if logits.ndim == 2
         }
-        return Run(bool(columns[0, -1] > 0), word, vectors, self.has_bos, margins=margins)
+        accepted = self.gives_verdict and bool(columns[0, self.read_at] > 0)
+        return Run(accepted, word, vectors, *markers, margins=margins)
 
     def text(self, budget: Budget) -> str:
         return f"{self.kind} over {listed(self.alphabet)} with outputs {listed(self.outputs)}\n"
@@ -136,6 +144,13 @@ class Function(BlackBox):
     @property
     def semantics(self) -> str:
         return "as the Python function answers"
+
+    @property
+    def reading(self) -> Reading:
+        tokens, first = self.token_outputs, self.outputs[0]
+        if first == "EOS" or (first in tokens and "EOS" not in tokens):
+            return Reading(tokens, False, False, "word", "tokens", ">0" if first == "EOS" else None)
+        return Reading(tokens, False, False, "word", "one", ">0")
 
     def _call(self, words: Array, symbols: Sequence[str], budget: Budget) -> Array:
         import numpy as np

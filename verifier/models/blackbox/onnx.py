@@ -5,34 +5,50 @@ from __future__ import annotations
 import json
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from starfree.core.caching import cached_property
-from starfree.core.errors import InputError
-from starfree.core.names import MARKERS, checked, listed
-from starfree.core.options import READING, UNUSED_TOKEN, Options
+from starfree.core.errors import InputError, located
+from starfree.core.names import checked
+from starfree.core.options import READING, Options
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.models.blackbox.function import ACCEPT, BlackBox, CannotRun
-from starfree.models.blackbox.onnx_graph import Graph, read_graph, require_extra, with_tokens
+from starfree.models.blackbox.onnx_graph import (
+    IDS,
+    READING_KEY,
+    TOKENS_KEY,
+    VALUES_KEY,
+    Graph,
+    read_graph,
+    require_extra,
+    with_metadata,
+)
+from starfree.models.reading import CLASS, Tokens, outputs_of
 from starfree.models.transformer import Array
+from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
+
+_SHAPES = "the shapes are batch × length × k, batch × k and batch, with k fixed"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OnnxModel(BlackBox):
-    """Made by `read`. Its outputs are the `columns` of the graph's first output."""
+    """Made by `read`. Its outputs come from the graph's first output."""
 
     kind = "onnx"
     graph: Graph
-    tokens: tuple[str, ...]  # by id
-    columns: tuple[int, ...]
-    width: int | None  # the last dimension of the graph's first output, once it has been seen
+    tokens: Tokens
+    append_eos: bool
+    at: str | None = None  # left open, it is the last position
+    axes: tuple[str, ...] = ()  # of the graph's output, in order: "batch", and perhaps "length"
+    width: int = 1  # of its last axis
+    rule: str = "one"  # what that axis has, as `outputs_of` says
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process opens a session of its own."""
@@ -44,14 +60,44 @@ class OnnxModel(BlackBox):
 
     @property
     def has_bos(self) -> bool:
-        return "BOS" in self.tokens
+        return self.tokens.bos is not None
+
+    @property
+    def has_eos(self) -> bool:
+        return self.append_eos
 
     @property
     def judges_empty_word(self) -> bool:
-        return self.has_bos
+        return self.has_bos or self.has_eos
+
+    @property
+    def read_at(self) -> int:
+        return 0 if self.at == "first" else -1
+
+    @property
+    def token_outputs(self) -> tuple[str, ...]:
+        return self.tokens.outputs if self.rule == "tokens" else ()
+
+    @property
+    def reading(self) -> Reading:
+        at = self.at or "last" if "length" in self.axes else "word"
+        accept = ">1/2" if self.graph.ending == "sigmoid" and self.rule != "classes" else ">0"
+        # After a softmax, the sign of EOS's output says nothing.
+        endless = self.rule == "tokens" and (
+            self.tokens.eos is None or self.graph.ending == "softmax"
+        )
+        verdict = None if endless or self.values else accept
+        return Reading(self.tokens.names, self.has_bos, self.has_eos, at, self.rule, verdict)
+
+    def read_with(self, options: Options) -> Self:
+        model = super().read_with(options)
+        return replace(model, at=self.at or options.at) if "length" in self.axes else model
 
     def content(self, budget: Budget) -> bytes:
-        return with_tokens(self.graph.content, json.dumps(self.tokens))
+        read = None if self.rule == "one" else self.rule
+        options = {"at": self.at, "append_eos": self.append_eos, "read": read}
+        entries = {TOKENS_KEY: json.dumps(self.tokens.names), READING_KEY: json.dumps(options)}
+        return with_metadata(self.graph.content, entries)
 
     def measures(self, budget: Budget) -> dict[str, int]:
         return {"size": self.graph.size}
@@ -78,86 +124,147 @@ class OnnxModel(BlackBox):
             raise InputError(message, path=self.name) from None
 
     def _call(self, words: Array, symbols: Sequence[str], budget: Budget) -> Array:
-        ids = {token: k for k, token in enumerate(self.tokens)}
-        batch = np.array([ids[symbol] for symbol in symbols], self.graph.dtype)[words]
-        if self.has_bos:
-            batch = np.insert(batch, 0, ids["BOS"], axis=1)
-        size = self.graph.batch or len(batch)
-        filled = np.resize(batch, (-(-len(batch) // size) * size, batch.shape[1]))
+        ids = self.ids(words, symbols)
+        # A word whose answer could depend on others gets a batch to itself, as in use.
+        count = 1 if self.graph.mixes_batch else self.graph.batch or len(ids)
         budget.check()
         with _stopping(budget) if self.graph.loops else nullcontext() as settings:
-            parts = [self._run(p, settings, budget) for p in np.split(filled, len(filled) // size)]
-        logits = np.concatenate(parts)[: len(batch)]
+            batches = (ids[start : start + count] for start in range(0, len(ids), count))
+            logits = np.concatenate([self._logits(each, settings, budget) for each in batches])
         if self.values:
             return _leads(logits)
-        return logits if self.width is None else logits[..., list(self.columns)]
+        if self.rule == "classes":
+            return np.diff(logits.astype(np.float64))
+        if self.graph.ending == "sigmoid":
+            logits = logits.astype(np.float64) - 0.5
+        return logits[..., self.tokens.output_order] if self.rule == "tokens" else logits
 
-    def _run(self, batch: Array, settings: Any, budget: Budget) -> Array:
-        session = self._session
+    def ids(self, words: Array, symbols: Sequence[str]) -> Array:
+        """Batch × length, with the markers."""
+        by_name = {name: k for k, name in enumerate(self.tokens.names)}
+        ids = np.array([by_name[symbol] for symbol in symbols], np.int64)[words]
+        ends = (int(self.has_bos), int(self.has_eos))
+        markers = (self.tokens.bos or 0, self.tokens.eos or 0)
+        return np.pad(ids, ((0, 0), ends), constant_values=((0, 0), markers))
+
+    def _logits(self, ids: Array, settings: Any, budget: Budget) -> Array:
+        """Batch × k, or batch × length × k."""
+        filled = np.resize(ids, (self.graph.batch or len(ids), ids.shape[1]))
+        logits = self.run(filled, settings, budget)
+        if logits.shape not in _shapes(self.axes, filled, self.width):
+            raise _misshapen(logits, filled, self.name)
+        logits = logits.reshape(*logits.shape[: len(self.axes)], self.width)
+        return np.moveaxis(logits, self.axes.index("batch"), 0)[: len(ids)]
+
+    def run(self, ids: Array, settings: Any, budget: Budget) -> Array:
+        """The graph's first output."""
+        session, fed = self._session, {}
+        values: dict[str, Any] = {IDS: ids, "attention_mask": 1, "token_type_ids": 0}
+        values["position_ids"] = np.arange(ids.shape[1])
+        for role, (name, dtype) in self.graph.inputs.items():
+            matrix = np.broadcast_to(values[role], ids.shape)
+            fed[name] = np.ascontiguousarray(matrix.T if self.graph.length_first else matrix, dtype)
+        budget.check()
         try:
-            (logits,) = session.run([self.graph.output], {self.graph.input: batch}, settings)
+            (logits,) = session.run([self.graph.output], fed, settings)
         except MemoryError:
             raise
         except Exception as error:
             budget.check()  # it may have been stopped
-            raise self._failed(error, batch.shape[1] - self.has_bos) from None
+            raise self._failed(error, ids.shape[1] - self.has_bos - self.has_eos) from None
         if not isinstance(logits, np.ndarray) or logits.dtype.kind not in "biuf":
             raise InputError("its first output is not a tensor of numbers", path=self.name)
-        shape, (count, length) = logits.shape, batch.shape
-        logits = logits[:, None] if logits.ndim == 1 else logits
-        leading = logits.shape[:-1] in ((count,), (count, length))
-        if not leading or self.width not in (None, logits.shape[-1]):
-            message = f"its first output has the shape {shape} for an input of {batch.shape}"
-            hint = "the shapes are batch × length × k, batch × k and batch, with k fixed"
-            raise InputError(message, hint, self.name)
         return logits
 
 
 def read(name: str, content: str | bytes, options: Options, budget: Budget) -> OnnxModel:
-    """The token names that the file holds count for more than the option."""
-    try:
+    """What the file says of its own reading counts for more than the options."""
+    with located(name):
         if isinstance(content, str):
             raise InputError("an ONNX model is not text", "give the path of its .onnx file")
         graph = read_graph(content, budget)
-        tokens = _stored_tokens(graph) or options.tokens
-        if tokens is None:
+        options = _with_stored(options, graph)
+        if options.tokens is None:
             hint = "name its token ids in order, as in --tokens BOS,a,b; - is an unused id"
             raise InputError("the file does not say which token is which symbol", hint)
-    except InputError as error:
-        raise InputError(error.message, error.hint, name) from None
-    if len(tokens) - 1 > np.iinfo(graph.dtype).max:
-        raise InputError(f"its input of {graph.dtype} cannot hold {len(tokens)} tokens", path=name)
-    symbols = tuple(token for token in tokens if token not in (*MARKERS, UNUSED_TOKEN))
-    model = OnnxModel(Vocabulary(Source(name, ""), symbols), (), graph, tokens, (), None)
+        tokens, dtype = Tokens.of(options.tokens), graph.inputs[IDS].dtype
+        if len(tokens) - 1 > np.iinfo(dtype).max:
+            raise InputError(f"its input of {dtype} cannot hold {len(tokens)} tokens")
+        vocabulary = Vocabulary(Source(name, ""), tokens.symbols)
+        appended = options.append_eos and tokens.eos is not None
+        model = _shaped(OnnxModel(vocabulary, (), graph, tokens, appended), budget)
+        model = _with_outputs(model, options).read_with(options)
+        _probed(model.ask, np.arange(len(tokens.symbols))[:, None], tokens.symbols, budget)
+    return model
+
+
+def _shaped(model: OnnxModel, budget: Budget) -> OnnxModel:
+    """Finds the axes of the output, on batches whose sizes all differ."""
+    runs = []
+    for length in (1, 2):
+        ids = model.ids(np.zeros((model.graph.batch or 5, length), int), model.tokens.symbols)
+        with _stopping(budget) if model.graph.loops else nullcontext() as settings:
+            if length == 1:
+                runs.append((ids, _probed(model.run, ids, settings, budget)))
+                continue
+            with suppress(CannotRun):  # its position table may end here
+                runs.append((ids, model.run(ids, settings, budget)))
+    for axes in (("batch",), ("batch", "length"), ("length", "batch")):
+        width = runs[0][1].shape[-1] if runs[0][1].ndim > len(axes) else 1
+        if all(found.shape in _shapes(axes, ids, width) for ids, found in runs):
+            return replace(model, axes=axes, width=width)
+    raise _misshapen(runs[-1][1], runs[-1][0], model.name)
+
+
+def _probed(run: Callable[..., Array], *arguments: object) -> Array:
     try:
-        *axes, width = model.ask(np.arange(len(symbols))[:, None], symbols, budget).shape
+        return run(*arguments)
     except CannotRun as error:
         hint = "--tokens must fit its embedding, and the export must leave batch and length dynamic"
-        raise InputError(error.message, hint, name) from None
-    if graph.values is not None and len(axes) == 2:
-        output, values = _stored_values(graph.values, width, name)
-        return replace(model, outputs=(output,), values=values, width=width)
-    if width == 1:
-        return replace(model, outputs=(ACCEPT,), columns=(0,), width=1)
-    if width != len(tokens):
-        message = f"it has {width} outputs, for the {len(tokens)} tokens {listed(set(tokens))}"
-        hint = (
-            "the last axis must have one output, or one for each token: export the difference of"
-            " two classes' logits, and keep an axis of size 1 after the positions"
-        )
-        raise InputError(message, hint, name)
-    named = [k for k, token in enumerate(tokens) if token != UNUSED_TOKEN]
-    columns = tuple(sorted(named, key=lambda k: tokens[k] != "EOS"))  # it accepts where it may end
-    return replace(model, outputs=tuple(tokens[k] for k in columns), columns=columns, width=width)
+        raise InputError(error.message, hint) from None
 
 
-def _stored_tokens(graph: Graph) -> tuple[str, ...] | None:
-    if graph.tokens is None:
-        return None
+def _shapes(axes: Sequence[str], ids: Array, width: int) -> list[tuple[int, ...]]:
+    """What an output with these axes may look like. A last axis of size 1 may be left out."""
+    leading = tuple(ids.shape[axis == "length"] for axis in axes)
+    return [(*leading, width), *[leading] * (width == 1)]
+
+
+def _misshapen(logits: Array, ids: Array, path: str) -> InputError:
+    message = f"its first output has the shape {logits.shape} for {len(ids)} × {ids.shape[1]} ids"
+    return InputError(message, _SHAPES, path)
+
+
+def _with_outputs(model: OnnxModel, options: Options) -> OnnxModel:
+    width, tokens, said = model.width, model.tokens, options.read
+    if VALUES_KEY in model.graph.metadata and "length" in model.axes:
+        output, values = _stored_values(model.graph.metadata[VALUES_KEY], width, model.name)
+        return replace(model, outputs=(output,), values=values, rule="classes")
+    compared = {name for pair in options.vectors or () for name in pair}
+    asks_for_tokens = options.next_symbols or not compared.isdisjoint(tokens.symbols)
+    if width == len(tokens) > 1 and (asks_for_tokens or TOKENS_KEY in model.graph.metadata):
+        said = said or "tokens"
+    model = replace(model, rule=outputs_of(width, tokens, options.append_eos, said))
+    if model.rule == "tokens":
+        return replace(model, outputs=tuple(tokens.outputs[k] for k in tokens.output_order))
+    if model.rule == "one" and model.graph.ending == "softmax":
+        hint = "export the logits, or the probabilities of all classes"
+        raise InputError("its one output comes from a softmax, so its threshold is unknown", hint)
+    if width > 2:
+        return replace(model, outputs=(CLASS,), values=tuple(map(str, range(width))))
+    return replace(model, outputs=(ACCEPT,))
+
+
+def _with_stored(options: Options, graph: Graph) -> Options:
     try:
-        return Options.of({"tokens": list(json.loads(graph.tokens))}, READING).tokens
+        given = {**json.loads(graph.metadata.get(READING_KEY, "{}"))}
+        if TOKENS_KEY in graph.metadata:
+            given["tokens"] = list(json.loads(graph.metadata[TOKENS_KEY]))
+        stored = Options.of(given, READING)
     except (ValueError, TypeError, RecursionError, InputError):
         raise InputError("the token names in its metadata are damaged") from None
+    names = [name for name in ("tokens", "at", "append_eos", "read") if given.get(name) is not None]
+    return replace(options, **{name: getattr(stored, name) for name in names})
 
 
 def _stored_values(entry: str, width: int, path: str) -> tuple[str, tuple[str, ...]]:

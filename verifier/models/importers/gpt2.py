@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from starfree.core.errors import InputError
-from starfree.core.names import MARKERS
-from starfree.core.options import UNUSED_TOKEN, Options
+from starfree.core.errors import InputError, located
+from starfree.core.options import Options
 from starfree.models.format.layout import (
     HeadLayout,
     LayerLayout,
@@ -20,10 +18,16 @@ from starfree.models.format.layout import (
 )
 from starfree.models.format.reader import decoded, stored_tensors
 from starfree.models.format.tensors import TensorChecker, assemble
-from starfree.models.importers.folder import CONFIG, WEIGHTS, unpack
+from starfree.models.importers.folder import CONFIG, TOKENIZER, WEIGHTS, json_object, unpack
 from starfree.models.importers.fused import StoredMap, split_heads
 from starfree.models.importers.gpt2_config import Gpt2Config, read_config
-from starfree.models.importers.tokens import output_tokens
+from starfree.models.importers.tokenizer import (
+    SpecialIds,
+    read_tokenizer,
+    token_names,
+    with_template,
+)
+from starfree.models.reading import Tokens
 from starfree.models.transformer import Array, Transformer
 from starfree.runtime.budget import Budget
 
@@ -33,31 +37,30 @@ _MASK_BUFFER = re.compile(r"(transformer\.)?h\.\d+\.attn\.(masked_)?bias")
 
 def read(name: str, content: bytes, options: Options, budget: Budget) -> Transformer:
     """The model in a folder, from what `folder.pack` made of it."""
-    settings, weights = unpack(content)
-    with _in_file(name, CONFIG):
-        config = read_config(settings)
-    tokens = options.tokens or ()
-    if len(tokens) != config.vocab_size:
-        message = f"this model has {config.vocab_size} token ids, and --tokens names {len(tokens)}"
-        hint = "name each id in order, as in --tokens a,b,BOS,-,EOS, with - for one that is unused"
-        raise InputError(message, hint, name)
-    with _in_file(name, WEIGHTS):
-        source = TensorChecker(_arrays(stored_tensors(weights, budget)))
+    with located(name):
+        files = unpack(content)
+    with located(os.path.join(name, CONFIG)):
+        given = json_object(files.get(CONFIG, b""))
+        config = read_config(files[CONFIG])
+    ids = (given.get(f"{role}_token_id") for role in ("bos", "eos", "pad"))
+    bos, eos, pad = (k if type(k) is int and 0 <= k < config.vocab_size else None for k in ids)
+    special, tokenizer = SpecialIds(bos, () if eos is None else (eos,), pad), None
+    if TOKENIZER in files:
+        with located(os.path.join(name, TOKENIZER)):
+            tokenizer = read_tokenizer(files[TOKENIZER])
+            special = with_template(special, tokenizer)
+    with located(os.path.join(name, WEIGHTS)):
+        source = TensorChecker(_arrays(stored_tensors(files.get(WEIGHTS, b""), budget)))
+    with located(name):
+        generates = "score.weight" not in source.tensors
+        tokens = token_names(config.vocab_size, special, tokenizer, options, generates)
+    with located(os.path.join(name, WEIGHTS)):
         tensors = _body(source, config)
         outputs, tensors["output.weight"] = _read_out(source, config, tokens)
         for unknown in sorted(source.tensors.keys() - source.taken.keys()):
             hint = f"check n_layer in {CONFIG}; a model with other parts comes in as an ONNX file"
             raise InputError(f"the tensor {unknown} is no part of this GPT-2", hint)
         return assemble(name, _layout(config, tokens, outputs), tensors)
-
-
-@contextmanager
-def _in_file(folder: str, name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        path = os.path.join(folder, name)
-        raise InputError(error.message, error.hint, path, error.line, error.column) from None
 
 
 def _arrays(stored: Mapping[str, dict[str, Any]]) -> dict[str, Array]:
@@ -71,16 +74,16 @@ def _arrays(stored: Mapping[str, dict[str, Any]]) -> dict[str, Array]:
     return arrays
 
 
-def _layout(config: Gpt2Config, tokens: Sequence[str], outputs: Sequence[str]) -> Layout:
-    norm, bos = NormLayout("layer", float(config.layer_norm_epsilon)), "BOS" in tokens
+def _layout(config: Gpt2Config, tokens: Tokens, outputs: Sequence[str]) -> Layout:
+    norm, bos = NormLayout("layer", float(config.layer_norm_epsilon)), tokens.bos is not None
     heads = [HeadLayout("j<=i", None, config.scale(k)) for k in range(config.n_layer)]
     return Layout(
-        alphabet=tuple(token for token in tokens if token not in (*MARKERS, UNUSED_TOKEN)),
+        alphabet=tokens.symbols,
         accept=">0",
         layers=tuple(
             LayerLayout((h,) * config.n_head, config.activation, norm, norm) for h in heads
         ),
-        rows=tuple(None if token in ("EOS", UNUSED_TOKEN) else token for token in tokens),
+        rows=tokens.rows(append_eos=False),
         bos=bos,
         at="last",
         positions=(Positions("absolute", 0 if bos else 1),),
@@ -122,14 +125,11 @@ def _table(source: TensorChecker, name: str, rows: int, width: int) -> Array:
     return source.take(f"{name}.weight", rows, width, hint=f"that shape follows from {CONFIG}")
 
 
-def _read_out(
-    source: TensorChecker, config: Gpt2Config, tokens: Sequence[str]
-) -> tuple[list[str], Array]:
+def _read_out(source: TensorChecker, config: Gpt2Config, tokens: Tokens) -> tuple[list[str], Array]:
     """The names of the outputs, and their rows."""
     if "score.weight" in source.tensors:  # a classifier
         hint = "a classifier needs num_labels = 1, or else comes in as an ONNX file"
         return ["Y"], source.take("score.weight", 1, config.n_embd, hint=hint)
     tied = config.tie_word_embeddings and "lm_head.weight" not in source.tensors
     table = _table(source, "wte" if tied else "lm_head", config.vocab_size, config.n_embd)
-    names = output_tokens(tokens)
-    return names, table[[tokens.index(name) for name in names]]
+    return [tokens.outputs[k] for k in tokens.output_order], table[tokens.output_order]

@@ -16,7 +16,7 @@ StoredDfa: TypeAlias = dict[str, list[int]]
 # A *shape* is a type; a set of choices; a list of one shape, for any number of items; a tuple of
 # shapes, for so many; or a dict of shapes, in which a key that ends in `?` may be left out.
 _NAMES = {"alphabet?": [str], "props?": [str], "tokens?": [str]}
-_READING = {**_NAMES, "at?": str, "next?": str, "dialect?": str}
+_READING = {**_NAMES, "at?": str, "next?": str, "dialect?": str, "read?": str, "append_eos?": bool}
 _INPUT = {"kind": str, "loaded?": _READING}
 _DFA = {"nodes": [int], "roots": [int], "accepting": [int]}
 _CHAIN = [(int, _DFA)]
