@@ -8,7 +8,6 @@ import pytest
 from helpers import EXAMPLES, each_engine, parsed, refusal
 
 import starfree
-from starfree.api import claims
 from starfree.api import procedure as checking
 from starfree.core.options import SOLVERS
 from starfree.engines.interface import EngineResult
@@ -211,7 +210,7 @@ def test_a_replay_that_meets_a_limit_says_so(monkeypatch):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr(claims.Claim, "replay", exhausted)
+    monkeypatch.setattr(checking, "judge", exhausted)
     found = starfree.empty(PROGRAM).counterexample
     assert (str(found), found.replayed) == ("lr", False)
 

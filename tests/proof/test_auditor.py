@@ -10,12 +10,12 @@ from generators import random_pair
 from helpers import ROOT, parsed, refusal, seeded, short_texts, tool
 
 import starfree
+from starfree.api import procedure
 from starfree.api.certificates import certify
 from starfree.core.options import Options
 from starfree.engines.bounded import search
 from starfree.engines.induction import passes, recheck
 from starfree.engines.interface import EngineResult
-from starfree.engines.portfolio import strategy
 from starfree.proof import by_automata
 from starfree.proof.auditor import lemmas as checker
 from starfree.runtime.budget import Budget
@@ -233,7 +233,7 @@ def the_kernel_forgets_to_accept(monkeypatch):
 
     monkeypatch.setattr(by_automata, "substitution", substitution)
     proof = EngineResult("automaton", proof=search.SearchedDepth(0))
-    monkeypatch.setattr(strategy, "_symbolic", lambda *_: proof)
+    monkeypatch.setattr(procedure, "solve", lambda *_: proof)
     return {}
 
 

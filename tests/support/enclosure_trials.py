@@ -20,8 +20,9 @@ from starfree.engines.enclosure.layers import enclose
 from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.steps import Steps
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
-from starfree.engines.expectation import OUTSIDE, Expectation
 from starfree.models.rounding import FLOAT32, FLOAT64
+from starfree.questions.claim import Outcome
+from starfree.questions.expectation import OUTSIDE, Expectation
 from starfree.runtime.budget import Budget
 
 
@@ -70,7 +71,7 @@ def containment_trial(rng, hazard=None):
     if len(successor) > 1 and rng.random() < 0.5:
         successor[rng.randrange(len(successor)), 0] = OUTSIDE
     letters, wanted = tuple(Letter(s, ()) for s in symbols), np.ones((len(successor), 1), np.int8)
-    expectation, budget = Expectation(model, letters, successor, (0,), wanted), Budget()
+    expectation, budget = Expectation(model, letters, successor, (Outcome("Y"),), wanted), Budget()
     partition, steps = by_last_letters(rng.choice([0, 0, 1, 2, length])), Steps(precision)
     words = words_of(symbols, length)
     stages = forward(model, words, dtype)

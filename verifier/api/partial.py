@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from starfree.api.vectors import Pairs, VectorClaim, values_of
+from starfree.api.claims import Posed, acceptor, fitted
+from starfree.api.vectors import Pairs, joining, require_same_types, values_of
 from starfree.core.errors import InputError
 from starfree.core.names import Namer, quoted, spelled
 from starfree.core.options import Options
-from starfree.core.words import Word, write_word
-from starfree.engines.interface import EngineResult, Problem, Track
+from starfree.core.words import write_word
+from starfree.engines.interface import EngineResult, Problem
+from starfree.engines.outcomes import joined
 from starfree.engines.portfolio.strategy import solve
-from starfree.engines.tracks import joined
 from starfree.languages.brasp.extended import ExtendedProgram
 from starfree.languages.brasp.program import Attention, Operation, ProgramBase
 from starfree.languages.brasp.pruning import pruned
@@ -20,7 +21,9 @@ from starfree.languages.brasp.scope import Scope, as_number
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, TRUE
 from starfree.models.transformer import Transformer
-from starfree.results import Counterexample, Run
+from starfree.questions.claim import Outcome
+from starfree.questions.judge import Failure
+from starfree.results import Run
 from starfree.runtime.budget import Budget
 from starfree.translate.fo_vectors import FormulaVectors
 from starfree.translate.routes import to_program
@@ -43,114 +46,99 @@ def _scope(spec: Spec, vector: str) -> Scope:
     return Scope()
 
 
-class PartialClaim(VectorClaim):
-    """The engines get an inclusion of tracks: the program allows each value of the other side.
+def pose_partial(claim: Problem, pairs: Pairs, side: int, budget: Budget) -> Posed:
+    """The claim becomes an inclusion of outcomes: the program allows each value of the other side.
 
     A model's number is compared through thresholds. For each of the program's values it gets two
     outputs, which say that it is too high for that value, and too low.
     """
+    order = slice(None, None, 1 if side else -1)  # the other side first
+    other, program = (fitted(claim, spec) for spec in claim.sides[order])
+    theirs, ours = names = list(pairs[0])[order]
+    assert isinstance(program, ExtendedProgram)
+    scope, formulas = program.scope, FormulaVectors(budget)
+    (values,), (given,) = (
+        values_of(spec, [name], formulas, budget)
+        for spec, name in ((program, ours), (other, theirs))
+    )
+    specified = _specified(program, values, scope)
+    numerical = None
+    if None in given and isinstance(other, Transformer) and scope.tolerance is not None:
+        numerical = other
+        other, forbidden = _with_thresholds(other, theirs, specified, scope.tolerance)
+    else:
+        require_same_types(claim.sides, pairs, *[[given], [values]][order])
+        free = _scope(other, theirs).unspecified
+        forbidden = {
+            Outcome(theirs, value): [v for v in specified if not _agree(v, value, scope)]
+            for value in given
+            if value is not None and value not in free
+        }
+    program, allowing = _with_tests(program, list(forbidden.values()), budget)
+    outcomes = tuple(zip(forbidden, map(Outcome, allowing), strict=True))
+    assumption = claim.assumption and acceptor(claim, claim.assumption, budget)
+    inclusion = replace(
+        claim, query="subset", sides=(other, program), assumption=assumption, outcomes=outcomes
+    )
+    if not outcomes:  # nothing is specified, so the other side does not matter
+        problem = joined(replace(inclusion, sides=(program, program)), budget)
+    else:
+        problem = inclusion if claim.why_inexact else joined(inclusion, budget)
 
-    def __init__(self, posed: Problem, pairs: Pairs, options: Options, side: int) -> None:
-        super().__init__(posed, pairs, options)
-        self._order = slice(None, None, 1 if side else -1)  # the other side first
-        self._names = list(pairs[0])[self._order]
-        self._asked, self._numerical = posed, False
+    def present(failure: Failure, budget: Budget) -> Failure:
+        found, runs = failure.counterexample, list(failure.runs)
+        if numerical is not None:
+            runs[0] = _with_numbers(runs[0], numerical, theirs, budget)
+        shown = [_only(run, name) for run, name in zip(runs, names, strict=True)][order]
+        left, right = (str(run._value(str(run.output), found.position or 0)) for run in shown)
+        found = replace(found, accepted_by=None, vector=pairs[0][0], values=(left, right))
+        return Failure(found, tuple(shown))
 
-    def problem(self, budget: Budget) -> Problem:
-        other, program = map(self._fitted, self._posed.sides[self._order])
-        theirs, ours = self._names
-        assert isinstance(program, ExtendedProgram)
-        scope, formulas = program.scope, FormulaVectors(budget)
-        (values,), (given,) = (
-            values_of(side, [name], formulas, budget)
-            for side, name in ((program, ours), (other, theirs))
-        )
-        specified = _specified(program, values, scope)
-        self._numerical = (
-            None in given and isinstance(other, Transformer) and scope.tolerance is not None
-        )
-        if self._numerical:
-            assert isinstance(other, Transformer)
-            other, forbidden = _with_thresholds(other, theirs, specified, scope.tolerance or 0)
+    return Posed(inclusion, problem, _notes(claim, pairs, budget), joining(claim), present)
+
+
+def _notes(claim: Problem, pairs: Pairs, budget: Budget) -> tuple[str, ...]:
+    notes = []
+    for side, name in zip(claim.sides, pairs[0], strict=True):
+        scope = _scope(side, name)
+        if scope.tolerance is not None:
+            notes.append(f"numbers agree with {side.name} within {scope.tolerance:g}")
+        if scope.unspecified:
+            notes += _left_out(claim, fitted(claim, side), name, budget)
+    return tuple(dict.fromkeys(notes))
+
+
+def _left_out(claim: Problem, program: Spec, name: str, budget: Budget) -> Iterator[str]:
+    """For each unspecified value that the output can have, the shortest input that shows it."""
+    assert isinstance(program, ExtendedProgram)
+    (values,) = values_of(program, [name], FormulaVectors(budget), budget)
+
+    def search(wanted: Callable[[str], bool]) -> EngineResult:
+        others = [value for value in values if value is not None and not wanted(value)]
+        tested, (test,) = _with_tests(program, [others], budget)
+        somewhere = to_program(_accepting_where(tested, test), budget)
+        problem = Problem("empty", (somewhere,), claim.signature, None, claim.max_length)
+        return solve(problem, Options(jobs=1), budget.share(_NOTE_SHARE), lambda _: None)
+
+    unspecified = [value for value in program.scope.unspecified if value in values]
+    searches = {value: search(value.__eq__) for value in unspecified}
+    taken = {value: found for value, found in searches.items() if not found.proved}
+    for value, found in taken.items():
+        what = f"positions where {program.name} gives {quoted(value)} are left out"
+        if found.word is None:
+            yield f"{what}, and the search for such an input reached a limit"
         else:
-            self._require_same_types(*[[given], [values]][self._order])
-            free = _scope(other, theirs).unspecified
-            forbidden = {
-                Track(theirs, value): [v for v in specified if not _agree(v, value, scope)]
-                for value in given
-                if value is not None and value not in free
-            }
-        program, allowing = _with_tests(program, list(forbidden.values()), budget)
-        tracks = tuple(zip(forbidden, map(Track, allowing), strict=True))
-        assumption = self._posed.assumption and self._for_engines(self._posed.assumption, budget)
-        sides = other, program
-        self._asked = replace(
-            self._posed, query="subset", sides=sides, assumption=assumption, tracks=tracks
-        )
-        if not tracks:  # nothing is specified, so the other side does not matter
-            return joined(replace(self._asked, sides=(program, program)), budget)
-        return self._asked if self._obstacle else joined(self._asked, budget)
+            word = write_word(found.word, program.alphabet)
+            yield f'{what}; {"the shortest" if found.least else "one"} such input is "{word}"'
+    if taken and search(lambda value: value not in unspecified).proved:
+        yield f"{program.name} specifies no position at all, so the claim is vacuous"
 
-    def notes(self, budget: Budget) -> tuple[str, ...]:
-        notes = list(super().notes(budget))
-        for side, name in zip(self._posed.sides, self._pairs[0], strict=True):
-            scope = _scope(side, name)
-            if scope.tolerance is not None:
-                notes.append(f"numbers agree with {side.name} within {scope.tolerance:g}")
-            if scope.unspecified:
-                notes += self._left_out(self._fitted(side), name, budget)
-        return tuple(dict.fromkeys(notes))
 
-    def _left_out(self, program: Spec, name: str, budget: Budget) -> Iterator[str]:
-        """For each unspecified value that the output can have, the shortest input that shows it."""
-        assert isinstance(program, ExtendedProgram)
-        (values,), posed = values_of(program, [name], FormulaVectors(budget), budget), self._posed
+def _with_numbers(run: Run, model: Transformer, name: str, budget: Budget) -> Run:
+    from starfree.models.evaluator import approximate_logits
 
-        def search(wanted: Callable[[str], bool]) -> EngineResult:
-            others = [value for value in values if value is not None and not wanted(value)]
-            tested, (test,) = _with_tests(program, [others], budget)
-            somewhere = to_program(_accepting_where(tested, test), budget)
-            problem = Problem("empty", (somewhere,), posed.signature, None, posed.max_length)
-            return solve(problem, Options(jobs=1), budget.share(_NOTE_SHARE), lambda _: None)
-
-        unspecified = [value for value in program.scope.unspecified if value in values]
-        searches = {value: search(value.__eq__) for value in unspecified}
-        taken = {value: found for value, found in searches.items() if not found.proved}
-        for value, found in taken.items():
-            what = f"positions where {program.name} gives {quoted(value)} are left out"
-            if found.word is None:
-                yield f"{what}, and the search for such an input reached a limit"
-            else:
-                word = write_word(found.word, program.alphabet)
-                yield f'{what}; {"the shortest" if found.least else "one"} such input is "{word}"'
-        if taken and search(lambda value: value not in unspecified).proved:
-            yield f"{program.name} specifies no position at all, so the claim is vacuous"
-
-    def replay(self, word: Word, budget: Budget) -> tuple[Counterexample, tuple[Run, ...]] | None:
-        other, program = runs = [side.evaluate(word, budget) for side in self._asked.sides]
-        failing = (
-            position
-            for position in range(1, len(word) + 1)
-            for given, allowed in self._asked.tracks
-            if given.holds(other, position) and not allowed.holds(program, position)
-        )
-        if (position := next(failing, None)) is None or not self._admits(word, budget):
-            return None
-        if self._numerical:
-            runs[0] = self._with_numbers(other, budget)
-        shown = [_only(run, name) for run, name in zip(runs, self._names, strict=True)][self._order]
-        ours, theirs = (str(run._value(str(run.output), position)) for run in shown)
-        vector = self._pairs[0][0]
-        found = Counterexample(word.symbols, word.props, None, values=(ours, theirs))
-        return replace(found, vector=vector, position=position), tuple(shown)
-
-    def _with_numbers(self, run: Run, budget: Budget) -> Run:
-        from starfree.models.evaluator import approximate_logits
-
-        model, name = self._posed.sides[self._order][0], self._names[0]
-        assert isinstance(model, Transformer)
-        numbers = approximate_logits(model, run.word, budget)[:, model.layout.output_rows[name][0]]
-        return replace(run, _vectors={name: tuple(f"{number:.6g}" for number in numbers)})
+    numbers = approximate_logits(model, run.word, budget)[:, model.layout.output_rows[name][0]]
+    return replace(run, _vectors={name: tuple(f"{number:.6g}" for number in numbers)})
 
 
 def _only(run: Run, name: str) -> Run:
@@ -179,7 +167,7 @@ def _agree(wanted: str, given: str, scope: Scope) -> bool:
 
 def _with_thresholds(
     model: Transformer, output: str, values: list[str], tolerance: float
-) -> tuple[Transformer, dict[Track, list[str]]]:
+) -> tuple[Transformer, dict[Outcome, list[str]]]:
     """The model with new outputs, and for each the value that it rules out where it holds."""
     import numpy as np
 
@@ -190,7 +178,7 @@ def _with_thresholds(
     bias = np.array([sign * (read_out.bias[row] - float(v)) - tolerance for v, sign in sides])
     layout = replace(model.layout, outputs=names, categories={}, accept=">0")
     tensors = {**model.tensors, "output.weight": weight, "output.bias": bias}
-    ruled_out = {Track(name): [value] for name, (value, _) in zip(names, sides, strict=True)}
+    ruled_out = {Outcome(name): [value] for name, (value, _) in zip(names, sides, strict=True)}
     return replace(model, layout=layout, tensors=tensors, _exact=[]), ruled_out
 
 

@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from starfree.api.claims import Claim, categorical_pair
+from starfree.api.claims import Posed, categorical_pair, notes_on, pose_acceptance, pose_prediction
 from starfree.core.errors import InputError, InternalError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
 from starfree.engines.interface import EngineResult, Problem
-from starfree.engines.portfolio.strategy import solve, symbolic_obstacle
+from starfree.engines.portfolio.cross_check import resting_on
+from starfree.engines.portfolio.strategy import solve
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import Input, read_together
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
-from starfree.results import Context, Counterexample, Result, Run, Side
+from starfree.questions.claim import Claim
+from starfree.questions.judge import Failure, Ruling, admits, judge
+from starfree.results import Context, Counterexample, Result, Side
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 
@@ -41,7 +44,8 @@ class Check:
         self._watch = watch
         self._write = write  # the emitted question, and the certificate
         self._budget = budget or Budget(options.timeout, options.memory)
-        self._doubt: str | None = None  # why a proof by the engines would not be enough
+        # The reason to answer `unknown` in spite of an engine's proof, or None.
+        self._proof_obstacle: str | None = None
         self._draft = unanswered(query, options)
         self._given: list[Spec | RawInput] = []  # the sides, and then the assumption
 
@@ -55,45 +59,56 @@ class Check:
     def _decide(self, inputs: Sequence[Input]) -> Result:
         options, budget = self._options, self._budget
         require_separate(options.outputs, [*inputs, options.assume])
-        claim = self._claim(inputs)
-        asked = claim.problem(budget)
+        given = self._claim(inputs)
+        self._posed = posed = self._pose(given)
+        claim, problem = posed.claim, posed.problem
         if options.certificate is not None:
-            _require_certifiable(asked, options)
-        compared = claim.compares_empty_word(options, budget)
-        notes = claim.notes(budget)
+            _require_certifiable(problem, options)
+        concerned = not (options.nonempty or self._draft.vectors) and _concerns_empty_word(claim)
+        compared = concerned and admits(claim, EMPTY_WORD, budget)
+        notes = posed.notes if options.vectors else (*notes_on(given, budget), *posed.notes)
         if options.max_length == 0 and not compared:
             notes += ("no word at all is compared, so the claim is vacuous",)
         self._draft = replace(self._draft, empty_word=compared, notes=notes)
         self._watch(self._draft)
-        self._require_something_assumed(asked, compared)
-        on_empty = claim.replay(EMPTY_WORD, budget) if compared else None
+        self._require_something_assumed(problem, compared)
+        on_empty = judge(claim, EMPTY_WORD, budget) if concerned else Ruling()
         if options.emit is not None:
             from starfree.engines.emit import emit
 
-            _require_emittable(asked, options)
-            self._write(
-                options.emit, emit(asked, options.emit, options.bound, bool(on_empty), budget)
-            )
-        if on_empty:
-            return self._refuted(EngineResult("evaluator"), *on_empty)
-        self._doubt = claim.doubt(options, budget)
-        found = solve(asked, options, budget, self._report)
+            _require_emittable(problem)
+            fails = on_empty.failure is not None
+            self._write(options.emit, emit(problem, options.emit, options.bound, fails, budget))
+        if on_empty.failure:
+            return self._refuted(EngineResult("evaluator"), on_empty.failure)
+        self._proof_obstacle = on_empty.doubt or _needs_max_length(claim)
+        found = solve(problem, options, budget, self._report)
         if options.verbose:
             self._draft = replace(self._draft, notes=self._draft.notes + found.account)
         self._report(found)
-        if found.word is None:
-            return self._certified(self._result(found))
+        return self._certified(self._result(found)) if found.word is None else self._judged(found)
+
+    def _judged(self, found: EngineResult) -> Result:
+        """The engine's word must be a counterexample for the inputs as they were given."""
+        assert found.word is not None
+        claim, budget = self._posed.claim, self._budget.at_least(_REPLAY_GRACE)
         try:
-            replay = claim.replay(found.word, budget.at_least(_REPLAY_GRACE))
+            failure, doubt = found.failure, None
+            if not (failure and claim.sides[0].is_model and claim.predicts):  # else it has been
+                failure, doubt = judge(claim, found.word, budget)
+            failure = failure and self._posed.present(failure, budget)
         except EXHAUSTED as stop:
             return self._result(replace(found, reason=why(stop)))
-        if replay is None or not (claim.names_vector or _side(found) == replay[0].accepted_by):
+        if doubt:
+            return self._result(replace(found, reason=doubt))
+        about_verdicts = not (claim.outcomes or claim.predicts)
+        if not failure or (about_verdicts and failure.counterexample.accepted_by != _side(found)):
             raise InternalError(
                 f"the evaluators do not confirm the {found.engine} engine's word: {found.word}"
             )
-        return self._refuted(found, *replay)
+        return self._refuted(found, failure)
 
-    def _claim(self, inputs: Sequence[Input]) -> Claim:
+    def _claim(self, inputs: Sequence[Input]) -> Problem:
         options, budget = self._options, self._budget
         given = [_fetched(side) for side in inputs]
         self._given += given
@@ -109,7 +124,13 @@ class Check:
             (assumption,) = read_together([assumed], over_props, budget, sides)
             require_assumable(assumption, sides, signature, options)
         problem = Problem(
-            self._query, sides, signature, assumption, options.max_length, options.next_symbols
+            self._query,
+            sides,
+            signature,
+            assumption,
+            options.max_length,
+            options.next_symbols,
+            arithmetic=options.arithmetic,
         )
         _require_weights(problem, options)
         self._draft = replace(
@@ -119,19 +140,20 @@ class Check:
             semantics=_semantics(problem, options),
             _context=Context(tuple((side.alphabet, side.props) for side in sides)),
         )
-        if options.next_symbols:
-            from starfree.api.next_symbols import NextSymbolsClaim
+        return problem
 
-            return NextSymbolsClaim(problem, budget)
-        if pairs := options.vectors or categorical_pair(problem):
-            from starfree.api.partial import PartialClaim, partial_side
-            from starfree.api.vectors import VectorClaim
+    def _pose(self, claim: Problem) -> Posed:
+        if claim.predicts:
+            return pose_prediction(claim, self._budget)
+        if not (pairs := self._options.vectors or categorical_pair(claim)):
+            return pose_acceptance(claim, self._budget)
+        from starfree.api.partial import partial_side, pose_partial
+        from starfree.api.vectors import pose_vectors
 
-            self._draft = replace(self._draft, vectors=pairs)
-            if (side := partial_side(problem, pairs)) is not None:
-                return PartialClaim(problem, pairs, options, side)
-            return VectorClaim(problem, pairs, options)
-        return Claim(problem)
+        self._draft = replace(self._draft, vectors=pairs)
+        if (side := partial_side(claim, pairs)) is not None:
+            return pose_partial(claim, pairs, side, self._budget)
+        return pose_vectors(claim, pairs, self._budget)
 
     def _require_something_assumed(self, problem: Problem, empty_word_compared: bool) -> None:
         """Under an assumption that nothing meets, every claim would be proved."""
@@ -168,22 +190,21 @@ class Check:
     def _result(self, found: EngineResult) -> Result:
         """What an engine's result comes to before any replay."""
         result = replace(self._draft, engine=found.engine, checked_up_to=found.safe_depth)
-        if found.proved and self._doubt:
-            return replace(result, checked_up_to=None, reason=self._doubt)
+        if found.proved and self._proof_obstacle:
+            return replace(result, checked_up_to=None, reason=self._proof_obstacle)
         if found.proved:
-            notes = result.notes + found.notes
+            shared = resting_on(self._posed.steps) if self._options.cross_check else ()
+            notes = tuple(dict.fromkeys([*result.notes, *shared, *found.notes]))
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
-        # Only a replay names the vector.
-        if found.word is None or result.vectors or result.next_symbols:
+        if found.failure and not result.vectors:
+            return self._refuted(found, found.failure)
+        if found.word is None or result.vectors or result.next_symbols:  # the judge names a vector
             return replace(result, reason=found.reason)
-        counterexample = Counterexample(
-            found.word.symbols, found.word.props, _side(found), replayed=False
-        )
-        return self._refuted(found, counterexample, ())
+        word = Counterexample(found.word.symbols, found.word.props, _side(found), replayed=False)
+        return self._refuted(found, Failure(word, ()))
 
-    def _refuted(
-        self, found: EngineResult, counterexample: Counterexample, runs: tuple[Run, ...]
-    ) -> Result:
+    def _refuted(self, found: EngineResult, failure: Failure) -> Result:
+        counterexample, runs = failure
         # These engines jump to long words, and skip the lengths between.
         jumped = not found.least and found.engine in ("evaluation", "enclosure")
         return replace(
@@ -196,15 +217,26 @@ class Check:
         )
 
 
-def _require_emittable(problem: Problem, options: Options) -> None:
+def _concerns_empty_word(claim: Claim) -> bool:
+    """Whether the claim is about the empty word, if the assumption admits that."""
+    return all(side.judges_empty_word for side in claim.sides[: 1 if claim.predicts else None])
+
+
+def _needs_max_length(claim: Claim) -> str | None:
+    if claim.max_length is None and any(spec.needs_max_length for spec in claim.inputs):
+        return "no counterexample was found, and such a model is proved only under --max-length"
+    return None
+
+
+def _require_emittable(problem: Problem) -> None:
     if problem.next_symbols:
         raise InputError("--emit writes one question, and --next-symbols asks one for each output")
-    if obstacle := symbolic_obstacle(problem, options):
+    if obstacle := problem.why_inexact:
         raise InputError(f"--emit cannot write this question: {obstacle}")
 
 
 def _require_certifiable(problem: Problem, options: Options) -> None:
-    obstacle = symbolic_obstacle(problem, options)
+    obstacle = problem.why_inexact
     if problem.next_symbols:
         obstacle = "--next-symbols asks one question for each output"
     elif options.engine in ("evaluation", "enclosure"):
@@ -220,7 +252,7 @@ def _not_yet_proved(result: Result) -> Result:
 
 def _require_weights(problem: Problem, options: Options) -> None:
     for spec in problem.inputs if options.arithmetic else ():
-        if spec.semantics and spec not in problem.transformers:
+        if spec.is_model and not spec.has_weights:
             message = f"--arithmetic needs the weights, and this model is checked {spec.semantics}"
             raise InputError(message, "leave the option out", spec.name)
 

@@ -6,13 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from starfree.api.claims import Claim
+from starfree.api.claims import Posed, acceptor, expansions, fitted
 from starfree.core.errors import InputError, suggestion
 from starfree.core.names import spelled
-from starfree.core.options import Options
-from starfree.core.words import Word
-from starfree.engines.interface import Problem, Track
-from starfree.engines.portfolio.strategy import symbolic_obstacle
+from starfree.engines.interface import Problem
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.miter import Vectors, miter
 from starfree.languages.brasp.program import ProgramBase
@@ -20,7 +17,7 @@ from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec
 from starfree.models.blackbox.function import BlackBox
 from starfree.models.transformer import Transformer
-from starfree.results import Counterexample, Run
+from starfree.questions.claim import Outcome
 from starfree.runtime.budget import Budget
 from starfree.translate.fo_vectors import FormulaVectors
 from starfree.translate.routes import to_brasp
@@ -29,83 +26,55 @@ Pairs: TypeAlias = tuple[tuple[str, str], ...]  # a vector of the left side, and
 _Values: TypeAlias = Collection[str | None]  # that a vector takes; a Boolean one has just None
 
 
-class VectorClaim(Claim):
-    """The claim that pairs of vectors agree at every position, markers aside.
+def pose_vectors(claim: Problem, pairs: Pairs, budget: Budget) -> Posed:
+    """The pairs agree at every position, markers aside.
 
     The engines are asked whether a miter is empty: one input that accepts the words where some pair
-    differs. A model that has no program is compared track by track instead.
+    differs. A model that has no program is compared outcome by outcome instead.
     """
+    formulas, problem = FormulaVectors(budget), claim.map(lambda spec: fitted(claim, spec))
+    named = [(side, [pair[k] for pair in pairs]) for k, side in enumerate(problem.sides)]
+    exact = claim.why_inexact is None
+    vectors = [_vectors(side, own, formulas, budget) for side, own in named if exact]
+    left, right = [each.columns for each in vectors] or (
+        values_of(side, own, formulas, budget) for side, own in named
+    )
+    require_same_types(claim.sides, pairs, left, right)
+    outcomes = tuple(
+        (Outcome(p, value), Outcome(q, value))
+        for (p, q), values in zip(pairs, left, strict=True)
+        for value in values
+    )
+    assumption = claim.assumption and acceptor(claim, claim.assumption, budget)
+    problem = replace(problem, assumption=assumption, outcomes=outcomes)
+    if exact:
+        joined = formulas.substituted(miter(vectors[0], vectors[1], budget))
+        problem = replace(problem, query="empty", sides=(joined,), outcomes=())
+    return Posed(replace(claim, outcomes=outcomes), problem, steps=joining(claim))
 
-    names_vector = True
 
-    def __init__(self, posed: Problem, pairs: Pairs, options: Options) -> None:
-        super().__init__(posed)
-        self._pairs = pairs
-        self._chosen = bool(options.vectors)  # else they are the first outputs
-        self._obstacle = symbolic_obstacle(posed, options)
+def joining(claim: Problem) -> tuple[str, ...]:
+    """The steps by which exact sides become one program."""
+    if claim.why_inexact:
+        return expansions(claim)
+    models = (side for side in claim.sides if side.has_weights)
+    translations = (f"the translation of {model.name} from weights to B-RASP" for model in models)
+    return (*translations, *expansions(claim), "the joining of both sides into one program")
 
-    def problem(self, budget: Budget) -> Problem:
-        posed, formulas = self._posed, FormulaVectors(budget)
-        names = [[pair[k] for pair in self._pairs] for k in (0, 1)]
-        if self._obstacle:
-            return self._unjoined(names, formulas, budget)
-        left, right = (
-            _vectors(self._fitted(side), own, formulas, budget)
-            for side, own in zip(posed.sides, names, strict=True)
-        )
-        self._require_same_types(left.columns, right.columns)
-        joined = formulas.substituted(miter(left, right, budget))
-        assumption = posed.assumption and self._for_engines(posed.assumption, budget)
-        return replace(posed, query="empty", sides=(joined,), assumption=assumption)
 
-    def _unjoined(
-        self, names: list[list[str]], formulas: FormulaVectors, budget: Budget
-    ) -> Problem:
-        """Without programs there is no miter, and the sides are run one beside the other."""
-        problem = self._posed.map(self._fitted)
-        left, right = (
-            values_of(side, own, formulas, budget)
-            for side, own in zip(problem.sides, names, strict=True)
-        )
-        self._require_same_types(left, right)
-        tracks = (
-            (Track(p, value), Track(q, value))
-            for (p, q), values in zip(self._pairs, left, strict=True)
-            for value in values
-        )
-        return replace(problem, tracks=tuple(tracks))
-
-    def _require_same_types(self, left: Sequence[_Values], right: Sequence[_Values]) -> None:
-        for pair, ours, theirs in zip(self._pairs, left, right, strict=True):
-            if (None in ours) != (None in theirs):
-                raise _mixed_types(self._posed.sides, pair, None in ours)
-
-    def notes(self, budget: Budget) -> tuple[str, ...]:
-        if self._chosen:
-            return ()
-        return super().notes(budget)
-
-    def _concerns_empty_word(self, options: Options) -> bool:
-        return False
-
-    def _failure(self, word: Word, left: Run, right: Run) -> Counterexample | None:
-        partings = ((left._parting(p, right, q), p, q) for p, q in self._pairs)
-        first = min((row for row in partings if row[0]), key=lambda row: row[0], default=None)
-        if first is None:
-            return None
-        position, p, q = first
-        ours, theirs = left._value(p, position), right._value(q, position)
-        found = Counterexample(word.symbols, word.props, None, vector=p, position=position)
-        if isinstance(ours, str) and isinstance(theirs, str):
-            return replace(found, values=(ours, theirs))
-        return replace(found, accepted_by="left" if ours else "right")
+def require_same_types(
+    sides: Sequence[Spec], pairs: Pairs, left: Sequence[_Values], right: Sequence[_Values]
+) -> None:
+    for pair, ours, theirs in zip(pairs, left, right, strict=True):
+        if (None in ours) != (None in theirs):
+            raise _mixed_types(sides, pair, None in ours)
 
 
 def values_of(
     spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget
 ) -> Sequence[_Values]:
     """What each of these vectors can be."""
-    if not spec.semantics:
+    if not spec.is_model:
         return _vectors(spec, names, formulas, budget).columns
     _require(spec, names, spec.all_outputs, "vector")
     categories = spec.layout.categories if isinstance(spec, Transformer) else {}

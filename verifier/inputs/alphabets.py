@@ -47,7 +47,7 @@ def require_next_symbols(spec: Spec, signature: Signature) -> None:
     if signature.props or not signature.symbols:
         hint = "--alphabet makes the atoms of an LTL formula symbols"
         raise InputError("--next-symbols needs symbols, and no propositions", hint, spec.name)
-    if spec.longest is not None or not spec.has_dfa:
+    if not spec.can_unroll and (spec.longest is not None or not spec.has_dfa):
         message = "--next-symbols needs a language that is known for every length"
         raise InputError(message, "the model goes on the left, and the language second", spec.name)
 

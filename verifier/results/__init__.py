@@ -49,6 +49,19 @@ class Run:
     def _holds(self, vector: str, position: int) -> bool:
         return self._value(vector, position) is True
 
+    def _holds_at(self, output: str, index: int) -> bool:
+        """At an index into the run's positions. An output that has no vector has a logit."""
+        if output in self._vectors:
+            return bool(self._values(output)[index])
+        return self.margins[output][index] > 0
+
+    def _positions(self, vector: str, value: str | None) -> int:
+        """Where in the word the vector has the value or, without one, holds. Bit 0 is leftmost."""
+        found = self._vectors[vector]
+        if isinstance(found, tuple):
+            found = int("0" + "".join("01"[each == value] for each in reversed(found)), 2)
+        return found >> self._bos & (1 << len(self.word)) - 1
+
     def _parting(self, vector: str, other: Run, theirs: str) -> int:
         """The first position of the word where the two vectors differ, or 0."""
         left, right = self._vectors[vector], other._vectors[theirs]

@@ -11,16 +11,17 @@ from safetensors.numpy import save
 import starfree
 from starfree.automata.explicit import letters_of
 from starfree.core.words import Signature
-from starfree.engines.evaluation.batch import Batch, Reading
+from starfree.engines.evaluation.batch import Batch, Request
 from starfree.engines.evaluation.embedding import Embedding
 from starfree.engines.evaluation.normwise import Bounds, Normwise, longest
-from starfree.engines.evaluation.runners import holding, word_of
+from starfree.engines.evaluation.runners import holding
 from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.engines.evaluation.trie import Trie
-from starfree.engines.interface import Track
 from starfree.languages.brasp.program import MASKS
 from starfree.models.evaluator import approximate_logits
 from starfree.models.graph import Affine
+from starfree.questions.claim import Outcome
+from starfree.questions.expectation import word_of
 from starfree.runtime.budget import Budget
 
 
@@ -88,15 +89,15 @@ def test_sure_signs_are_those_of_the_plain_evaluator(rng, kind, configure):
         {"evaluation.tile": rng.choice([1, 3, 8]), "evaluation.trust_normwise": rng.random() < 0.5}
     )
     model, words, budget = random_transformer(rng, kind), some_words(rng), Budget()
-    everywhere = Reading([Track("Z"), *(Track("C", value) for value in "xyw")], True)
-    reading = rng.choice([Reading(), Reading([Track("Z"), Track("Y")]), everywhere])
-    runner = TransformerRunner(model, LETTERS, reading, False, budget)
+    everywhere = Request([Outcome("Z"), *(Outcome("C", value) for value in "xyw")], True)
+    request = rng.choice([Request(), Request([Outcome("Z"), Outcome("Y")]), everywhere])
+    runner = TransformerRunner(model, LETTERS, request, False, budget)
     batch = Batch.prefixes(words, 2) if runner.shares_prefixes else Batch.whole(words)
     logits, sure = runner.run(batch, np.ones(len(batch.rows), bool), budget)
     assert sure.all() or (kind == "mixed" and sure.any())
     for case in np.flatnonzero(sure):
         word = word_of(LETTERS, batch.case(case))
-        assert (logits[case] > 0).tolist() == holding(model, word, reading, budget)
+        assert (logits[case] > 0).tolist() == holding(model, word, request, budget)
 
 
 @np.errstate(all="ignore")

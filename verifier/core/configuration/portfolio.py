@@ -12,13 +12,15 @@ class PortfolioSettings(NamedTuple):
     one_process: float = 0.25  # before an engine moves to a second process
     use_evaluation: bool = True  # beside the symbolic engines, when an input is a model
     before_z3: float = 0.1  # of the time, in translating weights, before z3 looks at them directly
-    late_evaluation: float = 0.25  # its share of the time after that, when the translation's is 2
+    after_translation: float = 0.25  # the factor on the other members' weights, once it is done
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
     quantum: float = 0.02  # that a task runs before the scheduler chooses again
 
     # An engine's share of the time follows its weight over its outlook.
     induction_weight: float = 1.5  # it is several provers
     mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
+    translation_weight: float = 4
+    enclosure_weight: float = 2
     soon: float = 0.05  # that is added to each outlook, since short ones say little
     least_share: float = 0.08  # that an engine keeps however bad its outlook is
     usual_length: int = 12  # of a counterexample. Bounded search expects less the further it is.

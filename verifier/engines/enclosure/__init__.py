@@ -21,7 +21,7 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from starfree.core.errors import InputError, Undecided
+from starfree.core.errors import Undecided
 from starfree.core.options import Options
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
@@ -38,11 +38,11 @@ _UNBOUNDED = "a softmax model is proved only up to a length: give --max-length"
 
 def obstacle(problem: Problem) -> str | None:
     """Why this engine does not apply, if it does not."""
-    from starfree.engines.expectation import model_of
+    from starfree.questions.expectation import NO_MODEL, model_of
 
     model = model_of(problem)
     if model is None:
-        return "it needs one model, and an automaton for each other input"
+        return NO_MODEL
     if not isinstance(model, Transformer):
         return f"it needs the weights of a transformer, which {model.name} does not give"
     if not all(head.softmax for head in model.layout.heads):
@@ -58,8 +58,6 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
     """Close the lengths in order, up to the problem's `max_length` or the option `bound`."""
     import numpy as np
 
-    if reason := obstacle(problem):
-        raise InputError(f"the enclosure engine does not apply: {reason}", "leave out --engine")
     latest = EngineResult(NAME)
 
     def note(found: EngineResult) -> None:
@@ -75,34 +73,30 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
 
 
 def _decide(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
-    from starfree.engines.enclosure.least import ever_less
+    from starfree.engines.enclosure.least import smaller_counterexamples
     from starfree.engines.enclosure.replay import Replayer
     from starfree.engines.enclosure.search import Search
-    from starfree.engines.expectation import expectation_of
     from starfree.models.float32 import out_of_range
     from starfree.models.rounding import FLOAT32, FLOAT64
+    from starfree.questions.expectation import expectation_of
 
     expectation = expectation_of(problem, budget)
-    model, precision = expectation.model, FLOAT32 if options.arithmetic == "float32" else FLOAT64
+    model, replayer = expectation.model, Replayer(problem, expectation, budget)
+    precision = FLOAT32 if problem.covers_float32(model) else FLOAT64
     assert isinstance(model, Transformer)
     if precision is FLOAT32 and (reason := out_of_range(model)):
         raise Undecided(reason)
 
     def result(safe: int, letters: Letters | None, least: bool = False) -> EngineResult:
-        if letters is None:
-            return EngineResult(NAME, safe)
-        # On a counterexample to `equiv`, the right side says the opposite of the left.
-        holds = min(Replayer(expectation, False, budget).wanted(letters).values()) < 0
-        left = problem.query != "equiv" or holds == (problem.sides[0] is model)
-        word = expectation.word(letters)
-        return EngineResult(NAME, safe, word=word, left_accepts=left, least=least)
+        found = EngineResult(NAME, safe)
+        return found if letters is None else found.refuted(replayer.failures[letters], least)
 
     def progress(search: Search) -> None:
         report(result(search.safe, search.word))
 
-    limits = problem.max_length, options.bound, model.longest
+    limits = problem.max_length, options.bound, model.longest, expectation.longest
     longest = min((limit for limit in limits if limit is not None), default=math.inf)
-    search = Search(expectation, 0, longest, precision, budget, progress)
+    search = Search(expectation, replayer, 0, longest, precision, budget, progress)
     search.run()
     found = result(search.safe, search.word)
     if search.word is None:
@@ -112,6 +106,8 @@ def _decide(problem: Problem, options: Options, budget: Budget, report: Report) 
             return replace(found, reason=f"the bound of {search.safe} was reached")
         return replace(found, reason=search.doubt[1] if search.doubt else _UNBOUNDED)
     if len(search.word) == search.safe + 1:
-        for letters, least in ever_less(expectation, search.word, precision, budget):
+        for letters, least in smaller_counterexamples(
+            expectation, replayer, search.word, precision, budget
+        ):
             report(found := result(search.safe, letters, least))
     return found

@@ -14,9 +14,9 @@ from starfree.engines.enclosure.forms import Form, constant, stacked
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
 from starfree.engines.enclosure.steps import Steps, terms_of
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
-from starfree.engines.expectation import Expectation
 from starfree.models.graph import Affine, Array, Block
 from starfree.models.transformer import Transformer
+from starfree.questions.expectation import Expectation
 from starfree.runtime.budget import Budget
 
 

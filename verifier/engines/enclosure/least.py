@@ -7,17 +7,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from starfree.engines.enclosure.replay import Letters
+from starfree.engines.enclosure.replay import Letters, Replayer
 from starfree.engines.enclosure.search import Search
-from starfree.engines.expectation import OUTSIDE, Expectation
 from starfree.models.rounding import Precision
+from starfree.questions.expectation import OUTSIDE, Expectation
 from starfree.runtime.budget import Budget
 
 
-def ever_less(
-    expectation: Expectation, word: Letters, precision: Precision, budget: Budget
+def smaller_counterexamples(
+    expectation: Expectation,
+    replayer: Replayer,
+    word: Letters,
+    precision: Precision,
+    budget: Budget,
 ) -> Iterator[tuple[Letters, bool]]:
-    """Wrong words of this one's length, each with whether it is known to be the first of them.
+    """Yield ever smaller counterexamples of the same length, and whether each is the least.
 
     The letters are settled from the left. The stretch that is asked about at once is halved when
     it holds a lesser word and doubled when it does not, so few searches are needed either way.
@@ -26,7 +30,7 @@ def ever_less(
     while settled < len(word):
         end = min(settled + stretch, len(word))
         lesser = _leaving_downward(expectation, word, settled, end)
-        search = Search(lesser, len(word) - 1, len(word), precision, budget)
+        search = Search(lesser, replayer, len(word) - 1, len(word), precision, budget)
         search.run()
         if search.word is not None:
             word, stretch = search.word, max(1, stretch // 2)
@@ -50,6 +54,6 @@ def _leaving_downward(expectation: Expectation, word: Letters, start: int, end: 
         if index + 1 < end:
             along[index, letter] = index + 1
         state = expectation.successor[state, letter]
-    free = np.zeros((end, len(expectation.outputs)), np.int8)
+    free = np.zeros((end, len(expectation.outcomes)), np.int8)
     successor, wanted = np.vstack([along, shifted]), np.vstack([free, expectation.wanted])
     return replace(expectation, successor=successor, wanted=wanted)

@@ -26,10 +26,10 @@ from starfree.engines.enclosure.replay import Letters, Replayer
 from starfree.engines.enclosure.signs import OpenCell, ReadOut
 from starfree.engines.enclosure.steps import Steps
 from starfree.engines.enclosure.trellis import Kind, unroll
-from starfree.engines.expectation import Expectation
 from starfree.models.graph import Affine, Array
-from starfree.models.rounding import FLOAT32, Precision
+from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
+from starfree.questions.expectation import Expectation
 from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)
@@ -59,6 +59,7 @@ class Search:
     def __init__(
         self,
         expectation: Expectation,
+        replayer: Replayer,
         safe: int,
         longest: float,
         precision: Precision,
@@ -73,8 +74,8 @@ class Search:
         self._expectation, self._model, self._longest = expectation, model, longest
         self._steps, self._budget, self._progress = Steps(precision), budget, progress
         self._settings = budget.configuration.enclosure
-        self._replayer = Replayer(expectation, precision is FLOAT32, budget)
-        rows = [model.layout.output_rows[model.output_names[k]][0] for k in expectation.outputs]
+        self._replayer = replayer
+        rows = [model.layout.output_rows[name][0] for name, _ in expectation.outcomes]
         weight, bias = model.network.output
         self._read_out = ReadOut(model.network.final_norm, Affine(weight[rows], bias[rows]))
         self._closed: set[Kind] = set()

@@ -15,9 +15,9 @@ import numpy as np
 from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.partitions import Partition
-from starfree.engines.expectation import OUTSIDE, Expectation
 from starfree.models.format.layout import Layout
 from starfree.models.graph import Array
+from starfree.questions.expectation import OUTSIDE, Expectation
 from starfree.runtime.budget import Budget
 
 BOS, EOS = -1, -2  # in place of a letter
@@ -106,7 +106,7 @@ def unroll(
     expectation: Expectation, layout: Layout, longest: int, partition: Partition, budget: Budget
 ) -> Trellis:
     """The trellis of the non-empty words of up to `longest` symbols."""
-    nothing = np.zeros((1, len(expectation.outputs)), np.int8)
+    nothing = np.zeros((1, len(expectation.outcomes)), np.int8)
     columns: list[tuple[Array, ...]] = []
 
     def append(position: int, *parts: Array | int, wanted: Array) -> None:

@@ -2,8 +2,8 @@
 
 Two parts share the time. `enumeration` takes every word in order, so it alone proves, up to a
 greatest length, and finds the least counterexample. `search` tries chosen longer words, and
-`shrinking` shortens one that fails. Both put batches to a `Question` (see `questions`), and a
-failure counts only once the plain evaluators confirm it.
+`shrinking` shortens one that fails. Both put batches to a `Scorer` (see `scoring`), and a
+failure counts only once the judge confirms it.
 
 A transformer runs on a tree of prefixes (`trie`). Its signs are rigorous: float64 with an error
 bound (`normwise`), then a tighter pass (`entrywise`, `interned`), and then the plain evaluator,
@@ -20,7 +20,7 @@ from starfree.core.options import Options
 from starfree.engines.evaluation.covering import Checker, Findings
 from starfree.engines.evaluation.enumeration import Enumeration
 from starfree.engines.evaluation.helpers import Helpers
-from starfree.engines.evaluation.questions import question_of
+from starfree.engines.evaluation.scoring import scorer_of
 from starfree.engines.evaluation.search import Search
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
@@ -33,10 +33,10 @@ _NAME = "evaluation"
 def decide(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
     report(EngineResult(_NAME))
     try:
-        question = question_of(problem, options, budget)
+        scorer = scorer_of(problem, budget)
     except EXHAUSTED as stop:
         return EngineResult(_NAME).stopped(stop)
-    checker = Checker(question, budget)
+    checker = Checker(scorer, budget)
     with Helpers(checker, (options.jobs or cores()) - 1, budget) as helpers:
         return _Evaluation(checker, helpers, options.bound, budget).run(report)
 
@@ -47,10 +47,11 @@ class _Evaluation:
     def __init__(
         self, checker: Checker, helpers: Helpers, bound: int | None, budget: Budget
     ) -> None:
-        self._question, self._budget = checker.question, budget
-        self._problem = problem = checker.question.problem
+        self._scorer, self._budget = checker.scorer, budget
+        self._problem = problem = checker.scorer.problem
         self._settings = budget.configuration.evaluation
-        limits = [problem.max_length, bound, *(spec.longest for spec in problem.inputs)]
+        limits = [problem.max_length, bound, checker.scorer.longest]
+        limits += (spec.longest for spec in problem.inputs)
         self._limit = min((n for n in limits if n is not None), default=math.inf)
         self._found = Findings()
         self._enumeration = Enumeration(checker, helpers, self._found, self._limit, budget)
@@ -102,9 +103,8 @@ class _Evaluation:
         result = EngineResult(_NAME, min(depth, doubt.length - 1) if doubt else depth)
         if failure is None:
             return replace(result, reason=doubt and doubt.reason)
-        word = self._question.word(failure.letters)
-        least = self._enumeration.least and not (doubt and doubt.length <= len(word))
-        return replace(result, word=word, left_accepts=failure.left_accepts, least=least)
+        least = self._enumeration.least and not (doubt and doubt.length <= len(failure.letters))
+        return result.refuted(failure.failure, least)
 
     def _without_counterexample(self, result: EngineResult) -> EngineResult:
         """The enumeration has come to the limit, or to the last word that is asked about."""

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.engines.interface import Track
 from starfree.languages.spec import Spec
 from starfree.models.graph import Array
+from starfree.questions.claim import Outcome
 from starfree.runtime.budget import Budget
 
 _TINY = np.finfo(np.float64).tiny
@@ -53,21 +53,21 @@ def branches(words: Array) -> Array:
     return differs
 
 
-class Reading(NamedTuple):
-    """What is asked of an input: these tracks, where it is read. With none, whether it accepts."""
+class Request(NamedTuple):
+    """These outcomes of an input, where it is read. With none, whether it accepts."""
 
-    tracks: Sequence[Track] = ()
+    outcomes: Sequence[Outcome] = ()
     everywhere: bool = False  # at each position of the word instead
 
-    def named(self, model: Spec) -> Sequence[Track]:
+    def named(self, model: Spec) -> Sequence[Outcome]:
         """A model accepts by its first output."""
-        return self.tracks or [Track(model.output_names[0])]
+        return self.outcomes or [Outcome(model.output_names[0])]
 
 
 class Outputs(NamedTuple):
     """What an input answers on the cases of a batch."""
 
-    logits: Array  # by case, and position and track: above 0 if it holds, and below 0 if not
+    logits: Array  # by case, and position and outcome: above 0 if it holds, and below 0 if not
     sure: Array  # by case: whether the signs are certain, and not only an estimate
 
 

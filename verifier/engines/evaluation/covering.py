@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.core.errors import Error, InternalError, Undecided
+from starfree.core.errors import Error, InternalError
 from starfree.engines.evaluation.batch import branches
 from starfree.engines.evaluation.counts import Counts
-from starfree.engines.evaluation.questions import Question
+from starfree.engines.evaluation.scoring import Scorer
 from starfree.models.blackbox.function import BlackBox, changed_answer, shown
 from starfree.models.graph import Array
+from starfree.questions.judge import Failure, judge
 from starfree.runtime.budget import Budget
 
 _LARGE_BLOCK = 30 * 2**20  # bytes, never touched
@@ -27,11 +28,11 @@ class Stage(NamedTuple):
     longest: int
 
 
-class Failure(NamedTuple):
-    """A counterexample that the plain evaluators have confirmed."""
+class WrongWord(NamedTuple):
+    """A counterexample that the judge has confirmed."""
 
     letters: Sequence[int]
-    left_accepts: bool
+    failure: Failure
 
 
 class Doubt(NamedTuple):
@@ -45,7 +46,7 @@ class Doubt(NamedTuple):
 class Findings:
     """The least failure among those that were seen, and a shortest doubt."""
 
-    failure: Failure | None = None
+    failure: WrongWord | None = None
     doubt: Doubt | None = None
 
     def merge(self, other: Findings) -> None:
@@ -57,9 +58,9 @@ class Findings:
 class Checker:
     """Judges words, in batches whose size follows the speed of the inputs."""
 
-    def __init__(self, question: Question, budget: Budget) -> None:
-        self.question = question
-        self.counts = Counts(question.successor, question.asked)
+    def __init__(self, scorer: Scorer, budget: Budget) -> None:
+        self.scorer = scorer
+        self.counts = Counts(scorer.successor, scorer.asked)
         self.positions = budget.configuration.evaluation.first_batch  # in a batch
 
     def cover(self, stage: Stage, ranks: range, doubt: Doubt | None, budget: Budget) -> Findings:
@@ -79,12 +80,12 @@ class Checker:
         return found
 
     def _batches(self, stage: Stage, ranks: range, budget: Budget) -> Iterator[Array]:
-        widest = max(stage.longest, len(self.question.letters))
+        widest = max(stage.longest, len(self.scorer.letters))
         size = max(1, budget.configuration.evaluation.listed // widest)
         for start in ranks[::size]:
             part = range(start, min(start + size, ranks.stop))
             words = self.counts.unrank(stage.longest, stage.shortest < stage.longest, part, budget)
-            new = branches(words) if self.question.shares_prefixes else np.ones_like(words, bool)
+            new = branches(words) if self.scorer.shares_prefixes else np.ones_like(words, bool)
             cost, first = np.cumsum(new.sum(axis=1)), 0
             while first < len(words):
                 end = int(np.searchsorted(cost, cost[first] + self.positions))
@@ -97,7 +98,7 @@ class Checker:
             return stage.longest if found.doubt is None else found.doubt.length - 1
 
         patience = budget.configuration.evaluation.settling_seconds
-        batch, _, margin, sure = self.question.margins(words, stage.shortest, careful(), budget)
+        batch, _, margin, sure = self.scorer.margins(words, stage.shortest, careful(), budget)
         suspects = np.flatnonzero((margin < 0) | ~sure)
         began, total = time.monotonic(), len(suspects)
         for done, case in enumerate(suspects[np.argsort(batch.lengths[suspects], kind="stable")]):
@@ -114,28 +115,22 @@ class Checker:
 
     def _too_slow(self, letters: Sequence[int]) -> str:
         return (
-            f"on {shown(self.question.word(letters).symbols)} and many others the fast error bound"
+            f"on {shown(self.scorer.word(letters).symbols)} and many others the fast error bound"
             " is wider than the margin, and the time does not suffice to run each more precisely"
         )
 
     def settle(self, letters: Sequence[int], failed: bool, budget: Budget) -> Findings:
-        """Judge one word by the plain evaluators. With `failed`, it surely failed in a batch."""
-        try:
-            left_accepts = self.question.replay(letters, budget)
-        except Undecided as stop:
-            if stop.limit is not None:
-                raise
-            return Findings(doubt=Doubt(len(letters), str(stop)))
-        if left_accepts is not None:
-            return Findings(Failure(letters, left_accepts))
-        if failed:
+        """Put one word to the judge. With `failed`, it surely failed in a batch."""
+        failure, doubt = judge(self.scorer.problem, self.scorer.word(letters), budget)
+        if failure:
+            return Findings(WrongWord(letters, failure))
+        if failed and not doubt:
             raise self._contradiction(letters)
-        reason = self.question.float32_doubt(letters, budget) if self.question.float32 else None
-        return Findings(doubt=Doubt(len(letters), reason) if reason else None)
+        return Findings(doubt=Doubt(len(letters), doubt) if doubt else None)
 
     def _contradiction(self, letters: Sequence[int]) -> Error:
-        symbols = self.question.word(letters).symbols
-        for spec in self.question.problem.inputs:
+        symbols = self.scorer.word(letters).symbols
+        for spec in self.scorer.problem.inputs:
             if isinstance(spec, BlackBox):
                 return changed_answer(spec, symbols)
         return InternalError(f"a batch and the plain evaluators disagree on {shown(symbols)}")

@@ -86,7 +86,7 @@ class Enumeration:
 
     @property
     def _shares(self) -> bool:
-        return self._checker.question.shares_prefixes
+        return self._checker.scorer.shares_prefixes
 
     def _last_length(self, stage: Stage) -> float:
         """A failure's own length gets a stage to itself, where the first to fail is the least."""

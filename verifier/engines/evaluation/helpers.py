@@ -33,7 +33,7 @@ class Helpers(ExitStack):
     def __init__(self, checker: Checker, count: int, budget: Budget) -> None:
         super().__init__()
         self._checker, self._budget = checker, budget
-        self._unstarted = count if checker.question.portable else 0
+        self._unstarted = count if checker.scorer.portable else 0
         self._settings = budget.configuration.evaluation
         self._start_at = budget.elapsed() + self._settings.one_process
         self._helpers: list[_Helper] = []

@@ -13,7 +13,7 @@ from random import Random
 
 import numpy as np
 
-from starfree.engines.evaluation.questions import Question
+from starfree.engines.evaluation.scoring import Scorer
 from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
@@ -40,14 +40,14 @@ class _Goal:
 class Proposals:
     """A word is a list of letters. All randomness comes from `random`."""
 
-    def __init__(self, question: Question, random: Random, budget: Budget) -> None:
+    def __init__(self, scorer: Scorer, random: Random, budget: Budget) -> None:
         self._random, self._budget = random, budget
-        self._rows: list[list[int]] = question.successor.tolist()
-        self._letters = range(len(question.letters))
+        self._rows: list[list[int]] = scorer.successor.tolist()
+        self._letters = range(len(scorer.letters))
         self._sink = [set(row) <= {state, -1} for state, row in enumerate(self._rows)]
-        self._asked = _Goal(question.successor, question.asked, budget)
-        answers = question.answers(_ANSWERS)
-        self._answers = [_Goal(question.successor, states, budget) for states in answers]
+        self._asked = _Goal(scorer.successor, scorer.asked, budget)
+        answers = scorer.answers(_ANSWERS)
+        self._answers = [_Goal(scorer.successor, states, budget) for states in answers]
 
     def has_words(self, length: int) -> bool:
         return self._asked.has_words(length)

@@ -9,71 +9,63 @@ import numpy as np
 from starfree.automata.explicit import Letter
 from starfree.core.errors import InputError
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Outputs, Reading, Runner, signed
+from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, signed
 from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.languages.spec import Spec
 from starfree.models.blackbox.function import BlackBox, Function
 from starfree.models.graph import Array
 from starfree.models.transformer import Transformer
+from starfree.questions.expectation import word_of
 from starfree.runtime.budget import Budget
 
 
 def runner_of(
-    spec: Spec, letters: Sequence[Letter], reading: Reading, float32: bool, budget: Budget
+    spec: Spec, letters: Sequence[Letter], request: Request, float32: bool, budget: Budget
 ) -> Runner:
     if isinstance(spec, BlackBox):
-        return BlackBoxRunner(spec, letters, reading)
+        return BlackBoxRunner(spec, letters, request)
     if isinstance(spec, Transformer):
-        return TransformerRunner(spec, letters, reading, float32, budget)
-    return PlainRunner(spec, letters, reading)
+        return TransformerRunner(spec, letters, request, float32, budget)
+    return PlainRunner(spec, letters, request)
 
 
-def word_of(letters: Sequence[Letter], indices: Sequence[int]) -> Word:
-    chosen = [letters[k] for k in indices]
-    return Word(tuple(c.symbol for c in chosen), tuple(c.props for c in chosen))
-
-
-def holding(spec: Spec, word: Word, reading: Reading, budget: Budget) -> list[bool]:
+def holding(spec: Spec, word: Word, request: Request, budget: Budget) -> list[bool]:
     """A row of `Outputs`, as Booleans, by the input's own evaluator."""
     run = spec.evaluate(word, budget)
-    if not reading.tracks:
+    if not request.outcomes:
         return [run.accepted]
-    if reading.everywhere:
+    if request.everywhere:
         return [
             run._value(name, position) == (True if value is None else value)
             for position in range(1, len(word) + 1)
-            for name, value in reading.tracks
+            for name, value in request.outcomes
         ]
-    trace, at = run.trace, spec.read_at
-    return [
-        bool(trace[name][at]) if name in trace else run.margins[name][at] > 0
-        for name, _ in reading.tracks
-    ]
+    return [run._holds_at(name, spec.read_at) for name, _ in request.outcomes]
 
 
 class PlainRunner(Runner):
     """Any input, one word at a time."""
 
-    def __init__(self, spec: Spec, letters: Sequence[Letter], reading: Reading) -> None:
-        self._spec, self._letters, self._reading = spec, letters, reading
+    def __init__(self, spec: Spec, letters: Sequence[Letter], request: Request) -> None:
+        self._spec, self._letters, self._request = spec, letters, request
 
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
         rows = []
         for case in range(len(batch.rows)):
             budget.check()
             word = word_of(self._letters, batch.case(case))
-            rows.append(holding(self._spec, word, self._reading, budget))
+            rows.append(holding(self._spec, word, self._request, budget))
         return Outputs(np.where(rows, 1.0, -1.0), np.ones(len(rows), bool))
 
 
 class BlackBoxRunner(Runner):
     """Asks about whole words, since a later symbol may change what is said of a prefix."""
 
-    def __init__(self, model: BlackBox, letters: Sequence[Letter], reading: Reading) -> None:
-        self._model, self._everywhere = model, reading.everywhere
-        tracks = reading.named(model)
+    def __init__(self, model: BlackBox, letters: Sequence[Letter], request: Request) -> None:
+        self._model, self._everywhere = model, request.everywhere
+        outcomes = request.named(model)
         columns = model.values or model.outputs
-        keys = [track.value if model.values else track.name for track in tracks]
+        keys = [outcome.value if model.values else outcome.name for outcome in outcomes]
         self._known = np.array([key in columns for key in keys])  # it may lack the other's value
         self._outputs = [columns.index(key) if key in columns else 0 for key in keys]
         self._symbols = [letter.symbol for letter in letters]
@@ -95,8 +87,8 @@ class BlackBoxRunner(Runner):
         if logits.ndim == 2:
             message = "vectors are compared at every position, and this model answers once a word"
             raise InputError(message, path=self._model.name)
-        tracks = np.where(self._known, logits[:, -words.shape[1] :, self._outputs], -np.inf)
-        return tracks.reshape(len(words), -1)
+        outcomes = np.where(self._known, logits[:, -words.shape[1] :, self._outputs], -np.inf)
+        return outcomes.reshape(len(words), -1)
 
     def _suspects(self, logits: Array, budget: Budget) -> Array:
         """The words to ask about again, in another order and among other neighbours.

@@ -15,7 +15,7 @@ import numpy as np
 
 from starfree.engines.evaluation.covering import Checker, Findings
 from starfree.engines.evaluation.proposals import Proposals
-from starfree.engines.evaluation.questions import Margins
+from starfree.engines.evaluation.scoring import Margins
 from starfree.engines.evaluation.shrinking import shrink
 from starfree.models.blackbox.function import CannotRun
 from starfree.runtime.budget import Budget
@@ -36,9 +36,9 @@ class Search:
         self, checker: Checker, found: Findings, limit: float, seed: int, budget: Budget
     ) -> None:
         self._checker, self._found, self._budget = checker, found, budget
-        self._question, self._settings = checker.question, budget.configuration.evaluation
+        self._scorer, self._settings = checker.scorer, budget.configuration.evaluation
         self._random = Random(seed)
-        self._proposals = Proposals(self._question, self._random, budget)
+        self._proposals = Proposals(self._scorer, self._random, budget)
         self._ceiling = int(min(limit, self._settings.longest))
         self._elite: dict[tuple[int, int], tuple[float, list[int]]] = {}  # margins and words
         self._rounds = self._swept = 0
@@ -67,7 +67,7 @@ class Search:
             for _ in range(count)
         }
         try:
-            margins = self._question.margins(np.array(sorted(words)), depth + 1, 0, self._budget)
+            margins = self._scorer.margins(np.array(sorted(words)), depth + 1, 0, self._budget)
         except CannotRun as error:
             _log.debug("the search stays below length %d: %s", length, error.message)
             self._ceiling, self.refusal = length - 1, error.message
@@ -89,11 +89,11 @@ class Search:
             factor = random.choice((1, 1, 2 ** random.uniform(-0.5, 1)))
             length = round(len(parent) * factor) + random.choice((0, 0, -1, 1, 2))
             return min(max(length, lengths.start), lengths[-1]), parent, positions
-        if kind == 1 and not self._question.shares_prefixes:  # or else a word tries every length
+        if kind == 1 and not self._scorer.shares_prefixes:  # or else a word tries every length
             self._swept = self._swept + 1 if self._swept + 1 in lengths else lengths.start
             return self._swept, None, positions // 2
         ratio = lengths[-1] / lengths.start
-        longest = self._question.shares_prefixes and kind == 1
+        longest = self._scorer.shares_prefixes and kind == 1
         return round(lengths.start * ratio ** (1 if longest else random.random())), None, positions
 
     def _remember(self, margins: Margins) -> None:
@@ -109,5 +109,5 @@ class Search:
     def _confirm(self, word: list[int], depth: int) -> None:
         """An estimate may be wrong about a margin near 0, so only the plain evaluators count."""
         _log.debug("the search finds a failure of length %d", len(word))
-        word = shrink(self._question, word, depth + 1, self._random, self._budget)
+        word = shrink(self._scorer, word, depth + 1, self._random, self._budget)
         self._found.merge(self._checker.settle(word, False, self._budget))

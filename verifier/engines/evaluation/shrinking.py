@@ -8,7 +8,7 @@ from random import Random
 
 import numpy as np
 
-from starfree.engines.evaluation.questions import Question
+from starfree.engines.evaluation.scoring import Scorer
 from starfree.runtime.budget import EXHAUSTED, Budget
 
 _SHARE = 0.5  # of the time that is left
@@ -17,7 +17,7 @@ _POSITIONS = 2**13  # in the candidates for one size of cut
 
 
 def shrink(
-    question: Question, word: list[int], shortest: int, random: Random, budget: Budget
+    scorer: Scorer, word: list[int], shortest: int, random: Random, budget: Budget
 ) -> list[int]:
     """A word of at least the length `shortest` whose estimated margin is still below 0."""
     share = budget.share(_SHARE)
@@ -28,7 +28,7 @@ def shrink(
             return None
         most = max(4, _POSITIONS // len(word))
         words = sorted(random.sample(sorted(candidates), min(most, len(candidates))))
-        batch, _, margin, _ = question.margins(np.array(words), shortest, 0, share)
+        batch, _, margin, _ = scorer.margins(np.array(words), shortest, 0, share)
         order = np.lexsort((margin, batch.lengths))
         return next((batch.case(case) for case in order if margin[case] < 0), None)
 

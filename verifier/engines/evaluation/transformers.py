@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from starfree.automata.explicit import Letter
-from starfree.engines.evaluation.batch import Batch, Outputs, Reading, Runner, signed
+from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, signed
 from starfree.engines.evaluation.embedding import Embedding
 from starfree.engines.evaluation.entrywise import Entrywise
 from starfree.engines.evaluation.interned import Interned
 from starfree.engines.evaluation.normwise import Bounds, Normwise
 from starfree.engines.evaluation.trie import Trie
-from starfree.engines.interface import Track
 from starfree.models.float32 import out_of_range
 from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT32, FLOAT64, upward
 from starfree.models.transformer import Transformer
+from starfree.questions.claim import Outcome
 from starfree.runtime.budget import Budget
 
 
@@ -29,13 +29,13 @@ class TransformerRunner(Runner):
         self,
         model: Transformer,
         letters: Sequence[Letter],
-        reading: Reading,
+        request: Request,
         float32: bool,
         budget: Budget,
     ) -> None:
-        self.shares_prefixes = model.layout.causal and not (model.layout.eos or reading.everywhere)
+        self.shares_prefixes = model.layout.causal and not (model.layout.eos or request.everywhere)
         self._model, self._float32 = model, float32
-        self._tracks, self._everywhere = reading.named(model), reading.everywhere
+        self._outcomes, self._everywhere = request.named(model), request.everywhere
         self._rows = model.layout.output_rows
         self._in_range = not (float32 and out_of_range(model))
         self._embedding = Embedding(model, letters, budget)
@@ -71,14 +71,14 @@ class TransformerRunner(Runner):
         exact, machine = self._model.exact(budget), Interned(trie, budget)
         own, placed = self._embedding.tables(trie, exact)
         end, columns = machine.run(exact.network, machine.add(1, own, [placed])), []
-        for track in self._tracks:
+        for outcome in self._outcomes:
             rows = np.array(
-                [end.columns.get(k, [0] * end.size) for k in self._rows[track.name]], object
+                [end.columns.get(k, [0] * end.size) for k in self._rows[outcome.name]], object
             )
-            if track.value is None:
+            if outcome.value is None:
                 columns.append(rows[0] >= exact.least_true)
             else:  # the first of equal rows wins
-                columns.append(self._own(track)[rows.argmax(axis=0)])
+                columns.append(self._own(outcome)[rows.argmax(axis=0)])
         holds = np.column_stack(columns)[end.which[read]].reshape(len(read), -1)
         return Outputs(np.where(holds, 1.0, -1.0), np.ones(len(read), bool))
 
@@ -96,21 +96,21 @@ class TransformerRunner(Runner):
 
     def _outputs(self, middle: Array, radius: Array, read: Array) -> Outputs:
         """From the read-out and its error, by row and node."""
-        leads, errors = zip(*(self._lead(t, middle, radius) for t in self._tracks), strict=True)
+        leads, errors = zip(*(self._lead(t, middle, radius) for t in self._outcomes), strict=True)
         logits = np.array(leads)
         sure = (np.abs(logits) > np.array(errors)).all(axis=0)[read].all(axis=1)
         logits = signed(logits > 0, logits).T[read]
         return Outputs(logits.reshape(len(read), -1), sure)
 
-    def _lead(self, track: Track, middle: Array, radius: Array) -> tuple[Array, Array]:
+    def _lead(self, outcome: Outcome, middle: Array, radius: Array) -> tuple[Array, Array]:
         """A logit and its error. That of a value is its row's lead over the other values' rows."""
-        rows = self._rows[track.name]
-        if track.value is None:
+        rows = self._rows[outcome.name]
+        if outcome.value is None:
             return middle[rows.start], radius[rows.start]
-        own = self._own(track)
+        own = self._own(outcome)
         ours, others = (middle[rows][mask].max(axis=0, initial=-np.inf) for mask in (own, ~own))
         return ours - others, upward(2 * radius[rows].max(axis=0))
 
-    def _own(self, track: Track) -> Array:
-        """Which row of a categorical output is that of the track's value, if any."""
-        return np.array([v == track.value for v in self._model.layout.categories[track.name]])
+    def _own(self, outcome: Outcome) -> Array:
+        """Which row of a categorical output is that of the outcome's value, if any."""
+        return np.array([v == outcome.value for v in self._model.layout.categories[outcome.name]])

@@ -2,66 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
 
-from starfree.core.options import Options
 from starfree.engines.evidence import Agreement
 from starfree.engines.interface import EngineResult, Problem
-from starfree.engines.portfolio.portfolio import Portfolio
 from starfree.languages.brasp.program import Program
 from starfree.runtime.budget import Budget
 
+SHARED = "both engines rest on"  # how such a note starts
+_ORDER = ("automaton", "induction", "evaluation", "enclosure")
+
 
 def agreement(
-    portfolio: Portfolio, first: Sequence[str], second: str, shared: tuple[str, ...]
+    problem: Problem, provers: Mapping[str, EngineResult], budget: Budget
 ) -> EngineResult:
-    """Run the portfolio until `second` and one of the `first` have each proved the claim.
-
-    `shared` names what both rest on, for the notes.
-    """
-
-    def proof(*names: str) -> EngineResult | None:
-        proofs = (
-            found for name, found in portfolio.latest.items() if name in names and found.proved
-        )
-        return next(proofs, None)
-
-    while not portfolio.standing.settled:
-        if proof(*first):
-            portfolio.stop(*first)
-        if proof(*first, second):  # any other engine is there only to find a counterexample
-            portfolio.stop(*(name for name in portfolio.latest if name not in (*first, second)))
-        if not (running := list(filter(portfolio.is_running, portfolio.latest))):
-            break
-        answered = portfolio.run(portfolio.settings.one_process, until=running)
-        if not answered and all(map(portfolio.is_running, running)):
-            portfolio.move(second)
-    one, other = proof(*first), proof(second)
-    if one and other:
-        notes = (*one.notes, *(f"both engines rest on {each}" for each in shared))
-        both = Agreement((one.proof, other.proof))
-        return portfolio.outcome(EngineResult(f"{first[0]}+{second}", proof=both, notes=notes))
-    found = portfolio.outcome()
-    if one or other:
-        alone = first[0] if one else second
-        return replace(found, reason=f"only the {alone} engine proved it; {found.reason}")
-    return found
+    """The proof that these engines make together. Its notes name all that they share."""
+    engines = sorted(provers, key=lambda name: (*_ORDER, name).index(name))
+    proofs = [provers[engine] for engine in engines]
+    shared = _about_models(problem) if "evaluation" in engines else _about_programs(problem, budget)
+    notes = (*proofs[0].notes, *resting_on(shared))
+    both = Agreement(tuple(found.proof for found in proofs))
+    return EngineResult("+".join(engines), proof=both, notes=notes)
 
 
-def shared_translations(
-    posed: Problem, translated: Problem, options: Options, budget: Budget
-) -> tuple[str, ...]:
-    """The translations that the automaton engine and the induction engine both use."""
+def resting_on(shared: Iterable[str]) -> tuple[str, ...]:
+    return tuple(f"{SHARED} {each}" for each in dict.fromkeys(shared))
+
+
+def _about_programs(problem: Problem, budget: Budget) -> Iterator[str]:
+    """What the automaton engine and the induction engine both use."""
     from starfree.circuit.graph import Circuit
     from starfree.engines.miter import lower
 
-    used = ["the joining of both sides into one program"] if options.vectors else []
-    for given, spec in zip(posed.inputs, translated.inputs, strict=True):
-        if given is not spec:
-            used.append(f"the translation of {given.name} from weights to B-RASP")
+    for spec in problem.inputs:
         if isinstance(spec, Program) and (spec.bos or spec.eos):
-            used.append(f"the removal of the markers from {given.name}")
-        if not spec.has_circuit or lower(spec, Circuit(posed.signature, budget)) is None:
-            used.append(f"the translation of {given.name} to its minimal DFA")
-    return tuple(dict.fromkeys(used))
+            yield f"the removal of the markers from {spec.name}"
+        if not spec.has_circuit or lower(spec, Circuit(problem.signature, budget)) is None:
+            yield f"the translation of {spec.name} to its minimal DFA"
+
+
+def _about_models(problem: Problem) -> Iterator[str]:
+    """What evaluation and enclosure both use."""
+    from starfree.questions.expectation import model_of
+
+    model = model_of(problem)
+    for spec in problem.inputs:
+        if spec is not model:
+            yield f"the automaton of {spec.name}, and what it is taken to expect of the model"
+            continue
+        yield f"the graph of operations of {spec.name}, and the one forward pass over it"
+        yield "the statement of how floats round, and the bounds on each activation function"
+        yield "the judge, for any single word that their own bounds leave open"

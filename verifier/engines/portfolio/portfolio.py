@@ -1,16 +1,17 @@
-"""Engines that share the time and the cores, until one has the answer."""
+"""Shares the time and the cores among the members of the plan, until one has the answer."""
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from starfree.core.errors import Limit, Undecided
 from starfree.core.options import Options
-from starfree.engines.best import BestResult
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
+from starfree.engines.portfolio.plan import TRANSLATION, Member
+from starfree.engines.portfolio.race import Race
 from starfree.runtime.address_space import release_memory
 from starfree.runtime.budget import Budget, give_way, out_of_time
 from starfree.runtime.cores import cores
@@ -21,6 +22,30 @@ from starfree.runtime.worker import Worker
 _WAIT = 0.02
 
 
+@dataclass(eq=False)
+class _Entrant:
+    """A member that has started in a race."""
+
+    race: Race
+    member: Member
+    key: str  # in the scheduler
+    began: float
+    running: bool = True
+    crowded_out: bool = False  # by the memory limit; it waits to start again
+    alone: bool = False  # it has started again, and has no company
+    moved_at: float | None = None  # when it went to the second process
+    seconds_away: float = 0.0
+
+
+@dataclass
+class _SecondProcess:
+    entrant: _Entrant
+    worker: Worker
+    job: Job[EngineResult]
+    draft: EngineResult | None = None  # the last that was heard
+    heard_at: float = math.inf  # of the first
+
+
 class Portfolio:
     """Use it in a `with` block, which ends whatever still runs.
 
@@ -28,84 +53,28 @@ class Portfolio:
     that it stops in company starts again, alone, when the others have ended.
     """
 
-    def __init__(self, problem: Problem, options: Options, budget: Budget, report: Report) -> None:
-        self.standing = BestResult(
-            "bounded" if options.engine == "auto" else options.engine, report
-        )
-        self.settings = budget.configuration.portfolio
-        self.latest: dict[str, EngineResult] = {}
-        self.ended: set[str] = set()
-        self.problem = problem
-        self._options = options
-        self._budget = budget
+    def __init__(self, whole: Race) -> None:
+        self._whole = whole  # any other race is about a part of its problem
+        self._settings = whole.budget.configuration.portfolio
         self._scheduler = Scheduler[EngineResult](follows_progress=True)
-        self._engines: dict[str, Engine] = {}
-        self._weights: dict[str, float] = {}
-        self._crowded_out: list[str] = []
-        self._alone = ""  # the engine that has started again, and has no company
-        self._worker = Worker()
-        self._second: Job[EngineResult] | None = None
-        self._moved = ""  # the engine in the second process
-        self._heard: EngineResult | None = None  # its last draft
-        self._moved_at = self._heard_at = self._left_at = 0.0
+        self._entrants: list[_Entrant] = []
+        self._second: _SecondProcess | None = None
 
     def __enter__(self) -> Portfolio:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop(*self._engines)
+        for entrant in self._entrants:
+            self._stop(entrant)
 
-    def pose(self, problem: Problem) -> None:
-        """Give the engines that start from now on this problem, which has the same answer."""
-        self.problem = problem
-
-    def start(self, name: str, engine: Engine, weight: float) -> None:
-        self._engines[name], self._weights[name] = engine, weight
-        self.latest[name], self._alone = EngineResult(name), ""
-        work = partial(engine, self.problem, self._options, self._budget, partial(self._note, name))
-        self._scheduler.start(name, work, weight)
-
-    def weigh(self, weights: Mapping[str, float]) -> None:
-        for name, weight in weights.items():
-            self._weights[name] = weight
-            self._scheduler.weigh(name, weight)
-
-    def stop(self, *names: str) -> None:
-        if self._moved in names:
-            self._close_second()
-        self._scheduler.stop(*names)
-        self._crowded_out = [name for name in self._crowded_out if name not in names]
-
-    def is_running(self, name: str) -> bool:
-        return name in self._scheduler or name in self._crowded_out or self._is_away(name)
-
-    def _is_away(self, name: str) -> bool:
-        return name == self._moved and self._second is not None
-
-    def move(self, name: str) -> bool:
-        """Start an engine again in a second process, if that is allowed and of any use."""
-        wanted = (
-            (self._options.jobs or cores()) > 1
-            and name in self._scheduler
-            and len(self._scheduler) > 1
-        )
-        limits = self._budget.remaining(), self._budget.spare_megabytes()
-        if wanted and limits[1] > self.settings.process_megabytes and not self._moved:
-            options = replace(self._options, assume=None)  # it is in the problem
-            problem = self.problem
-            if problem.miter is not None:  # it is all that is read, and far quicker to send
-                problem = replace(problem, sides=(), assumption=None)
-            work = partial(_decide, self._engines[name], problem, options, limits)
-            self._moved, self._moved_at = name, time.monotonic()
-            self._second = self._worker.submit(work, limits[0])
-        return self._is_away(name)
-
-    def run(self, seconds: float = float("inf"), until: Collection[str] = ()) -> bool:
-        """Go on for so long, or until one of these engines ends. Is there an answer by then?"""
-        deadline = time.monotonic() + seconds
-        while (self._scheduler or self._second or self._crowded_out) and not self.standing.settled:
-            if time.monotonic() >= deadline or not self.ended.isdisjoint(until):
-                break
+    def run(self, race: Race, until: str = "") -> None:
+        """Until the race or the whole is settled, or all its members have ended, or this one."""
+        while not (race.settled or self._whole.settled or until in race.ended):
+            self._admit(self._whole)
+            self._admit(race)
+            if not any(entrant.running for entrant in self._of(race)):
+                return
+            self._move_one()
             if self._scheduler:
                 self._step()
             elif self._second is None:
@@ -114,89 +83,146 @@ class Portfolio:
                 give_way()
             if self._second is not None:
                 self._listen(self._second)
-        return self.standing.settled
+
+    def finish(self, race: Race) -> EngineResult:
+        """Run the race to its end. The result has an account of each member's work."""
+        self.run(race)
+        self.withdraw(race, *race.latest)
+        account = (line for entrant in self._of(race) for line in self._account(entrant))
+        return replace(race.outcome(), account=tuple(account))
+
+    def withdraw(self, race: Race, *names: str) -> None:
+        race.waiting = [member for member in race.waiting if member.name not in names]
+        for entrant in self._of(race):
+            if entrant.member.name in names:
+                self._stop(entrant)
+
+    def slow_down(self, race: Race, factor: float) -> None:
+        for entrant in self._of(race):
+            self._scheduler.weigh(entrant.key, entrant.member.weight * factor)
+
+    def _of(self, race: Race) -> list[_Entrant]:
+        return [entrant for entrant in self._entrants if entrant.race is race]
+
+    def _admit(self, race: Race) -> None:
+        """Members join one by one, so that an easy check pays for few."""
+        while race.waiting and not any(map(self._has_head_start, self._of(race))):
+            member = race.waiting.pop(0)
+            if race.needs(member):
+                key = str(len(self._entrants))
+                self._entrants.append(entrant := _Entrant(race, member, key, time.monotonic()))
+                self._start(entrant)
+
+    def _has_head_start(self, entrant: _Entrant) -> bool:
+        here = entrant.running and not entrant.crowded_out and entrant.moved_at is None
+        return here and time.monotonic() < entrant.began + entrant.member.head_start
+
+    def _start(self, entrant: _Entrant) -> None:
+        race, member = entrant.race, entrant.member
+        race.latest[member.name] = EngineResult(member.name)
+        for other in self._entrants:
+            other.alone = False
+        report = partial(race.note, member)
+        work = partial(member.run, race.problem, race.options, race.budget, report)
+        self._scheduler.start(entrant.key, work, member.weight)
+
+    def _stop(self, entrant: _Entrant) -> None:
+        entrant.running = entrant.crowded_out = False
+        if self._is_away(entrant):
+            self._close_second()
+        self._scheduler.stop(entrant.key)
+
+    def _end(self, entrant: _Entrant, found: EngineResult) -> None:
+        race = entrant.race
+        race.ended.add(entrant.member.name)
+        self._stop(entrant)
+        race.note(entrant.member, found)
+        self.withdraw(race, *(e.member.name for e in self._of(race) if not race.needs(e.member)))
 
     def _step(self) -> None:
-        name, found = self._scheduler.step()
+        key, found = self._scheduler.step()
         if found is None:
             return
-        starved = found.limit is Limit.MEMORY
-        if not starved or name == self._alone or len(self._engines) == 1:
-            self._end(name, found)
-            return
-        self._note(name, found)
-        if not self._is_away(name):
-            self._crowded_out.append(name)
+        entrant = self._entrants[int(key)]
+        if found.limit is not Limit.MEMORY or entrant.alone or len(self._entrants) == 1:
+            self._end(entrant, found)
+        else:
+            entrant.race.note(entrant.member, found)
+            entrant.crowded_out = not self._is_away(entrant)
 
     def _start_alone(self) -> None:
         """The weightiest goes first, and of those the one that joined last."""
-        waiting = [name for name in reversed(self._engines) if name in self._crowded_out]
-        name = max(waiting, key=self._weights.__getitem__)
-        self._crowded_out.remove(name)
-        if self._budget.remaining():
+        waiting = [entrant for entrant in reversed(self._entrants) if entrant.crowded_out]
+        entrant = max(waiting, key=lambda each: each.member.weight)
+        entrant.crowded_out = False
+        if entrant.race.budget.remaining():
             release_memory()
-            self.start(name, self._engines[name], self._weights[name])
-            self._alone = name
+            self._start(entrant)
+            entrant.alone = True
         else:
-            self.ended.add(name)
+            self._end(entrant, entrant.race.latest[entrant.member.name])
 
-    def _note(self, name: str, found: EngineResult) -> None:
-        self.latest[name] = found
-        if found.proved and self._options.cross_check:
-            self.standing.require_no_word(found)
-        elif found.decided or found.safe_depth > self.standing.finding.safe_depth:
-            self.standing.note(found)
+    def _is_away(self, entrant: _Entrant) -> bool:
+        return self._second is not None and self._second.entrant is entrant
 
-    def _end(self, name: str, found: EngineResult) -> None:
-        self.ended.add(name)
-        self.stop(name)
-        self._note(name, found)
+    def _move_one(self) -> None:
+        """Start a member again in a second process, if that is allowed and of any use."""
+        if self._second or len(self._scheduler) < 2 or (self._whole.options.jobs or cores()) < 2:
+            return
+        movable = (e for e in self._entrants if e.member.movable and e.key in self._scheduler)
+        entrant = next(movable, None)
+        if entrant is None or entrant.moved_at is not None:
+            return
+        race = entrant.race
+        if time.monotonic() < entrant.began + self._settings.one_process:
+            return
+        limits = race.budget.remaining(), race.budget.spare_megabytes()
+        if limits[1] > self._settings.process_megabytes:
+            options, problem = replace(race.options, assume=None), race.problem  # it has that
+            if problem.miter is not None:  # it is all that is read, and far quicker to send
+                problem = replace(problem, sides=(), assumption=None)
+            work = partial(_decide, entrant.member.run, problem, options, limits)
+            entrant.moved_at, worker = time.monotonic(), Worker()
+            self._second = _SecondProcess(entrant, worker, worker.submit(work, limits[0]))
 
-    def _listen(self, job: Job[EngineResult]) -> None:
-        name, over = self._moved, job.wait(0.0 if self._scheduler else _WAIT)
-        if (draft := job.draft) is not None and draft is not self._heard:
-            self._heard, self._heard_at = draft, self._heard_at or time.monotonic()
-            self._note(name, draft)
+    def _listen(self, second: _SecondProcess) -> None:
+        entrant, job = second.entrant, second.job
+        race, over = entrant.race, job.wait(0.0 if self._scheduler else _WAIT)
+        if (draft := job.draft) is not None and draft is not second.draft:
+            second.draft, second.heard_at = draft, min(second.heard_at, time.monotonic())
+            race.note(entrant.member, draft)
         if over:
             try:
-                self._end(name, job.result())
+                self._end(entrant, job.result())
             except (WorkerDied, Undecided):
-                self._come_back()
-        elif not self._budget.remaining():
-            self._end(name, self.latest[name].stopped(out_of_time(self._options.timeout)))
-        elif self._worker.megabytes > self._budget.spare_megabytes():
-            self._come_back()
-        elif self._heard_at and time.monotonic() - self._heard_at > self._scheduler.seconds.get(
-            name, 0
-        ):
-            self._scheduler.stop(name)  # the second process has caught up
+                self._come_back(entrant)
+        elif not race.budget.remaining():
+            stop = out_of_time(race.options.timeout)
+            self._end(entrant, race.latest[entrant.member.name].stopped(stop))
+        elif second.worker.megabytes > race.budget.spare_megabytes():
+            self._come_back(entrant)
+        elif time.monotonic() - second.heard_at > self._scheduler.seconds.get(entrant.key, 0):
+            self._scheduler.stop(entrant.key)  # the second process has caught up
 
-    def _come_back(self) -> None:
+    def _come_back(self, entrant: _Entrant) -> None:
         self._close_second()
-        if self._moved not in self._scheduler:
-            self.start(self._moved, self._engines[self._moved], self._weights[self._moved])
+        if entrant.key not in self._scheduler:
+            self._start(entrant)
 
     def _close_second(self) -> None:
-        self._worker.close()
-        if self._second is not None:
-            self._second, self._left_at = None, time.monotonic()
+        second, self._second = self._second, None
+        assert second is not None
+        second.worker.close()
+        second.entrant.seconds_away = time.monotonic() - (second.entrant.moved_at or 0)
 
-    def outcome(self, finding: EngineResult | None = None) -> EngineResult:
-        """The best finding, or this one, with the reasons for giving up and an account."""
-        self.stop(*self._engines)
-        finding = finding or self.standing.finding
-        reasons = {name: found.reason for name, found in self.latest.items() if found.reason}
-        reason = "; ".join(f"{name}: {text}" for name, text in reasons.items())
-        if len(set(reasons.values())) == 1:
-            (reason,) = set(reasons.values())
-        account = tuple(map(self._account, self.latest))
-        return replace(finding, reason=None if finding.proved else reason, account=account)
-
-    def _account(self, name: str) -> str:
-        found, time_used = self.latest[name], f"{self._scheduler.seconds.get(name, 0.0):.2f} s"
-        if name == self._moved:
-            time_used += f", and {self._left_at - self._moved_at:.2f} s in a second process"
-        return describe(name, found, time_used, name in self.ended)
+    def _account(self, entrant: _Entrant) -> tuple[str, ...]:
+        race, name = entrant.race, entrant.member.name
+        if name == TRANSLATION and race.latest[name].account:  # that of the races on its parts
+            return race.latest[name].account
+        time_used = f"{self._scheduler.seconds.get(entrant.key, 0):.2f} s"
+        if entrant.moved_at is not None:
+            time_used += f", and {entrant.seconds_away:.2f} s in a second process"
+        return (describe(name, race.latest[name], time_used, name in race.ended),)
 
 
 def _decide(

@@ -1,4 +1,4 @@
-"""`--next-symbols` for the engines that know only acceptance: one equivalence for each output."""
+"""A problem as several parts, for the engines that know only acceptance."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from starfree.core.options import Options
 from starfree.engines.evidence import Evidence
-from starfree.engines.expectation import OUTSIDE, Expectation, expectation_of
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
+from starfree.engines.portfolio.cross_check import SHARED
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.spec import Vocabulary
+from starfree.questions.expectation import OUTSIDE, Expectation, expectation_of
 from starfree.runtime.budget import Budget
 from starfree.translate.routes import to_acceptors
 
@@ -21,23 +22,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class EachOutput(Evidence):
-    """A proof for each of the problems that `problems_by_output` poses."""
+class EachPart(Evidence):
+    """A proof for each part of a problem."""
 
     proofs: tuple[Evidence | None, ...]
 
 
-def problems_by_output(problem: Problem, budget: Budget) -> list[Problem]:
+def parts_by_output(problem: Problem, budget: Budget) -> list[Problem]:
     """For each output: among the prefixes in question, it holds just where it is wanted to."""
-    expectation = expectation_of(problem, budget, problem.sides[0])
-    acceptors = to_acceptors(expectation.model, budget)
+    expectation = expectation_of(problem, budget)
+    model = expectation.model
+    acceptors = dict(zip(model.output_names, to_acceptors(model, budget), strict=True))
     vocabulary = Vocabulary(problem.sides[1].vocabulary.source, problem.signature.symbols)
-    problems = []
-    for output, wanted in zip(expectation.outputs, expectation.wanted.T, strict=True):
+    parts = []
+    for outcome, wanted in zip(expectation.outcomes, expectation.wanted.T, strict=True):
         holds, in_question = (_table(expectation, vocabulary, f) for f in (wanted > 0, wanted != 0))
-        sides = acceptors[output], holds
-        problems.append(Problem("equiv", sides, problem.signature, in_question, problem.max_length))
-    return problems
+        sides = acceptors[outcome.name], holds
+        parts.append(Problem("equiv", sides, problem.signature, in_question, problem.max_length))
+    return parts
 
 
 def _table(
@@ -51,10 +53,12 @@ def _table(
     return TransitionTable(vocabulary, names, rows, 0, frozenset(final.nonzero()[0].tolist()))
 
 
-def solve_all(
+def decide_all(
     problems: Sequence[Problem], solve: Engine, options: Options, budget: Budget, report: Report
 ) -> EngineResult:
     """A proof of every problem, or the least counterexample to any. They share the time evenly."""
+    if len(problems) == 1:
+        return solve(problems[0], options, budget, report)
     results: list[EngineResult] = []
     least: EngineResult | None = None
     for k, problem in enumerate(problems):
@@ -69,8 +73,9 @@ def solve_all(
     unproved = [found for found in results if not found.proved]
     if not unproved:
         engines = ", ".join(dict.fromkeys(found.engine for found in results))
-        proof = EachOutput(tuple(found.proof for found in results))
-        return EngineResult(engines, proof=proof, account=account)
+        proof = EachPart(tuple(found.proof for found in results))
+        shared = (note for found in results for note in found.notes if note.startswith(SHARED))
+        return EngineResult(engines, 0, proof, notes=tuple(dict.fromkeys(shared)), account=account)
     depth = min(found.safe_depth for found in unproved)
     if least is None:
         return replace(unproved[0], safe_depth=depth, account=account)

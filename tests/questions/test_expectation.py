@@ -7,8 +7,8 @@ from helpers import EXAMPLES
 
 import starfree
 from starfree.core.words import Signature
-from starfree.engines.expectation import OUTSIDE, expectation_of
 from starfree.engines.interface import Problem
+from starfree.questions.expectation import OUTSIDE, expectation_of
 from starfree.runtime.budget import Budget
 
 MODEL = starfree.load(EXAMPLES / "dyck2.safetensors")

@@ -1,4 +1,4 @@
-"""A problem about tracks as one program, which accepts the words on which they part."""
+"""A problem about outcomes as one program, which accepts the words on which they part."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from starfree.engines.interface import Problem, Track
+from starfree.engines.interface import Problem
 from starfree.languages.brasp.expansion import Expansion, OneHot
 from starfree.languages.brasp.miter import Vectors, miter
 from starfree.languages.brasp.program import Program, ProgramBase
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, Terms
+from starfree.questions.claim import Outcome
 from starfree.runtime.budget import Budget
 from starfree.translate.routes import to_brasp
 
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
 
 
 class _Side(NamedTuple):
-    """Operations of a program that say what the side's tracks may be."""
+    """Operations of a program that say what the side's outcomes may be."""
 
     program: Program
-    may_hold: list[list[int]]  # for each track: it may hold where one of these does
-    may_fail: list[list[int]] | None  # likewise; None if a track fails just where it does not hold
+    may_hold: list[list[int]]  # for each outcome: it may hold where one of these does
+    may_fail: (
+        list[list[int]] | None
+    )  # likewise; None if an outcome fails just where it does not hold
     doubts: list[int]
 
 
@@ -36,11 +39,11 @@ def joined(
 ) -> Problem:
     """The claim that the miter accepts nothing.
 
-    Where a side is approximated, the miter accepts every word on which the tracks *may* part. With
-    `surely`, it accepts only words on which they do.
+    Where a side is approximated, the miter accepts every word on which the outcomes *may* part.
+    With `surely`, it accepts only words on which they do.
     """
     sides = [
-        _side(spec, [pair[k] for pair in problem.tracks], approximations or {}, budget)
+        _side(spec, [pair[k] for pair in problem.outcomes], approximations or {}, budget)
         for k, spec in enumerate(problem.sides)
     ]
     read = [sorted(set(s.doubts).union(*s.may_hold, *s.may_fail or ())) for s in sides]
@@ -68,15 +71,18 @@ def joined(
         Vectors(side.program, [{None: k} for k in indices])
         for side, indices in zip(sides, read, strict=True)
     )
-    return replace(problem, query="empty", sides=(miter(left, right, budget, parts),), tracks=())
+    return replace(problem, query="empty", sides=(miter(left, right, budget, parts),), outcomes=())
 
 
 def _side(
-    spec: Spec, tracks: list[Track], approximations: Mapping[Spec, Approximation], budget: Budget
+    spec: Spec,
+    outcomes: list[Outcome],
+    approximations: Mapping[Spec, Approximation],
+    budget: Budget,
 ) -> _Side:
     if approximation := approximations.get(spec):
         holds, fails = [], []
-        for name, value in tracks:
+        for name, value in outcomes:
             own = {v: k for (output, v), k in approximation.may.items() if output == name}
             wanted = True if value is None else value
             holds.append([k for v, k in own.items() if v == wanted])
@@ -87,5 +93,5 @@ def _side(
     if not isinstance(spec, ProgramBase):  # the translation may have had to rename its outputs
         places = dict(zip(spec.all_outputs, program.outputs, strict=True))
     expansion = Expansion(program, budget)
-    columns = ((expansion.columns[places[name]], value) for name, value in tracks)
+    columns = ((expansion.columns[places[name]], value) for name, value in outcomes)
     return _Side(expansion.program, [[c[v]] if v in c else [] for c, v in columns], None, [])

@@ -1,4 +1,4 @@
-"""A problem in the form that the enumeration and the search share: how right is it on a word?"""
+"""Scores batches of words for the enumeration and the search: how far is each from failing?"""
 
 from __future__ import annotations
 
@@ -9,19 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.automata.explicit import ExplicitDfa, Letter, letters_of
-from starfree.core.options import Options
+from starfree.automata.explicit import Letter, letters_of
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Reading
-from starfree.engines.evaluation.runners import holding, runner_of, word_of
-from starfree.engines.expectation import OUTSIDE, Expectation, expectation_of
-from starfree.engines.interface import Problem, Track
+from starfree.engines.evaluation.batch import Batch, Request
+from starfree.engines.evaluation.runners import runner_of
+from starfree.engines.interface import Problem
 from starfree.languages.spec import Spec
-from starfree.models.float32 import float32_doubt
 from starfree.models.graph import Array
-from starfree.models.transformer import Transformer
+from starfree.questions.expectation import OUTSIDE, Expectation, expectation_of, word_of
 from starfree.runtime.budget import EXHAUSTED, Budget
-from starfree.translate.routes import to_dfa
 
 _log = logging.getLogger(__name__)
 
@@ -39,9 +35,10 @@ class _Automaton(NamedTuple):
     letters: Sequence[Letter]
     successor: Array  # by state and letter
     asked: Array  # by state: whether the problem says anything of the words that end there
+    longest: int | None = None  # the length up to which it is unrolled, if it is
 
 
-class Question(ABC):
+class Scorer(ABC):
     """An automaton that says which words are asked about, and the runners that answer.
 
     State 0 stands before the word. The last state, which is also `OUTSIDE`, is a sink.
@@ -51,17 +48,16 @@ class Question(ABC):
         self,
         problem: Problem,
         automaton: _Automaton,
-        readings: Sequence[tuple[Spec, Reading]],
-        options: Options,
+        requests: Sequence[tuple[Spec, Request]],
         budget: Budget,
     ) -> None:
-        letters, successor, asked = automaton
-        self.problem, self.letters, self._readings = problem, letters, readings
+        letters, successor, asked, self.longest = automaton
+        self.problem, self.letters = problem, letters
         self.successor: Array = np.vstack([successor, [OUTSIDE] * len(letters)])
         self.asked: Array = np.append(asked, False)
-        self.float32 = options.arithmetic is not None
         self._runners = [
-            runner_of(spec, letters, reading, self.float32, budget) for spec, reading in readings
+            runner_of(spec, letters, request, problem.covers_float32(spec), budget)
+            for spec, request in requests
         ]
         self.shares_prefixes = all(runner.shares_prefixes for runner in self._runners)
         self.portable = all(runner.portable for runner in self._runners)
@@ -91,44 +87,22 @@ class Question(ABC):
         sure = np.logical_and.reduce([answer.sure for answer in answers])
         return Margins(batch, states, self._margin(states, [a.logits for a in answers]), sure)
 
-    def float32_doubt(self, letters: Sequence[int], budget: Budget) -> str | None:
-        """Why rounding might change what a transformer answers on this word, if it might."""
-        word = self.word(letters)
-        for spec, reading in self._readings:
-            if isinstance(spec, Transformer):
-                names = list(dict.fromkeys(track.name for track in reading.named(spec)))
-                if reason := float32_doubt(spec, word, budget, names, reading.everywhere):
-                    return reason
-        return None
-
     @abstractmethod
     def _margin(self, states: Array, logits: list[Array]) -> Array:
         """By case, from each runner's logits."""
 
-    def replay(self, letters: Sequence[int], budget: Budget) -> bool | None:
-        """By the plain evaluators: `left_accepts` if the word is a counterexample, or else None."""
-        state, word, left = 0, self.word(letters), self.problem.sides[0]
-        for letter in letters:
-            state = self.successor[state, letter]
-        answers = [holding(spec, word, reading, budget) for spec, reading in self._readings]
-        logits = [np.where([answer], 1.0, -1.0) for answer in answers]
-        if not self.asked[state] or self._margin(np.array([state]), logits)[0] > 0:
-            return None
-        was_run = self._readings[0][0] is left
-        return answers[0][0] if was_run else left.evaluate(word, budget).accepted
 
-
-class ModelQuestion(Question):
+class ByExpectation(Scorer):
     """One model, against an automaton that says what its outputs must be."""
 
-    def __init__(
-        self, problem: Problem, expectation: Expectation, options: Options, budget: Budget
-    ) -> None:
+    def __init__(self, problem: Problem, expectation: Expectation, budget: Budget) -> None:
         model, self._wanted = expectation.model, expectation.wanted
         asked = np.count_nonzero(self._wanted, axis=1) > 0
-        automaton = _Automaton(expectation.letters, expectation.successor, asked)
-        tracks = [Track(model.output_names[k]) for k in expectation.outputs if problem.next_symbols]
-        super().__init__(problem, automaton, [(model, Reading(tracks))], options, budget)
+        automaton = _Automaton(
+            expectation.letters, expectation.successor, asked, expectation.longest
+        )
+        outcomes = expectation.outcomes if problem.predicts else ()
+        super().__init__(problem, automaton, [(model, Request(outcomes))], budget)
 
     def answers(self, most: int) -> list[Array]:
         rows, which = np.unique(self._wanted, axis=0, return_inverse=True)
@@ -140,21 +114,21 @@ class ModelQuestion(Question):
         return margin
 
 
-class Comparison(Question):
+class SideBySide(Scorer):
     """Both sides are run. So is the assumption, unless it has become the automaton."""
 
-    def __init__(self, problem: Problem, options: Options, budget: Budget) -> None:
+    def __init__(self, problem: Problem, budget: Budget) -> None:
         letters = letters_of(problem.signature, budget)
         automaton = _Automaton(letters, np.zeros((1, len(letters)), np.int64), np.ones(1, bool))
-        readings = [
-            (side, Reading([pair[k] for pair in problem.tracks], bool(problem.tracks)))
+        requests = [
+            (side, Request([pair[k] for pair in problem.outcomes], bool(problem.outcomes)))
             for k, side in enumerate(problem.sides)
         ]
         if assumed := _assumed(problem, letters, budget):
             automaton = assumed
         elif problem.assumption is not None:
-            readings.append((problem.assumption, Reading()))
-        super().__init__(problem, automaton, readings, options, budget)
+            requests.append((problem.assumption, Request()))
+        super().__init__(problem, automaton, requests, budget)
 
     def _margin(self, states: Array, logits: list[Array]) -> Array:
         sides = len(self.problem.sides)
@@ -166,26 +140,26 @@ class Comparison(Question):
         return margin
 
 
-def question_of(problem: Problem, options: Options, budget: Budget) -> Question:
+def scorer_of(problem: Problem, budget: Budget) -> Scorer:
     """With one model, the other inputs become an automaton, unless that takes long."""
-    if problem.next_symbols:  # only an automaton knows which prefixes are viable
-        return ModelQuestion(problem, expectation_of(problem, budget), options, budget)
-    if len({spec for spec in problem.inputs if spec.semantics}) == 1:
+    if problem.predicts:  # only an automaton knows which prefixes are viable
+        return ByExpectation(problem, expectation_of(problem, budget), budget)
+    if len({spec for spec in problem.inputs if spec.is_model}) == 1:
         try:
             expectation = expectation_of(problem, _translation_share(budget))
         except EXHAUSTED as stop:
             _log.debug("the sides are run on each word: %s", stop)
         else:
-            return ModelQuestion(problem, expectation, options, budget)
-    return Comparison(problem, options, budget)
+            return ByExpectation(problem, expectation, budget)
+    return SideBySide(problem, budget)
 
 
 def _assumed(problem: Problem, letters: Sequence[Letter], budget: Budget) -> _Automaton | None:
-    if problem.assumption is None or problem.assumption.semantics:
+    assumption = problem.assumption
+    if assumption is None or assumption.is_model or not assumption.has_dfa:
         return None
     try:
-        share = _translation_share(budget)
-        dfa = ExplicitDfa.of(to_dfa(problem.assumption, problem.signature, share), letters, share)
+        dfa = problem.automaton(assumption, _translation_share(budget))
     except EXHAUSTED as stop:
         _log.debug("the assumption is run on each word: %s", stop)
         return None

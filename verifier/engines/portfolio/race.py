@@ -1,0 +1,68 @@
+"""The members of the plan that work on one problem, and what they have found between them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from starfree.core.options import Options
+from starfree.engines.best import BestResult
+from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.portfolio.cross_check import agreement
+from starfree.engines.portfolio.plan import TRANSLATION, Member, plan
+from starfree.runtime.budget import Budget
+
+
+class Race:
+    """It runs nothing itself. A `Portfolio` starts its members, and tells it what they find."""
+
+    def __init__(self, problem: Problem, options: Options, budget: Budget, report: Report) -> None:
+        self.options, self.budget = options, budget
+        self.latest: dict[str, EngineResult] = {}  # of the members that have started, by name
+        self.ended: set[str] = set()
+        self.provers: dict[str, EngineResult] = {}  # in a cross-check: a proof by each engine
+        self._pose(problem)
+        engine = "bounded" if options.engine == "auto" else options.engine
+        self.standing = BestResult(engine, report)
+
+    def _pose(self, problem: Problem) -> None:
+        """The members that start from now on get this problem."""
+        self.problem, self._rows = problem, plan(problem, self.options, self.budget)
+        self.waiting = [r for r in self._rows if not r.obstacle and r.name not in self.latest]
+
+    @property
+    def settled(self) -> bool:
+        return self.standing.settled
+
+    def needs(self, member: Member) -> bool:
+        """In a cross-check, an engine that has its proof need not find another."""
+        return member.engine not in self.provers
+
+    def note(self, member: Member, found: EngineResult) -> None:
+        self.latest[member.name] = found
+        if isinstance(found.prepared, Problem):
+            self._pose(found.prepared)
+        found = replace(found, prepared=None)
+        # What the translation reports has been through a cross-check of its own.
+        if found.proved and self.options.cross_check and member.name != TRANSLATION:
+            self.standing.require_no_word(found)
+            self.provers.setdefault(member.engine, found)
+            if len(self.provers) > 1:
+                self.standing.note(agreement(self.problem, self.provers, self.budget))
+        elif found.decided or found.safe_depth > self.standing.finding.safe_depth:
+            self.standing.note(found)
+
+    def outcome(self) -> EngineResult:
+        """The best finding, with the members' reasons for giving up."""
+        if (finding := self.standing.finding).proved:
+            return finding
+        reasons = {name: found.reason for name, found in self.latest.items() if found.reason}
+        parts = [
+            text if name == TRANSLATION else f"{name}: {text}" for name, text in reasons.items()
+        ]
+        if len(set(reasons.values())) == 1:
+            parts = list(reasons.values())[:1]
+        if self.provers:
+            absent = [row for row in self._rows if row.name == "enclosure" and row.obstacle]
+            alone = f"only the {next(iter(self.provers))} engine proved it"
+            parts = [alone, *parts, *(f"{row.name}: {row.obstacle}" for row in absent)]
+        return replace(finding, reason="; ".join(parts))

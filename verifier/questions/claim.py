@@ -1,0 +1,126 @@
+"""What a check claims. `judge` says whether a word refutes it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
+
+from starfree.core.words import Signature
+from starfree.languages.spec import Spec
+from starfree.runtime.budget import Budget
+
+if TYPE_CHECKING:
+    from starfree.automata.explicit import ExplicitDfa
+    from starfree.models.transformer import Transformer
+
+# Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
+_FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
+_USUAL_REACH = 64  # symbols, to which an input is unrolled if nothing bounds the length
+
+
+class Outcome(NamedTuple):
+    """That a Boolean vector holds, or that a categorical one has this value."""
+
+    name: str
+    value: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`query` holds of the sides on every word of up to `max_length` that the assumption accepts.
+
+    It is about which words the sides accept, unless `next_symbols` or `outcomes` says otherwise.
+    """
+
+    query: str
+    sides: tuple[Spec, ...]
+    signature: Signature
+    assumption: Spec | None = None
+    max_length: int | None = None
+    # After each viable prefix of the right side's language, the left side's outputs name the
+    # symbols that may follow.
+    next_symbols: bool = False
+    # `query` holds of each pair, one outcome of either side, at every position of the word.
+    outcomes: tuple[tuple[Outcome, Outcome], ...] = ()
+    arithmetic: str | None = None  # as the option of that name
+    horizon: int | None = None  # likewise
+    _automata: dict[tuple[Spec, int], ExplicitDfa] = field(default_factory=dict, compare=False)
+
+    @property
+    def inputs(self) -> tuple[Spec, ...]:
+        """The sides, and then the assumption if there is one."""
+        return self.sides if self.assumption is None else (*self.sides, self.assumption)
+
+    def map(self, change: Callable[[Spec], Spec]) -> Self:
+        """The same question, of inputs with the same languages."""
+        assumption = None if self.assumption is None else change(self.assumption)
+        return replace(self, sides=tuple(map(change, self.sides)), assumption=assumption)
+
+    @property
+    def transformers(self) -> list[Transformer]:
+        return [cast("Transformer", spec) for spec in self.inputs if spec.has_weights]
+
+    @property
+    def fails(self) -> tuple[int, ...]:
+        return _FAILS[self.query]
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the left side is asked what comes next in the right side's language."""
+        return self.next_symbols
+
+    def covers_float32(self, spec: Spec) -> bool:
+        """Whether the claim is also about every float32 run of this input."""
+        return spec.has_weights and self.arithmetic == "float32"
+
+    def is_exact(self, spec: Spec) -> bool:
+        """Whether a DFA can stand for this input.
+
+        What may come next is always read from DFAs. That float32 changes none of their languages
+        is then a claim of its own, which a check proves as well.
+        """
+        rounds = self.covers_float32(spec) and (not self.predicts or spec is self.sides[0])
+        return spec.has_dfa and not rounds
+
+    @property
+    def why_inexact(self) -> str | None:
+        """Why DFAs cannot stand for all the inputs, if they cannot."""
+        for spec in self.inputs:
+            if not spec.has_dfa:
+                detail = f" ({spec.semantics})" if spec.semantics else ""
+                return f"{spec.name} has no exact automaton{detail}"
+            if not self.is_exact(spec):
+                return f"a translation of {spec.name} says nothing of float32"
+        return None
+
+    def has_automaton(self, spec: Spec) -> bool:
+        return self.is_exact(spec) or spec.can_unroll
+
+    @property
+    def reach(self) -> int:
+        """The length up to which an input without a DFA is unrolled."""
+        limits = self.max_length, *(spec.longest for spec in self.inputs)
+        return next((limit for limit in limits if limit is not None), _USUAL_REACH)
+
+    @property
+    def viable_within(self) -> int:
+        """In a language without a DFA, a viable prefix starts a word of at most this length."""
+        return 2 * self.reach + 2 if self.horizon is None else self.horizon
+
+    def automaton(self, spec: Spec, budget: Budget) -> ExplicitDfa:
+        """That of an input that `has_automaton`, over `letters_of` the signature. It is kept."""
+        from starfree.automata.explicit import ExplicitDfa, letters_of
+        from starfree.translate.routes import to_dfa
+
+        for_viability = self.predicts and spec is self.sides[1]
+        length = self.viable_within if for_viability else self.reach
+        key = spec, length * spec.can_unroll
+        if key not in self._automata:
+            letters = letters_of(self.signature, budget)
+            self._automata[key] = (
+                spec.unrolled(letters, length, budget)
+                if spec.can_unroll
+                else ExplicitDfa.of(to_dfa(spec, self.signature, budget), letters, budget)
+            )
+        return self._automata[key]
