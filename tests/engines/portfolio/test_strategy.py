@@ -213,7 +213,7 @@ def test_one_proof_is_not_enough_for_a_cross_check(failing, other, monkeypatch):
 
 
 def test_engines_that_contradict_each_other_are_an_internal_error(monkeypatch):
-    monkeypatch.setattr(induction, "decide", lambda *_: EngineResult("induction", proof=Evidence()))
+    monkeypatch.setattr(automaton, "decide", lambda *_: EngineResult("automaton", proof=Evidence()))
     with pytest.raises(starfree.InternalError, match="contradict"):
         starfree.equivalent(PROGRAM, BUG, cross_check=True, jobs=1)
 

@@ -40,7 +40,6 @@ class _Entrant:
 @dataclass
 class _SecondProcess:
     entrant: _Entrant
-    worker: Worker
     job: Job[EngineResult]
     draft: EngineResult | None = None  # the last that was heard
     heard_at: float = math.inf  # of the first
@@ -58,6 +57,7 @@ class Portfolio:
         self._settings = whole.budget.configuration.portfolio
         self._scheduler = Scheduler[EngineResult](follows_progress=True)
         self._entrants: list[_Entrant] = []
+        self._worker = Worker()
         self._second: _SecondProcess | None = None
 
     def __enter__(self) -> Portfolio:
@@ -66,6 +66,7 @@ class Portfolio:
     def __exit__(self, *_: object) -> None:
         for entrant in self._entrants:
             self._stop(entrant)
+        self._worker.close()
 
     def run(self, race: Race, until: str = "") -> None:
         """Until the race or the whole is settled, or all its members have ended, or this one."""
@@ -114,7 +115,7 @@ class Portfolio:
                 self._start(entrant)
 
     def _has_head_start(self, entrant: _Entrant) -> bool:
-        here = entrant.running and not entrant.crowded_out and entrant.moved_at is None
+        here = entrant.running and entrant.moved_at is None
         return here and time.monotonic() < entrant.began + entrant.member.head_start
 
     def _start(self, entrant: _Entrant) -> None:
@@ -182,8 +183,8 @@ class Portfolio:
             if problem.miter is not None:  # it is all that is read, and far quicker to send
                 problem = replace(problem, sides=(), assumption=None)
             work = partial(_decide, entrant.member.run, problem, options, limits)
-            entrant.moved_at, worker = time.monotonic(), Worker()
-            self._second = _SecondProcess(entrant, worker, worker.submit(work, limits[0]))
+            entrant.moved_at, self._worker = time.monotonic(), Worker()
+            self._second = _SecondProcess(entrant, self._worker.submit(work, limits[0]))
 
     def _listen(self, second: _SecondProcess) -> None:
         entrant, job = second.entrant, second.job
@@ -199,7 +200,7 @@ class Portfolio:
         elif not race.budget.remaining():
             stop = out_of_time(race.options.timeout)
             self._end(entrant, race.latest[entrant.member.name].stopped(stop))
-        elif second.worker.megabytes > race.budget.spare_megabytes():
+        elif self._worker.megabytes > race.budget.spare_megabytes():
             self._come_back(entrant)
         elif time.monotonic() - second.heard_at > self._scheduler.seconds.get(entrant.key, 0):
             self._scheduler.stop(entrant.key)  # the second process has caught up
@@ -212,7 +213,7 @@ class Portfolio:
     def _close_second(self) -> None:
         second, self._second = self._second, None
         assert second is not None
-        second.worker.close()
+        self._worker.close()
         second.entrant.seconds_away = time.monotonic() - (second.entrant.moved_at or 0)
 
     def _account(self, entrant: _Entrant) -> tuple[str, ...]:
