@@ -46,6 +46,8 @@ def write_result(result: Result, traces: bool) -> pb.CheckResponse:
         assume=None if result.assume is None else _write_record(result.assume),
         vectors=[pb.VectorPair(left=left, right=right) for left, right in result.vectors],
         next_symbols=result.next_symbols,
+        greedy=result.greedy,
+        horizon=result.horizon,
         semantics=result.semantics,
     )
 
@@ -74,6 +76,7 @@ def read_result(message: pb.CheckResponse, asked: Result) -> Result:
         max_length=optional(message, "max_length"),
         version=message.version or asked.version,
         vectors=tuple((pair.left, pair.right) for pair in message.vectors) or asked.vectors,
+        horizon=optional(message, "horizon"),
         semantics=optional(message, "semantics"),
         _context=context,
     )
@@ -112,6 +115,10 @@ def _write_counterexample(result: Result, traces: bool) -> pb.Counterexample | N
         position=found.position,
         margin=found.margin,
         values=found.values,
+        produced=found.produced,
+        expected=found.expected,
+        probabilities=found.probabilities,
+        arithmetic=number_of(pb.Arithmetic.DESCRIPTOR, found.arithmetic or "unspecified"),
         traces=[write_trace(run, heads) for run in runs],
     )
 
@@ -128,6 +135,10 @@ def _read_counterexample(message: pb.Counterexample) -> Counterexample:
         optional(message, "position"),
         optional(message, "margin"),
         (message.values[0], message.values[1]) if message.values else None,
+        list(message.produced) or None,
+        list(message.expected) if message.produced else None,
+        (message.probabilities[0], message.probabilities[1]) if message.probabilities else None,
+        word_of(pb.Arithmetic.DESCRIPTOR, message.arithmetic) if message.arithmetic else None,
     )
 
 

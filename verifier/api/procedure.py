@@ -131,6 +131,7 @@ class Check:
             options.max_length,
             options.next_symbols,
             arithmetic=options.arithmetic,
+            horizon=options.horizon,
         )
         _require_weights(problem, options)
         self._draft = replace(
@@ -143,6 +144,8 @@ class Check:
         return problem
 
     def _pose(self, claim: Problem) -> Posed:
+        if self._options.greedy:
+            raise InputError("no engine takes the option greedy")
         if claim.predicts:
             return pose_prediction(claim, self._budget)
         if not (pairs := self._options.vectors or categorical_pair(claim)):
@@ -251,7 +254,7 @@ def _not_yet_proved(result: Result) -> Result:
 
 
 def _require_weights(problem: Problem, options: Options) -> None:
-    for spec in problem.inputs if options.arithmetic else ():
+    for spec in problem.inputs if options.arithmetic == "float32" else ():
         if spec.is_model and not spec.has_weights:
             message = f"--arithmetic needs the weights, and this model is checked {spec.semantics}"
             raise InputError(message, "leave the option out", spec.name)
@@ -264,7 +267,7 @@ def _fetched(given: Input) -> Spec | RawInput:
 def _semantics(problem: Problem, options: Options) -> str | None:
     """What the models among the inputs are taken to compute, if there are any."""
     each = dict.fromkeys(spec.semantics for spec in problem.inputs if spec.semantics)
-    return "; ".join(each) + " and float32" * bool(each and options.arithmetic) or None
+    return "; ".join(each) + " and float32" * bool(each and options.arithmetic == "float32") or None
 
 
 def _side(found: EngineResult) -> Side:

@@ -23,6 +23,7 @@ from starfree.core.names import (
 DEFAULT_BOUND = 32
 SECOND_CERTIFICATE = ".outputs"  # added to `certificate`, where a conversion takes two checks
 UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
+QUESTIONS = ("next_symbols", "greedy", "vectors")  # each takes the place of acceptance
 ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure")
 DIALECTS = ("spot", "ltlf2dfa", "black", "paper", "textbook", "python")
 # Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
@@ -197,6 +198,9 @@ class Options:
         CHECKS, None, _positive, "N", "processes at a time (by default, as the cores allow)"
     )
     verbose: bool = _option(CHECKS, False, _switch, None, "say in the notes what each engine did")
+    first: bool = _option(
+        CHECKS, False, _switch, None, "end at the first counterexample, shortest or not"
+    )
     bound: int | None = _option(
         CHECKS, None, _count, "N", "how far bounded search goes; this does not narrow the question"
     )
@@ -216,7 +220,11 @@ class Options:
         CHECKS, None, lambda value: value, "SPEC", "consider only the words that SPEC accepts"
     )
     arithmetic: str | None = _option(
-        CHECKS, None, _one_of("float32"), "float32", "also cover every float32 run of a model"
+        CHECKS,
+        None,
+        _one_of("real", "float32"),
+        "real|float32",
+        "what a verdict on a model covers (by default, a softmax model's stored type)",
     )
     emit: str | None = _option(
         CHECKS, None, _path, "FILE", "also write the question as .cnf, .smt2, .aig or .mona"
@@ -229,6 +237,12 @@ class Options:
     )
     next_symbols: bool = _option(
         EQUIVALENCE, False, _switch, None, "the left side predicts the right side's next symbols"
+    )
+    greedy: bool = _option(
+        EQUIVALENCE, False, _switch, None, "the left side's greatest logit is a legal next token"
+    )
+    horizon: int | None = _option(
+        EQUIVALENCE, None, _count, "N", "how long a counting language's words may be, for viability"
     )
 
     @staticmethod
@@ -248,8 +262,8 @@ class Options:
                 raise InputError(f"the option {name} takes {wanted}{_shown(value)}") from None
         if values.get("cross_check") and values.get("engine", "auto") != "auto":
             raise InputError("a cross-check runs two engines", "leave out the option engine")
-        if values.get("next_symbols") and "vectors" in values:
-            raise InputError("next_symbols and vectors ask different questions", "give only one")
+        if len(asked := [name for name in QUESTIONS if values.get(name)]) > 1:
+            raise InputError(f"{' and '.join(asked)} ask different questions", "give only one")
         return Options(**values)
 
     @property

@@ -11,7 +11,7 @@ from typing import Any
 
 from starfree.api.targets import ATTENTIONS, Target
 from starfree.core.errors import InputError, suggestion
-from starfree.core.options import CHECKS, EQUIVALENCE, Options
+from starfree.core.options import CHECKS, EQUIVALENCE, QUESTIONS, Options
 from starfree.core.words import read_word
 from starfree.gate.document import Document, Route
 from starfree.gate.entry import Entry, Given
@@ -130,7 +130,7 @@ class _Check:
             )
         # Inherited, these are for the other checks: here they would replace the claim.
         if "compile" in table or self._query != "equiv":
-            for key in {"vectors", "next_symbols"}.difference(table):
+            for key in {*QUESTIONS, "horizon"}.difference(table):
                 self._options.pop(key, None)
 
     def entries(self) -> list[Entry]:

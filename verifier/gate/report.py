@@ -107,6 +107,7 @@ def _proved(options: Options) -> str:
     """With whatever narrowed the claim, which may be set far from the check."""
     parts = ["proved"]
     parts += ["on the named vectors"] * (options.vectors is not None)
+    parts += ["for greedy decoding"] * options.greedy
     parts += ["under the assumption"] * (options.assume is not None)
     parts += [f"for lengths up to {options.max_length} only"] * (options.max_length is not None)
     return " ".join(parts)

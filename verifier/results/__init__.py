@@ -103,6 +103,15 @@ class Counterexample(Word):
     position: int | None = None
     margin: float | None = None  # for a model: how far its output is on the wrong side of 0
     values: tuple[str, str] | None = None  # of a categorical vector there: the left's, the right's
+    # Under `greedy`: the token with the greatest logit, and the legal ones. For a task the word is
+    # the prompt, and these are what decoding gives as far as the first wrong token, and the answer.
+    produced: list[str] | None = field(default=None, hash=False)
+    expected: list[str] | None = field(default=None, hash=False)
+    # By the model's softmax: that of its wrong choice, and that of the likeliest right one.
+    probabilities: tuple[float, float] | None = None
+    arithmetic: str | None = (
+        None  # "float32" if only a run in that type fails, and the reals do not
+    )
 
     @property
     def length(self) -> int:
@@ -113,14 +122,21 @@ class Counterexample(Word):
 
     def to_json(self) -> dict[str, Any]:
         place = {} if self.vector is None else {"vector": self.vector, "position": self.position}
+        optional = {
+            "values": self.values and list(self.values),
+            "produced": self.produced,
+            "expected": self.expected,
+            "probabilities": self.probabilities and list(self.probabilities),
+            "margin": self.margin,
+            "arithmetic": self.arithmetic,
+        }
         return {
             **_word_json(self),
             "accepted_by": self.accepted_by,
             "shortest": self.shortest,
             "replayed": self.replayed,
             **place,
-            **({} if self.values is None else {"values": list(self.values)}),
-            **({} if self.margin is None else {"margin": self.margin}),
+            **{key: value for key, value in optional.items() if value is not None},
         }
 
 
@@ -163,6 +179,8 @@ class Result:
     assume: InputRecord | None = None
     vectors: tuple[tuple[str, str], ...] = ()
     next_symbols: bool = False
+    greedy: bool = False
+    horizon: int | None = None  # the length within which a prefix had to be viable, if any
     semantics: str | None = None  # the attention and the arithmetic, if an input is a model
     _context: Context = field(default=Context(), repr=False, compare=False)
 
@@ -172,7 +190,7 @@ class Result:
         return self.verdict == "proved"
 
     def to_json(self) -> dict[str, Any]:
-        optional = {"reason": self.reason, "max_length": self.max_length}
+        optional = {"reason": self.reason, "max_length": self.max_length, "horizon": self.horizon}
         return {
             "verdict": self.verdict,
             "counterexample": self.counterexample.to_json() if self.counterexample else None,
@@ -190,6 +208,7 @@ class Result:
                 assume=self.assume and asdict(self.assume),
                 vectors=list(map(list, self.vectors)),
                 next_symbols=self.next_symbols,
+                greedy=self.greedy,
                 semantics=self.semantics,
             ),
             **{key: value for key, value in optional.items() if value is not None},

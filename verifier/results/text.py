@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from starfree.core.errors import columns, printable
-from starfree.core.names import listed, quoted
+from starfree.core.names import MARKERS, is_unused_token, listed, quoted
 from starfree.core.words import write_word
 from starfree.results import Counterexample, Result, Run
 from starfree.results.traces import Mark, Row, excerpt, positions_of, shown_value, table, traces
@@ -18,6 +18,8 @@ _CLAIMS = {
     "subset": "every word that {} accepts, {} accepts too",
     "empty": "{} accepts nothing",
     "next_symbols": "{} predicts the next symbols of {} after every viable prefix",
+    "greedy": "the greatest logit of {} is a legal next token of {} after every viable prefix",
+    "task": "greedy decoding of {} gives the answer to every prompt of {}",
 }
 
 
@@ -61,7 +63,13 @@ def _claim(result: Result) -> str:
     if result.vectors:
         pairs = ", ".join(p if p == q else f"{p}={q}" for p, q in result.vectors)
         return f"{' and '.join(names)} agree on {pairs} at every position"
+    if result.greedy:
+        return _CLAIMS["task" if _is_task(result) else "greedy"].format(*names)
     return _CLAIMS["next_symbols" if result.next_symbols else result.query].format(*names)
+
+
+def _is_task(result: Result) -> bool:
+    return any(side.kind == "task" for side in result.inputs)
 
 
 def _conditions(result: Result) -> str:
@@ -89,9 +97,13 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
         names = ("the left side", "the right side")
     winner, loser = (names[0], names[-1]) if found.accepted_by == "left" else (names[-1], names[0])
     spelling = write_word(found, result.alphabet)
-    word = f'the word "{spelling}"' if '"' not in spelling else f"the word {spelling}"
-    lines = [f"refuted by {word if found.length else 'the empty word'}, of length {found.length}"]
-    if result.next_symbols:
+    noun = "prompt" if _is_task(result) else "prefix" if result.greedy else "word"
+    word = f'the {noun} "{spelling}"' if '"' not in spelling else f"the {noun} {spelling}"
+    word = word if found.length else f"the empty {noun}"
+    lines = [f"refuted by {word}, of length {found.length}"]
+    if found.produced is not None:
+        lines += _wrong_decoding(found, _is_task(result))
+    elif result.next_symbols:
         lines.append(_wrong_prediction(found, *names))
     elif found.values is not None:
         ours, theirs = (
@@ -102,10 +114,15 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
         lines.append(f"at position {found.position}, {found.vector} is true in {winner} only")
     else:
         lines.append(f"{winner} accepts it" + f", and {loser} rejects it" * (len(names) > 1))
-    if found.margin is not None:
+    if found.produced is None and found.probabilities:
+        own, other = map(_percent, found.probabilities)
+        lines.append(f"the model gives its own value the probability {own}, and the other {other}")
+    elif found.produced is None and found.margin is not None:
         lines.append(f"the model's output is {found.margin:.3g} on the wrong side of 0")
+    if found.arithmetic:
+        lines.append(f"this is a run in {found.arithmetic}; over the reals the claim holds there")
     if not found.shortest:
-        lines.append("a limit came before this word was known to be the least")
+        lines.append(f"the check ended before this {noun} was known to be the least")
         if 0 < (result.checked_up_to or 0) < found.length:
             lines.append(_covered(result))
     if not found.replayed:
@@ -113,8 +130,34 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
     return lines
 
 
+def _wrong_decoding(found: Counterexample, is_task: bool) -> list[str]:
+    produced, expected = (
+        [
+            token if token in MARKERS or is_unused_token(token) else quoted(token)
+            for token in tokens or ()
+        ]
+        for tokens in (found.produced, found.expected)
+    )
+    lines = [
+        f"expected: {(' ' if is_task else ' or ').join(expected) or 'no token at all'}",
+        f"produced: {' '.join(produced)}",
+    ]
+    if found.probabilities:
+        right = expected[len(produced) - 1] if is_task else "the likeliest legal token"
+        where = f"at token {len(produced)} of the answer, " * is_task
+        wrong, best = map(_percent, found.probabilities)
+        lines.append(f"{where}{produced[-1]} has the probability {wrong}, and {right} has {best}")
+    return lines
+
+
+def _percent(probability: float) -> str:
+    return f"{100 * probability:.3g}%"
+
+
 def _wrong_prediction(found: Counterexample, model: str, language: str) -> str:
     allows, forbids = (model, language) if found.accepted_by == "left" else (language, model)
+    if found.vector == "BOS" or is_unused_token(found.vector or ""):
+        return f"after it, {model} allows {found.vector} next, which is no symbol of {language}"
     step = "the word to end" if found.vector == "EOS" else f"{quoted(found.vector or '')} next"
     return f"after it, {allows} allows {step}, and {forbids} does not"
 

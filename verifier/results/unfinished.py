@@ -16,6 +16,7 @@ def unanswered(query: str, options: Options) -> Result:
         query=query,
         vectors=options.vectors or (),
         next_symbols=options.next_symbols,
+        greedy=options.greedy,
     )
 
 

@@ -32,6 +32,7 @@ class Arithmetic(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     ARITHMETIC_UNSPECIFIED: _ClassVar[Arithmetic]
     ARITHMETIC_FLOAT32: _ClassVar[Arithmetic]
+    ARITHMETIC_REAL: _ClassVar[Arithmetic]
 
 class At(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -130,6 +131,7 @@ ENGINE_EVALUATION: Engine
 ENGINE_ENCLOSURE: Engine
 ARITHMETIC_UNSPECIFIED: Arithmetic
 ARITHMETIC_FLOAT32: Arithmetic
+ARITHMETIC_REAL: Arithmetic
 AT_UNSPECIFIED: At
 AT_FIRST: At
 AT_LAST: At
@@ -204,7 +206,7 @@ class VectorPair(_message.Message):
     def __init__(self, left: _Optional[str] = ..., right: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "append_eos", "read", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "certificate", "arithmetic", "vectors", "next_symbols")
+    __slots__ = ("alphabet", "props", "at", "next", "dialect", "tokens", "append_eos", "read", "timeout", "memory", "engine", "cross_check", "jobs", "verbose", "bound", "solver", "nonempty", "max_length", "assume", "emit", "certificate", "arithmetic", "first", "vectors", "next_symbols", "greedy", "horizon")
     ALPHABET_FIELD_NUMBER: _ClassVar[int]
     PROPS_FIELD_NUMBER: _ClassVar[int]
     AT_FIELD_NUMBER: _ClassVar[int]
@@ -227,8 +229,11 @@ class Options(_message.Message):
     EMIT_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
     NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    GREEDY_FIELD_NUMBER: _ClassVar[int]
+    HORIZON_FIELD_NUMBER: _ClassVar[int]
     alphabet: _containers.RepeatedScalarFieldContainer[str]
     props: _containers.RepeatedScalarFieldContainer[str]
     at: At
@@ -251,9 +256,12 @@ class Options(_message.Message):
     emit: Emit
     certificate: bool
     arithmetic: Arithmetic
+    first: bool
     vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
     next_symbols: bool
-    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., append_eos: bool = ..., read: _Optional[_Union[Read, str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., certificate: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ...) -> None: ...
+    greedy: bool
+    horizon: int
+    def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ..., at: _Optional[_Union[At, str]] = ..., next: _Optional[_Union[Next, str]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., tokens: _Optional[_Iterable[str]] = ..., append_eos: bool = ..., read: _Optional[_Union[Read, str]] = ..., timeout: _Optional[float] = ..., memory: _Optional[float] = ..., engine: _Optional[_Union[Engine, str]] = ..., cross_check: bool = ..., jobs: _Optional[int] = ..., verbose: bool = ..., bound: _Optional[int] = ..., solver: _Optional[str] = ..., nonempty: bool = ..., max_length: _Optional[int] = ..., assume: _Optional[_Union[Input, _Mapping]] = ..., emit: _Optional[_Union[Emit, str]] = ..., certificate: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., first: bool = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ..., greedy: bool = ..., horizon: _Optional[int] = ...) -> None: ...
 
 class CheckRequest(_message.Message):
     __slots__ = ("query", "left", "right", "options", "traces")
@@ -329,7 +337,7 @@ class Trace(_message.Message):
     def __init__(self, accepted: bool = ..., word: _Optional[_Union[Word, _Mapping]] = ..., bos: bool = ..., eos: bool = ..., vectors: _Optional[_Iterable[_Union[Trace.Vector, _Mapping]]] = ..., heads: _Optional[_Iterable[_Union[Trace.Head, _Mapping]]] = ..., margins: _Optional[_Iterable[_Union[Trace.Margin, _Mapping]]] = ..., output: _Optional[str] = ...) -> None: ...
 
 class Counterexample(_message.Message):
-    __slots__ = ("word", "text", "accepted_by", "shortest", "replayed", "vector", "position", "traces", "margin", "values")
+    __slots__ = ("word", "text", "accepted_by", "shortest", "replayed", "vector", "position", "traces", "margin", "values", "produced", "expected", "probabilities", "arithmetic")
     WORD_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     ACCEPTED_BY_FIELD_NUMBER: _ClassVar[int]
@@ -340,6 +348,10 @@ class Counterexample(_message.Message):
     TRACES_FIELD_NUMBER: _ClassVar[int]
     MARGIN_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    PRODUCED_FIELD_NUMBER: _ClassVar[int]
+    EXPECTED_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
     word: Word
     text: str
     accepted_by: Side
@@ -350,7 +362,11 @@ class Counterexample(_message.Message):
     traces: _containers.RepeatedCompositeFieldContainer[Trace]
     margin: float
     values: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., text: _Optional[str] = ..., accepted_by: _Optional[_Union[Side, str]] = ..., shortest: bool = ..., replayed: bool = ..., vector: _Optional[str] = ..., position: _Optional[int] = ..., traces: _Optional[_Iterable[_Union[Trace, _Mapping]]] = ..., margin: _Optional[float] = ..., values: _Optional[_Iterable[str]] = ...) -> None: ...
+    produced: _containers.RepeatedScalarFieldContainer[str]
+    expected: _containers.RepeatedScalarFieldContainer[str]
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    arithmetic: Arithmetic
+    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., text: _Optional[str] = ..., accepted_by: _Optional[_Union[Side, str]] = ..., shortest: bool = ..., replayed: bool = ..., vector: _Optional[str] = ..., position: _Optional[int] = ..., traces: _Optional[_Iterable[_Union[Trace, _Mapping]]] = ..., margin: _Optional[float] = ..., values: _Optional[_Iterable[str]] = ..., produced: _Optional[_Iterable[str]] = ..., expected: _Optional[_Iterable[str]] = ..., probabilities: _Optional[_Iterable[float]] = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ...) -> None: ...
 
 class InputRecord(_message.Message):
     __slots__ = ("name", "kind", "sha256", "reading")
@@ -389,7 +405,7 @@ class Signature(_message.Message):
     def __init__(self, alphabet: _Optional[_Iterable[str]] = ..., props: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CheckResponse(_message.Message):
-    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted", "certificate", "query", "version", "inputs", "assume", "vectors", "next_symbols", "semantics")
+    __slots__ = ("verdict", "counterexample", "reason", "checked_up_to", "max_length", "signature", "sides", "empty_word", "engine", "seconds", "notes", "emitted", "certificate", "query", "version", "inputs", "assume", "vectors", "next_symbols", "greedy", "horizon", "semantics")
     VERDICT_FIELD_NUMBER: _ClassVar[int]
     COUNTEREXAMPLE_FIELD_NUMBER: _ClassVar[int]
     REASON_FIELD_NUMBER: _ClassVar[int]
@@ -409,6 +425,8 @@ class CheckResponse(_message.Message):
     ASSUME_FIELD_NUMBER: _ClassVar[int]
     VECTORS_FIELD_NUMBER: _ClassVar[int]
     NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    GREEDY_FIELD_NUMBER: _ClassVar[int]
+    HORIZON_FIELD_NUMBER: _ClassVar[int]
     SEMANTICS_FIELD_NUMBER: _ClassVar[int]
     verdict: Verdict
     counterexample: Counterexample
@@ -429,8 +447,10 @@ class CheckResponse(_message.Message):
     assume: InputRecord
     vectors: _containers.RepeatedCompositeFieldContainer[VectorPair]
     next_symbols: bool
+    greedy: bool
+    horizon: int
     semantics: str
-    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: bool = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ..., certificate: _Optional[bytes] = ..., query: _Optional[_Union[Query, str]] = ..., version: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[InputRecord, _Mapping]]] = ..., assume: _Optional[_Union[InputRecord, _Mapping]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ..., semantics: _Optional[str] = ...) -> None: ...
+    def __init__(self, verdict: _Optional[_Union[Verdict, str]] = ..., counterexample: _Optional[_Union[Counterexample, _Mapping]] = ..., reason: _Optional[str] = ..., checked_up_to: _Optional[int] = ..., max_length: _Optional[int] = ..., signature: _Optional[_Union[Signature, _Mapping]] = ..., sides: _Optional[_Iterable[_Union[Signature, _Mapping]]] = ..., empty_word: bool = ..., engine: _Optional[str] = ..., seconds: _Optional[float] = ..., notes: _Optional[_Iterable[str]] = ..., emitted: _Optional[bytes] = ..., certificate: _Optional[bytes] = ..., query: _Optional[_Union[Query, str]] = ..., version: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[InputRecord, _Mapping]]] = ..., assume: _Optional[_Union[InputRecord, _Mapping]] = ..., vectors: _Optional[_Iterable[_Union[VectorPair, _Mapping]]] = ..., next_symbols: bool = ..., greedy: bool = ..., horizon: _Optional[int] = ..., semantics: _Optional[str] = ...) -> None: ...
 
 class WatchCheckRequest(_message.Message):
     __slots__ = ("check",)

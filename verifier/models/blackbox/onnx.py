@@ -241,7 +241,9 @@ def _with_outputs(model: OnnxModel, options: Options) -> OnnxModel:
         output, values = _stored_values(model.graph.metadata[VALUES_KEY], width, model.name)
         return replace(model, outputs=(output,), values=values, rule="classes")
     compared = {name for pair in options.vectors or () for name in pair}
-    asks_for_tokens = options.next_symbols or not compared.isdisjoint(tokens.symbols)
+    asks_for_tokens = (
+        options.next_symbols or options.greedy or not compared.isdisjoint(tokens.symbols)
+    )
     if width == len(tokens) > 1 and (asks_for_tokens or TOKENS_KEY in model.graph.metadata):
         said = said or "tokens"
     model = replace(model, rule=outputs_of(width, tokens, options.append_eos, said))
