@@ -8,15 +8,15 @@ each. What is left to the solver is which of them occur, and where each head att
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import TypeAlias, TypeVar
 
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
-from starfree.models.domains.exact import Linear, Vector
-from starfree.models.graph import Block, Head, Interpreter
+from starfree.models.domains.exact import Linear, Vector, table_row
+from starfree.models.graph import Activate, Attend, Mixing, Operation, TermwiseDomain, run
 from starfree.models.transformer import Transformer
 from starfree.sat.gates import FALSE, TRUE, Gates, OpenWord
 
@@ -29,19 +29,21 @@ _ZERO: _Point = frozenset()
 
 def embeddings(model: Transformer, word: OpenWord) -> list[list[list[tuple[int, Vector]]]]:
     """For each position, markers included: the summands, each a choice of (literal, row)."""
-    tables, layout, length = model.exact(word.gates.budget).tables, model.layout, len(word.letters)
+    op, layout = model.exact(word.gates.budget).graph.embedding, model.layout
     positions = []
-    for position in range(1 - layout.bos, length + 1 + layout.eos):
-        letters, summands = {"EOS" if position else "BOS": TRUE}, []
-        if 1 <= position <= length:
+    for place in range(layout.bos + len(word.letters) + layout.eos):
+        index = place - layout.bos
+        letters, summands = {"EOS" if place else "BOS": TRUE}, []
+        if 0 <= index < len(word.letters):
             symbols = word.signature.symbols
-            letters = {s: word.symbol(s, position - 1) for s in symbols} or {NO_SYMBOL: TRUE}
-            for prop, row in zip(layout.props, tables.get("props.weight", ()), strict=True):
-                holds = word.prop(prop, position - 1)
-                summands.append([(holds, row), (-holds, {})])
-        rows = tables["embedding.weight"]
-        summands.append([(holds, rows[model.row(s)]) for s, holds in letters.items()])
-        fixed = [[(TRUE, tables[name][k])] for name, k in model.position_rows(position)]
+            letters = {s: word.symbol(s, index) for s in symbols} or {NO_SYMBOL: TRUE}
+            for k, prop in enumerate(layout.props):
+                holds = word.prop(prop, index)
+                summands.append([(holds, table_row(op.props or {}, k)), (-holds, {})])
+        summands.append([(on, table_row(op.embedding, model.row(s))) for s, on in letters.items()])
+        fixed = [
+            [(TRUE, table_row(t, (place + shift) % period))] for t, shift, period in op.positions
+        ]
         positions.append(fixed + summands)
     return positions
 
@@ -59,10 +61,11 @@ def split_verdict(model: Transformer, word: OpenWord) -> int:
         )
         for summands in embeddings(model, word)
     ]
-    for block in exact.network.blocks:
-        stream = _block(block, stream, gates)
-    points = stream[0 if model.layout.at == "first" else -1].items()
-    outputs = ((dict(_apply(exact.network.output, point)).get(0, 0), on) for point, on in points)
+    reached: Operation = exact.graph.embedding
+    for mixing in exact.graph.mixings:
+        stream, reached = _mixed(reached, mixing, stream, gates), mixing.result
+    points = stream[model.read_at].items()
+    outputs = ((dict(_at(exact.graph.result, {reached: x})).get(0, 0), on) for x, on in points)
     return gates.any(on for output, on in outputs if output >= exact.least_true)
 
 
@@ -90,17 +93,8 @@ def _add(point: _Point, scale: int, parts: Iterable[Iterable[tuple[int, int]]]) 
     return frozenset(entry for entry in total.items() if entry[1])
 
 
-class _OnePoint(Interpreter[Linear, _Point]):
-    """Runs a block at one position, given the values that its heads fetch there."""
-
-    def __init__(self, fetched: Iterable[_Point]) -> None:
-        self._fetched = iter(fetched)
-
-    def head(self, head: Head[Linear], x: _Point) -> _Point:
-        return _apply(head.out, self.attend(head, x, x, x))
-
-    def attend(self, head: Head[Linear], queries: _Point, keys: _Point, values: _Point) -> _Point:
-        return next(self._fetched)
+class _OnePoint(TermwiseDomain[Linear, _Point]):
+    """The operations that act on each position by itself."""
 
     def affine(self, linear: Linear, x: _Point) -> _Point:
         return _apply(linear, x)
@@ -108,21 +102,35 @@ class _OnePoint(Interpreter[Linear, _Point]):
     def add(self, skip: int, x: _Point, parts: Sequence[_Point]) -> _Point:
         return _add(x, skip, parts)
 
-    def activate(self, activation: str, x: _Point) -> _Point:
+    def activate(self, op: Activate, x: _Point) -> _Point:
         return frozenset(entry for entry in x if entry[1] > 0)
 
 
-def _block(
-    block: Block[Linear], stream: Sequence[dict[_Point, int]], gates: Gates
+def _at(wanted: Operation, known: Mapping[Operation, _Point]) -> _Point:
+    return run([wanted], _OnePoint(), known)[0]
+
+
+def _mixed(
+    reached: Operation, mixing: Mixing, given: Sequence[dict[_Point, int]], gates: Gates
 ) -> list[dict[_Point, int]]:
+    """From the vectors that each position can hold at an operation, to those after the mixing."""
+
+    @cache
+    def entering(point: _Point) -> _Point:
+        gates.budget.check()
+        return _at(mixing.stream, {reached: point})
+
+    stream = [_merged(gates, ((entering(x), [on]) for x, on in at.items())) for at in given]
+
     @cache
     def answers(point: _Point) -> list[list[dict[_Point, int]]]:
-        return [_attend(head, _apply(head.query, point), stream, gates) for head in block.heads]
+        return [_attend(head, mixing.stream, point, stream, gates) for head in mixing.heads]
 
     @cache
     def successor(point: _Point, *values: _Point) -> _Point:
         gates.budget.check()
-        return _OnePoint(values).block(block, point)
+        fetched = zip(mixing.heads, values, strict=True)
+        return _at(mixing.result, dict([(mixing.stream, point), *fetched]))
 
     return [
         _merged(
@@ -141,16 +149,21 @@ def _block(
 
 
 def _attend(
-    head: Head[Linear], query: _Point, stream: Sequence[dict[_Point, int]], gates: Gates
+    head: Attend,
+    source: Operation,
+    asking: _Point,
+    stream: Sequence[dict[_Point, int]],
+    gates: Gates,
 ) -> list[dict[_Point, int]]:
-    """What each position would fetch with this query: a running maximum along the word."""
+    """What each position would fetch with the query of `asking`, by a running maximum."""
     before, here, after = MASKS[head.rule.mask]
     later_wins_ties = (head.rule.tie == "rightmost") == before
+    query = _at(head.inputs[0], {source: asking})
 
     @cache
     def offer(point: _Point) -> tuple[int, _Point]:
-        key = dict(_apply(head.key, point))
-        return sum(q * key.get(k, 0) for k, q in query), _apply(head.value, point)
+        key, value = run(head.inputs[1:], _OnePoint(), {source: point})
+        return sum(q * dict(key).get(k, 0) for k, q in query), value
 
     def better(old: _Best, new: tuple[int, _Point]) -> _Best:
         return new if old is None or new[0] + later_wins_ties > old[0] else old

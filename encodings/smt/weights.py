@@ -18,7 +18,7 @@ import z3
 
 from starfree.languages.brasp.program import MASKS
 from starfree.models.domains.exact import Exact, Linear, Vector
-from starfree.models.graph import Head, Interpreter
+from starfree.models.graph import Activate, Attend, Operation, Project, Sum, TermwiseDomain, run
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.sat.gates import Constraint, OpenWord
@@ -35,7 +35,7 @@ _Met: TypeAlias = dict[str, list[_Query]]  # the queries that each head has met
 class _Head(NamedTuple):
     """One head on the word: for each position, the terms for these vectors."""
 
-    head: Head[Linear]
+    head: Attend
     queries: list[list[str]]
     keys: list[list[str]]
     values: list[list[str]]
@@ -58,9 +58,9 @@ def weight_solver(
 
 
 def _has_short_weights(exact: Exact, limit: int) -> bool:
-    blocks = exact.network.blocks
-    maps = [m for block in blocks if block.ffn for m in (block.ffn.up, block.ffn.down)]
-    maps += [m for block in blocks for h in block.heads for m in (h.query, h.key, h.value, h.out)]
+    operations = [op for op in exact.graph.operations if op.name.startswith("layers.")]
+    maps = [op.linear for op in operations if isinstance(op, Project)]
+    maps += [linear for op in operations if isinstance(op, Sum) for linear in op.maps]
     return all(abs(w) < limit for m in maps for row in m.values() for w in row.weights.values())
 
 
@@ -108,7 +108,7 @@ class WeightSolver(Z3Solver):
         return int(Decimal(value.numerator().as_string()))  # true activations are integers
 
 
-class _Encoding(Interpreter[Linear, _Stream]):
+class _Encoding(TermwiseDomain[Linear, _Stream]):
     """One model on a word of one length, as lines of SMT-LIB."""
 
     def __init__(self, word: OpenWord, fresh: Callable[[], str], met: _Met) -> None:
@@ -122,12 +122,11 @@ class _Encoding(Interpreter[Linear, _Stream]):
     def model(self, model: Transformer) -> int:
         exact = model.exact(self.budget)
         stream = [self._embedding(summands) for summands in embeddings(model, self.word)]
-        for block in exact.network.blocks:
+        reached: Operation = exact.graph.embedding
+        for mixing in exact.graph.mixings:
             self._layers.append([])
-            stream = self.block(block, stream)
-        (output,) = self.affine(
-            exact.network.output, [stream[0 if model.layout.at == "first" else -1]]
-        )
+            (stream,), reached = run([mixing.result], self, {reached: stream}), mixing.result
+        ((output,),) = run([exact.graph.result], self, {reached: [stream[model.read_at]]})
         accepted, sign = self.word.gates.fresh(), ">" if exact.least_true else ">="
         self.lines.append(f"(assert (= {term(accepted)} ({sign} {output.get(0, '0.0')} 0.0)))")
         return accepted
@@ -166,7 +165,7 @@ class _Encoding(Interpreter[Linear, _Stream]):
 
         return [{k: row(point, *linear[k]) for k in linear} for point in x]
 
-    def activate(self, activation: str, x: _Stream) -> _Stream:
+    def activate(self, op: Activate, x: _Stream) -> _Stream:
         return [{k: self._define(f"(ite (> {u} 0.0) {u} 0.0)") for k, u in p.items()} for p in x]
 
     def add(self, skip: int, x: _Stream, parts: Sequence[_Stream]) -> _Stream:
@@ -187,18 +186,16 @@ class _Encoding(Interpreter[Linear, _Stream]):
         ]
         return self._add({}, 1, parts)
 
-    def attend(
-        self, head: Head[Linear], queries: _Stream, keys: _Stream, values: _Stream
-    ) -> _Stream:
-        shared = sorted(head.query.keys() & head.key.keys())
+    def attend(self, op: Attend, queries: _Stream, keys: _Stream, values: _Stream) -> _Stream:
+        shared = sorted(queries[0].keys() & keys[0].keys())
         asked, offered = ([[p[k] for k in shared] for p in points] for points in (queries, keys))
-        answers = [[self._declare() for _ in head.value] for _ in values]
+        answers = [[self._declare() for _ in point] for point in values]
         fetchable = [list(point.values()) for point in values]
-        encoded = _Head(head, asked, offered, fetchable, answers, self._met[head.name])
+        encoded = _Head(op, asked, offered, fetchable, answers, self._met[op.name])
         self._layers[-1].append(encoded)
         for query in encoded.met:
             self._answer(encoded, query)
-        return [dict(zip(head.value, answer, strict=True)) for answer in answers]
+        return [dict(zip(values[0], answer, strict=True)) for answer in answers]
 
     def _answer(self, encoded: _Head, query: _Query) -> None:
         """Tie the answer of every position that has this query."""

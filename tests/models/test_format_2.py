@@ -11,7 +11,7 @@ from small_models import loaded, previous_is_a
 import starfree
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.real_models import random_real_model
-from starfree.models.domains.reals import real_logits
+from starfree.models.evaluator.reals import real_logits
 from starfree.models.float32 import float32_doubt
 from starfree.runtime.budget import Budget
 
@@ -68,7 +68,13 @@ def test_the_oldest_format_that_holds_the_model_is_written(made, version, semant
         (sample(SOFTMAX | {"scale": math.nan}), "scale must be finite"),
         (sample(SOFTMAX | {"slope": 10**400}), "slope must be finite"),
         (sample(SOFTMAX | {"scale": "1"}), "scale must be a number"),
-        (sample(layer={"activation": "silu"}), "activation must be one of"),
+        (sample(layer={"activation": "swish"}), "activation must be one of"),
+        (sample(layer={"activation": "tanh"}), "format 2 cannot hold tanh in layers.0"),
+        (sample(about={"mean": True}), "format 2 cannot hold the key mean"),
+        (sample(HARD | {"rotary": [1]}), "has hard attention, which takes no rotary"),
+        (sample(SOFTMAX | {"rotary": [1]}, about={"format": 3}), "1 frequencies turn 2"),
+        (sample(layer={"gated": True}, about={"format": 3}), "ffn.gate.weight is missing"),
+        (sample(layer={"parallel": True, "ffn_norm": RMS | {"place": "after"}}), '"before"'),
         (sample(layer={"ffn_norm": RMS}), "ffn_norm lacks the key place"),
         (sample(about={"final_norm": RMS | {"eps": -1}}), "eps must not be negative"),
         (sample(about={"final_norm": RMS}), "final_norm.weight is missing"),
@@ -137,7 +143,7 @@ def test_fractions_and_integers_agree_on_hard_attention(rng):
     made = random_model(rng, dense=False, signature=("ab", ""))
     hard = loaded(made)
     word = hard.word(rng.choices("ab", k=5))
-    logits = real_logits(hard, word, 64, Budget())
+    logits = real_logits(hard.graph.result, hard.tokens(word), 64, Budget())
     assert not logits.radius.any()
     assert logits.middle.astype(float).T.tolist() == list(starfree.run(hard, word).margins.values())
 

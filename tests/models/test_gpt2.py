@@ -8,7 +8,7 @@ from helpers import refusal
 from safetensors.numpy import save_file
 
 import starfree
-from starfree.models.evaluator import approximate_logits
+from starfree.models.quick import approximate_logits
 from starfree.runtime.budget import Budget
 
 TOKENS = "a,b,BOS,-,EOS"

@@ -156,7 +156,7 @@ HEAD = {"mask": "j<i", "tie": "rightmost"}
         (previous_is_a(layers_0_norm_weight=[1, 1]), "unknown tensor layers.0.norm.weight"),
         (previous_is_a(embedding_bias=[1, 1]), "unknown tensor embedding.bias"),
         (previous_is_a(layers_0_ffn_up_weight=[[1, 1]]), "layers.0.ffn.down.weight is missing"),
-        (previous_is_a({"format": 3, "novel": 1}), "has format 3"),
+        (previous_is_a({"format": 4, "novel": 1}), "has format 4"),
         (
             previous_is_a(
                 {"positions": [{"kind": "absolute", "first": 1}]},

@@ -11,15 +11,24 @@ from collections import Counter
 from random import Random
 
 import numpy as np
-from softmax_models import HAZARDS, LONGEST, PRECISE, forward, random_model, with_read_out, words_of
+from softmax_models import (
+    HAZARDS,
+    LONGEST,
+    PRECISE,
+    forward,
+    random_model,
+    with_newer_operations,
+    with_read_out,
+    words_of,
+)
 
 import starfree
 from starfree.automata.explicit import Letter
 from starfree.core.configuration import configured, current
 from starfree.engines.enclosure.layers import enclose
 from starfree.engines.enclosure.partitions import by_last_letters
-from starfree.engines.enclosure.steps import Steps
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
+from starfree.models.domains.forms import as_form
 from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.questions.claim import Outcome
 from starfree.questions.expectation import OUTSIDE, Expectation
@@ -62,34 +71,35 @@ class Automaton:
         return starfree.parse(json.dumps(fields), "dfa")
 
 
-def containment_trial(rng, hazard=None):
+def containment_trial(rng, hazard=None, newer=False):
     """Every activation on every word lies in the enclosure of its cell."""
     symbols, length = rng.choice([("ab", 5), ("ab", 5), ("abc", 3)])
     model = random_model(rng, symbols, hazard or rng.choice(HAZARDS))
+    model = with_newer_operations(rng, model) if newer else model
     precision, dtype = rng.choice([(FLOAT64, PRECISE), (FLOAT64, PRECISE), (FLOAT32, np.float32)])
     successor = np.array([list(row.values()) for row in Automaton(rng, symbols).rows])
     if len(successor) > 1 and rng.random() < 0.5:
         successor[rng.randrange(len(successor)), 0] = OUTSIDE
     letters, wanted = tuple(Letter(s, ()) for s in symbols), np.ones((len(successor), 1), np.int8)
     expectation, budget = Expectation(model, letters, successor, (Outcome("Y"),), wanted), Budget()
-    partition, steps = by_last_letters(rng.choice([0, 0, 1, 2, length])), Steps(precision)
+    partition = by_last_letters(rng.choice([0, 0, 1, 2, length]))
     words = words_of(symbols, length)
     stages = forward(model, words, dtype)
     with np.errstate(all="ignore"):
         trellis = unroll(expectation, model.layout, length, partition, budget)
-        for layer in enclose(expectation, trellis, steps, rng.choice([0, 0, 2]), budget):
+        for layer in enclose(expectation, trellis, precision, rng.choice([0, 0, 2]), budget):
             cells = np.arange(len(layer.trellis))
             x, fetched = layer.attend(cells, layer.trellis.leading_to(cells), budget)
-            forms = {layer.block.name: layer.stream} if layer.heads else {}
-            for head, own, each in zip(layer.block.heads, layer.heads, fetched, strict=True):
+            forms = {head.name.rpartition(".")[0]: layer.stream for head in layer.mixing.heads}
+            for head, own, each in zip(layer.mixing.heads, layer.heads, fetched, strict=True):
                 parts = {"query": own.queries, "key": own.keys, "value": own.values}
                 parts["fetched"] = each.form
                 forms |= {f"{head.name}.{part}": form for part, form in parts.items()}
             visits = _visits(layer.trellis, words, symbols, model.layout)
             _require_inside(forms, stages, visits)
-        stream = layer.finish(x)
-        output = steps.affine(model.network.output, steps.read(model.network.final_norm, stream))
-        _require_inside({"stream": stream, "output": output}, stages, visits)
+        features = layer.finish(x)
+        output = layer.domain.project(model.graph.logits, features)
+        _require_inside({"output": output, "features": as_form(features)}, stages, visits)
 
 
 def _visits(trellis, words, symbols, layout):
@@ -124,9 +134,9 @@ def _require_inside(forms, stages, visits):
         assert not missed, f"{name} leaves its enclosure at (word, index) {min(missed)}"
 
 
-def verdict_trial(rng, hazard=None, timeout=20):
+def verdict_trial(rng, hazard=None, timeout=20, newer=False):
     """The verdict on a model whose least margin is next to 0 is the one that enumeration gives."""
-    while (question := _random_question(rng, hazard or rng.choice(HAZARDS))) is None:
+    while (question := _random_question(rng, hazard or rng.choice(HAZARDS), newer)) is None:
         pass
     check, sides, options, model, demands = question
     if rng.random() < 0.2:
@@ -151,9 +161,10 @@ def verdict_trial(rng, hazard=None, timeout=20):
     return f"{result.verdict}{' in float32' * ('arithmetic' in options)}"
 
 
-def _random_question(rng, hazard):
+def _random_question(rng, hazard, newer):
     symbols, length = rng.choice([("ab", LONGEST), ("ab", 6), ("abc", 4), ("a", LONGEST)])
     model, language = random_model(rng, symbols, hazard), Automaton(rng, symbols)
+    model = with_newer_operations(rng, model) if newer else model
     if sum(bool(layer.heads) for layer in model.layout.layers) > 1:
         length = min(length, 5)
     words, options = [w for n in range(1, length + 1) for w in words_of(symbols, n)], {}
@@ -231,8 +242,8 @@ if __name__ == "__main__":
     outcomes = Counter()
     for seed in range(*map(int, sys.argv[1:])):
         try:
-            containment_trial(Random(seed))
-            outcomes[verdict_trial(Random(seed))] += 1
+            containment_trial(Random(seed), newer=seed % 2)
+            outcomes[verdict_trial(Random(seed), newer=seed % 2)] += 1
         except Exception as error:
             outcomes["FAILED"] += 1
             print(f"seed {seed}: {error!r}", flush=True)

@@ -1,10 +1,10 @@
 """Random models whose attention is hard or nearly so, and whose margins are often barely enough."""
 
 import numpy as np
+from shuffled_float32 import Shuffled
 
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
-from starfree.models.rounding import gelu
 
 MASKS = ["1", "j<i", "j<=i", "i<j", "i<=j"]
 
@@ -75,7 +75,7 @@ def random_model(rng, softmax):
 
 def with_probes(model, rows, thresholds):
     """The model with a Boolean output for each row of its read-out that exceeds a threshold."""
-    weight, bias = model.network.output
+    weight, bias = model.graph.logits.linear
     tensors = {
         **model.tensors,
         "output.weight": weight[rows],
@@ -87,50 +87,4 @@ def with_probes(model, rows, thresholds):
 
 def float32_logits(model, word, rng):
     """One float32 evaluation, whose sums are taken in random orders."""
-
-    def summed(terms):
-        order = list(range(terms.shape[-1]))
-        rng.shuffle(order)
-        return np.cumsum(terms[..., order], -1, np.float32)[..., -1]
-
-    def linear(weights, x):
-        weight, bias = (np.float32(part) for part in weights)
-        return np.array([summed(np.column_stack([weight * row, bias])) for row in x])
-
-    def normalised(norm, x):
-        if norm is None:
-            return x
-        width = np.float32(x.shape[1])
-        centred = x - summed(x)[:, None] / width if norm.kind == "layer" else x
-        variance = summed(centred * centred)[:, None] / width + np.float32(norm.eps)
-        return centred / np.sqrt(variance) * np.float32(norm.gain[0]) + np.float32(norm.gain[1])
-
-    def attended(head, x):
-        query, key, value = (linear(part, x) for part in (head.query, head.key, head.value))
-        fetched, rule = np.zeros_like(value), head.rule
-        for i in range(len(x)):
-            if not (seen := [j for j in range(len(x)) if rule.allows(i, j)]):
-                continue
-            scores = np.array([summed(query[i] * key[j]) for j in seen])
-            if rule.softmax:
-                distances = np.float32(np.abs(np.subtract(seen, i)))
-                scores = np.float32(rule.scale) * scores - np.float32(rule.slope) * distances
-                weights = np.exp(scores - scores.max())
-                fetched[i] = summed(value[seen].T * (weights / summed(weights)))
-            else:
-                best = np.flatnonzero(scores == scores.max())
-                fetched[i] = value[seen[best[-(rule.tie == "rightmost")]]]
-        return linear(head.out, fetched)
-
-    def activated(name, x):
-        return np.maximum(x, 0) if name == "relu" else np.float32(gelu(name, np.float64(x)))
-
-    rows = [[model.tensors[name][k] for name, k in at] for at in model.word_summands(word)]
-    x = np.array([summed(np.float32(each).T) for each in rows])
-    for block in model.network.blocks:
-        read = normalised(block.before, x)
-        parts = [x, *(attended(head, read) for head in block.heads)]
-        if ffn := block.ffn:
-            parts.append(linear(ffn.down, activated(ffn.activation, linear(ffn.up, read))))
-        x = normalised(block.after, summed(np.stack(parts, -1)))
-    return linear(model.network.output, normalised(model.network.final_norm, x))
+    return model.float32_graph.run(Shuffled(model.tokens(word), rng))

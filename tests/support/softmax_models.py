@@ -6,8 +6,9 @@ from itertools import product
 
 import numpy as np
 
+from starfree.languages.brasp.program import MASKS
+from starfree.models.activations import ACTIVATIONS
 from starfree.models.format.layout import (
-    ACTIVATIONS,
     NORMS,
     HeadLayout,
     LayerLayout,
@@ -65,7 +66,7 @@ def random_model(rng, symbols, hazard="none", layers=None):
             ffn_norm = norm(f"{name}.ffn_norm", places)
         return LayerLayout(
             tuple(head(f"{name}.heads.{k}") for k in range(heads)),
-            rng.choice(ACTIVATIONS),
+            rng.choice(["relu", "gelu", "gelu_tanh"]),
             norm(f"{name}.attention_norm", places) if heads else None,
             ffn_norm,
         )
@@ -90,6 +91,49 @@ def random_model(rng, symbols, hazard="none", layers=None):
     )
     linear("output", 1, width)
     return assemble("model", layout, tensors)
+
+
+def with_newer_operations(rng, model, causal=True):
+    """The model with some of the operations of format 3 and, unless `causal`, with any masks."""
+    normal, tensors = np.random.default_rng(rng.getrandbits(64)).normal, dict(model.tensors)
+    width = tensors["embedding.weight"].shape[1]
+
+    def fill(name, *shape):
+        tensors[f"{name}.weight"] = normal(len(shape) == 1, 0.7, shape)
+        tensors[f"{name}.bias"] = normal(0, 0.3, shape[0])
+
+    def norm(name, width):
+        if rng.random() < 0.6:
+            return None
+        fill(name, width)
+        return NormLayout(rng.choice(NORMS), rng.choice([1e-5, 0.1]))
+
+    def head(name, rule):
+        planes = len(tensors[f"{name}.query.weight"]) // 2 * (rng.random() < 0.8)
+        rotary = tuple(rng.choice([1, 0.1, 1e-3, 2.5]) for _ in range(planes))
+        return rule._replace(rotary=rotary, mask=rule.mask if causal else rng.choice([*MASKS]))
+
+    def layer(name, old):
+        if gated := f"{name}.ffn.up.weight" in tensors and rng.random() < 0.5:
+            fill(f"{name}.ffn.gate", *tensors[f"{name}.ffn.up.weight"].shape)
+        return old._replace(
+            heads=tuple(head(f"{name}.heads.{k}", rule) for k, rule in enumerate(old.heads)),
+            activation=rng.choice([*ACTIVATIONS]),
+            gated=gated,
+            parallel=all(n.place == "before" for n in old.norms.values()) and rng.random() < 0.5,
+        )
+
+    if hidden := rng.choice([*ACTIVATIONS]) if rng.random() < 0.4 else None:
+        fill("hidden", width, width)
+    layout = replace(
+        model.layout,
+        layers=tuple(layer(f"layers.{k}", old) for k, old in enumerate(model.layout.layers)),
+        embedding_norm=norm("embedding_norm", width),
+        mean=not causal and rng.random() < 0.4,
+        hidden=hidden,
+        hidden_norm=hidden and norm("hidden_norm", width),
+    )
+    return assemble(model.name, layout, tensors)
 
 
 def with_read_out(model, names, weight, bias):
@@ -120,9 +164,17 @@ def forward(model, words, dtype=PRECISE):
     def head(name, rule, x):
         for part in ("query", "key", "value"):
             stages[f"{name}.{part}"] = linear(f"{name}.{part}", x)
+        for part in ("query", "key") if rule.rotary else ():
+            count = len(rule.rotary)
+            one, other, rest = np.split(stages[f"{name}.{part}"], [count, 2 * count], -1)
+            angles = np.outer(index.astype(dtype), np.array(rule.rotary, dtype))
+            cos, sin = np.cos(angles), np.sin(angles)
+            turned = one * cos - other * sin, other * cos + one * sin, rest
+            stages[f"{name}.{part}"] = np.concatenate(turned, -1)
         scores = stages[f"{name}.query"] @ stages[f"{name}.key"].swapaxes(1, 2)
         distance = (index[:, None] - index).astype(dtype)
-        seen = distance >= (rule.mask == "j<i")
+        seen = np.array(MASKS[rule.mask])[1 - np.sign(distance).astype(int)]
+        distance = abs(distance)
         scores = np.where(seen, dtype(rule.scale) * scores - dtype(rule.slope) * distance, -np.inf)
         weights = np.where(seen, np.exp(scores - scores.max(-1, keepdims=True)), 0)
         weights /= np.where(seen.any(-1)[:, None], weights.sum(-1, keepdims=True), 1)
@@ -136,26 +188,40 @@ def forward(model, words, dtype=PRECISE):
         rows = tensors["positions.0.weight"]
         x = x + rows[(index + 1 - layout.bos - table.first) % len(rows)]
     with np.errstate(all="ignore"):
+        x = norm("embedding_norm", layout.embedding_norm, "before", x)
         for number, layer in enumerate(layout.layers):
-            name = f"layers.{number}"
+            name, start = f"layers.{number}", x
             stages[f"{name}.heads"] = x
             read = norm(f"{name}.attention_norm", layer.attention_norm, "before", x)
             x = x + sum(head(f"{name}.heads.{k}", h, read) for k, h in enumerate(layer.heads))
             x = norm(f"{name}.attention_norm", layer.attention_norm, "after", x)
             if f"{name}.ffn.up.weight" in tensors:
-                read = norm(f"{name}.ffn_norm", layer.ffn_norm, "before", x)
-                hidden = activation(layer.activation, linear(f"{name}.ffn.up", read))
+                read = start if layer.parallel else x
+                read = norm(f"{name}.ffn_norm", layer.ffn_norm, "before", read)
+                up = linear(f"{name}.ffn.up", read)
+                if layer.gated:
+                    hidden = activation(layer.activation, linear(f"{name}.ffn.gate", read)) * up
+                else:
+                    hidden = activation(layer.activation, up)
                 x = x + linear(f"{name}.ffn.down", hidden)
                 x = norm(f"{name}.ffn_norm", layer.ffn_norm, "after", x)
-        stages["stream"] = x
-        stages["features"] = norm("final_norm", layout.final_norm, "before", x)
+        x = norm("final_norm", layout.final_norm, "before", x)
+        if layout.mean:
+            x = np.broadcast_to(x.mean(1, keepdims=True), x.shape)
+        if layout.hidden:
+            x = activation(layout.hidden, linear("hidden", x))
+        stages["features"] = norm("hidden_norm", layout.hidden_norm, "before", x)
         stages["output"] = linear("output", stages["features"])
     return stages
 
 
+_ACTIVATIONS = {
+    "relu": lambda x: np.maximum(x, 0),
+    "gelu": lambda x: x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2)).astype(x.dtype)),
+    "gelu_tanh": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
+    "tanh": np.tanh,
+}
+
+
 def activation(name, x):
-    if name == "relu":
-        return np.maximum(x, 0)
-    if name == "gelu":
-        return x / 2 * (1 + np.vectorize(math.erf)(x.astype(float) / math.sqrt(2)).astype(x.dtype))
-    return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+    return _ACTIVATIONS[name](x)

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from helpers import seeded
 
-from starfree.models.domains.floats import BallInterpreter
+from starfree.models.domains.entrywise import Entrywise
 from starfree.models.float32 import float32_logits
 from starfree.models.rounding import FLOAT32
 from starfree.runtime.budget import Budget
-from starfree.torch.encoder_parts import EncoderParts
 from starfree.weights.builder import assembled
 from starfree.weights.parts import Positions
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
+EncoderParts = pytest.importorskip("starfree.torch.encoder_parts").EncoderParts
 
 
 def strained_module(rng):
@@ -53,7 +53,7 @@ def shares_of_the_bounds(rng):
         found = [output(encoder(x.repeat(size, 1, 1), mask))[-1] for size in (1, 7)]
     found.append(output(encoder(x.requires_grad_(), mask))[0].detach())  # one operator at a time
     bounds = (
-        BallInterpreter(Budget(), FLOAT32).logits(model, word),
+        model.graph.run(Entrywise(model.tokens(word), Budget(), FLOAT32)),
         float32_logits(model, word, Budget()),
     )
     with np.errstate(all="ignore"):

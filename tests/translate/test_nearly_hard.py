@@ -8,7 +8,7 @@ from helpers import seeded, short_texts
 from nearly_hard_models import float32_logits, random_model, with_probes
 
 from starfree import Undecided
-from starfree.models.evaluator import approximate_logits
+from starfree.models.quick import approximate_logits
 from starfree.runtime.budget import Budget
 from starfree.translate.nearly_hard_to_brasp import nearly_hard_to_brasp
 

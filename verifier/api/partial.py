@@ -135,7 +135,7 @@ def _left_out(claim: Problem, program: Spec, name: str, budget: Budget) -> Itera
 
 
 def _with_numbers(run: Run, model: Transformer, name: str, budget: Budget) -> Run:
-    from starfree.models.evaluator import approximate_logits
+    from starfree.models.quick import approximate_logits
 
     numbers = approximate_logits(model, run.word, budget)[:, model.layout.output_rows[name][0]]
     return replace(run, _vectors={name: tuple(f"{number:.6g}" for number in numbers)})
@@ -171,7 +171,7 @@ def _with_thresholds(
     """The model with new outputs, and for each the value that it rules out where it holds."""
     import numpy as np
 
-    (row,), read_out = model.layout.output_rows[output], model.network.output
+    (row,), read_out = model.layout.output_rows[output], model.graph.logits.linear
     sides = [(value, sign) for value in values for sign in (1, -1)]
     names = tuple(f"{output} {'above' if sign > 0 else 'below'} {value}" for value, sign in sides)
     weight = np.outer([sign for _, sign in sides], read_out.weight[row])

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from starfree.core.errors import Undecided
 from starfree.core.words import Word, write_word
 from starfree.models.format.layout import Layout
+from starfree.models.format.wiring import MEAN
 from starfree.models.transformer import Array, Transformer
+from starfree.results import Run
 
 
-class Reading(NamedTuple):
+class OutputValues(NamedTuple):
     """One output at each position."""
 
     values: Array  # Booleans, or for a categorical output the index of its value
@@ -36,20 +39,22 @@ class Logits(NamedTuple):
     unit: int = 1  # the entry that stands for 1
 
     @np.errstate(all="ignore")
-    def read(self, layout: Layout, output: str) -> Reading:
+    def read(self, layout: Layout, output: str) -> OutputValues:
         rows = layout.output_rows[output]
         middle, radius = self.middle[:, rows], self.radius[:, rows]
         if output not in layout.categories:
             middle, radius = middle[:, 0], radius[:, 0]
             truths = middle > 0 if layout.accept == ">0" else middle >= 0
-            return Reading(truths, (abs(middle) > radius) | (radius == 0), self.as_floats(middle))
+            return OutputValues(
+                truths, (abs(middle) > radius) | (radius == 0), self.as_floats(middle)
+            )
         winners = middle.argmax(1)  # the first of equal ones
         best = np.arange(len(middle))[:, None], winners[:, None]
         leads, errors = middle[best] - middle, radius[best] + radius
         labels = np.indices(middle.shape)[1] if self.labels is None else self.labels[:, rows]
         certain = (leads > errors) | (errors == 0) | (labels == labels[best])
         lead = np.sort(leads, 1)[:, min(1, len(rows) - 1)]
-        return Reading(winners, certain.all(1), self.as_floats(lead))
+        return OutputValues(winners, certain.all(1), self.as_floats(lead))
 
     def as_floats(self, numbers: Array) -> list[float]:
         def nearest(number: Any) -> float:
@@ -63,3 +68,40 @@ class Logits(NamedTuple):
 
 def named_word(model: Transformer, word: Word) -> str:
     return f'the word "{write_word(word, model.alphabet)}"' if word else "the empty word"
+
+
+def read_run(model: Transformer, word: Word, attempts: Iterable[Logits]) -> Run:
+    """The run, from the first of some ever sharper logits in which every output is certain."""
+    layout = model.layout
+    for logits in attempts:
+        readings = {name: logits.read(layout, name) for name in layout.outputs}
+        for name in layout.categories:  # no claim is about its value at a marker
+            readings[name].certain[: layout.bos] = True
+            readings[name].certain[layout.bos + len(word) :] = True
+        unsure = [name for name, reading in readings.items() if not reading.certain.all()]
+        if not unsure and not logits.open_heads:
+            break
+    if unsure:
+        position = int(readings[unsure[0]].certain.argmin()) + 1 - layout.bos
+        what = "a tie to call" if unsure[0] in layout.categories else "0 to sign"
+        problem = f"the output {unsure[0]} at position {position} is too near {what}"
+        if logits.open_heads:
+            problem += f", since two scores of {logits.open_heads[0]} are too near to order"
+        raise Undecided(f"on {named_word(model, word)}, {problem}")
+    vectors: dict[str, int | tuple[str, ...]] = {}
+    for name, (values, _, _) in readings.items():
+        if name in layout.categories:
+            vectors[name] = tuple(layout.categories[name][k] for k in values)
+        else:
+            bits = np.packbits(values, bitorder="little").tobytes()
+            vectors[name] = int.from_bytes(bits, "little")
+    verdict = readings[layout.outputs[0]].values[0 if layout.at == "first" else -1]
+    attention = {
+        name: [j + 1 - layout.bos if j >= 0 else None for j in chosen.tolist()]
+        for name, chosen in logits.attention.items()
+        if name != MEAN
+    }
+    margins = {name: reading.margins for name, reading in readings.items()}
+    output = model.categorical_output
+    accepted = not output and bool(verdict)
+    return Run(accepted, word, vectors, layout.bos, layout.eos, attention, margins, output)

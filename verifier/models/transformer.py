@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 from starfree.core.caching import cached_property
 from starfree.core.errors import InputError, Undecided
@@ -14,15 +14,14 @@ from starfree.core.options import Options
 from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
 from starfree.models.format.layout import Layout
-from starfree.models.graph import Affine, Network, describe
+from starfree.models.format.wiring import graph_of
+from starfree.models.graph import Affine, Graph, Project, Tokens
 from starfree.models.graph import Array as Array
 from starfree.results import Run
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
     from starfree.models.domains.exact import Exact
-
-RowOf: TypeAlias = tuple[str, int]  # the name of a tensor, and a row of it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +33,8 @@ class Transformer(Spec):
     layout: Layout
     tensors: Mapping[str, Array]  # read-only, in float32 or float64
     _exact: list[Exact] = field(default_factory=list)  # at most one, made when first needed
+    # For a question about the logits themselves: a map from them to the rows of the outputs.
+    margins: Affine | None = None
 
     @property
     def judges_empty_word(self) -> bool:
@@ -49,7 +50,7 @@ class Transformer(Spec):
 
     @property
     def needs_max_length(self) -> bool:
-        return self.longest is not None or any(head.softmax for head in self.layout.heads)
+        return self.longest is not None or self.layout.averages
 
     @property
     def output_names(self) -> tuple[str, ...]:
@@ -69,33 +70,46 @@ class Transformer(Spec):
         return min(ends, default=None)
 
     @cached_property
-    def network(self) -> Network[Affine]:
-        """The layers, in float64, which holds every weight exactly."""
+    def graph(self) -> Graph[Affine]:
+        """In float64, which holds every weight exactly."""
+        graph = self._graph_in("float64")
+        if (margins := self.margins or _class_differences(self.layout)) is None:
+            return graph
+        result = Project("margins", (graph.logits,), margins)
+        return replace(graph, operations=(*graph.operations, result), result=result)
+
+    @cached_property
+    def float32_graph(self) -> Graph[Affine]:
+        """As a float32 run holds it. Its result is the logits."""
+        return self._graph_in("float32")
+
+    def _graph_in(self, dtype: str) -> Graph[Affine]:
         import numpy as np
 
         def load(name: str) -> Affine:
             weight = self.tensors[f"{name}.weight"]
             bias = self.tensors.get(f"{name}.bias", np.zeros(len(weight)))
-            return Affine(np.asarray(weight, np.float64), np.asarray(bias, np.float64))
+            return Affine(np.asarray(weight, dtype), np.asarray(bias, dtype))
 
-        return describe(self.layout, self.tensors, load)
+        return graph_of(self.layout, self.tensors, load)
 
-    def summands(self, letter: str, position: int, props: Collection[str] = ()) -> list[RowOf]:
-        """The rows whose sum a position starts as. BOS is at 0, and the first symbol at 1."""
-        true = [("props.weight", k) for k, prop in enumerate(self.layout.props) if prop in props]
-        return [("embedding.weight", self.row(letter)), *self.position_rows(position), *true]
+    def tokens(self, word: Word) -> Tokens:
+        """The word as the graph reads it, with its markers."""
+        import numpy as np
 
-    def position_rows(self, position: int) -> Iterator[RowOf]:
-        for k, table in enumerate(self.layout.positions):
-            name = f"positions.{k}.weight"
-            yield name, (position - table.first) % len(self.tensors[name])
-
-    def word_summands(self, word: Word) -> list[list[RowOf]]:
-        """The `summands` of each position, markers included."""
         bos, eos = self.layout.bos, self.layout.eos
         letters = [("BOS", ())] * bos + [*zip(word.symbols, word.props, strict=True)]
         letters += [("EOS", ())] * eos
-        return [self.summands(s, i, props) for i, (s, props) in enumerate(letters, 1 - bos)]
+        return self.tokens_of(letters, np.arange(len(letters)))
+
+    def tokens_of(self, letters: Sequence[tuple[str, Collection[str]]], places: Array) -> Tokens:
+        """Each letter is a symbol or a marker, and the propositions that hold."""
+        import numpy as np
+
+        rows = {symbol: self.row(symbol) for symbol in {symbol for symbol, _ in letters}}
+        holding = [[prop in props for prop in self.layout.props] for _, props in letters]
+        truths = np.array(holding, bool).reshape(len(letters), len(self.layout.props))
+        return Tokens(np.array([rows[symbol] for symbol, _ in letters], int), places, truths)
 
     def exact(self, budget: Budget) -> Exact:
         """The weights as integers. Whatever treats a model as finite-state has to come by here."""
@@ -107,7 +121,7 @@ class Transformer(Spec):
                 "only the engines evaluation and enclosure take it, up to a --max-length"
             )
         if not self._exact:
-            self._exact.append(make_exact(self.layout, self.tensors, budget))
+            self._exact.append(make_exact(self.graph, self.layout.accept, budget))
         return self._exact[0]
 
     def row(self, letter: str) -> int:
@@ -183,3 +197,16 @@ class Transformer(Spec):
         from safetensors.numpy import save
 
         return save(dict(self.tensors), {"starfree": self.text(budget).strip()})
+
+
+def _class_differences(layout: Layout) -> Affine | None:
+    """The map that leaves the second logit less the first of each output of two classes."""
+    if not layout.two_classes:
+        return None
+    import numpy as np
+
+    weight = np.eye(layout.logit_count)
+    for row in sorted(layout.output_rows[name].start for name in layout.two_classes):
+        weight[row + 1] -= weight[row]
+        weight = np.delete(weight, row, 0)
+    return Affine(weight, np.zeros(len(weight)))

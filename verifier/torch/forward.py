@@ -12,19 +12,36 @@ from collections.abc import Sequence
 from typing import cast
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from starfree.core.errors import InputError
+from starfree.models.activations import ACTIVATIONS, Primitives
 from starfree.models.format.layout import Layout
-from starfree.models.graph import Block, Head, Interpreter, Norm
+from starfree.models.graph import (
+    Activate,
+    Attend,
+    Lookup,
+    Multiply,
+    Normalise,
+    Rotate,
+    TermwiseDomain,
+    Tokens,
+)
 from starfree.torch.layers import Linear
 
+_PRIMITIVES = Primitives(torch.relu, torch.sigmoid, torch.tanh, torch.special.ndtr)
 
-class Forward(Interpreter[Linear, Tensor]):
+
+class Forward(TermwiseDomain[Linear, Tensor]):
     """A value is words × positions × width, and `present` is false in the padding."""
 
     def __init__(
-        self, layout: Layout, present: Tensor, temperature: float | None, straight_through: bool
+        self,
+        layout: Layout,
+        tokens: Tokens,
+        present: Tensor,
+        temperature: float | None,
+        straight_through: bool,
     ) -> None:
         if temperature is None and straight_through:
             raise InputError("straight_through needs the temperature of its softmax")
@@ -32,14 +49,15 @@ class Forward(Interpreter[Linear, Tensor]):
             isinstance(temperature, int | float) and 0 < temperature < math.inf
         ):
             raise InputError(f"temperature must be a number above 0; it is {temperature!r:.60}")
-        self._present = present
+        self._tokens, self._present = tokens, present
         self._temperature = temperature
         self._hard = temperature is None or straight_through  # whether an argmax gives the values
         self._ordered = self._hard and any(not head.softmax for head in layout.heads)
         self._ordered |= self._hard and layout.real_step is None
 
-    def block(self, block: Block[Linear], x: Tensor) -> Tensor:
-        return super().block(block, x.masked_fill(~self._present[:, :, None], 0))
+    def lookup(self, op: Lookup[Linear]) -> Tensor:
+        first, *others = op.summands(self._tokens)
+        return self.add(1, first, others)
 
     def affine(self, linear: Linear, x: Tensor) -> Tensor:
         if not self._ordered:
@@ -50,38 +68,44 @@ class Forward(Interpreter[Linear, Tensor]):
         return _with_gradient(value, linear(x)) if torch.is_grad_enabled() else value
 
     def add(self, skip: int, x: Tensor, parts: Sequence[Tensor]) -> Tensor:
-        return sum(parts, x)
+        return sum(parts, x).masked_fill(~self._present[:, :, None], 0)
 
-    def activate(self, activation: str, x: Tensor) -> Tensor:
-        if activation == "relu":
-            return x.relu()
-        return nn.functional.gelu(x, approximate="tanh" if activation == "gelu_tanh" else "none")
+    def multiply(self, op: Multiply, left: Tensor, right: Tensor) -> Tensor:
+        return left * right
 
-    def normalise(self, norm: Norm[Linear], x: Tensor) -> Tensor:
-        if norm.kind == "layer":
+    def rotate(self, op: Rotate, x: Tensor) -> Tensor:
+        frequencies, partners = op.planes(x.shape[-1])
+        angles = self._tokens.place.to(x)[:, None] * x.new_tensor(frequencies)
+        return cast(Tensor, x * angles.cos() + x[..., partners] * angles.sin())
+
+    def activate(self, op: Activate, x: Tensor) -> Tensor:
+        return cast(Tensor, ACTIVATIONS[op.activation].formula(x, _PRIMITIVES))
+
+    def normalise(self, op: Normalise[Linear], x: Tensor) -> Tensor:
+        if op.kind == "layer":
             x = x - self._mean(x)
         # The padding may be all 0, whose norm is not defined if eps is.
-        square = (self._mean(x * x) + norm.eps).masked_fill(~self._present[:, :, None], 1)
-        return cast(Tensor, norm.gain(x / square.sqrt()))
+        square = (self._mean(x * x) + op.eps).masked_fill(~self._present[:, :, None], 1)
+        return cast(Tensor, op.gain(x / square.sqrt()))
 
     def _mean(self, x: Tensor) -> Tensor:
         if self._ordered:
             return sum(x.unbind(-1), x.new_zeros(()))[..., None] / x.shape[-1]
         return x.mean(-1, keepdim=True)
 
-    def attend(self, head: Head[Linear], queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    def attend(self, op: Attend, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         j = torch.arange(keys.shape[1], device=keys.device)
-        allowed = head.rule.allows(j[:, None], j) & self._present[:, None, :]
-        if head.rule.softmax:
-            scores = queries @ keys.mT * head.rule.scale
-            scores = scores - (j[:, None] - j).abs().to(scores) * head.rule.slope
+        allowed = op.rule.allows(j[:, None], j) & self._present[:, None, :]
+        if op.rule.softmax:
+            scores = queries @ keys.mT * op.rule.scale
+            scores = scores - (j[:, None] - j).abs().to(scores) * op.rule.slope
             return _softmax(scores, allowed, 1) @ values
         if self._temperature is None:
-            return _hard(head.rule.tie, queries, keys, values, allowed)
+            return _hard(op.rule.tie, queries, keys, values, allowed)
         shares = _softmax(queries @ keys.mT, allowed, self._temperature)
         if not self._hard:
             return shares @ values
-        fetched = _hard(head.rule.tie, queries, keys, values, allowed)
+        fetched = _hard(op.rule.tie, queries, keys, values, allowed)
         return _with_gradient(fetched, shares @ values.detach())
 
 

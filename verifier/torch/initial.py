@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.models.format.layout import Layout
-from starfree.models.graph import PROJECTIONS
+from starfree.models.format.wiring import PROJECTIONS
 
 NORM_EPS = 1e-5  # as in torch.nn.LayerNorm
 

@@ -8,7 +8,7 @@ from typing import cast
 from torch import Tensor, nn
 
 from starfree.models.format.layout import HeadLayout, LayerLayout
-from starfree.models.graph import PROJECTIONS
+from starfree.models.format.wiring import PROJECTIONS
 
 
 class LookupTable(nn.Module):
@@ -54,9 +54,8 @@ class Layer(nn.Module):
         )
         self.ffn = None
         if f"{name}.ffn.up.weight" in tensors:
-            self.ffn = nn.ModuleDict(
-                {k: Linear(tensors, f"{name}.ffn.{k}") for k in ("up", "down")}
-            )
+            maps = ["gate"] * layout.gated + ["up", "down"]
+            self.ffn = nn.ModuleDict({k: Linear(tensors, f"{name}.ffn.{k}") for k in maps})
         for key in layout.norms:
             self.add_module(key, Linear(tensors, f"{name}.{key}"))
 

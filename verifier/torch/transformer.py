@@ -19,10 +19,11 @@ from starfree.inputs.raw import Path, RawInput, fetch
 from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.models import transformer as model
-from starfree.models.format.layout import FORMAT, Layout
+from starfree.models.format.layout import FORMAT, OUTER_NORMS, Layout
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
-from starfree.models.graph import describe
+from starfree.models.format.wiring import graph_of
+from starfree.models.graph import Tokens
 from starfree.runtime.budget import Budget
 from starfree.torch.batches import Batch, Words, as_batch, encode
 from starfree.torch.forward import Forward
@@ -133,7 +134,8 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(
             Layer(tensors, f"layers.{k}", layer) for k, layer in enumerate(layout.layers)
         )
-        self.final_norm = Linear(tensors, "final_norm") if layout.final_norm else None
+        for name in (*OUTER_NORMS, "hidden"):
+            setattr(self, name, Linear(tensors, name) if getattr(layout, name) else None)
         self.output = Linear(tensors, "output")
 
     def _layout(self) -> Layout:
@@ -186,7 +188,10 @@ class Transformer(nn.Module):
         self._origin.require_verdict()
         batch = as_batch(self._origin, words)
         outputs = self.trace(batch, temperature=temperature, straight_through=straight_through)
-        if self._origin.layout.at == "first":
+        layout = self._origin.layout
+        if layout.outputs[0] in layout.two_classes:
+            outputs = outputs[:, :, :2].diff()
+        if layout.at == "first":
             return outputs[:, 0, 0]
         return outputs[:, :, 0].gather(1, batch._counts.to(outputs.device)[:, None] - 1)[:, 0]
 
@@ -202,16 +207,10 @@ class Transformer(nn.Module):
         layout, device = self._layout(), self.embedding.weight.device
         index = torch.arange(batch._rows.shape[1], device=device)
         present = index < batch._counts.to(device)[:, None]
-        machine = Forward(layout, present, temperature, straight_through)
-        x = self.embedding.weight[batch._rows.to(device)]
-        for table, (_, first) in zip(self.positions, layout.positions, strict=True):
-            weight = table.get_parameter("weight")
-            x = x + weight[(index + (1 - layout.bos - first)) % len(weight)]
-        if self.props is not None:
-            for true, row in zip(batch._props.to(x).unbind(-1), self.props.weight, strict=True):
-                x = x + true[:, :, None] * row
-        network = describe(layout, dict(self.named_parameters(remove_duplicate=False)), self._map)
-        return machine.run(network, x).masked_fill(~present[:, :, None], 0)
+        tokens = Tokens(batch._rows.to(device), index, batch._props.to(device))
+        domain = Forward(layout, tokens, present, temperature, straight_through)
+        graph = graph_of(layout, dict(self.named_parameters(remove_duplicate=False)), self._map)
+        return graph.run(domain).masked_fill(~present[:, :, None], 0)
 
     def accepts(self, words: Words | Batch) -> Tensor:
         """A Boolean for each word, in the module's floats."""

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from starfree.core.errors import InputError
-from starfree.models.evaluator import approximate_logits
 from starfree.models.format.layout import FORMAT
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
 from starfree.models.graph import Array
+from starfree.models.quick import approximate_logits
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.tracr.values import OUTPUT, Symbols, labels, symbol

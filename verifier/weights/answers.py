@@ -9,7 +9,7 @@ import numpy as np
 
 from starfree.core.errors import InputError, Undecided
 from starfree.core.words import Word, write_word
-from starfree.models.evaluator import approximate_logits
+from starfree.models.quick import approximate_logits
 from starfree.models.transformer import Array, Transformer
 from starfree.runtime.budget import Budget
 from starfree.weights.arrays import booleans, floats

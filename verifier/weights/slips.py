@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from starfree.languages.brasp.program import MASKS
-from starfree.models.format.layout import ACTIVATIONS, Layout
+from starfree.models.activations import ACTIVATIONS
+from starfree.models.format.layout import Layout
 
 
 def variants(layout: Layout) -> Iterator[tuple[str, Layout]]:

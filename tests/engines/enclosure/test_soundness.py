@@ -10,27 +10,22 @@ from helpers import seeded
 from softmax_models import HAZARDS
 
 from starfree.core.errors import InternalError
-from starfree.engines.enclosure import (
-    attention,
-    branching,
-    forms,
-    least,
-    norms,
-    pieces,
-    trellis,
-)
+from starfree.engines.enclosure import attention, branching, least, pieces, trellis
+from starfree.models.domains.forms import form, norms
 from starfree.models.rounding import FLOAT64, Precision
 
 
 @seeded(8)
 @pytest.mark.parametrize("hazard", HAZARDS)
-def test_every_activation_lies_in_its_enclosure(rng, hazard):
-    containment_trial(rng, hazard)
+@pytest.mark.parametrize("newer", [False, True])
+def test_every_activation_lies_in_its_enclosure(rng, hazard, newer):
+    containment_trial(rng, hazard, newer)
 
 
-@seeded(20)
-def test_the_verdict_agrees_with_enumeration(rng):
-    verdict_trial(rng, timeout=2)
+@seeded(10)
+@pytest.mark.parametrize("newer", [False, True])
+def test_the_verdict_agrees_with_enumeration(rng, newer):
+    verdict_trial(rng, timeout=2, newer=newer)
 
 
 def test_the_trials_have_both_verdicts():
@@ -39,11 +34,11 @@ def test_the_trials_have_both_verdicts():
 
 
 def changed(owner, name, change):
-    """A bug: `change` is applied to the result of a function, wherever the engine imported it."""
+    """A bug: `change` is applied to the result of a function, wherever it was imported."""
 
     def plant(monkeypatch):
         original = getattr(owner, name)
-        modules = [m for n, m in sys.modules.items() if n.startswith("starfree.engines.enclosure")]
+        modules = [m for n, m in sys.modules.items() if n.startswith("starfree.")]
         for holder in [owner, *modules]:
             if getattr(holder, name, None) is original:
                 monkeypatch.setattr(holder, name, lambda *given: change(original(*given)))
@@ -76,7 +71,7 @@ IN_BOUNDS = {
     "no product of a query's and a key's errors": changed(attention, "_bilinear", zero),
     "no float32 error in sums": no_float32_sums,
     "no rounding error in sums": changed(Precision, "sum_error", zero),
-    "a radius rounded inward": changed(forms, "midpoint", lambda p: (p[0], p[1] * (1 - 1e-8))),
+    "a radius rounded inward": changed(form, "midpoint", lambda p: (p[0], p[1] * (1 - 1e-8))),
     "a missing path": missing_path,
 }
 IN_SEARCH = {

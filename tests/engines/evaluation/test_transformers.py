@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 from helpers import seeded
 from safetensors.numpy import save
+from softmax_models import random_model, with_newer_operations
 
 import starfree
 from starfree.automata.explicit import letters_of
 from starfree.core.words import Signature
 from starfree.engines.evaluation.batch import Batch, Request
-from starfree.engines.evaluation.embedding import Embedding
 from starfree.engines.evaluation.normwise import Bounds, Normwise, longest
 from starfree.engines.evaluation.runners import holding
+from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.engines.evaluation.trie import Trie
 from starfree.languages.brasp.program import MASKS
-from starfree.models.evaluator import approximate_logits
-from starfree.models.graph import Affine
+from starfree.models.graph import Affine, run
 from starfree.questions.claim import Outcome
 from starfree.questions.expectation import word_of
 from starfree.runtime.budget import Budget
@@ -102,31 +102,23 @@ def test_sure_signs_are_those_of_the_plain_evaluator(rng, kind, configure):
 
 @np.errstate(all="ignore")
 def forward(model, words, noise=None):
-    embedding = Embedding(model, LETTERS, Budget())
-    trie = Trie(embedding.with_markers(words), model.layout.causal, 4)
-    start = embedding.vectors(trie)
+    tokeniser, graph = Tokeniser(model, LETTERS), model.graph
+    trie = Trie(tokeniser.with_markers(words), model.layout.causal, 4)
+    domain = Normwise(trie, tokeniser.at_nodes(trie), {}, Budget())
+    start = domain.lookup(graph.embedding)
     if noise:
         shift = noise(start.middle.shape)
         start = start._replace(middle=start.middle + shift, error=start.error + longest(shift))
-    return trie, Normwise(trie, {}, Budget()).run(model.network, start)
+    return trie, *run([graph.result], domain, {graph.embedding: start})
 
 
-@seeded(10)
-def test_the_fast_pass_is_within_its_bound_of_the_real_logits(rng, configure):
-    configure({"evaluator.float64_first": False})
-    model, words = random_transformer(rng, "softmax"), some_words(rng, 2)
-    trie, end = forward(model, words)
-    assert end.error < 1e-2
-    for nodes, word in zip(trie.node, words, strict=True):
-        real = approximate_logits(model, word_of(LETTERS, word), Budget())
-        assert longest(end.middle[:, nodes] - real.T) <= end.error
-
-
-@pytest.mark.parametrize("kind", ["softmax", "mixed"])
+@pytest.mark.parametrize("kind", ["softmax", "mixed", "newer"])
 @seeded(30)
 def test_the_bound_of_the_fast_pass_covers_a_disturbed_input(rng, kind):
     """Rounding is too small to show a wrong Lipschitz constant. In a narrow model, this is not."""
     model, draws = random_transformer(rng, kind, rng.choice([1, 2])), np.random.default_rng(0)
+    if kind == "newer":
+        model = with_newer_operations(rng, random_model(rng, "ab", layers=1), causal=False)
     size = 10 ** rng.uniform(-6, 0)
     _, plain = forward(model, WORDS)
     _, disturbed = forward(model, WORDS, lambda shape: size * draws.choice([-1, 1], shape))

@@ -1,4 +1,4 @@
-"""Settings of the plain evaluator of transformers that need real arithmetic."""
+"""Settings for running one word through a transformer that needs real arithmetic."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,9 @@ from typing import NamedTuple
 class EvaluatorSettings(NamedTuple):
     """Each precision is tried only where those before it leave a sign or an argmax open."""
 
-    float64_first: bool = True
-    matrices: bool = True  # next, for a model that has only softmax
+    float64_first: bool = True  # in a quick run, which confirms nothing
+    matrices: bool = True  # Arb's
     bits_per_layer: int = 48  # in those, and two layers' worth to spare
     precisions: tuple[int, ...] = (192, 1536)  # in bits
     scores_at_once: int = 2**16  # of one head, in float64
-    generator_entries: int = 2**23  # of one zonotope in the float32 bound; beyond that, a ball
+    generator_entries: int = 2**23  # of one affine form in the float32 bound; beyond that, a ball

@@ -2,8 +2,8 @@
 
 docs/enclosures.md gives the argument. The parts, from the bottom up:
 
-    forms, boxes          affine arithmetic with proved rounding errors
-    activations, norms    the nonlinear steps on affine forms; `steps` joins them into blocks
+    models.domains.forms  affine arithmetic, for all operations but attention
+    boxes                 forms along the principal axes of a set of vectors
     trellis, partitions   the question's automaton, unrolled; its edges are called cells
     attention, _paths     what a head can fetch at a cell, by Dinkelbach's iteration over the paths
     layers, pieces        the stream at every cell, layer by layer, bisected where it is wide

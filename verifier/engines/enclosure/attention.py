@@ -13,9 +13,9 @@ import numpy as np
 from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.boxes import box, principal_axes
-from starfree.engines.enclosure.forms import Form, Symbols, above, below, midpoint, total
 from starfree.engines.enclosure.trellis import Trellis
 from starfree.languages.brasp.program import MASKS
+from starfree.models.domains.forms.form import Form, Symbols, above, below, midpoint, total
 from starfree.models.format.layout import HeadLayout
 from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, Precision, upward
@@ -40,16 +40,16 @@ class Attention:
         middle = self.rule.scale * (queries.centre @ keys.centre.T) - bias
         radius = abs(self.rule.scale) * _product_radius(queries, keys, _softmax(middle, usable))
 
-        # The roundings of a score, and of subtracting the greatest score from it.
         width, depth, precision = keys.centre.shape[1], position[cells].max() + 1, self.precision
         sizes = queries.magnitude @ keys.magnitude.T
-        magnitude = abs(self.rule.scale) * sizes + np.abs(bias)
+        radius += precision.score_error(self.rule, width, sizes, np.abs(bias))
+        magnitude = abs(self.rule.scale) * sizes + np.abs(bias) + radius
         greatest = np.max(magnitude, axis=1, keepdims=True, where=usable, initial=0)
-        radius += abs(self.rule.scale) * precision.sum_error(width + 4, sizes)
-        radius += precision.sum_error(12, magnitude) + precision.sum_error(4, greatest)
-        # A relative error in a weight is an absolute one in its score. exp may be applied once for
-        # each position, as in a softmax that rescales running sums. The last term is the kernel's.
-        radius += 2 * (depth + 1) * precision.function_error + FLOAT64.gamma(2 * depth + 1000)
+        # These are the errors of the model's softmax, and then those of the kernel's.
+        radius += precision.weight_error(depth, magnitude + greatest)
+        radius += FLOAT64.weight_error(depth, magnitude + greatest) + FLOAT64.gamma(
+            2 * depth + 1000
+        )
         radius = upward(radius)
         return View(self, cells, usable, below(middle - radius), above(middle + radius))
 
@@ -113,8 +113,8 @@ class View:
         middle, half = midpoint(-bounds[:, width:], bounds[:, :width])
         first = symbols.count
         form = box(axes, middle, half, self.magnitude, symbols)
-        # The roundings of the two sums and of the division, in whichever order they are done.
-        rounding = self.head.precision.sum_error(3 * paths.shape[2] + 4, self.magnitude)
+        precision = self.head.precision
+        rounding = precision.sum_error(precision.mean_roundings(paths.shape[2]), self.magnitude)
         own = slice(first, first + width)
         return Fetched(self, form.widened(rounding), own, axes, middle, half, paths)
 

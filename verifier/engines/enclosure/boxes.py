@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from starfree.engines.enclosure.forms import Form, Symbols, constant
+from starfree.models.domains.forms.form import Form, Symbols, constant
 from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, upward
 

@@ -10,11 +10,12 @@ import numpy as np
 from starfree.automata.explicit import Letter
 from starfree.engines.enclosure.attention import Attention, Fetched
 from starfree.engines.enclosure.boxes import reduced
-from starfree.engines.enclosure.forms import Form, constant, stacked
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
-from starfree.engines.enclosure.steps import Steps, terms_of
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
-from starfree.models.graph import Affine, Array, Block
+from starfree.models.domains.forms import Forms, Value, as_form
+from starfree.models.domains.forms.form import Form, constant, stacked
+from starfree.models.graph import Array, Mixing, Operation, Tokens, run
+from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import Expectation
 from starfree.runtime.budget import Budget
@@ -22,13 +23,13 @@ from starfree.runtime.budget import Budget
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """A block of heads over a trellis, with the blocks that follow it up to the next such block."""
+    """The heads of one mixing over a trellis, with the operations that follow up to the next."""
 
     trellis: Trellis
-    steps: Steps
-    block: Block[Affine]
-    rest: tuple[Block[Affine], ...]
-    stream: Form  # before the block, by cell
+    domain: Forms
+    mixing: Mixing
+    end: Operation  # the next mixing's stream or, in the last layer, the input of the logits
+    stream: Form  # by cell
     heads: tuple[Attention, ...]
 
     def batch_size(self, budget: Budget) -> int:
@@ -40,37 +41,40 @@ class Layer:
     def attend(self, cells: Array, usable: Array, budget: Budget) -> tuple[Form, list[Fetched]]:
         """The stream plus what the heads add, at these cells. See `Attention.view`."""
         x, fetched = self.stream.rows(cells), []
-        for head in self.heads:
+        known: dict[Operation, Value] = {self.mixing.stream: x}
+        for op, head in zip(self.mixing.heads, self.heads, strict=True):
             budget.check()
             fetched.append(head.view(cells, usable).fetch(x.symbols))
-        parts = [
-            self.steps.affine(head.out, each.form, terms_of(self.block))
-            for head, each in zip(self.block.heads, fetched, strict=True)
-        ]
-        return self.steps.residual(self.block, x, parts), fetched
+            known[op] = fetched[-1].form
+        return as_form(run([self.mixing.result], self.domain, known)[0]), fetched
 
-    def finish(self, x: Form) -> Form:
-        """From the result of `attend`, or a part of it, to the stream after the layer."""
-        return self.steps.blocks(self.rest, self.steps.after(self.block, x))
+    def finish(self, x: Form) -> Value:
+        """From the result of `attend`, or a part of it, to the `end`."""
+        return run([self.end], self.domain, {self.mixing.result: x})[0]
 
 
-def embed(model: Transformer, letters: Sequence[Letter], trellis: Trellis, steps: Steps) -> Form:
+def embed(
+    model: Transformer, letters: Sequence[Letter], trellis: Trellis, precision: Precision
+) -> Form:
     """What each cell starts as."""
     markers = {BOS: Letter("BOS", ()), EOS: Letter("EOS", ())}
-    pairs = np.column_stack([trellis.letter, trellis.position])
-    distinct, index = np.unique(pairs, axis=0, return_inverse=True)
-    sums, errors = [], []
-    for letter, position in distinct.tolist():
-        symbol, props = markers.get(letter) or letters[letter]
-        summands = model.summands(symbol, position, props)
-        rows = np.array([model.tensors[name][row] for name, row in summands], np.float64)
-        sums.append(rows.sum(0))
-        errors.append(steps.precision.sum_error(len(rows), np.abs(rows).sum(0)))
-    return constant(np.array(sums), np.array(errors)).rows(index.ravel())
+    spelt = [markers.get(letter) or letters[letter] for letter in trellis.letter.tolist()]
+    tokens = model.tokens_of(spelt, _places(trellis))
+    return as_form(Forms(precision, tokens).lookup(model.graph.embedding))
+
+
+def _places(trellis: Trellis) -> Array:
+    """Of the cells in the model's sequence. Every path starts with a cell of the first position."""
+    result: Array = trellis.position - trellis.position[0]
+    return result
 
 
 def enclose(
-    expectation: Expectation, trellis: Trellis, steps: Steps, bisections: int, budget: Budget
+    expectation: Expectation,
+    trellis: Trellis,
+    precision: Precision,
+    bisections: int,
+    budget: Budget,
 ) -> Iterator[Layer]:
     """The layers in order, each with enclosures of what enters it at every cell.
 
@@ -78,23 +82,15 @@ def enclose(
     become parallel edges, so each layer has a trellis of its own.
     """
     assert isinstance(expectation.model, Transformer)
-    first, *later = _runs(expectation.model.network.blocks)
-    x = embed(expectation.model, expectation.letters, trellis, steps)
-    layer = _layer(first, trellis, [(np.arange(len(trellis)), x)], steps, budget)
-    for blocks in later:
-        yield layer
-        layer = _layer(blocks, layer.trellis, _outputs(layer, bisections, budget), steps, budget)
-    yield layer
-
-
-def _runs(blocks: Sequence[Block[Affine]]) -> list[list[Block[Affine]]]:
-    """The blocks of each layer. The first layer may start with a block that does nothing."""
-    runs: list[list[Block[Affine]]] = [] if blocks and blocks[0].heads else [[Block("")]]
-    for block in blocks:
-        if block.heads:
-            runs.append([])
-        runs[-1].append(block)
-    return runs
+    graph, mixings = expectation.model.graph, list(expectation.model.graph.mixings)
+    if not mixings or mixings[0].stream is not graph.embedding:
+        mixings.insert(0, Mixing(graph.embedding, (), graph.embedding))  # a layer without heads
+    ends = [*(mixing.stream for mixing in mixings[1:]), graph.logits.inputs[0]]
+    x = embed(expectation.model, expectation.letters, trellis, precision)
+    inputs: Iterable[tuple[Array, Form]] = [(np.arange(len(trellis)), x)]
+    for mixing, end in zip(mixings, ends, strict=True):
+        yield (layer := _layer(mixing, end, trellis, inputs, precision, budget))
+        trellis, inputs = layer.trellis, _outputs(layer, bisections, budget)
 
 
 def _outputs(layer: Layer, bisections: int, budget: Budget) -> Iterator[tuple[Array, Form]]:
@@ -107,7 +103,9 @@ def _outputs(layer: Layer, bisections: int, budget: Budget) -> Iterator[tuple[Ar
         while pending:
             budget.check()
             pieces, left = pending.pop()
-            y = layer.finish(pieces.of(x))
+            y = as_form(layer.finish(pieces.of(x)))
+            if not layer.heads:  # it comes from the embedding alone, so only rounding is open
+                y = constant(y.centre, y.radius)
             spread, scale = np.linalg.norm(y.radius, axis=1), np.linalg.norm(y.centre, axis=1)
             wide = ~(spread <= tolerance * scale) & (left > 0)
             if not wide.all():
@@ -117,19 +115,19 @@ def _outputs(layer: Layer, bisections: int, budget: Budget) -> Iterator[tuple[Ar
 
 
 def _layer(
-    blocks: Sequence[Block[Affine]],
+    mixing: Mixing,
+    end: Operation,
     trellis: Trellis,
     inputs: Iterable[tuple[Array, Form]],
-    steps: Steps,
+    precision: Precision,
     budget: Budget,
 ) -> Layer:
-    block, *rest = blocks
-    count = budget.configuration.enclosure.symbols
-    maps = [each for head in block.heads for each in (head.query, head.key, head.value)]
+    count, places = budget.configuration.enclosure.symbols, _places(trellis)
+    wanted = [each for head in mixing.heads for each in head.inputs]
     cells, batches = [], []
     for batch, x in inputs:
-        read = steps.read(block.before, x)
-        forms = [steps.affine(each, read) for each in maps]
+        domain = Forms(precision, Tokens(None, places[batch], None))
+        forms = list(map(as_form, run(wanted, domain, {mixing.stream: x})))
         if len(x.generators):
             forms = [reduced(x, x.centre.shape[1]), *(reduced(form, count) for form in forms)]
         else:  # the embedding, which is known up to rounding
@@ -140,9 +138,9 @@ def _layer(
     trellis = trellis.select(np.concatenate(cells)[order])
     stream, *projected = (stacked(forms).rows(order) for forms in zip(*batches, strict=True))
     heads = tuple(
-        Attention(head.rule, trellis, queries, keys, values, steps.precision)
+        Attention(head.rule, trellis, queries, keys, values, precision)
         for head, queries, keys, values in zip(
-            block.heads, projected[::3], projected[1::3], projected[2::3], strict=True
+            mixing.heads, projected[::3], projected[1::3], projected[2::3], strict=True
         )
     )
-    return Layer(trellis, steps, block, tuple(rest), stream, heads)
+    return Layer(trellis, Forms(precision), mixing, end, stream, heads)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from starfree.engines.enclosure.forms import Form
+from starfree.models.domains.forms.form import Form
 from starfree.models.graph import Array
 
 MOST_BISECTIONS = 40  # of one piece. Its ends then have so few digits that they are exact.

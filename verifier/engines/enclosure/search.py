@@ -24,9 +24,8 @@ from starfree.engines.enclosure.layers import Layer, enclose
 from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.replay import Letters, Replayer
 from starfree.engines.enclosure.signs import OpenCell, ReadOut
-from starfree.engines.enclosure.steps import Steps
 from starfree.engines.enclosure.trellis import Kind, unroll
-from starfree.models.graph import Affine, Array
+from starfree.models.graph import Array
 from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import Expectation
@@ -72,12 +71,11 @@ class Search:
         model = expectation.model
         assert isinstance(model, Transformer)
         self._expectation, self._model, self._longest = expectation, model, longest
-        self._steps, self._budget, self._progress = Steps(precision), budget, progress
+        self._precision, self._budget, self._progress = precision, budget, progress
         self._settings = budget.configuration.enclosure
         self._replayer = replayer
         rows = [model.layout.output_rows[name][0] for name, _ in expectation.outcomes]
-        weight, bias = model.network.output
-        self._read_out = ReadOut(model.network.final_norm, Affine(weight[rows], bias[rows]))
+        self._read_out = ReadOut(model.graph, rows)
         self._closed: set[Kind] = set()
         self._tried: set[Letters] = set()
         self._work = 0  # pairs of cells, as a measure of time that is the same in every run
@@ -95,7 +93,7 @@ class Search:
             self._pass(next(efforts), scouting=False)
 
     def _efforts(self) -> Iterator[Effort]:
-        if sum(bool(block.heads) for block in self._model.network.blocks) <= 1:
+        if len(self._model.graph.mixings) <= 1:
             yield Effort(branchings=self._settings.first_branchings)
             while True:
                 yield Effort(branchings=math.inf)
@@ -132,7 +130,7 @@ class Search:
         trellis = trellis.asking(np.array(asked, bool))
         if not len(trellis):
             return self._advance(start, end)
-        *_, layer = enclose(self._expectation, trellis, self._steps, effort.bisections, budget)
+        *_, layer = enclose(self._expectation, trellis, self._precision, effort.bisections, budget)
         trellis, branchings = layer.trellis, effort.branchings
         self._work += len(trellis) ** 2
         cells = np.flatnonzero(trellis.wanted.any(axis=1)).tolist()

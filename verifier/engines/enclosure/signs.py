@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.engines.enclosure.attention import Fetched
-from starfree.engines.enclosure.forms import Form, below
 from starfree.engines.enclosure.layers import Layer
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
-from starfree.models.graph import Affine, Array, Norm
+from starfree.models.domains.forms.form import Form, below
+from starfree.models.graph import Affine, Array, Graph
 from starfree.models.rounding import FLOAT64
 from starfree.runtime.budget import Budget
 
@@ -29,10 +29,10 @@ class OpenCell(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadOut:
-    """The model's last norm, and the rows of its read-out that the question is about."""
+    """A model's graph, and the rows of its result that the question is about."""
 
-    norm: Norm[Affine] | None
-    output: Affine
+    graph: Graph[Affine]
+    rows: Sequence[int]
 
     def open_cells(
         self, layer: Layer, cells: Array, usable: Array, budget: Budget
@@ -46,7 +46,8 @@ class ReadOut:
             budget.check()
             pieces, left = pending.pop()
             signs = wanted[pieces.row]
-            margins = layer.steps.margins(self.norm, self.output, layer.finish(pieces.of(x)), signs)
+            coefficients = signs[:, :, None] * np.eye(len(self.graph.result.linear.bias))[self.rows]
+            margins = layer.domain.margins(self.graph, layer.finish(pieces.of(x)), coefficients)
             unsigned = (signs != 0) & ~(margins.low > 0)
             if not (kept := unsigned.any(axis=1)).any():
                 continue

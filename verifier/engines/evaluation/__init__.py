@@ -6,7 +6,7 @@ greatest length, and finds the least counterexample. `search` tries chosen longe
 failure counts only once the judge confirms it.
 
 A transformer runs on a tree of prefixes (`trie`). Its signs are rigorous: float64 with an error
-bound (`normwise`), then a tighter pass (`entrywise`, `interned`), and then the plain evaluator,
+bound (`normwise`), then a tighter pass (`entrywise`, `exact_batch`), and then the plain evaluator,
 each only for the words that the one before has left open.
 """
 

@@ -15,9 +15,21 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.engines.evaluation.trie import Trie
+from starfree.models.activations import ACTIVATIONS
 from starfree.models.domains import balls
-from starfree.models.graph import Affine, Array, Head, Interpreter, Norm
-from starfree.models.rounding import FLOAT64, GELU_SLOPE, gelu, gelu_error, upward
+from starfree.models.graph import (
+    Activate,
+    Affine,
+    Array,
+    Attend,
+    Lookup,
+    Multiply,
+    Normalise,
+    Rotate,
+    TermwiseDomain,
+    Tokens,
+)
+from starfree.models.rounding import FLOAT64, upward
 from starfree.runtime.budget import Budget
 
 _SQUARINGS = 3  # of a Gram matrix: the bound is then at most the 32nd root of the rank too high
@@ -71,11 +83,21 @@ def _rounding(terms: int, size: Array) -> Array:
     return FLOAT64.sum_error(terms, 2 * size)
 
 
-class Normwise(Interpreter[Affine, Vectors]):
+class Normwise(TermwiseDomain[Affine, Vectors]):
     """`bounds` is a cache that outlives the batch, by the identity of each map."""
 
-    def __init__(self, trie: Trie, bounds: dict[int, Bounds], budget: Budget) -> None:
-        self._trie, self._bounds, self._budget = trie, bounds, budget
+    def __init__(
+        self, trie: Trie, tokens: Tokens, bounds: dict[int, Bounds], budget: Budget
+    ) -> None:
+        self._trie, self._tokens, self._bounds, self._budget = trie, tokens, bounds, budget
+
+    def lookup(self, op: Lookup[Affine]) -> Vectors:
+        parts = []
+        for table, rows in op.choices(self._tokens):
+            # The row -1 is one of zeros.
+            used = np.pad(table.weight[: rows.max() + 1].T, ((0, 0), (0, 1)))
+            parts.append(Vectors(used.take(rows, axis=1), np.zeros(()), longest(used)))
+        return self.add(1, parts[0], parts[1:])
 
     def affine(self, linear: Affine, x: Vectors) -> Vectors:
         self._budget.check()
@@ -94,32 +116,48 @@ class Normwise(Interpreter[Affine, Vectors]):
             error, size = error + part.error, size + part.size
         return Vectors(middle, upward(error + _rounding(len(parts) + 1, size)), longest(middle))
 
-    def activate(self, activation: str, x: Vectors) -> Vectors:
-        if activation == "relu":
-            return x._replace(middle=np.maximum(x.middle, 0))
-        error = GELU_SLOPE * x.error + gelu_error(2 * x.size, FLOAT64)
-        return Vectors(gelu(activation, x.middle), upward(error), x.size)
+    def multiply(self, op: Multiply, left: Vectors, right: Vectors) -> Vectors:
+        """An error in one factor is stretched by at most the greatest entry of the other."""
+        middle = left.middle * right.middle
+        one, other = (
+            np.maximum(x.middle.max(initial=0), -x.middle.min(initial=0)) for x in (left, right)
+        )
+        error, size = one * right.error + (other + right.error) * left.error, longest(middle)
+        return Vectors(middle, upward(error + _rounding(1, size)), size)
 
-    def normalise(self, norm: Norm[Affine], x: Vectors) -> Vectors:
+    def activate(self, op: Activate, x: Vectors) -> Vectors:
+        activation, error = ACTIVATIONS[op.activation], x.error
+        if activation.curvature:
+            size = 2 * x.size + math.sqrt(len(x.middle)) * activation.error_floor
+            error = activation.slope[0][2] * error + FLOAT64.activation_error(activation, size)
+        return Vectors(activation(x.middle), upward(error), x.size)
+
+    def rotate(self, op: Rotate, x: Vectors) -> Vectors:
+        """A rotation stretches nothing."""
+        width = len(x.middle)
+        cosines, sines = balls.turns(op, self._tokens.place, width, FLOAT64)
+        middle = x.middle * cosines.middle.T + x.middle[op.planes(width)[1]] * sines.middle.T
+        error = x.error + 4 * cosines.radius.max() * x.size + _rounding(2, 2 * x.size)
+        return Vectors(middle, upward(error), x.size)
+
+    def normalise(self, op: Normalise[Affine], x: Vectors) -> Vectors:
         """Centring stretches nothing, and c / sqrt(mean(c²) + eps) by at most 1 / that root."""
         width = len(x.middle)
-        centred = x.middle - x.middle.sum(axis=0) / width if norm.kind == "layer" else x.middle
+        centred = x.middle - x.middle.sum(axis=0) / width if op.kind == "layer" else x.middle
         error, squares = upward(x.error + _rounding(width + 2, x.size)), _squares(centred)
         # No point between a computed vector and the real one is nearer to 0 than this.
         nearest = np.maximum(np.sqrt(squares.min()) * (1 - FLOAT64.gamma(width + 4)) - error, 0)
-        error = error / np.sqrt(nearest**2 / width + norm.eps)
-        middle = centred * (1 / np.sqrt(squares / width + norm.eps))
-        middle *= norm.gain.weight[:, None]
-        middle += norm.gain.bias[:, None]
-        gain = np.abs(norm.gain.weight).max()
-        size = gain * math.sqrt(width) + longest(norm.gain.bias[:, None])
+        error = error / np.sqrt(nearest**2 / width + op.eps)
+        middle = centred * (1 / np.sqrt(squares / width + op.eps))
+        middle *= op.gain.weight[:, None]
+        middle += op.gain.bias[:, None]
+        gain = np.abs(op.gain.weight).max()
+        size = gain * math.sqrt(width) + longest(op.gain.bias[:, None])
         error = gain * error + _rounding(width + 8, size) + 2 * FLOAT64.function_error * size
         return Vectors(middle, upward(error), longest(middle))
 
-    def attend(
-        self, head: Head[Affine], queries: Vectors, keys: Vectors, values: Vectors
-    ) -> Vectors:
-        trie, rule = self._trie, head.rule
+    def attend(self, op: Attend, queries: Vectors, keys: Vectors, values: Vectors) -> Vectors:
+        trie, rule = self._trie, op.rule
         bias = trie.bias(rule.mask, rule.slope)
         scores = np.empty(bias.shape)
         asking = self._tiled(rule.scale * queries.middle)

@@ -9,10 +9,10 @@ import numpy as np
 
 from starfree.automata.explicit import Letter
 from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, signed
-from starfree.engines.evaluation.embedding import Embedding
-from starfree.engines.evaluation.entrywise import Entrywise
-from starfree.engines.evaluation.interned import Interned
+from starfree.engines.evaluation.entrywise import TrieBalls
+from starfree.engines.evaluation.exact_batch import ExactBatch
 from starfree.engines.evaluation.normwise import Bounds, Normwise
+from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.trie import Trie
 from starfree.models.float32 import out_of_range
 from starfree.models.graph import Array
@@ -38,7 +38,7 @@ class TransformerRunner(Runner):
         self._outcomes, self._everywhere = request.named(model), request.everywhere
         self._rows = model.layout.output_rows
         self._in_range = not (float32 and out_of_range(model))
-        self._embedding = Embedding(model, letters, budget)
+        self._tokeniser = Tokeniser(model, letters)
         self._bounds: dict[int, Bounds] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -49,8 +49,8 @@ class TransformerRunner(Runner):
         if self._float32 and careful.all():
             return self._closely(batch, budget)
         trie, read = self._trie(batch, budget)
-        machine = Normwise(trie, self._bounds, budget)
-        end = machine.run(self._model.network, self._embedding.vectors(trie))
+        tokens = self._tokeniser.at_nodes(trie)
+        end = self._model.graph.run(Normwise(trie, tokens, self._bounds, budget))
         logits, sure = self._outputs(end.middle, np.full((len(end.middle), 1), end.error), read)
         sure &= not self._float32 and budget.configuration.evaluation.trust_normwise
         if (unsettled := careful & ~sure).any():
@@ -62,15 +62,14 @@ class TransformerRunner(Runner):
         if self._model.has_dfa and not self._float32:
             return self._exactly(trie, read, budget)
         precision = FLOAT32 if self._float32 else FLOAT64
-        start = self._embedding.ball(trie, precision)
-        end = Entrywise(trie, precision, budget).run(self._model.network, start)
+        tokens = self._tokeniser.at_nodes(trie)
+        end = self._model.graph.run(TrieBalls(trie, tokens, precision, budget))
         logits, sure = self._outputs(*end.transposed, read)
         return Outputs(logits, sure & self._in_range)
 
     def _exactly(self, trie: Trie, read: Array, budget: Budget) -> Outputs:
-        exact, machine = self._model.exact(budget), Interned(trie, budget)
-        own, placed = self._embedding.tables(trie, exact)
-        end, columns = machine.run(exact.network, machine.add(1, own, [placed])), []
+        exact, columns = self._model.exact(budget), []
+        end = exact.graph.run(ExactBatch(trie, self._tokeniser.at_nodes(trie), budget))
         for outcome in self._outcomes:
             rows = np.array(
                 [end.columns.get(k, [0] * end.size) for k in self._rows[outcome.name]], object
@@ -85,7 +84,7 @@ class TransformerRunner(Runner):
     def _trie(self, batch: Batch, budget: Budget) -> tuple[Trie, Array]:
         """With the nodes that are read, by case and position."""
         layout = self._model.layout
-        words = self._embedding.with_markers(batch.words)
+        words = self._tokeniser.with_markers(batch.words)
         tile = max(budget.configuration.evaluation.tile, words.shape[1] // 4)
         trie = Trie(words, layout.causal, tile)
         budget.check(8 * trie.offset.nbytes)

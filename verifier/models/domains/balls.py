@@ -13,19 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starfree.models.activations import ACTIVATIONS, bound_between
 from starfree.models.format.layout import HeadLayout
-from starfree.models.graph import Affine, Array, Norm
-from starfree.models.rounding import (
-    FLOAT64,
-    GELU_SLOPE,
-    Precision,
-    gelu,
-    gelu_error,
-    upward,
-)
-
-# Left of each point, the |derivative| of either GELU is below the number beside it.
-_GELU_SLOPES = ((0.0, 0.51), (-0.5, 0.14), (-3.0, 0.013))
+from starfree.models.graph import Affine, Array, Normalise, Rotate
+from starfree.models.rounding import FLOAT64, Precision, upward
 
 
 class Ball(NamedTuple):
@@ -55,26 +46,25 @@ def between(low: Array, high: Array) -> Ball:
     return Ball(middle, upward(np.maximum(high - middle, middle - low)))
 
 
-def add(parts: Sequence[Ball], precision: Precision = FLOAT64, among: int = 0) -> Ball:
-    """The sum. `among` counts further terms that may be mixed into the same summation."""
+def add(parts: Sequence[Ball], precision: Precision = FLOAT64, terms: int = 0) -> Ball:
+    """The sum. If the parts are sums themselves, `terms` counts all that float32 may mix."""
     middle, radius = (sum(arrays[1:], arrays[0]) for arrays in zip(*parts, strict=True))
     magnitude = sum((np.abs(part.middle) for part in parts), radius)
-    return Ball(middle, upward(radius + precision.sum_error(len(parts) + among, magnitude)))
+    return Ball(middle, upward(radius + precision.sum_error(max(len(parts), terms), magnitude)))
 
 
-def affine(linear: Affine, x: Ball, precision: Precision = FLOAT64, among: int = 0) -> Ball:
-    """`weight @ x + bias`, with `among` as in `add`."""
-    sizes = np.abs(linear.weight).T
-    magnitude = x.magnitude @ sizes + np.abs(linear.bias)
-    error = precision.sum_error(len(sizes) + 1 + among, magnitude)
-    return Ball(x.middle @ linear.weight.T + linear.bias, upward(x.radius @ sizes + error))
+def affine(linear: Affine, x: Ball, precision: Precision = FLOAT64, terms: int = 0) -> Ball:
+    """`weight @ x + bias`, with `terms` as in `Precision.affine_error`."""
+    error = precision.affine_error(linear, x.magnitude, terms)
+    radius = upward(x.radius @ np.abs(linear.weight).T + error)
+    return Ball(x.middle @ linear.weight.T + linear.bias, radius)
 
 
-def matmul(left: Ball, right: Ball, precision: Precision = FLOAT64, among: int = 0) -> Ball:
-    """`left @ right`, with `among` as in `add`."""
+def matmul(left: Ball, right: Ball, precision: Precision = FLOAT64, terms: int = 0) -> Ball:
+    """`left @ right`, whose entries may be rounded as sums of so many `terms`."""
     sizes = right.magnitude
     spread = left.radius @ sizes + np.abs(left.middle) @ right.radius
-    error = precision.sum_error(left.middle.shape[-1] + among, left.magnitude @ sizes)
+    error = precision.sum_error(max(left.middle.shape[-1], terms), left.magnitude @ sizes)
     return Ball(left.middle @ right.middle, upward(spread + error))
 
 
@@ -85,46 +75,33 @@ def multiply(left: Ball, right: Ball, precision: Precision = FLOAT64) -> Ball:
     return Ball(left.middle * right.middle, upward(spread + error))
 
 
-def activate(activation: str, x: Ball, precision: Precision = FLOAT64) -> Ball:
-    if activation == "relu":
-        return Ball(np.maximum(x.middle, 0), np.where(x.middle < -x.radius, 0, x.radius))
-    slope = np.full(x.middle.shape, GELU_SLOPE)
-    for end, bound in _GELU_SLOPES:
-        slope[x.middle + x.radius < end] = bound
-    radius = slope * x.radius + gelu_error(x.magnitude, precision)
-    return Ball(gelu(activation, x.middle), upward(radius))
+def activate(name: str, x: Ball, precision: Precision = FLOAT64) -> Ball:
+    activation = ACTIVATIONS[name]
+    reach = upward(x.radius + FLOAT64.gamma(2) * np.abs(x.middle))
+    radius = bound_between(activation.slope, x.middle - reach, x.middle + reach) * x.radius
+    if activation.curvature:
+        radius = upward(radius + precision.activation_error(activation, x.magnitude))
+    return Ball(activation(x.middle), radius)
 
 
-def normalise(norm: Norm[Affine], x: Ball, precision: Precision = FLOAT64) -> Ball:
-    sizes = x.magnitude
-    if norm.kind == "layer":
-        radius = x.radius + mean(x.radius) + centring_error(sizes, precision)
-        x = Ball(x.middle - mean(x.middle), upward(radius))
-    least, most = mean(np.maximum(np.abs(x.middle) - x.radius, 0) ** 2), mean(x.magnitude**2)
-    error = variance_error(norm, sizes, x.magnitude, precision)
-    root_error = 1 + 2 * precision.function_error
-    inverse = between(
-        1 / (np.sqrt(most + norm.eps + error) * root_error),
-        root_error / np.sqrt(np.maximum(least + norm.eps - error, 0)),
-    )
-    scaled = multiply(multiply(x, inverse, precision), point(norm.gain.weight), precision)
-    return add([scaled, point(norm.gain.bias)], precision)
-
-
-def centring_error(sizes: Array, precision: Precision) -> Array:
-    """Of x - mean(x), where |x| is at most `sizes`. x may be scaled before it is centred."""
-    of_mean = precision.sum_error(sizes.shape[-1] + 4, mean(sizes))
-    return upward(of_mean + precision.sum_error(3, sizes))
-
-
-def variance_error(norm: Norm[Affine], sizes: Array, centred: Array, precision: Precision) -> Array:
-    """Of mean((x - mean)²) + eps, even if that is computed as mean(x²) - mean² + eps.
-
-    `sizes` and `centred` bound |x| and |x - mean|. Squares of such numbers cannot overflow.
-    """
-    width = sizes.shape[-1]
-    magnitude = 3 * mean(sizes**2) * (norm.kind == "layer") + mean(centred**2) + norm.eps
-    return upward(precision.gamma(width + 6) * magnitude + 4 * width * precision.underflow)
+def normalise(norm: Normalise[Affine], x: Ball, precision: Precision = FLOAT64) -> Ball:
+    width, centres = x.middle.shape[-1], norm.kind == "layer"
+    offset = mean(x.middle) * centres
+    offset_error = upward(mean(x.radius) + FLOAT64.sum_error(width + 1, mean(x.magnitude)))
+    centred = add([x, Ball(-offset, offset_error * centres)])
+    low = mean(np.maximum(np.abs(centred.middle) - centred.radius, 0) ** 2) + norm.eps
+    high = mean(centred.magnitude**2) + norm.eps
+    error, root_error = FLOAT64.sum_error(width + 8, high), 1 + 2 * FLOAT64.function_error
+    least = np.sqrt(np.maximum(low - error, 0)) / root_error
+    inverse = between(1 / (np.sqrt(high + error) * root_error), root_error / least)
+    scaled = multiply(multiply(centred, inverse), point(norm.gain.weight))
+    middle, radius = add([scaled, point(norm.gain.bias)])
+    if precision is not FLOAT64:
+        offset = upward((np.abs(offset) + offset_error) * centres / least)
+        radius = radius + precision.norm_error(
+            norm, upward(centred.magnitude / least), offset, least
+        )
+    return Ball(middle, upward(radius))
 
 
 def mean(values: Array) -> Array:
@@ -132,18 +109,31 @@ def mean(values: Array) -> Array:
     return result
 
 
+def turns(op: Rotate, places: Array, width: int, precision: Precision) -> tuple[Ball, Ball]:
+    """The cosines and the sines of `Rotate.planes`, by place and coordinate."""
+    frequencies = np.array(op.planes(width)[0])
+    angles = np.arange(places.max(initial=0) + 1)[:, None] * frequencies
+    error = precision.turn_error(frequencies, angles)[places]
+    return Ball(np.cos(angles)[places], error), Ball(np.sin(angles)[places], error)
+
+
+def rotate(op: Rotate, x: Ball, places: Array, precision: Precision = FLOAT64) -> Ball:
+    width = x.middle.shape[-1]
+    cosines, sines = turns(op, places, width, precision)
+    partners = Ball(*(part[..., op.planes(width)[1]] for part in x))
+    return add([multiply(x, cosines, precision), multiply(partners, sines, precision)], precision)
+
+
 def scores(
     rule: HeadLayout, queries: Ball, keys: Ball, distances: Array, precision: Precision = FLOAT64
 ) -> Ball:
-    """A softmax head's scores, as queries × keys. `distances` holds |i - j|."""
-    # The scale may be applied to the products, to the queries, or by its root to both factors.
-    # What underflows in a scaled factor is then multiplied by the other, which `underflow` covers.
-    products = matmul(queries, keys.transposed, precision, among=4)
-    scaled = multiply(products, point(np.array(rule.scale)), precision)
-    if not rule.slope:
-        return scaled
-    bias = multiply(point(distances), point(np.array(-rule.slope)), precision)
-    return add([scaled, bias], precision, among=queries.middle.shape[-1])  # it may be summed first
+    """A head's scores, as queries × keys. `distances` holds |i - j|."""
+    keys, biases = keys.transposed, rule.slope * distances
+    sizes = queries.magnitude @ keys.magnitude
+    spread = queries.radius @ keys.magnitude + np.abs(queries.middle) @ keys.radius
+    error = precision.score_error(rule, queries.middle.shape[-1], sizes, np.abs(biases))
+    middle = rule.scale * (queries.middle @ keys.middle) - biases
+    return Ball(middle, upward(abs(rule.scale) * spread + error))
 
 
 def softmax(scores: Ball, allowed: Array, precision: Precision = FLOAT64) -> Ball:
@@ -154,14 +144,13 @@ def softmax(scores: Ball, allowed: Array, precision: Precision = FLOAT64) -> Bal
     are a common factor, which `weighted_mean` accounts for.
     """
     top = np.max(scores.middle + scores.radius, -1, keepdims=True, where=allowed, initial=-np.inf)
-    gap = scores.middle - top
+    gap, count = scores.middle - top, allowed.shape[-1]
     radius = upward(
         scores.radius
-        + precision.gamma(2) * (np.abs(gap) + scores.radius)  # subtracting the greatest score
-        + FLOAT64.gamma(4) * (scores.magnitude + np.abs(top))  # the same, here
-        + 2 * precision.function_error
+        + precision.weight_error(count, np.abs(gap) + scores.radius)
+        + FLOAT64.gamma(4) * (scores.magnitude + np.abs(top))  # our own subtraction
     )
-    tiny, count = FLOAT64.underflow, allowed.shape[-1]
+    tiny = FLOAT64.underflow
     high = np.where(allowed, np.exp(gap + radius) + tiny, 0)
     low = np.where(allowed, np.maximum(np.exp(gap - radius) - tiny, 0), 0)
     slack = FLOAT64.gamma(count + 4)  # of the sums, relative to them
@@ -174,5 +163,5 @@ def softmax(scores: Ball, allowed: Array, precision: Precision = FLOAT64) -> Bal
 
 
 def weighted_mean(weights: Ball, values: Ball, precision: Precision = FLOAT64) -> Ball:
-    """What a head fetches, from the result of `softmax`. It may divide before or after the sum."""
-    return matmul(weights, values, precision, among=weights.middle.shape[-1] + 2)
+    """What a head fetches, from the result of `softmax`."""
+    return matmul(weights, values, precision, precision.mean_roundings(weights.middle.shape[-1]))

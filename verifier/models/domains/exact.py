@@ -7,20 +7,28 @@ sign and no ReLU.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from starfree.models.format.layout import Layout
 from starfree.models.graph import (
+    Activate,
+    Affine,
     Array,
-    Block,
-    FeedForward,
-    Head,
-    Network,
-    describe,
+    Attend,
+    Domain,
+    Graph,
+    Lookup,
+    Mixing,
+    Operation,
+    PositionTable,
+    Project,
+    Sum,
+    run,
 )
+from starfree.models.rounding import binary_places
 from starfree.runtime.budget import Budget
 
 Vector: TypeAlias = dict[int, int]  # its entries that are not 0
@@ -39,88 +47,86 @@ Linear: TypeAlias = dict[int, Row]  # its rows that are not 0
 class Exact(NamedTuple):
     """A model with hard attention, ReLU and no norm, in whole numbers."""
 
-    tables: dict[str, list[Vector]]  # the rows that `Transformer.summands` names
-    network: Network[Linear]
+    graph: Graph[Linear]
     least_true: int  # an output is true from this value on
-    places: int  # of the outputs
 
 
-def make_exact(layout: Layout, tensors: Mapping[str, Array], budget: Budget) -> Exact:
-    scaler, names = _Scaler(tensors, budget), describe(layout, tensors, str)
-    starts = [name for name in tensors if name.startswith(("embedding.", "positions.", "props."))]
-    stream = max(map(scaler.places, starts))
-    tables, blocks = {name: scaler.rows(name, stream) for name in starts}, []
-    for block in names.blocks:
-        exact, stream = scaler.block(block, stream)
-        blocks.append(exact)
-    network = Network(tuple(blocks), None, scaler.alone(names.output, stream))
-    return Exact(tables, network, int(layout.accept == ">0"), scaler.needs(names.output, stream))
+def table_row(table: Linear, row: int) -> Vector:
+    """What `Lookup.choices` names."""
+    return table[row].weights if row in table else {}
 
 
-def binary_places(array: Array) -> int:
-    """How many digits after the binary point the finite floats of this array need."""
-    fractions, exponents = np.frexp(array[array != 0].astype(np.float64))
-    digits = np.abs(np.ldexp(fractions, 53)).astype(np.int64)
-    lowest_bit = np.frexp((digits & -digits).astype(np.float64))[1] - 1
-    return int(np.max(53 - exponents - lowest_bit, initial=0))
+def make_exact(graph: Graph[Affine], accept: str, budget: Budget) -> Exact:
+    scaler = _Scaler(budget)
+    run(graph.operations, scaler)
+    new = scaler.operations
+    mixings = tuple(
+        Mixing(new[stream], tuple(new[head] for head in heads), new[result])
+        for stream, heads, result in graph.mixings
+    )
+    ends = (new[op] for op in (graph.embedding, graph.logits, graph.result))
+    return Exact(Graph(tuple(new.values()), mixings, *ends), int(accept == ">0"))
 
 
-class _Scaler:
-    """A number with so many binary *places* is stored multiplied by 2 ** places."""
+class _Scaler(Domain[Affine, int]):
+    """A value is a number of binary *places*: the vector is stored multiplied by 2 ** places."""
 
-    def __init__(self, tensors: Mapping[str, Array], budget: Budget) -> None:
-        self.tensors = tensors
-        self.budget = budget
+    description = "exact arithmetic"
 
-    def places(self, name: str) -> int:
-        """How many the tensor needs."""
-        if name not in self.tensors:
-            return 0
-        self.budget.check(8 * self.tensors[name].nbytes)
-        return binary_places(self.tensors[name])
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self.operations: dict[Operation, Any] = {}  # the one in whole numbers, for each
 
-    def entries(self, name: str, places: int) -> Iterable[tuple[Sequence[int], int]]:
-        if name in self.tensors:
-            where = np.nonzero(self.tensors[name])
-            for *index, number in zip(*where, self.tensors[name][where], strict=True):
-                self.budget.tick()
-                numerator, denominator = float(number).as_integer_ratio()
-                yield [int(k) for k in index], (numerator << places) // denominator
+    def _copy(self, op: Operation, **changes: Any) -> None:
+        inputs = tuple(self.operations[each] for each in op.inputs)
+        self.operations[op] = replace(op, inputs=inputs, **changes)
 
-    def rows(self, name: str, places: int) -> list[Vector]:
-        rows: list[Vector] = [{} for _ in self.tensors[name]]
-        for (row, column), number in self.entries(name, places):
-            rows[row][column] = number
-        return rows
+    def lookup(self, op: Lookup[Affine]) -> int:
+        tables = [op.embedding, *(table.rows for table in op.positions), op.props]
+        places = max(self._needs(table, 0) for table in tables if table)
+        embedding, *rows, props = (table and self._scaled(table, 0, places) for table in tables)
+        positions = tuple(PositionTable(r, *t[1:]) for r, t in zip(rows, op.positions, strict=True))
+        self._copy(op, embedding=embedding, positions=positions, props=props)
+        return places
 
-    def needs(self, name: str, given: int) -> int:
-        """The places of a linear map's result, when its argument has `given`."""
-        return max(given + self.places(f"{name}.weight"), self.places(f"{name}.bias"))
+    def project(self, op: Project[Affine], x: int) -> int:
+        places = self._needs(op.linear, x)
+        self._copy(op, linear=self._scaled(op.linear, x, places))
+        return places
 
-    def linear(self, name: str, given: int, wanted: int) -> Linear:
-        rows = {k: Row({}, bias) for (k,), bias in self.entries(f"{name}.bias", wanted)}
-        for (row, column), number in self.entries(f"{name}.weight", wanted - given):
+    def sum(self, op: Sum[Affine], stream: int, parts: Sequence[int]) -> int:
+        """All that is added up must have the same places."""
+        places = max(stream, *map(self._needs, op.maps, parts))
+        maps = tuple(self._scaled(m, x, places) for m, x in zip(op.maps, parts, strict=True))
+        self._copy(op, maps=maps, skip=1 << places - stream)
+        return places
+
+    def activate(self, op: Activate, x: int) -> int:
+        if op.activation != "relu":
+            raise self.refusal(op)
+        self._copy(op)
+        return x
+
+    def attend(self, op: Attend, queries: int, keys: int, values: int) -> int:
+        if op.rule.softmax:
+            raise self.refusal(op)
+        self._copy(op)
+        return values
+
+    def _needs(self, linear: Affine, given: int) -> int:
+        """The places of a map's result, when its argument has `given`."""
+        self._budget.check(4 * linear.weight.nbytes)
+        return max(given + binary_places(linear.weight), binary_places(linear.bias))
+
+    def _scaled(self, linear: Affine, given: int, wanted: int) -> Linear:
+        rows = {k: Row({}, bias) for (k,), bias in self._entries(linear.bias, wanted)}
+        for (row, column), number in self._entries(linear.weight, wanted - given):
             rows.setdefault(row, Row({}, 0)).weights[column] = number
         return rows
 
-    def alone(self, name: str, given: int) -> Linear:
-        return self.linear(name, given, self.needs(name, given))
-
-    def block(self, names: Block[str], given: int) -> tuple[Block[Linear], int]:
-        """The block, and the places of its result, which all that it adds up must share."""
-        pairs = [(head.value, head.out) for head in names.heads]
-        pairs += [(names.ffn.up, names.ffn.down)] if names.ffn else []
-        inner = {second: self.needs(first, given) for first, second in pairs}
-        wanted = max(self.needs(second, places) for second, places in inner.items())
-
-        def linear(name: str) -> Linear:
-            if name in inner:
-                return self.linear(name, inner[name], wanted)
-            return self.alone(name, given)
-
-        heads = tuple(
-            Head(head.name, head.rule, *map(linear, (head.query, head.key, head.value, head.out)))
-            for head in names.heads
-        )
-        ffn = FeedForward(linear(f.up), "relu", linear(f.down)) if (f := names.ffn) else None
-        return Block(names.name, heads, ffn, skip=1 << wanted - given), wanted
+    def _entries(self, array: Array, places: int) -> Iterator[tuple[Sequence[int], int]]:
+        where = np.nonzero(array)
+        for *index, number in zip(*(k.tolist() for k in where), array[where].tolist(), strict=True):
+            self._budget.tick()
+            numerator, denominator = number.as_integer_ratio()
+            yield index, (numerator << places) // denominator

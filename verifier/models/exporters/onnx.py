@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,22 @@ from starfree.core.errors import InputError
 from starfree.core.options import UNUSED_TOKEN
 from starfree.core.version import VERSION
 from starfree.languages.brasp.program import MASKS
+from starfree.models.activations import ACTIVATIONS, Primitives
 from starfree.models.blackbox.onnx_graph import TOKENS_KEY, VALUES_KEY, require_extra
 from starfree.models.format.layout import Layout
-from starfree.models.graph import Affine, Head, Interpreter, Norm
+from starfree.models.graph import (
+    Activate,
+    Affine,
+    Attend,
+    Lookup,
+    Multiply,
+    Normalise,
+    Project,
+    Rotate,
+    TermwiseDomain,
+    run,
+)
 from starfree.models.importers.tokens import output_tokens
-from starfree.models.rounding import GELU_CUBIC
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
@@ -50,9 +61,10 @@ def write_onnx(model: Transformer, budget: Budget) -> bytes:
     """The file, with the names of its tokens. Every head of the model is softmax."""
     onnx, layout, graph = require_extra("onnx"), model.layout, _Graph(budget)
     tokens = _tokens(layout)
-    logits = graph.run(model.network, graph.embed(model, tokens))
-    first, shape = _first_output(graph, layout, tokens, logits)
-    name, rows = layout.outputs[0], len(model.network.output.weight)
+    graph.read(model, tokens)
+    logits, result = run([model.graph.logits, model.graph.result], graph)
+    first, shape = _first_output(graph, layout, tokens, result)
+    name, rows = layout.outputs[0], layout.logit_count
     outputs = {"output": (first, shape), "logits": (logits, ["batch", "positions", rows])}
     graph.nodes += [onnx.helper.make_node("Identity", [x], [y]) for y, (x, _) in outputs.items()]
     typed = onnx.helper.make_tensor_value_info
@@ -113,7 +125,7 @@ def _first_output(
     return graph.op("MatMul", logits, graph.floats(pick)), ["batch", "length", len(names)]
 
 
-class _Graph(Interpreter[Affine, str]):
+class _Graph(TermwiseDomain[Affine, str]):
     """A value is the name of a tensor of the shape batch × positions × width."""
 
     def __init__(self, budget: Budget) -> None:
@@ -121,7 +133,9 @@ class _Graph(Interpreter[Affine, str]):
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self._known: dict[tuple[object, ...], str] = {}
-        self._j = self._i = ""  # the positions as a row and as a column, once a word is embedded
+        # Once a word is read: its embedding rows, and its places as a row and as a column.
+        self._rows = self._j = self._i = ""
+        self._absolute: list[bool] = []  # by position table
 
     def op(self, operator: str, *inputs: str, **attributes: Any) -> str:
         """Heads share their masks and biases, since a repeated step is written once."""
@@ -146,7 +160,7 @@ class _Graph(Interpreter[Affine, str]):
     def slice(self, x: str, start: int, end: int, axis: int) -> str:
         return self.op("Slice", x, *(self.integers([k]) for k in (start, end, axis)))
 
-    def embed(self, model: Transformer, tokens: list[str]) -> str:
+    def read(self, model: Transformer, tokens: list[str]) -> None:
         layout, ids, op = model.layout, "ids", self.op
         if "BOS" in tokens and not layout.bos:
             ids = self.slice(ids, 1, _END, 1)
@@ -154,16 +168,18 @@ class _Graph(Interpreter[Affine, str]):
             first = self.slice("ids", 0, 1, 1)
             end = op("Expand", self.integers(model.row("EOS")), op("Shape", first))
             ids = op("Concat", ids, end, axis=1)
-        x = op("Gather", self.floats(model.tensors["embedding.weight"]), ids)
+        self._rows, self._absolute = ids, [t.kind == "absolute" for t in layout.positions]
         count = op("Gather", op("Shape", ids), self.integers(1))
         self._j = op("Range", self.integers(0), count, self.integers(1))
         self._i = op("Unsqueeze", self._j, self.integers([1]))
-        for k, (kind, start) in enumerate(layout.positions):
-            table = model.tensors[f"positions.{k}.weight"]
-            row = op("Add", self._j, self.integers(1 - layout.bos - start))
-            if kind == "periodic":  # an absolute table fails on a word that is too long for it
-                row = op("Mod", row, self.integers(len(table)))
-            x = op("Add", x, op("Gather", self.floats(table), row))
+
+    def lookup(self, op: Lookup[Affine]) -> str:
+        x = self.op("Gather", self.floats(op.embedding.weight), self._rows)
+        for (table, shift, period), absolute in zip(op.positions, self._absolute, strict=True):
+            row = self.op("Add", self._j, self.integers(shift))
+            if not absolute:  # an absolute table fails on a word that is too long for it
+                row = self.op("Mod", row, self.integers(period))
+            x = self.op("Add", x, self.op("Gather", self.floats(table.weight), row))
         return x
 
     def affine(self, linear: Affine, x: str) -> str:
@@ -173,37 +189,66 @@ class _Graph(Interpreter[Affine, str]):
     def add(self, skip: int, x: str, parts: Sequence[str]) -> str:
         return self.op("Sum", x, *parts)
 
-    def attend(self, head: Head[Affine], queries: str, keys: str, values: str) -> str:
-        op, rule, i, j = self.op, head.rule, self._i, self._j
-        scores = op("MatMul", queries, op("Transpose", keys, perm=[0, 2, 1]))
-        distance = op("Cast", op("Abs", op("Sub", i, j)), to=self._onnx.TensorProto.FLOAT)
-        bias, found = op("Mul", distance, self.floats(-rule.slope)), None
+    def attend(self, op: Attend, queries: str, keys: str, values: str) -> str:
+        node, rule, i, j = self.op, op.rule, self._i, self._j
+        scores = node("MatMul", queries, node("Transpose", keys, perm=[0, 2, 1]))
+        distance = node("Cast", node("Abs", node("Sub", i, j)), to=self._onnx.TensorProto.FLOAT)
+        bias, found = node("Mul", distance, self.floats(-rule.slope)), None
         if comparison := _COMPARISONS.get(MASKS[rule.mask]):
-            allowed = op(comparison, j, i)
+            allowed = node(comparison, j, i)
             if not MASKS[rule.mask].here:  # an empty row would be NaN: open it, and then zero it
-                counted = op("Cast", allowed, to=self._onnx.TensorProto.FLOAT)
-                found = op("ReduceMax", counted, axes=[1])
-                allowed = op("Or", allowed, op("Equal", found, self.floats(0)))
-            bias = op("Where", allowed, bias, self.floats(-np.inf))
-        scores = op("Add", op("Mul", scores, self.floats(rule.scale)), bias)
-        fetched = op("MatMul", op("Softmax", scores, axis=-1), values)
-        return op("Mul", fetched, found) if found else fetched
+                counted = node("Cast", allowed, to=self._onnx.TensorProto.FLOAT)
+                found = node("ReduceMax", counted, axes=[1])
+                allowed = node("Or", allowed, node("Equal", found, self.floats(0)))
+            bias = node("Where", allowed, bias, self.floats(-np.inf))
+        scores = node("Add", node("Mul", scores, self.floats(rule.scale)), bias)
+        fetched = node("MatMul", node("Softmax", scores, axis=-1), values)
+        return node("Mul", fetched, found) if found else fetched
 
-    def activate(self, activation: str, x: str) -> str:
-        op, number = self.op, self.floats
-        if activation == "relu":
-            return op("Relu", x)
-        if activation == "gelu":
-            step = op("Erf", op("Mul", x, number(math.sqrt(0.5))))
-        else:
-            cubic = op("Mul", op("Mul", op("Mul", x, x), x), number(GELU_CUBIC))
-            step = op("Tanh", op("Mul", op("Add", x, cubic), number(math.sqrt(2 / math.pi))))
-        return op("Mul", op("Mul", x, number(0.5)), op("Add", step, number(1)))
+    def multiply(self, op: Multiply, left: str, right: str) -> str:
+        return self.op("Mul", left, right)
 
-    def normalise(self, norm: Norm[Affine], x: str) -> str:
-        op = self.op
-        if norm.kind == "layer":
-            x = op("Sub", x, op("ReduceMean", x, axes=[2]))
-        square = op("Add", op("ReduceMean", op("Mul", x, x), axes=[2]), self.floats(norm.eps))
-        scaled = op("Mul", op("Div", x, op("Sqrt", square)), self.floats(norm.gain.weight))
-        return op("Add", scaled, self.floats(norm.gain.bias))
+    def activate(self, op: Activate, x: str) -> str:
+        def unary(operator: str) -> Callable[[_Term], _Term]:
+            return lambda term: _Term(self, self.op(operator, term.name))
+
+        def normal_cdf(term: _Term) -> _Term:
+            return (unary("Erf")(term * math.sqrt(0.5)) + 1) * 0.5
+
+        use = Primitives(unary("Relu"), unary("Sigmoid"), unary("Tanh"), normal_cdf)
+        return str(ACTIVATIONS[op.activation].formula(_Term(self, x), use).name)
+
+    def normalise(self, op: Normalise[Affine], x: str) -> str:
+        node = self.op
+        if op.kind == "layer":
+            x = node("Sub", x, node("ReduceMean", x, axes=[2]))
+        square = node("Add", node("ReduceMean", node("Mul", x, x), axes=[2]), self.floats(op.eps))
+        scaled = node("Mul", node("Div", x, node("Sqrt", square)), self.floats(op.gain.weight))
+        return node("Add", scaled, self.floats(op.gain.bias))
+
+    def rotate(self, op: Rotate, x: str) -> str:
+        (projection,), node = op.inputs, self.op
+        assert isinstance(projection, Project)
+        frequencies, partners = op.planes(len(projection.linear.bias))
+        places = node("Cast", self._i, to=self._onnx.TensorProto.FLOAT)
+        angles = node("Mul", places, self.floats(frequencies))
+        swapped = node("Gather", x, self.integers(partners), axis=2)
+        own, other = node("Mul", x, node("Cos", angles)), node("Mul", swapped, node("Sin", angles))
+        return node("Add", own, other)
+
+
+class _Term:
+    """A tensor with `+` and `*`, for the formula of an activation."""
+
+    def __init__(self, graph: _Graph, name: str) -> None:
+        self._graph, self.name = graph, name
+
+    def _with(self, operator: str, other: _Term | float) -> _Term:
+        operand = other.name if isinstance(other, _Term) else self._graph.floats(other)
+        return _Term(self._graph, self._graph.op(operator, self.name, operand))
+
+    def __add__(self, other: _Term | float) -> _Term:
+        return self._with("Add", other)
+
+    def __mul__(self, other: _Term | float) -> _Term:
+        return self._with("Mul", other)

@@ -10,9 +10,10 @@ from starfree.core.caching import cached_property
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
 
-FORMAT = 2  # the newest
-ACTIVATIONS = ("relu", "gelu", "gelu_tanh")
+FORMAT = 3  # the newest
+_FORMAT_2_ACTIVATIONS = ("relu", "gelu", "gelu_tanh")
 NORMS = ("layer", "rms")
+OUTER_NORMS = ("embedding_norm", "final_norm", "hidden_norm")  # the keys of those in no layer
 
 
 class HeadLayout(NamedTuple):
@@ -25,6 +26,7 @@ class HeadLayout(NamedTuple):
     tie: str | None
     scale: float = 1.0
     slope: float = 0.0
+    rotary: tuple[float, ...] = ()  # the frequencies that turn its queries and keys
 
     @property
     def softmax(self) -> bool:
@@ -38,8 +40,8 @@ class HeadLayout(NamedTuple):
     def to_json(self) -> dict[str, Any]:
         if not self.softmax:
             return {"mask": self.mask, "tie": self.tie}
-        slope = {"slope": self.slope} if self.slope else {}
-        return {"mask": self.mask, "attention": "softmax", "scale": self.scale, **slope}
+        optional = _given({"slope": self.slope, "rotary": list(self.rotary)})
+        return {"mask": self.mask, "attention": "softmax", "scale": self.scale, **optional}
 
 
 class NormLayout(NamedTuple):
@@ -49,14 +51,19 @@ class NormLayout(NamedTuple):
     eps: float
     place: str = "before"
 
+    def unplaced(self) -> dict[str, Any]:
+        return {"kind": self.kind, "eps": self.eps}
+
 
 class LayerLayout(NamedTuple):
     """A layer is two residual blocks: its heads, and then a feed-forward network."""
 
     heads: tuple[HeadLayout, ...]
-    activation: str = "relu"  # one of ACTIVATIONS
+    activation: str = "relu"  # a key of `activations.ACTIVATIONS`
     attention_norm: NormLayout | None = None
     ffn_norm: NormLayout | None = None
+    gated: bool = False  # the hidden units are `activation(gate(x)) * up(x)`
+    parallel: bool = False  # both blocks read the layer's input, and are added at once
 
     @property
     def norms(self) -> dict[str, NormLayout]:
@@ -68,6 +75,7 @@ class LayerLayout(NamedTuple):
             "heads": [head.to_json() for head in self.heads],
             **({} if self.activation == "relu" else {"activation": self.activation}),
             **{key: norm._asdict() for key, norm in self.norms.items()},
+            **_given({"gated": self.gated, "parallel": self.parallel}),
         }
 
 
@@ -95,11 +103,28 @@ class Layout:
     # The values of each categorical output. It has a row for each value, and takes the value of
     # the greatest row. The first wins a tie.
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
-    final_norm: NormLayout | None = None  # before the read-out
+    # What follows the layers, in this order. Then comes the map `output`.
+    final_norm: NormLayout | None = None
+    mean: bool = False  # each position gets the mean of all, markers included
+    hidden: str | None = None  # the activation of the read-out's hidden layer, if it has one
+    hidden_norm: NormLayout | None = None
+    embedding_norm: NormLayout | None = None  # before the layers
+    # The Boolean outputs that have two logits, and hold where the second is the greater.
+    two_classes: tuple[str, ...] = ()
+
+    @property
+    def norms(self) -> dict[str, NormLayout]:
+        """Those outside the layers."""
+        return _given({key: getattr(self, key) for key in OUTER_NORMS})
+
+    @property
+    def logit_count(self) -> int:
+        """The rows of the map `output`."""
+        return sum(map(len, self.output_rows.values())) + len(self.two_classes)
 
     @cached_property
     def output_rows(self) -> dict[str, range]:
-        """The rows of the read-out that belong to each output. A Boolean one has a single row."""
+        """The rows of `Graph.result` that belong to each output. A Boolean one has a single row."""
         rows, start = {}, 0
         for name in self.outputs:
             rows[name] = range(start, start + (len(self.categories.get(name, ())) or 1))
@@ -113,7 +138,7 @@ class Layout:
     @property
     def causal(self) -> bool:
         """Whether the outputs at a position depend on no later position."""
-        return not any(MASKS[head.mask].after for head in self.heads)
+        return not (self.mean or any(MASKS[head.mask].after for head in self.heads))
 
     @property
     def real_step(self) -> str | None:
@@ -127,28 +152,55 @@ class Layout:
             if layer.norms:
                 yield f"a norm in layers.{number}"
             if layer.activation != "relu":
-                yield f"GELU in layers.{number}"
-        if self.final_norm:
-            yield "a final norm"
+                yield f"{layer.activation} in layers.{number}"
+            if layer.gated:
+                yield f"a gate in layers.{number}"
+        yield from (f"a {key.replace('_', ' ')}" for key in self.norms)
+        if self.mean:
+            yield "a mean over the positions"
+        if self.hidden not in (None, "relu"):
+            yield f"{self.hidden} in the read-out"
+
+    @property
+    def averages(self) -> bool:
+        """Whether some position takes a mean of others, which then depends on the length."""
+        return self.mean or any(head.softmax for head in self.heads)
 
     @property
     def semantics(self) -> str:
         """The attention and the arithmetic that a verdict on this model is about."""
         kinds = {"softmax" if head.softmax else "hard attention" for head in self.heads}
+        kinds |= {"softmax"} if self.mean else set()
         attention = " and ".join(sorted(kinds)) or "hard attention"
         return f"{attention}, {'real' if self.real_step else 'exact'} arithmetic"
 
     @property
     def format(self) -> int:
         """The oldest format that can hold the model."""
-        return 2 if self.real_step or self.categories else 1
+        return max((version for version, _ in self.newer_features()), default=1)
+
+    def newer_features(self) -> Iterator[tuple[int, str]]:
+        """What the model has that format 1 lacks, each with the format that brought it."""
+        yield from ((2, step) for step in self._real_steps())
+        if self.categories:
+            yield 2, "a categorical output"
+        for number, layer in enumerate(self.layers):
+            features = {
+                layer.activation: layer.activation not in _FORMAT_2_ACTIVATIONS,
+                "rotary positions": any(head.rotary for head in layer.heads),
+                "a gate": layer.gated,
+                "parallel blocks": layer.parallel,
+            }
+            yield from ((3, f"{feature} in layers.{number}") for feature in _given(features))
+        keys = ("embedding_norm", "mean", "hidden", "hidden_norm")
+        yield from ((3, f"the key {key}") for key in keys if getattr(self, key))
+        if self.two_classes:
+            yield 3, "an output of two classes"
 
     def to_json(self) -> dict[str, Any]:
-        outputs = [
-            {"name": name, "values": self.categories[name]} if name in self.categories else name
-            for name in self.outputs
-        ]
-        norm = self.final_norm
+        objects: dict[str, object] = {n: {"name": n, "classes": 2} for n in self.two_classes}
+        objects |= {n: {"name": n, "values": values} for n, values in self.categories.items()}
+        outputs = [objects.get(name, name) for name in self.outputs]
         optional = {
             "bos": self.bos,
             "eos": self.eos,
@@ -157,15 +209,21 @@ class Layout:
             "rows": self.rows != usual_rows(self.alphabet, self.bos, self.eos) and list(self.rows),
             "positions": [table._asdict() for table in self.positions],
             "outputs": outputs != ["Y"] and outputs,
-            "final_norm": norm and {"kind": norm.kind, "eps": norm.eps},
+            **{key: norm.unplaced() for key, norm in self.norms.items()},
+            "mean": self.mean,
+            "hidden": self.hidden,
         }
         return {
             "format": self.format,
             "alphabet": list(self.alphabet),
             "accept": self.accept,
             "layers": [layer.to_json() for layer in self.layers],
-            **{key: value for key, value in optional.items() if value},
+            **_given(optional),
         }
+
+
+def _given(entries: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if value}
 
 
 def usual_rows(alphabet: tuple[str, ...], bos: bool, eos: bool) -> tuple[str, ...]:

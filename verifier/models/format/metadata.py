@@ -11,10 +11,11 @@ from starfree.core.errors import InputError, suggestion
 from starfree.core.names import MARKERS, checked, listed, spelled
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
+from starfree.models.activations import ACTIVATIONS
 from starfree.models.format.layout import (
-    ACTIVATIONS,
     FORMAT,
     NORMS,
+    OUTER_NORMS,
     HeadLayout,
     LayerLayout,
     Layout,
@@ -24,7 +25,8 @@ from starfree.models.format.layout import (
 )
 
 _REQUIRED = ("format", "alphabet", "accept", "layers")
-_OPTIONAL = ("bos", "eos", "at", "props", "rows", "positions", "outputs", "final_norm")
+_OPTIONAL: tuple[str, ...] = ("bos", "eos", "at", "props", "rows", "positions", "outputs")
+_OPTIONAL += ("mean", "hidden", *OUTER_NORMS)
 
 
 def read_layout(entry: object) -> Layout:
@@ -37,8 +39,9 @@ def read_layout(entry: object) -> Layout:
     alphabet = _names(given["alphabet"], "alphabet", input_limits.SYMBOLS)
     if markers := set(alphabet).intersection(MARKERS):
         raise InputError(f"{min(markers)} is not a symbol", 'set "bos" or "eos" to true instead')
-    bos, eos = (_choice(given.get(key, False), key, (True, False)) for key in ("bos", "eos"))
-    outputs, categories = _outputs(given.get("outputs", ["Y"]))
+    bos, eos, mean = (_flag(given, key) for key in ("bos", "eos", "mean"))
+    norms = {key: _norm(given.get(key), key, placed=False) for key in OUTER_NORMS}
+    outputs, categories, two_classes = _outputs(given.get("outputs", ["Y"]))
     usual = usual_rows(alphabet, bos, eos)
     layers, tables = (_list(given.get(key, []), key) for key in ("layers", "positions"))
     layout = Layout(
@@ -53,51 +56,67 @@ def read_layout(entry: object) -> Layout:
         tuple(_positions(table, f"positions.{k}") for k, table in enumerate(tables)),
         outputs,
         categories,
-        _norm(given.get("final_norm"), "final_norm", placed=False),
+        mean=mean,
+        hidden=_choice(given["hidden"], "hidden", ACTIVATIONS) if "hidden" in given else None,
+        two_classes=two_classes,
+        **norms,
     )
-    if layout.format > version:
-        feature = layout.real_step or "a categorical output"
-        raise InputError(f"format {version} cannot hold {feature}", f'set "format" to {FORMAT}')
+    for needed, feature in layout.newer_features():
+        if needed > version:
+            hint = f'set "format" to {layout.format}'
+            raise InputError(f"format {version} cannot hold {feature}", hint)
     return layout
 
 
-def _outputs(value: object) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]]]:
-    """The names of all outputs, and the values of the categorical ones."""
+def _outputs(value: object) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]], tuple[str, ...]]:
+    """The names of all outputs, the values of the categorical ones, and those of two classes."""
     given = _list(value, "outputs")
     objects = {
-        k: _object(item, f"outputs.{k}", ("name", "values"))
+        k: _object(item, f"outputs.{k}", ("name", "classes" if "classes" in item else "values"))
         for k, item in enumerate(given)
         if isinstance(item, Mapping)
     }
     spellings = [objects[k]["name"] if k in objects else item for k, item in enumerate(given)]
     if not (names := _names(spellings, "outputs", input_limits.DEFINITIONS)):
         raise InputError("outputs must name at least one row")
-    categories = {}
+    categories, two_classes = {}, []
     for k, item in objects.items():
+        if "classes" in item:
+            _choice(item["classes"], f"outputs.{k}.classes", (2,))
+            two_classes.append(names[k])
+            continue
         values = _list(item["values"], f"outputs.{k}.values")
         texts = tuple(text for text in values if isinstance(text, str))
         if not 0 < len(set(texts)) == len(values):
             raise InputError(f"outputs.{k}.values must be one or more different strings")
         categories[names[k]] = texts
-    return names, categories
+    return names, categories, tuple(two_classes)
 
 
 def _layer(layer: object, where: str) -> LayerLayout:
     given = _object(layer, where, ("heads",), LayerLayout._fields[1:])
     heads = _list(given["heads"], f"{where}.heads")
-    return LayerLayout(
+    result = LayerLayout(
         tuple(_head(head, f"{where}.heads.{k}") for k, head in enumerate(heads)),
         _choice(given.get("activation", "relu"), f"{where}.activation", ACTIVATIONS),
         _norm(given.get("attention_norm"), f"{where}.attention_norm"),
         _norm(given.get("ffn_norm"), f"{where}.ffn_norm"),
+        *(_flag(given, key, f"{where}.") for key in ("gated", "parallel")),
     )
+    if result.parallel and any(norm.place == "after" for norm in result.norms.values()):
+        raise InputError(f'{where} has parallel blocks, so its norms must be placed "before"')
+    return result
+
+
+def _flag(given: Mapping[str, Any], key: str, where: str = "") -> bool:
+    return bool(_choice(given.get(key, False), f"{where}{key}", (True, False)))
 
 
 def _head(head: object, where: str) -> HeadLayout:
-    given = _object(head, where, ("mask",), ("attention", "tie", "scale", "slope"))
+    given = _object(head, where, ("mask",), ("attention", "tie", "scale", "slope", "rotary"))
     mask = _choice(given["mask"], f"{where}.mask", MASKS)
     kind = _choice(given.get("attention", "hard"), f"{where}.attention", ("hard", "softmax"))
-    for key in ("scale", "slope") if kind == "hard" else ("tie",):
+    for key in ("scale", "slope", "rotary") if kind == "hard" else ("tie",):
         if key in given:
             hint = 'a head has a tie, or else "attention": "softmax" with a scale and a slope'
             raise InputError(f"{where} has {kind} attention, which takes no {key}", hint)
@@ -106,7 +125,9 @@ def _head(head: object, where: str) -> HeadLayout:
     if kind == "hard":
         return HeadLayout(mask, _choice(given["tie"], f"{where}.tie", ("leftmost", "rightmost")))
     scale, slope = (_real(given.get(key, 0), f"{where}.{key}") for key in ("scale", "slope"))
-    return HeadLayout(mask, None, scale, slope)
+    frequencies = enumerate(_list(given.get("rotary", []), f"{where}.rotary"))
+    rotary = tuple(_real(frequency, f"{where}.rotary.{k}") for k, frequency in frequencies)
+    return HeadLayout(mask, None, scale, slope, rotary)
 
 
 def _norm(norm: object, where: str, placed: bool = True) -> NormLayout | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,7 +11,19 @@ from starfree.core.errors import InputError, suggestion
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.models.format.layout import Layout
-from starfree.models.graph import Network, Norm, describe
+from starfree.models.format.wiring import graph_of
+from starfree.models.graph import (
+    Activate,
+    Attend,
+    Domain,
+    Lookup,
+    Multiply,
+    Normalise,
+    Project,
+    Rotate,
+    Sum,
+    run,
+)
 from starfree.models.transformer import Array, Transformer
 
 _ORIENTATION = "a weight is out × in, as in torch.nn.Linear"
@@ -38,7 +50,7 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
             raise InputError(f"{message}, and the model starts with {start}", "BOS is position 0")
     if layout.props:
         checker.matrix("props", len(layout.props), width)
-    checker.network(describe(layout, tensors, str), width, layout)
+    run(graph_of(layout, tensors, str).operations, _Widths(checker, width, layout.logit_count))
     for unknown in sorted(set(tensors) - set(checker.taken)):
         hint = suggestion(unknown, set(checker.known) - set(tensors)) or (
             "the metadata lists the position tables, the heads and each normalisation"
@@ -81,23 +93,6 @@ class TensorChecker:
         self.taken[name] = own
         return own
 
-    def network(self, names: Network[str], width: int, layout: Layout) -> None:
-        for block in names.blocks:
-            for head in block.heads:
-                self.linear(head.key, self.linear(head.query, None, width), width)
-                self.linear(head.out, width, self.linear(head.value, None, width))
-            if block.ffn:
-                self.linear(block.ffn.down, width, self.linear(block.ffn.up, None, width))
-            self.norm(block.before or block.after, width)
-        self.norm(names.final_norm, width)
-        self.linear(names.output, sum(map(len, layout.output_rows.values())), width)
-
-    def norm(self, norm: Norm[str] | None, width: int) -> None:
-        if norm and not width:
-            raise InputError(f"{norm.name} has nothing to normalise: the width is 0")
-        if norm:
-            self.linear(norm.gain, width)
-
     def matrix(self, name: str, rows: int | None, columns: int | None) -> tuple[int, ...]:
         return self.take(f"{name}.weight", rows, columns).shape
 
@@ -108,3 +103,43 @@ class TensorChecker:
         if f"{name}.bias" in self.tensors:
             self.take(f"{name}.bias", rows)
         return rows
+
+
+class _Widths(Domain[str, int]):
+    """The forward pass on the widths of the vectors, which checks each map on the way."""
+
+    def __init__(self, checker: TensorChecker, width: int, logits: int) -> None:
+        self._checker, self._width = checker, width
+        self._rows = {"output": logits}  # of the maps that cannot have just any number
+
+    def lookup(self, op: Lookup[str]) -> int:
+        return self._width
+
+    def project(self, op: Project[str], x: int) -> int:
+        return self._checker.linear(op.linear, self._rows.get(op.linear), x)
+
+    def sum(self, op: Sum[str], stream: int, parts: Sequence[int]) -> int:
+        for name, width in zip(op.maps, parts, strict=True):
+            self._checker.linear(name, stream, width)
+        return stream
+
+    def multiply(self, op: Multiply, left: int, right: int) -> int:
+        return self._checker.linear(op.inputs[1].name, left, self._width)
+
+    def activate(self, op: Activate, x: int) -> int:
+        return x
+
+    def normalise(self, op: Normalise[str], x: int) -> int:
+        if not x:
+            raise InputError(f"{op.name} has nothing to normalise: the width is 0")
+        return self._checker.linear(op.gain, x)
+
+    def rotate(self, op: Rotate, x: int) -> int:
+        if x < 2 * (count := len(op.frequencies)):
+            raise InputError(f"{op.name} has {x} rows, and {count} frequencies turn {2 * count}")
+        return x
+
+    def attend(self, op: Attend, queries: int, keys: int, values: int) -> int:
+        if keys != queries:
+            self._checker.linear(op.inputs[1].name, queries, self._width)
+        return values

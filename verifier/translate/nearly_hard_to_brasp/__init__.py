@@ -59,9 +59,9 @@ def nearly_hard_to_brasp(
     layout = model.layout
     if float32 and (reason := out_of_range(model)):
         raise Undecided(f"in {model.name}, {reason}")
-    assert longest is not None or not any(head.softmax for head in layout.heads)
+    assert longest is not None or not layout.averages
     words = Words(layout.alphabet, max(longest or 0, 1), layout.bos, layout.eos)
-    counts = any(head.softmax and not head.slope for head in layout.heads)
+    counts = layout.mean or any(head.softmax and not head.slope for head in layout.heads)
     with closing(BoundedDraft(budget, words) if counts else ProgramDraft(budget)) as draft:
         analysis = CaseAnalysis(model, draft, words.positions, FLOAT32 if float32 else FLOAT64)
         logits, may = analysis.logits(), dict[tuple[str, str | bool], int]()

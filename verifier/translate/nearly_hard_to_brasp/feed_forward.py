@@ -8,11 +8,12 @@ the whole group. They then cancel in a step like relu(4x - 1) - relu(4x - 2), as
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from starfree.models.domains import balls
-from starfree.models.graph import Affine, Array, FeedForward
+from starfree.models.graph import Affine, Array
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.roundoff import Extent, extent, roundoff, widened
@@ -21,8 +22,16 @@ from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Sum, Table, e
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
 
+class FeedForward(NamedTuple):
+    """`down(activation(up(x)))`."""
+
+    up: Affine
+    activation: str
+    down: Affine
+
+
 def feed_forward(
-    draft: ProgramDraft, ffn: FeedForward[Affine], x: Sum, precision: Precision
+    draft: ProgramDraft, ffn: FeedForward, x: Sum, precision: Precision
 ) -> tuple[Sum, Extent]:
     """The result, and the extent of the hidden units. The caller adds the roundoff of `down`."""
     # Of the input, the midpoints go through `up`. The radii stay apart, for the Jacobian.

@@ -5,17 +5,27 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from starfree.core.errors import Undecided
-from starfree.core.names import MARKERS
 from starfree.models.domains import balls
-from starfree.models.graph import Affine, Array, Block, Head, Norm
+from starfree.models.graph import (
+    Activate,
+    Affine,
+    Attend,
+    Domain,
+    Lookup,
+    Normalise,
+    Operation,
+    Project,
+)
+from starfree.models.graph import Sum as BlockSum
 from starfree.models.rounding import FLOAT32, Precision
 from starfree.models.transformer import Transformer
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.feed_forward import feed_forward
+from starfree.translate.nearly_hard_to_brasp.feed_forward import FeedForward, feed_forward
 from starfree.translate.nearly_hard_to_brasp.heads import Fetcher
 from starfree.translate.nearly_hard_to_brasp.levels import Choice, Levels, NotNearlyHard
 from starfree.translate.nearly_hard_to_brasp.roundoff import (
@@ -28,15 +38,22 @@ from starfree.translate.nearly_hard_to_brasp.roundoff import (
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import Sum, Table, exactly
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import TooMany, Variable
+from starfree.translate.transformer_to_brasp.cases import TooMany
+from starfree.translate.transformer_to_brasp.embedding import embedding_cases
 
 
-class CaseAnalysis:
-    """Leaves the vectors that it needs in the draft.
+class _Deferred(NamedTuple):
+    """`activation(linear(x))`, put off so that a feed-forward network is split as a whole."""
 
-    It is no `Interpreter`, because it takes a block's last maps and its skip connection as one
-    step: float32 may add them up in any order.
-    """
+    linear: Affine
+    x: Sum
+    activation: str | None = None
+
+
+class CaseAnalysis(Domain[Affine, Sum | _Deferred]):
+    """Leaves the vectors that it needs in the draft."""
+
+    description = "the translation with error bounds"
 
     def __init__(
         self, model: Transformer, draft: ProgramDraft, positions: int, precision: Precision
@@ -48,15 +65,13 @@ class CaseAnalysis:
         self.errors: dict[str, float] = {}  # the greatest radius that each step gives
 
     def logits(self) -> Sum:
-        network = self._model.network
-        with self.step("the embedding"):
-            x = self._embedding()
-        for block in network.blocks:
-            with self.step(block.name):
-                x = self._normalised(block.after, self._block(block, x))
+        result = self._model.graph.run(self)
         with self.step("the read-out"):
-            x = self._normalised(network.final_norm, x)
-            return self._noted("the read-out", self._affine(network.output, x))
+            return self._noted("the read-out", self._computed(result))
+
+    def apply(self, op: Operation, inputs: Sequence[Sum | _Deferred]) -> Sum | _Deferred:
+        with self.step(op.name):
+            return super().apply(op, inputs)
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
@@ -77,30 +92,22 @@ class CaseAnalysis:
         self.errors[name] = float(np.max(sum(t.radius.max(0) for t in x.values()), initial=0))
         return x
 
-    def _embedding(self) -> Sum:
-        model, draft, terms = self._model, self._draft, self._draft.terms
-        layout, parts = model.layout, list[tuple[Variable, Array]]()
-        letters = [letter for letter in layout.rows if letter is not None]
-        atoms = {
-            s: terms.atom("marker" if s in MARKERS else "symbol", s, "i") for s in letters if s
-        }
-        draft.one_of(list(atoms.values()), or_none=len(atoms) < len(letters))
-        unnamed = terms.negate(terms.any(atoms.values()))
-        cases = tuple(atoms[letter] if letter else draft.named(unnamed) for letter in letters)
-        parts.append((cases, model.tensors["embedding.weight"][list(map(model.row, letters))]))
-        for prop, row in zip(layout.props, model.tensors.get("props.weight", ()), strict=True):
-            atom = terms.atom("prop", prop, "i")
-            parts.append(((terms.negate(atom), atom), np.array([0 * row, row])))
-        for number, table in enumerate(layout.positions):
-            rows = model.tensors[f"positions.{number}.weight"]
-            residues = tuple(terms.atom("mod", (len(rows), r), "i") for r in range(len(rows)))
-            draft.one_of(residues)  # on the words that fit, an absolute table might as well repeat
-            parts.append((residues, np.roll(rows, table.first, 0)))
-        width = parts[0][1].shape[1]
-        summands = [tables.total([(variable, exactly(rows))], width) for variable, rows in parts]
+    def lookup(self, op: Lookup[Affine]) -> Sum:
+        width, summands = op.embedding.weight.shape[1], []
+        for variable, table, rows in embedding_cases(op, self._model.layout, self._draft):
+            chosen = table.weight[rows] * (np.array(rows) >= 0)[:, None]
+            summands.append(tables.total([(variable, exactly(chosen))], width))
         x = tables.total((part for each in summands for part in each.items()), width)
-        adding = Affine(np.tile(np.eye(width), len(parts)), np.zeros(width))
+        adding = Affine(np.tile(np.eye(width), len(summands)), np.zeros(width))
         return self._noted("the embedding", self._rounded(x, adding, summands))
+
+    def project(self, op: Project[Affine], x: Sum | _Deferred) -> _Deferred:
+        return _Deferred(op.linear, self._computed(x))
+
+    def activate(self, op: Activate, x: Sum | _Deferred) -> _Deferred:
+        if not (isinstance(x, _Deferred) and op.name.startswith("layers.")):
+            raise self.refusal(op)
+        return x._replace(activation=op.activation)
 
     def _rounded(self, result: Sum, linear: Affine, inputs: Sequence[Sum | Extent]) -> Sum:
         """With room for float32's error in a map of these vectors, laid side by side."""
@@ -109,25 +116,30 @@ class CaseAnalysis:
         extents = [x if isinstance(x, Extent) else extent(x) for x in inputs]
         return widened(result, roundoff(linear, joined(extents)))
 
-    def _affine(self, linear: Affine, x: Sum) -> Sum:
+    def _computed(self, x: Sum | _Deferred) -> Sum:
+        if not isinstance(x, _Deferred):
+            return x
+        assert x.activation is None  # only `sum` reads hidden units
         self._draft.budget.check()
-        return self._rounded(tables.affine(linear, x), linear, [x])
+        return self._rounded(tables.affine(x.linear, x.x), x.linear, [x.x])
 
-    def _block(self, block: Block[Affine], x: Sum) -> Sum:
-        read, width = self._normalised(block.before, x), tables.width_of(x)
-        parts: list[Sum] = []
+    def sum(
+        self, op: BlockSum[Affine], stream: Sum | _Deferred, parts: Sequence[Sum | _Deferred]
+    ) -> Sum:
+        x, added = self._computed(stream), []
         last_maps: list[tuple[Affine, Sum | Extent]] = []
-        for head in block.heads:
-            with self.step(head.name):
-                fetched = self._noted(head.name, self._fetched(head, read))
-            parts.append(tables.affine(head.out, fetched))
-            last_maps.append((head.out, fetched))
-        if block.ffn:
-            added, hidden = feed_forward(self._draft, block.ffn, read, self._precision)
-            parts.append(self._noted(block.name, self._as_booleans(added)))
-            last_maps.append((block.ffn.down, hidden))
-        result = tables.total((part for each in [x, *parts] for part in each.items()), width)
-        if self._precision is not FLOAT32 or not last_maps:
+        for linear, part in zip(op.maps, parts, strict=True):
+            if isinstance(part, _Deferred):
+                ffn = FeedForward(part.linear, str(part.activation), linear)
+                written, hidden = feed_forward(self._draft, ffn, part.x, self._precision)
+                added.append(self._noted(op.name, self._as_booleans(written)))
+                last_maps.append((linear, hidden))
+            else:
+                added.append(tables.affine(linear, part))
+                last_maps.append((linear, part))
+        width = tables.width_of(x)
+        result = tables.total((part for each in [x, *added] for part in each.items()), width)
+        if self._precision is not FLOAT32:
             return result
         # A bias is one more term, with the weight of a constant 1. Adding nothing rounds nothing.
         weight = np.column_stack(
@@ -137,18 +149,20 @@ class CaseAnalysis:
         whole = Affine(np.hstack([weight, np.diag(weight.any(1))]), np.zeros(width))
         return self._rounded(result, whole, [*(given for _, given in last_maps), ones, x])
 
-    def _fetched(self, head: Head[Affine], x: Sum) -> Sum:
+    def attend(
+        self, op: Attend, queries: Sum | _Deferred, keys: Sum | _Deferred, values: Sum | _Deferred
+    ) -> Sum:
         draft, known = self._draft, (self._positions, self._precision)
-        queries, keys, values = (self._affine(m, x) for m in (head.query, head.key, head.value))
+        asked, offered = self._computed(queries), self._computed(keys)
 
         def choices() -> list[Choice]:
-            return Levels(draft, head.rule, keys, *known).choices(queries)
+            return Levels(draft, op.rule, offered, *known).choices(asked)
 
-        fetcher = Fetcher(draft, head.rule, choices, *known)
-        fetched = fetcher.fetch(values)
+        fetcher = Fetcher(draft, op.rule, choices, *known)
+        fetched = fetcher.fetch(self._computed(values))
         for reason, terms in fetcher.doubts.items():
-            self.doubts[f"in {head.name}, {reason}"] += terms
-        return fetched
+            self.doubts[f"in {op.name}, {reason}"] += terms
+        return self._noted(op.name, fetched)
 
     def _as_booleans(self, x: Sum) -> Sum:
         """A Boolean that several groups of hidden units make up is better read as one variable."""
@@ -165,17 +179,15 @@ class CaseAnalysis:
             [*((v, t.columns(kept).placed(kept, width)) for v, t in x.items()), *parts], width
         )
 
-    def _normalised(self, norm: Norm[Affine] | None, x: Sum) -> Sum:
-        if norm is None:
-            return x
-        variable, table = split(self._draft, x)
-        middle, radius = balls.normalise(norm, balls.Ball(*table[:2]), self._precision)
+    def normalise(self, op: Normalise[Affine], x: Sum | _Deferred) -> Sum:
+        variable, table = split(self._draft, self._computed(x))
+        middle, radius = balls.normalise(op, balls.Ball(*table[:2]), self._precision)
         bounded = (np.abs(middle) + radius < self._precision.largest).all(1, keepdims=True)
-        reason = f"{norm.name} may divide by a number that is too near 0"
+        reason = f"{op.name} may divide by a number that is too near 0"
         self.doubts[reason] += (variable[k] for k in np.flatnonzero(~bounded))
         loose = table.loose.any(1, keepdims=True) | (self._precision is FLOAT32)
         middle, radius = np.where(bounded, middle, 0), np.where(bounded, radius, 0)
         result = Table(middle, radius, loose & (radius != 0))
         return self._noted(
-            norm.name, tables.total([tabulated(self._draft, variable, result)], middle.shape[1])
+            op.name, tables.total([tabulated(self._draft, variable, result)], middle.shape[1])
         )

@@ -19,8 +19,9 @@ from starfree.languages.brasp.extended import classified
 from starfree.languages.brasp.program import Operation, ProgramBase
 from starfree.languages.brasp.pruning import pruned
 from starfree.languages.terms import TRUE
-from starfree.models.domains.exact import Linear, Vector
-from starfree.models.graph import Block, Head, Interpreter
+from starfree.models.domains.exact import Linear, table_row
+from starfree.models.format.layout import Layout
+from starfree.models.graph import Activate, Attend, Lookup, Sum, TermwiseDomain
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.translate.transformer_to_brasp.argmax import Argmax
@@ -35,6 +36,7 @@ from starfree.translate.transformer_to_brasp.cases import (
     tabulated,
     weighted_sum,
 )
+from starfree.translate.transformer_to_brasp.embedding import embedding_cases
 from starfree.translate.transformer_to_brasp.read_out import argmax, threshold
 from starfree.translate.transformer_to_brasp.top_level import LevelledHead, drop_lower_levels
 
@@ -48,8 +50,8 @@ def transformer_to_brasp(model: Transformer, budget: Budget) -> ProgramBase:
     """
     exact, layout = model.exact(budget), model.layout
     with closing(ProgramDraft(budget)) as draft:
-        splits = _CaseSplits(draft)
-        forms, outputs = splits.run(exact.network, _embedding(model, draft)), []
+        splits = _CaseSplits(draft, layout)
+        forms, outputs = exact.graph.run(splits), []
         draft.stage = "Read"
         for name, places in layout.output_rows.items():
             rows = [forms.get(k, ZERO) for k in places]
@@ -65,32 +67,6 @@ def transformer_to_brasp(model: Transformer, budget: Budget) -> ProgramBase:
     return _program(model, draft, last)
 
 
-def _embedding(model: Transformer, draft: ProgramDraft) -> _Forms:
-    tables, layout, terms = model.exact(draft.budget).tables, model.layout, draft.terms
-    parts: list[_Forms] = []
-
-    def add(cases: Sequence[int], rows: Sequence[Vector]) -> None:
-        draft.budget.check()
-        used = sorted(set().union(*rows))
-        parts.append({k: tabulated(tuple(cases), (row.get(k, 0) for row in rows)) for k in used})
-
-    letters = [letter for letter in layout.rows if letter is not None]
-    atoms = {s: terms.atom("marker" if s in MARKERS else "symbol", s, "i") for s in letters}
-    draft.one_of(list(atoms.values()))
-    unnamed = terms.negate(terms.any(atoms[letter] for letter in letters if letter))
-    cases = [atoms[letter] if letter else draft.named(unnamed) for letter in letters]
-    add(cases, [tables["embedding.weight"][model.row(letter)] for letter in letters])
-    for prop, row in zip(layout.props, tables.get("props.weight", ()), strict=True):
-        atom = terms.atom("prop", prop, "i")
-        add([terms.negate(atom), atom], [{}, row])
-    for number, table in enumerate(layout.positions):
-        rows = tables[f"positions.{number}.weight"]
-        residues = [terms.atom("mod", (len(rows), r), "i") for r in range(len(rows))]
-        draft.one_of(residues)  # on the words that fit, an absolute table might as well repeat
-        add(residues, [rows[(r - table.first) % len(rows)] for r in range(len(rows))])
-    return _CaseSplits(draft).add(1, {}, parts)
-
-
 def _fits(model: Transformer, draft: ProgramDraft) -> int:
     if model.longest is None:
         return TRUE
@@ -104,12 +80,21 @@ def _fits(model: Transformer, draft: ProgramDraft) -> int:
     return terms.negate(draft.lookup("leftmost", "1", surplus, TRUE))
 
 
-class _CaseSplits(Interpreter[Linear, _Forms]):
+class _CaseSplits(TermwiseDomain[Linear, _Forms]):
     """Runs the network on all words at once, and leaves the vectors that it needs in the draft."""
 
-    def __init__(self, draft: ProgramDraft) -> None:
-        self.draft = draft
+    def __init__(self, draft: ProgramDraft, layout: Layout) -> None:
+        self.draft, self._layout = draft, layout
         self.levelled: dict[object, LevelledHead] = {}
+
+    def lookup(self, op: Lookup[Linear]) -> _Forms:
+        parts = []
+        for variable, table, chosen in embedding_cases(op, self._layout, self.draft):
+            self.draft.budget.check()
+            rows = [table_row(table, row) for row in chosen]
+            used = sorted(set().union(*rows))
+            parts.append({k: tabulated(variable, (row.get(k, 0) for row in rows)) for k in used})
+        return self.add(1, {}, parts)
 
     def affine(self, linear: Linear, x: _Forms) -> _Forms:
         result = {}
@@ -125,28 +110,28 @@ class _CaseSplits(Interpreter[Linear, _Forms]):
                 added[k].append((1, form))
         return x | {k: weighted_sum([(skip, x.get(k, ZERO)), *new]) for k, new in added.items()}
 
-    def attend(self, head: Head[Linear], queries: _Forms, keys: _Forms, values: _Forms) -> _Forms:
-        assert head.rule.tie is not None
-        self.draft.stage = _stage(head.name)
+    def attend(self, op: Attend, queries: _Forms, keys: _Forms, values: _Forms) -> _Forms:
+        assert op.rule.tie is not None
+        self.draft.stage = _stage(op.name)
         dimensions = [(queries[k], keys[k]) for k in sorted(queries.keys() & keys.keys())]
-        chooser = Argmax(self.draft, head.rule.tie, head.rule.mask, dimensions, self.levelled)
+        chooser = Argmax(self.draft, op.rule.tie, op.rule.mask, dimensions, self.levelled)
         fetched = _Forms()
         for group in by_support(values):
             fetched.update(zip(group, chooser.fetch([values[k] for k in group]), strict=True))
         return fetched
 
-    def activate(self, activation: str, x: _Forms) -> _Forms:
+    def activate(self, op: Activate, x: _Forms) -> _Forms:
+        self.draft.stage = _stage(op.name)
         hidden = {k: form for k, form in x.items() if form.least >= 0}
         for group in by_support({k: f for k, f in x.items() if f.least < 0 < f.greatest}):
             cases = split(self.draft, [x[k] for k in group], floor=0)
             hidden.update(zip(group, as_forms(cases), strict=True))
         return hidden
 
-    def block(self, block: Block[Linear], x: _Forms) -> _Forms:
+    def sum(self, op: Sum[Linear], stream: _Forms, parts: Sequence[_Forms]) -> _Forms:
         """A Boolean that several hidden units make up is better read as one vector."""
-        self.draft.stage = _stage(block.name)
-        x = super().block(block, x)
-        for k in block.ffn.down if block.ffn else ():
+        x = super().sum(op, stream, parts)
+        for k in op.maps[-1] if isinstance(op.inputs[-1], Activate) else ():
             if len(x[k].tables) > 1:
                 with suppress(TooMany):
                     if len(cases := split(self.draft, [x[k]], most=4)) <= 2:
@@ -156,6 +141,8 @@ class _CaseSplits(Interpreter[Linear, _Forms]):
 
 def _stage(name: str) -> str:
     """`layers.0.heads.1` is L0H1, and the feed-forward block of that layer is L0F."""
+    if not name.startswith("layers."):
+        return "Read"
     layer, *head = (part for part in name.split(".") if part.isdigit())
     return f"L{layer}H{head[0]}" if head else f"L{layer}F"
 

@@ -11,17 +11,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from starfree.core.caching import cached_property
-from starfree.engines.enclosure.forms import Form, above, add, below, constant, midpoint, total
 from starfree.models.domains import balls
-from starfree.models.graph import Affine, Array, Norm
+from starfree.models.domains.forms.form import Form, above, add, below, constant, midpoint, total
+from starfree.models.graph import Affine, Array, Normalise
 from starfree.models.rounding import FLOAT64, Precision, upward
+
+_MOST_PAIRED = 256  # symbols, whose products with each other `_length` still computes
 
 
 @dataclass(frozen=True, eq=False)
 class Normalised:
     """What a norm gives for the vectors of a form, not yet divided."""
 
-    norm: Norm[Affine]
+    norm: Normalise[Affine]
     scaled: Form  # gain · c
     deviation: Form  # σ, of width 1
     least: Array  # a lower bound on σ, which can be better than the form's
@@ -37,7 +39,9 @@ class Normalised:
 
     def mapped(self, linear: Affine) -> Form:
         """`weight @ result + bias`, in real arithmetic."""
-        numerator, offset, error = self._parts(linear)
+        numerator = self.scaled.mapped(linear.weight)
+        offset = balls.affine(linear, balls.point(self.norm.gain.bias))
+        error = upward(offset.radius + self.rounding @ np.abs(linear.weight).T)
         weight = linear.weight * self.norm.gain.weight
         reach = upward(np.sqrt(total(weight * weight).T * weight.shape[1] + FLOAT64.underflow))
         quotient = self._divided(numerator)
@@ -45,19 +49,13 @@ class Normalised:
         # But where the slack is not finite, there may be no quotient at all.
         wide = (reach <= quotient.slack) & (quotient.slack < np.inf)
         quotient = quotient.unless(wide, -reach, reach)
-        return quotient.plus(offset).widened(error)
+        return quotient.plus(offset.middle).widened(error)
 
-    def signed(self, linear: Affine, sign: Array, error: Array) -> Form:
-        """σ · (sign · `mapped(linear)` - error), which has that sign and needs no division."""
-        numerator, offset, own = self._parts(linear)
-        shift = below(sign * offset - upward(own + error))
-        return add([numerator.times(sign), self.deviation.times(shift)])
-
-    def _parts(self, linear: Affine) -> tuple[Form, Array, Array]:
-        """The mapped result is the first over σ, plus the second, give or take the third."""
-        offset = balls.affine(linear, balls.point(self.norm.gain.bias))
-        error = upward(offset.radius + self.rounding @ np.abs(linear.weight).T)
-        return self.scaled.mapped(linear.weight), offset.middle, error
+    @cached_property
+    def form(self) -> Form:
+        """The result itself, with symbols for its slack, so that all its readers share them."""
+        width = len(self.norm.gain.weight)
+        return self.mapped(Affine(np.eye(width), np.zeros(width))).named()
 
     def _divided(self, numerator: Form) -> Form:
         """a / σ = q + (a - qσ) / σ for any q. With q from the centres, scaling cancels."""
@@ -67,7 +65,7 @@ class Normalised:
         return rest.times(middle).plus(guess).widened(rest.magnitude * half)
 
 
-def normalise(norm: Norm[Affine], x: Form, precision: Precision) -> Normalised:
+def normalise(norm: Normalise[Affine], x: Form, precision: Precision) -> Normalised:
     width = x.centre.shape[1]
     mean = constant(np.zeros((len(x.centre), 1)), np.zeros((len(x.centre), 1)), x.symbols)
     if norm.kind == "layer":
@@ -77,7 +75,8 @@ def normalise(norm: Norm[Affine], x: Form, precision: Precision) -> Normalised:
     deviation, least = _deviation(centred, norm.eps)
     rounding = np.zeros_like(x.centre)
     if precision is not FLOAT64:
-        rounding = _rounding(norm, x, mean.magnitude, least, precision)
+        ratios, offset = (upward(each.magnitude / least) for each in (centred, mean))
+        rounding = precision.norm_error(norm, ratios, offset, least)
     return Normalised(norm, centred.times(norm.gain.weight), deviation, least, rounding)
 
 
@@ -93,7 +92,7 @@ def _deviation(centred: Form, eps: float) -> tuple[Form, Array]:
     y = centred.mapped(np.eye(width + 1, width) / np.sqrt(width)).plus(last)
     y = y.widened(FLOAT64.gamma(4) * y.magnitude)  # the two constants are rounded
     unit = y.centre / np.sqrt(total(y.centre**2))
-    along = y.dot(unit)
+    along = y.mapped_by_row(unit[:, None])
     across = _length(add([y, along.times(-unit)]))
     excess = above(upward(np.sqrt(along.low**2 + across**2 + FLOAT64.underflow)) - along.low)
     # |y|² = p² + r² + (1 - |u|²) p², and |u| is 1 only up to rounding.
@@ -107,28 +106,10 @@ def _deviation(centred: Form, eps: float) -> tuple[Form, Array]:
 
 def _length(x: Form) -> Array:
     """A bound on the Euclidean length: |Σ ε[k] g[k]|² is at most the sum of all |g[k] · g[l]|."""
+    if len(x.generators) > _MOST_PAIRED:
+        return upward(np.sqrt(total(x.magnitude**2) + FLOAT64.underflow))
     segments = np.ascontiguousarray(x.generators.swapaxes(0, 1))
     products = np.abs(segments @ segments.swapaxes(1, 2)).sum(axis=(1, 2))[:, None]
     products += FLOAT64.sum_error(segments.shape[2], total(x.radius**2))
     fixed = total((np.abs(x.centre) + x.slack) ** 2) + FLOAT64.underflow
     return upward(np.sqrt(products) + np.sqrt(fixed))
-
-
-def _rounding(
-    norm: Norm[Affine], x: Form, mean: Array, least: Array, precision: Precision
-) -> Array:
-    """The error of a norm in this precision, given bounds on |mean(x)| and on σ from below.
-
-    It covers a variance computed as mean((x - mean)²), and as mean(x²) - mean².
-    """
-    width, sizes = x.centre.shape[1], x.magnitude
-    # The error of each entry of c, relative to σ. x may be scaled before it is centred.
-    drift = precision.sum_error(width + 8, sizes.max(1, keepdims=True) + mean) / least
-    # The relative error of σ², in which mean(x²) <= σ² + mean(x)². While it is below 1/2, it also
-    # bounds the relative error that it causes in 1 / σ.
-    squares = 4 * precision.gamma(width + 6) * (1 + (1 + drift) ** 2 + (mean / least) ** 2)
-    variance = drift * (2 + drift) + squares + 4 * width * precision.underflow / least**2
-    relative = np.where(variance < 0.5, variance + 4 * precision.function_error, np.inf)
-    error = (np.sqrt(width) + drift) * relative + drift
-    gain, bias = np.abs(norm.gain.weight), np.abs(norm.gain.bias)
-    return upward(gain * error + precision.sum_error(6, gain * (np.sqrt(width) + error) + bias))

@@ -97,13 +97,18 @@ class Form:
             return result.with_symbols(self.slack.T[:, :, None] * weight.T[:, None], error)
         return result.widened(self.slack @ sizes)
 
-    def dot(self, vectors: Array) -> Form:
-        """Each row's scalar product with a vector of its own, as a form of width 1."""
-        sizes = np.abs(vectors)
-        error = FLOAT64.sum_error(sizes.shape[1], total(self.magnitude * sizes))
-        generators = np.einsum("kbw,bw->kb", self.generators, vectors)[:, :, None]
-        slack = upward(total(self.slack * sizes) + error)
-        return Form(total(self.centre * vectors), generators, slack, self.symbols)
+    def mapped_by_row(self, weights: Array) -> Form:
+        """`weights[b] @ x` in each row b."""
+        sizes = np.abs(weights)
+        error = FLOAT64.sum_error(sizes.shape[2], by_row(sizes, self.magnitude))
+        generators = (self.generators.swapaxes(0, 1) @ weights.swapaxes(1, 2)).swapaxes(0, 1)
+        slack = upward(by_row(sizes, self.slack) + error)
+        return Form(by_row(weights, self.centre), generators, slack, self.symbols)
+
+    def columns(self, chosen: Sequence[int]) -> Form:
+        parts = self.centre, self.generators, self.slack
+        centre, generators, slack = (part[..., chosen] for part in parts)
+        return Form(centre, generators, slack, self.symbols)
 
     def restricted(self, middle: Array, half: Array) -> Form:
         """The part where ε[k] is within `half[k]` of `middle[k]`, inside [-1, 1], by row.
@@ -131,8 +136,8 @@ def constant(centre: Array, slack: Array, symbols: Symbols | None = None) -> For
     return Form(centre, np.zeros((0, *centre.shape)), slack, symbols or Symbols())
 
 
-def add(parts: Sequence[Form], precision: Precision = FLOAT64, among: int = 0) -> Form:
-    """The sum. `among` counts further terms that may be mixed into the same summation."""
+def add(parts: Sequence[Form], precision: Precision = FLOAT64, terms: int = 0) -> Form:
+    """The sum. If the parts are sums themselves, `terms` counts all that float32 may mix."""
     first = parts[0]
     assert all(part.symbols is first.symbols for part in parts)
     generators = np.zeros((max(len(part.generators) for part in parts), *first.centre.shape))
@@ -142,8 +147,22 @@ def add(parts: Sequence[Form], precision: Precision = FLOAT64, among: int = 0) -
         centre += part.centre
         slack += part.slack
         magnitude += part.magnitude
-    error = precision.sum_error(len(parts) + among, magnitude)
+    error = precision.sum_error(max(len(parts), terms), magnitude)
     return Form(centre, generators, upward(slack + error), first.symbols)
+
+
+def multiply(left: Form, right: Form, precision: Precision = FLOAT64) -> Form:
+    """The product, entry by entry: (a + δa)(b + δb) = a · (b + δb) + b · δa + δa · δb.
+
+    The last term is at most the product of the radii. Of that, each ε[k]² only ranges over [0, 1].
+    """
+    shared = min(len(left.generators), len(right.generators))
+    squares = left.generators[:shared] * right.generators[:shared]
+    deviation = replace(left, centre=np.zeros_like(left.centre))
+    linear = add([right.times(left.centre), deviation.times(right.centre)])
+    spread, sizes = left.radius * right.radius, left.magnitude * right.magnitude
+    error = FLOAT64.sum_error(shared + 4, 2 * spread) + precision.sum_error(2, sizes)
+    return linear.plus(squares.sum(0) / 2).widened(spread - np.abs(squares).sum(0) / 2 + error)
 
 
 def stacked(forms: Sequence[Form]) -> Form:
@@ -155,6 +174,12 @@ def stacked(forms: Sequence[Form]) -> Form:
 
 def total(values: Array) -> Array:
     result: Array = values.sum(-1, keepdims=True)
+    return result
+
+
+def by_row(matrices: Array, vectors: Array) -> Array:
+    """`matrices[b] @ vectors[b]` for each b."""
+    result: Array = (matrices @ vectors[..., None])[..., 0]
     return result
 
 

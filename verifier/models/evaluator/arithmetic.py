@@ -13,7 +13,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from starfree.models.rounding import GELU_CUBIC
+from starfree.models.activations import ACTIVATIONS, Primitives
 
 _LEAST = arb(2) ** -20_000  # Arb has numbers so small that no memory holds them as fractions
 
@@ -108,6 +108,13 @@ class Arithmetic:
     def exp(self, x: Real) -> Real:
         return self.one if x is self.zero else self._step(("exp", x), lambda: arb(x.value).exp())
 
+    def turn(self, angle: Real) -> tuple[Real, Real]:
+        """The cosine and the sine."""
+        if angle is self.zero:
+            return self.one, self.zero
+        ball = arb(angle.value)
+        return self._step(("cos", angle), ball.cos), self._step(("sin", angle), ball.sin)
+
     def either(self, options: Iterable[Real]) -> Real:
         """A ball that holds each. It is new, since two such need not be the same number."""
         first, *others = dict.fromkeys(options)
@@ -121,13 +128,18 @@ class Arithmetic:
             return x
         if activation == "relu" and x.value <= 0:
             return self.zero
-        return self._step((activation, x), lambda: activated(activation, arb(x.value)))
+        return self._step(
+            (activation, x), lambda: ACTIVATIONS[activation].formula(arb(x.value), primitives())
+        )
 
 
-def activated(activation: str, x: arb) -> arb:
-    if activation == "relu":
-        return x if x >= 0 else arb(0) if x <= 0 else x.union(arb(0))
-    if activation == "gelu":  # 1 + erf(z) = erfc(-z), which does not cancel for negative z
-        return x / 2 * (-x / arb(2).sqrt()).erfc()
-    inner = (2 / arb.pi()).sqrt() * (x + arb(GELU_CUBIC) * x * x * x)
-    return x / (1 + (-2 * inner).exp())  # likewise, (1 + tanh(z)) / 2 = 1 / (1 + exp(-2z))
+def primitives() -> Primitives:
+    """For balls at Arb's present precision. None of them cancels for a negative argument."""
+    root_of_2 = arb(2).sqrt()
+    return Primitives(
+        relu=lambda x: x if x >= 0 else arb(0) if x <= 0 else x.union(arb(0)),
+        sigmoid=lambda x: 1 / (1 + (-x).exp()),
+        tanh=lambda x: x.tanh(),
+        normal_cdf=lambda x: (-x / root_of_2).erfc() / 2,
+        root_of_2_over_pi=(2 / arb.pi()).sqrt(),
+    )

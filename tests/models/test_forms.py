@@ -1,24 +1,25 @@
-"""The elementary steps against python-flint's ball arithmetic, which is exact to 200 bits here."""
+"""The steps on affine forms against Arb, which is exact to 200 bits here."""
 
 import math
-from itertools import pairwise
 from random import Random
 
 import numpy as np
 import pytest
 from helpers import seeded
 
-from starfree.engines.enclosure import activations, norms
 from starfree.engines.enclosure.boxes import reduced
-from starfree.engines.enclosure.forms import Form, Symbols, add
-from starfree.engines.enclosure.norms import normalise
-from starfree.models.graph import Affine, Norm
-from starfree.models.rounding import FLOAT32, FLOAT64
+from starfree.models.activations import ACTIVATIONS
+from starfree.models.domains import balls
+from starfree.models.domains.forms import Forms, activations, form
+from starfree.models.domains.forms.form import Form, Symbols, add
+from starfree.models.domains.forms.norms import normalise
+from starfree.models.evaluator.arithmetic import primitives
+from starfree.models.graph import Affine, Normalise, Rotate, Tokens
+from starfree.models.rounding import FLOAT32, FLOAT64, Precision
 
 flint = pytest.importorskip("flint")
 arb = flint.arb
 exactly = np.frompyfunc(lambda number: arb(float(number)), 1, 1)
-GELUS = ["gelu", "gelu_tanh"]
 
 
 @pytest.fixture(autouse=True)
@@ -26,16 +27,6 @@ def _precise(monkeypatch):
     monkeypatch.setattr(flint.ctx, "prec", 200)
     with np.errstate(all="ignore"):
         yield
-
-
-def activation(name, x):
-    """Of a ball or of a power series."""
-    if name == "relu":
-        return x.max(0)
-    if name == "gelu":
-        return x / 2 * (1 + (x / arb(2).sqrt()).erf())
-    z = (2 / arb.pi()).sqrt() * (x + arb("0.044715") * x * x * x)
-    return x / (1 + (-2 * z).exp())
 
 
 def random_form(rng, width=4, batch=3):
@@ -72,16 +63,20 @@ def test_linear_steps(rng):
         require_holds(x.mapped(weight, name_slack), symbols, vectors @ exactly(weight.T))
     require_holds(x.times(other), symbols, vectors * exactly(other))
     require_holds(x.plus(other), symbols, vectors + exactly(other))
-    require_holds(x.dot(other), symbols, (vectors * exactly(other)).sum(1, keepdims=True))
+    require_holds(
+        x.mapped_by_row(other[:, None]), symbols, (vectors * exactly(other)).sum(1, keepdims=True)
+    )
     require_holds(add([x, x.times(other)]), symbols, vectors + vectors * exactly(other))
     require_holds(reduced(x, 2), symbols[:0], vectors)
 
 
 @seeded(30)
-@pytest.mark.parametrize("name", ["relu", *GELUS])
+@pytest.mark.parametrize("name", ACTIVATIONS)
 def test_activations(rng, name):
     x, symbols, vectors, _ = random_form(rng, width=12)
-    results = np.frompyfunc(lambda each: activation(name, each), 1, 1)(vectors)
+    results = np.frompyfunc(lambda each: ACTIVATIONS[name].formula(each, primitives()), 1, 1)(
+        vectors
+    )
     require_holds(activations.activate(name, x, FLOAT64), symbols, results)
 
 
@@ -97,7 +92,7 @@ def test_norms(rng, kind):
     deviation = np.array([[((row * row).sum() / width + eps).sqrt()] for row in centred])
     results = centred / deviation * exactly(gain.weight) + exactly(gain.bias)
     results = results @ exactly(linear.weight.T) + exactly(linear.bias)
-    normalised = normalise(Norm("norm", kind, eps, gain), x, FLOAT64)
+    normalised = normalise(Normalise("norm", (), kind, eps, gain), x, FLOAT64)
     require_holds(normalised.deviation, symbols, deviation)
     require_holds(normalised.mapped(linear), symbols, results)
 
@@ -109,7 +104,7 @@ def test_a_layer_norm_in_float32(rng):
     x = random.normal(rng.choice([0, 3, 30, 300]), 1, (20, width)).astype(np.float32)
     gain, eps = Affine(np.ones(width), np.zeros(width)), 1e-5
     point = Form(x.astype(float), np.zeros((0, *x.shape)), np.zeros(x.shape), Symbols())
-    normalised = normalise(Norm("norm", "layer", eps, gain), point, FLOAT32)
+    normalised = normalise(Normalise("norm", (), "layer", eps, gain), point, FLOAT32)
     form = normalised.mapped(Affine(np.eye(width), np.zeros(width)))
     mean = x.mean(1, keepdims=True)
     for variance in ((x - mean) ** 2).mean(1), (x**2).mean(1) - mean[:, 0] ** 2:
@@ -117,35 +112,75 @@ def test_a_layer_norm_in_float32(rng):
         assert not (np.abs(result - form.centre) > form.radius).any()
 
 
+@seeded(30)
+def test_products(rng):
+    x, symbols, vectors, _ = random_form(rng, width=12)
+    for one, other in ([range(6), range(6, 12)], [range(6), range(6)]):
+        product = form.multiply(x.columns(one), x.columns(other))
+        require_holds(product, symbols, vectors[:, one] * vectors[:, other])
+
+
+@seeded(20)
+def test_rotations(rng):
+    x, symbols, vectors, random = random_form(rng, width=5)
+    op, places = Rotate("", (), (rng.choice([1, 0.3]), 1e-3)), random.integers(0, 500, 3)
+    angles = exactly(places[:, None]) * exactly(np.array(op.frequencies))
+    cos, sin = (np.frompyfunc(function, 1, 1)(angles) for function in (arb.cos, arb.sin))
+    one, other, rest = np.split(vectors, [2, 4], 1)
+    turned = np.hstack([one * cos - other * sin, other * cos + one * sin, rest])
+    require_holds(Forms(FLOAT64, Tokens(None, places, None)).rotate(op, x), symbols, turned)
+
+
+@seeded(10)
+def test_rotary_tables_as_float32_computes_them(rng):
+    base, width = rng.choice([1e2, 1e4, 5e5, 1e6]), rng.choice([2, 6, 10, 64, 80])
+    op = Rotate("", (), tuple(base ** (-k / width) for k in range(0, width, 2)))
+    frequencies = 1 / np.float32(base) ** (np.arange(0, width, 2, dtype=np.float32) / width)
+    angles = np.arange(300, dtype=np.float32)[:, None] * frequencies
+    bounds = balls.turns(op, np.arange(300), width, FLOAT32)
+    for (middle, radius), table in zip(bounds, (np.cos(angles), np.sin(angles)), strict=True):
+        assert (abs(middle[:, width // 2 :] - table) <= radius[:, width // 2 :]).all()
+
+
+def without(name, fact):
+    flat = ((-math.inf, math.inf, 0),)
+    return lambda patch: patch.setitem(
+        ACTIVATIONS, name, ACTIVATIONS[name]._replace(**{fact: flat})
+    )
+
+
+def replaced(owner, name, replacement):
+    return lambda patch: patch.setattr(owner, name, replacement)
+
+
+def first_order(left, right):
+    deviation = left.plus(-left.centre)
+    return add([right.times(left.centre), deviation.times(right.centre)])
+
+
+def without_angle_error(precision, _, angles):
+    return 0 * angles + precision.function_error
+
+
 @pytest.mark.parametrize(
-    ("owner", "name", "replacement", "trial"),
+    ("plant", "trial"),
     [
-        (activations, "CURVATURE", 0, lambda rng: test_activations(rng, "gelu")),
-        (activations, "DIP", 0, lambda rng: test_activations(rng, "gelu_tanh")),
-        (norms, "_rounding", lambda _, x, *__: 0 * x.centre, test_a_layer_norm_in_float32),
+        (without("gelu", "curvature"), lambda rng: test_activations(rng, "gelu")),
+        (without("gelu_tanh", "under"), lambda rng: test_activations(rng, "gelu_tanh")),
+        (without("tanh", "over"), lambda rng: test_activations(rng, "tanh")),
+        (replaced(Precision, "norm_error", lambda *a: 0 * a[2]), test_a_layer_norm_in_float32),
+        (replaced(form, "multiply", first_order), test_products),
+        (replaced(Precision, "turn_error", lambda *a: 0 * a[2]), test_rotations),
+        (
+            replaced(Precision, "turn_error", without_angle_error),
+            test_rotary_tables_as_float32_computes_them,
+        ),
     ],
 )
-def test_a_dropped_error_term_is_caught(owner, name, replacement, trial, monkeypatch):
-    monkeypatch.setattr(owner, name, replacement)
+def test_a_dropped_error_term_is_caught(plant, trial, monkeypatch):
+    plant(monkeypatch)
     with pytest.raises(AssertionError):
         [trial(Random(seed)) for seed in range(100)]
-
-
-@pytest.mark.parametrize("name", GELUS)
-def test_the_facts_about_gelu(name):
-    """On balls that cover [0, 12]. GELU - ReLU is even, and beyond 12 it dies away steadily."""
-    for low, high in pairwise(np.linspace(0, 12, 3001).tolist()):
-        ball = arb(low).union(arb(high))
-        middle = arb(ball.mid())
-        at_middle = activation(name, flint.arb_series([middle, 1], prec=4)).coeffs()
-        over_ball = activation(name, flint.arb_series([ball, 1], prec=4)).coeffs()
-        curvature = 2 * at_middle[2] + 6 * over_ball[3] * (ball - middle)
-        far = high >= activations.BEND
-        assert abs(curvature) < (activations.FAR_CURVATURE if far else activations.CURVATURE)
-        dip = -activation(name, -ball)
-        assert dip < (
-            activations.STRAIGHT_ERROR if high > activations.STRAIGHT else activations.DIP
-        )
 
 
 @seeded(3)

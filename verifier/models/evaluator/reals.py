@@ -9,24 +9,31 @@ from typing import TypeAlias
 import numpy as np
 from flint import arb, ctx
 
-from starfree.core.words import Word
-from starfree.models.domains.arithmetic import Arithmetic, Real
-from starfree.models.graph import Affine, Array, Head, Interpreter, Norm
+from starfree.models.evaluator.arithmetic import Arithmetic, Real
+from starfree.models.graph import (
+    Activate,
+    Affine,
+    Array,
+    Attend,
+    Lookup,
+    Multiply,
+    Normalise,
+    Operation,
+    Rotate,
+    TermwiseDomain,
+    Tokens,
+    run,
+)
 from starfree.models.logits import Logits
-from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
 _Stream: TypeAlias = list[list[Real]]  # positions × width
 
 
-def real_logits(model: Transformer, word: Word, bits: int, budget: Budget) -> Logits:
+def real_logits(wanted: Operation, tokens: Tokens, bits: int, budget: Budget) -> Logits:
     with ctx.workprec(bits):  # another thread may change it: balls then widen, and still hold
-        machine = _Reals(budget)
-        x = [
-            machine.summed([machine.constants(model.tensors[name][k]) for name, k in rows])
-            for rows in model.word_summands(word)
-        ]
-        outputs = machine.run(model.network, x)
+        machine = _Reals(tokens, budget)
+        (outputs,) = run([wanted], machine)
         found = [[y.as_fractions() for y in row] for row in outputs]
     # A number of which nothing is known gets a ball around 0 that reaches past all the others.
     reach = 1 + sum(abs(ball[0]) + ball[1] for row in found for ball in row if ball)
@@ -35,9 +42,9 @@ def real_logits(model: Transformer, word: Word, bits: int, budget: Budget) -> Lo
     return Logits(bounds[..., 0], bounds[..., 1], machine.attention, machine.open_heads, labels)
 
 
-class _Reals(Interpreter[Affine, _Stream]):
-    def __init__(self, budget: Budget) -> None:
-        self.budget = budget
+class _Reals(TermwiseDomain[Affine, _Stream]):
+    def __init__(self, tokens: Tokens, budget: Budget) -> None:
+        self.tokens, self.budget = tokens, budget
         self.numbers = Arithmetic()
         self.attention: dict[str, Array] = {}
         self.open_heads: list[str] = []
@@ -48,6 +55,10 @@ class _Reals(Interpreter[Affine, _Stream]):
     def summed(self, vectors: Sequence[Sequence[Real]]) -> list[Real]:
         self.budget.check()
         return [self.numbers.total(column) for column in zip(*vectors, strict=True)]
+
+    def lookup(self, op: Lookup[Affine]) -> _Stream:
+        first, *others = (list(map(self.constants, rows)) for rows in op.summands(self.tokens))
+        return self.add(1, first, others)
 
     def affine(self, linear: Affine, x: _Stream) -> _Stream:
         numbers = self.numbers
@@ -64,16 +75,29 @@ class _Reals(Interpreter[Affine, _Stream]):
     def add(self, skip: int, x: _Stream, parts: Sequence[_Stream]) -> _Stream:
         return [self.summed(vectors) for vectors in zip(x, *parts, strict=True)]
 
-    def activate(self, activation: str, x: _Stream) -> _Stream:
-        return [[self.numbers.activate(activation, entry) for entry in vector] for vector in x]
+    def multiply(self, op: Multiply, left: _Stream, right: _Stream) -> _Stream:
+        return [list(map(self.numbers.times, a, b)) for a, b in zip(left, right, strict=True)]
 
-    def normalise(self, norm: Norm[Affine], x: _Stream) -> _Stream:
+    def activate(self, op: Activate, x: _Stream) -> _Stream:
+        return [[self.numbers.activate(op.activation, entry) for entry in vector] for vector in x]
+
+    def rotate(self, op: Rotate, x: _Stream) -> _Stream:
+        numbers, planes = self.numbers, list(zip(*op.planes(len(x[0])), strict=True))
+
+        def turned(place: int, vector: list[Real], k: int) -> Real:
+            frequency, partner = planes[k]
+            cosine, sine = numbers.turn(numbers.constant(place * Fraction(frequency)))
+            return numbers.dot([(cosine, vector[k]), (sine, vector[partner])])
+
+        return [[turned(p, vector, k) for k in range(len(vector))] for p, vector in enumerate(x)]
+
+    def normalise(self, op: Normalise[Affine], x: _Stream) -> _Stream:
         numbers, result = self.numbers, []
-        weights, biases = map(self.constants, norm.gain)
-        share, eps = numbers.constant(Fraction(1, len(weights))), numbers.constant(norm.eps)
+        weights, biases = map(self.constants, op.gain)
+        share, eps = numbers.constant(Fraction(1, len(weights))), numbers.constant(op.eps)
         for vector in x:
             self.budget.check()
-            mean = numbers.dot((share, entry) for entry in vector if norm.kind == "layer")
+            mean = numbers.dot((share, entry) for entry in vector if op.kind == "layer")
             centred = [numbers.minus(entry, mean) for entry in vector]
             variance = numbers.times(share, numbers.dot((c, c) for c in centred))
             if (square := numbers.total([variance, eps])).value > 0:
@@ -85,10 +109,8 @@ class _Reals(Interpreter[Affine, _Stream]):
             result.append([numbers.dot([(w, s), (b, numbers.one)]) for w, s, b in pairs])
         return result
 
-    def attend(
-        self, head: Head[Affine], queries: _Stream, keys: _Stream, values: _Stream
-    ) -> _Stream:
-        numbers, rule, fetched, chosen = self.numbers, head.rule, [], []
+    def attend(self, op: Attend, queries: _Stream, keys: _Stream, values: _Stream) -> _Stream:
+        numbers, rule, fetched, chosen = self.numbers, op.rule, [], []
         scale, slope = numbers.constant(rule.scale), numbers.constant(rule.slope)
         order = sorted(range(len(keys)), reverse=rule.tie != "leftmost")  # the first wins a tie
         for i, query in enumerate(queries):
@@ -100,12 +122,12 @@ class _Reals(Interpreter[Affine, _Stream]):
             chosen.append(best := max(scores, key=lambda j: scores[j].middle, default=-1))
             gaps = {j: numbers.minus(score, scores[best]) for j, score in scores.items()}
             if not scores:
-                fetched.append([numbers.zero] * len(head.value.weight))
+                fetched.append([numbers.zero] * len(values[0]))
             elif rule.softmax:
                 fetched.append(self._mean(gaps, values))
             else:
-                fetched.append(self._hard(head.name, gaps, values))
-        self.attention[head.name] = np.array(chosen)
+                fetched.append(self._hard(op.name, gaps, values))
+        self.attention[op.name] = np.array(chosen)
         return fetched
 
     def _mean(self, gaps: dict[int, Real], values: _Stream) -> list[Real]:
