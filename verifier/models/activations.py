@@ -108,6 +108,12 @@ ACTIVATIONS = {
     ),
     "gelu": _GELU,
     "gelu_tanh": _GELU._replace(formula=_gelu_tanh),
+    "silu": Activation(
+        lambda x, use: x * use.sigmoid(x),
+        slope=((-INF, INF, 1.101), (-INF, 0, 0.51), (-INF, -1, 0.101), (-INF, -6, 0.013)),
+        curvature=_falling(0.501, (2, 0.052), (8, 0.0021)),
+        under=_falling(0.279, (8, 0.0028), (44, 1e-17)),
+    ),
     "tanh": Activation(
         lambda x, use: use.tanh(x),
         slope=_falling(1.001, (1, 0.43), (2, 0.072), (4, 0.0014)),
