@@ -21,7 +21,7 @@ _BYTES_PER_CHARACTER = 50  # of text, once it is terms and clauses
 
 
 @contextmanager
-def _allocating() -> Iterator[None]:
+def allocating() -> Iterator[None]:
     try:
         yield
     except z3.Z3Exception as error:
@@ -39,7 +39,7 @@ class Z3Solver:
         self.start_over()
         self._headroom = Headroom()
 
-    @_allocating()
+    @allocating()
     def start_over(self) -> None:
         self._solver = z3.SolverFor(self._logic, ctx=self._context)
         self._solver.set(ctrl_c=False)
@@ -49,7 +49,7 @@ class Z3Solver:
             batch = constraints[start : start + _BATCH]
             self._read(self._script.commands(batch, budget))
 
-    @_allocating()
+    @allocating()
     def _read(self, text: str) -> None:
         self._headroom.require(_BYTES_PER_CHARACTER * len(text))
         self._solver.from_string(text)
@@ -60,7 +60,7 @@ class Z3Solver:
         variable = z3.Bool(f"b{abs(literal)}", self._context)
         return variable if literal > 0 else z3.Not(variable)
 
-    @_allocating()
+    @allocating()
     def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
         terms = [self._term(literal) for literal in assumptions]
         seconds = _SLICE
@@ -76,7 +76,7 @@ class Z3Solver:
             if "timeout" not in reason and "cancel" not in reason:
                 raise Undecided(f"z3 gave up: {reason}")
 
-    @_allocating()
+    @allocating()
     def values(self, literals: Sequence[int]) -> list[bool]:
         model = self._solver.model()
         return [z3.is_true(model.eval(self._term(k), model_completion=True)) for k in literals]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
@@ -48,6 +49,10 @@ def describe(
     if spec.categorical_output is not None:
         note = f"the first output, {spec.categorical_output}, is categorical, so there is no DFA"
         return replace(facts, notes=(*facts.notes, note))
+    try:
+        spec.require_verdict()
+    except InputError as refusal:
+        return replace(facts, notes=(*facts.notes, refusal.message))
     try:
         return replace(facts, states=to_dfa(spec, signature_of([spec], options), budget).states)
     except EXHAUSTED as stop:

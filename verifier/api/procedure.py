@@ -209,7 +209,7 @@ class Check:
     def _refuted(self, found: EngineResult, failure: Failure) -> Result:
         counterexample, runs = failure
         # These engines jump to long words, and skip the lengths between.
-        jumped = not found.least and found.engine in ("evaluation", "enclosure")
+        jumped = not found.least and found.engine in ("evaluation", "enclosure", "counting")
         return replace(
             self._draft,
             verdict="refuted",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress, product
 from typing import NamedTuple
@@ -54,8 +54,13 @@ class ExplicitDfa:
                 budget.tick()
                 row.append(dfa.leaf(after_symbol[letter.symbol], true))
             rows.append(row)
-        final = frozenset(dfa.accepting)
-        return ExplicitDfa(rows, final, reaching(rows, final, budget))
+        return ExplicitDfa.from_rows(rows, dfa.accepting, budget)
+
+    @staticmethod
+    def from_rows(
+        rows: Sequence[Sequence[int]], final: Collection[int], budget: Budget
+    ) -> ExplicitDfa:
+        return ExplicitDfa(rows, frozenset(final), reaching(rows, final, budget))
 
 
 def reaching(rows: Sequence[Sequence[int]], goals: Iterable[int], budget: Budget) -> frozenset[int]:

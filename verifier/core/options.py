@@ -24,7 +24,7 @@ DEFAULT_BOUND = 32
 SECOND_CERTIFICATE = ".outputs"  # added to `certificate`, where a conversion takes two checks
 UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
 QUESTIONS = ("next_symbols", "greedy", "vectors")  # each takes the place of acceptance
-ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure")
+ENGINES = ("auto", "bounded", "automaton", "induction", "evaluation", "enclosure", "counting")
 DIALECTS = ("spot", "ltlf2dfa", "black", "paper", "textbook", "python")
 # Kissat is missing because it ignores assumptions, and then answers wrongly. Lingeling and CaDiCaL
 # 1.0.3 are missing because they cannot be stopped, and MapleChrono and MapleCM because they take

@@ -73,7 +73,7 @@ def lower(spec: Spec, circuit: Circuit) -> int | None:
         from starfree.circuit.from_re import from_re
 
         return from_re(spec, circuit)
-    if spec.kind == "dfa":
+    if spec.kind in ("dfa", "crasp"):
         return from_dfa(to_dfas([spec], circuit.signature, circuit.budget)[0], circuit)
     if isinstance(spec, Formula):
         return None

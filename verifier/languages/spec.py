@@ -17,7 +17,6 @@ from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
-    from starfree.automata.explicit import ExplicitDfa, Letter
     from starfree.languages.ltl.unbound import UnboundFormula
 
 
@@ -94,7 +93,7 @@ class Spec(ABC):
     kind: ClassVar[str]
     # What the engines can do with it, beside running it on a word. See also `has_dfa`.
     has_circuit: ClassVar[bool] = False  # it is a B-RASP program, or directly becomes one
-    can_unroll: ClassVar[bool] = False  # it has no DFA, but `unrolled` gives one up to any length
+    can_unroll: ClassVar[bool] = False  # it counts, so it may have a DFA only up to each length
     is_model: ClassVar[bool] = False  # its outputs are logits, and it is run on batches of words
     has_weights: ClassVar[bool] = False  # it is a `Transformer`
 
@@ -143,10 +142,6 @@ class Spec(ABC):
     def has_dfa(self) -> bool:
         """Whether it has an exact automaton, which is right at every length."""
         return True
-
-    def unrolled(self, letters: Sequence[Letter], length: int, budget: Budget) -> ExplicitDfa:
-        """With `can_unroll`: an automaton that accepts just its words of up to that length."""
-        raise NotImplementedError
 
     @property
     def needs_max_length(self) -> bool:

@@ -85,8 +85,10 @@ class Claim:
 
     @property
     def why_inexact(self) -> str | None:
-        """Why DFAs cannot stand for all the inputs, if they cannot."""
+        """Why DFAs and counter machines cannot stand for all the inputs, if they cannot."""
         for spec in self.inputs:
+            if spec.can_unroll and not self.predicts:
+                continue
             if not spec.has_dfa:
                 detail = f" ({spec.semantics})" if spec.semantics else ""
                 return f"{spec.name} has no exact automaton{detail}"
@@ -111,7 +113,7 @@ class Claim:
     def automaton(self, spec: Spec, budget: Budget) -> ExplicitDfa:
         """That of an input that `has_automaton`, over `letters_of` the signature. It is kept."""
         from starfree.automata.explicit import ExplicitDfa, letters_of
-        from starfree.translate.routes import to_dfa
+        from starfree.translate.routes import to_dfa, to_unrolled
 
         for_viability = self.predicts and spec is self.sides[1]
         length = self.viable_within if for_viability else self.reach
@@ -119,7 +121,7 @@ class Claim:
         if key not in self._automata:
             letters = letters_of(self.signature, budget)
             self._automata[key] = (
-                spec.unrolled(letters, length, budget)
+                to_unrolled(spec, letters, length, budget)
                 if spec.can_unroll
                 else ExplicitDfa.of(to_dfa(spec, self.signature, budget), letters, budget)
             )

@@ -1,4 +1,4 @@
-"""The DFA of an input that is no formula: a table, an NFA or an expression."""
+"""The DFA of an input that is no formula: a table, an NFA, an expression or a counting program."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from starfree.automata.dfa import Dfa
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.rows import mirror_image
 from starfree.automata.tracks import Tracks
+from starfree.languages.crasp.program import CountingProgram
 from starfree.languages.dfa.nfa import Nfa
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.re.expression import Expression
@@ -23,6 +24,10 @@ def guard_props(specs: Sequence[Spec]) -> list[str]:
 
 
 def machine_to_dfa(spec: Spec, tracks: Tracks, budget: Budget, backward: bool) -> Automaton:
+    if isinstance(spec, CountingProgram):
+        from starfree.translate.crasp_to_dfa import as_table
+
+        spec = as_table(spec, tracks.signature.symbols, budget)
     if isinstance(spec, TransitionTable):
         built = atoms.table(spec.transitions, spec.initial, spec.final, tracks, budget)
         return mirror_image(Dfa(built, tracks), budget) if backward else built

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard, cast
 
 from starfree.automata.dfa import Dfa
 from starfree.automata.tracks import Tracks
@@ -36,9 +36,13 @@ from starfree.translate.fo_to_dag import fo_to_dag
 from starfree.translate.ltl_to_dag import ltl_to_dag
 
 if TYPE_CHECKING:
+    from starfree.automata.explicit import ExplicitDfa, Letter
+    from starfree.languages.crasp.program import CountingProgram
     from starfree.languages.dfa.table import TransitionTable
     from starfree.models.transformer import Transformer
     from starfree.translate.fo_to_mona import MonaProgram
+
+_MACHINES = ("dfa", "re", "crasp")  # the kinds that reach their DFA by way of no formula
 
 
 def _is_transformer(spec: Spec) -> TypeGuard[Transformer]:
@@ -73,7 +77,7 @@ def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
         from starfree.translate.ltl_to_brasp import ltl_to_brasp
 
         return ltl_to_brasp(spec, budget)
-    if not spec.has_dfa:
+    if spec.is_model and not spec.has_dfa:
         raise Undecided(f"{spec.name} can only be run on words, so it has no exact translation")
     return _by_cascade(spec, budget, positions=True)
 
@@ -175,7 +179,7 @@ def to_formula(spec: Spec, budget: Budget) -> Formula:
 
 def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budget) -> str:
     """A sentence of that program. MONA can say what is not first-order."""
-    if spec.kind in ("dfa", "re"):
+    if spec.kind in _MACHINES:
         return program.run(to_dfa(spec, signature, budget))
     return program.sentence(to_formula(spec, budget))
 
@@ -202,7 +206,7 @@ def to_dfas(
     on the empty word that the caller would like.
     """
     dag = FormulaDag(budget)
-    logical = [spec for spec in specs if spec.kind not in ("dfa", "re")]
+    logical = [spec for spec in specs if spec.kind not in _MACHINES]
     roots = [_to_dag(spec, signature, dag) for spec in logical]
     if backward:
         dag, roots = mirrored(dag, roots)
@@ -223,6 +227,13 @@ def to_dfa(spec: Spec, signature: Signature, budget: Budget) -> Dfa:
     accepted = spec.judges_empty_word and spec.evaluate(EMPTY_WORD, budget).accepted
     (dfa,) = to_dfas([spec], signature, budget, empty=accepted)
     return dfa.with_empty_word(accepted, budget)
+
+
+def to_unrolled(spec: Spec, letters: Sequence[Letter], length: int, budget: Budget) -> ExplicitDfa:
+    """For an input that `can_unroll`: an automaton for just its words of up to that length."""
+    from starfree.translate.crasp_to_dfa import unrolled
+
+    return unrolled(cast("CountingProgram", spec), letters, length, budget)
 
 
 def to_table(spec: Spec, signature: Signature, budget: Budget) -> TransitionTable:

@@ -27,6 +27,7 @@ class Engine(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ENGINE_INDUCTION: _ClassVar[Engine]
     ENGINE_EVALUATION: _ClassVar[Engine]
     ENGINE_ENCLOSURE: _ClassVar[Engine]
+    ENGINE_COUNTING: _ClassVar[Engine]
 
 class Arithmetic(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -129,6 +130,7 @@ ENGINE_AUTOMATON: Engine
 ENGINE_INDUCTION: Engine
 ENGINE_EVALUATION: Engine
 ENGINE_ENCLOSURE: Engine
+ENGINE_COUNTING: Engine
 ARITHMETIC_UNSPECIFIED: Arithmetic
 ARITHMETIC_FLOAT32: Arithmetic
 ARITHMETIC_REAL: Arithmetic

@@ -18,6 +18,7 @@ from starfree.core.configuration.certificates import CertificateSettings
 from starfree.core.configuration.circuit import CircuitSettings
 from starfree.core.configuration.compiler import CompilerSettings
 from starfree.core.configuration.constructions import ConstructionSettings
+from starfree.core.configuration.counting import CountingSettings
 from starfree.core.configuration.enclosure import EnclosureSettings
 from starfree.core.configuration.evaluation import EvaluationSettings
 from starfree.core.configuration.evaluator import EvaluatorSettings
@@ -45,6 +46,7 @@ class Configuration(NamedTuple):
     enclosure: EnclosureSettings = EnclosureSettings()
     circuit: CircuitSettings = CircuitSettings()
     induction: InductionSettings = InductionSettings()
+    counting: CountingSettings = CountingSettings()
     certificates: CertificateSettings = CertificateSettings()
     simplifier: SimplifierSettings = SimplifierSettings()
     smt: SmtSettings = SmtSettings()

@@ -9,6 +9,7 @@ class PortfolioSettings(NamedTuple):
     shallow_length: int = 6  # up to which all words are simulated first, if they are few enough
     use_automata: bool = True
     automaton_alone: float = 0.04  # before the mirrored automaton and induction join
+    counting_alone: float = 0.1  # that each method of the counting engine has before the next joins
     one_process: float = 0.25  # before an engine moves to a second process
     use_evaluation: bool = True  # beside the symbolic engines, when an input is a model
     before_z3: float = 0.1  # of the time, in translating weights, before z3 looks at them directly
@@ -21,6 +22,7 @@ class PortfolioSettings(NamedTuple):
     mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
     translation_weight: float = 4
     enclosure_weight: float = 2
+    configurations_weight: float = 3
     soon: float = 0.05  # that is added to each outlook, since short ones say little
     least_share: float = 0.08  # that an engine keeps however bad its outlook is
     usual_length: int = 12  # of a counterexample. Bounded search expects less the further it is.

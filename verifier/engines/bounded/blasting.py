@@ -8,12 +8,14 @@ from typing import NamedTuple, TypeAlias
 from starfree.circuit.graph import Circuit
 from starfree.engines.interface import Problem
 from starfree.engines.miter import Miter, lower
+from starfree.languages.crasp.program import CountingProgram
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
 from starfree.logic.dag import FormulaDag, Ref
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.sat.from_circuit import Unrolling
+from starfree.sat.from_crasp import Counts
 from starfree.sat.from_dag import Expansion
 from starfree.sat.from_re import Stretches
 from starfree.sat.gates import Gates, OpenWord
@@ -42,14 +44,16 @@ class Blasting:
         circuit, dag = Circuit(problem.signature, budget), FormulaDag(budget)
         self._outputs: dict[Spec, int] = {}
         self._sentences: dict[Spec, Ref] = {}
-        self._stretches: dict[Spec, Stretches] = {}
+        self._by_terms: dict[Spec, Stretches | Counts] = {}
         for spec in problem.inputs:
             if direct is not None and isinstance(spec, Transformer):
                 continue
-            if (output := lower(spec, circuit)) is not None:
+            if isinstance(spec, CountingProgram):
+                self._by_terms[spec] = Counts(spec, self.word)
+            elif (output := lower(spec, circuit)) is not None:
                 self._outputs[spec] = output
             elif isinstance(spec, Expression):
-                self._stretches[spec] = Stretches(spec, self.word)
+                self._by_terms[spec] = Stretches(spec, self.word)
             else:
                 self._sentences[spec] = fo_to_dag(to_formula(spec, budget), circuit.signature, dag)
         self._unrolling = Unrolling(circuit, list(self._outputs.values()), self.word)
@@ -61,7 +65,7 @@ class Blasting:
         expanded = self._expansion.grow(list(self._sentences.values()))
         verdicts = dict(zip(self._sentences, expanded, strict=True))
         verdicts |= {spec: unrolled[output] for spec, output in self._outputs.items()}
-        verdicts |= {spec: stretches.verdict() for spec, stretches in self._stretches.items()}
+        verdicts |= {spec: terms.verdict() for spec, terms in self._by_terms.items()}
         for spec in self._problem.inputs:
             if self._direct is not None and isinstance(spec, Transformer) and spec not in verdicts:
                 verdicts[spec] = self._direct(spec, self.word)

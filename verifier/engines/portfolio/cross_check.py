@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from starfree.engines.evidence import Agreement
 from starfree.engines.interface import EngineResult, Problem
@@ -20,6 +20,8 @@ def agreement(
     engines = sorted(provers, key=lambda name: (*_ORDER, name).index(name))
     proofs = [provers[engine] for engine in engines]
     shared = _about_models(problem) if "evaluation" in engines else _about_programs(problem, budget)
+    if "counting" in engines:
+        shared = _about_counts(problem, engines)
     notes = (*proofs[0].notes, *resting_on(shared))
     both = Agreement(tuple(found.proof for found in proofs))
     return EngineResult("+".join(engines), proof=both, notes=notes)
@@ -39,6 +41,15 @@ def _about_programs(problem: Problem, budget: Budget) -> Iterator[str]:
             yield f"the removal of the markers from {spec.name}"
         if not spec.has_circuit or lower(spec, Circuit(problem.signature, budget)) is None:
             yield f"the translation of {spec.name} to its minimal DFA"
+
+
+def _about_counts(problem: Problem, engines: Sequence[str]) -> Iterator[str]:
+    """What the counting engine shares with another. Bounded search takes the counts as written."""
+    for spec in problem.inputs:
+        if not spec.can_unroll:
+            yield f"the translations of {spec.name}"
+        elif "bounded" not in engines:
+            yield f"the counter machine of {spec.name}, and its configurations"
 
 
 def _about_models(problem: Problem) -> Iterator[str]:

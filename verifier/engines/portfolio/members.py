@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from starfree.core.options import DEFAULT_BOUND, Options
 from starfree.engines.automaton import product
-from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.languages.brasp.program import ProgramBase
 from starfree.runtime.budget import EXHAUSTED, Budget
 
@@ -70,6 +71,19 @@ def induction(problem: Problem, options: Options, budget: Budget, report: Report
     return decide(problem, options, budget, report, abstraction.decide if assisted else None)
 
 
+def counting(method: str) -> Engine:
+    """One of the counting engine's methods, by the name of its module."""
+    return partial(_counting, method)
+
+
+def _counting(
+    method: str, problem: Problem, _: Options, budget: Budget, report: Report
+) -> EngineResult:
+    from starfree.engines.counting import decide
+
+    return decide(method, problem, budget, report)
+
+
 def translation(problem: Problem, options: Options, budget: Budget, _: Report) -> EngineResult:
     from starfree.engines.portfolio.translation import Translation
 
@@ -85,7 +99,9 @@ def translation_obstacle(problem: Problem) -> str | None:
     """Why the problem cannot be translated even with error bounds, if it cannot."""
     for spec in problem.inputs:
         if not spec.has_weights:
-            if not spec.has_dfa:
+            if spec.can_unroll and problem.predicts and problem.max_length is None:
+                return f"what comes next in {spec.name} is known only up to a --max-length"
+            if not (spec.has_dfa or spec.can_unroll):
                 return replace(problem, sides=(spec,), assumption=None).why_inexact
             if problem.outcomes and spec in problem.sides and not isinstance(spec, ProgramBase):
                 return f"the vectors of {spec.name} are compared only with an exact translation"

@@ -1,6 +1,7 @@
 """Which engines run on a problem, in which order, and with how much of the time.
 
-The *symbolic* engines (bounded, automaton, induction) need inputs that have a DFA. Evaluation and
+The *symbolic* engines (bounded, automaton, induction) need inputs that have a DFA; of a counting
+program, the last two seek one. The counting engine is for those programs alone. Evaluation and
 enclosure need only a model that can be run or bounded, and never cover all lengths. The member
 `translation` turns a problem about a model into problems for the symbolic ones.
 """
@@ -43,6 +44,9 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
 
     direct = problem.why_inexact or ("it asks what comes next" if problem.predicts else None)
     symbolic = direct or ("it has weights" if weights else None)
+    counts = any(spec.can_unroll for spec in problem.inputs)
+    counting = direct or (None if counts else "no input is a counting program")
+    to_count = counts or chosen == "counting"
     to_bound = chosen == "bounded" or (helps and options.bound is not None)
     translates = bool(direct if chosen == "bounded" else symbolic)
     bounds = chosen == "enclosure" or (auto and not exact)
@@ -56,6 +60,14 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
                direct if chosen == "bounded" else symbolic, head_start=seconds / 2),
         Member("simulation", "auto", members.simulation, helps and all(circuits),
                symbolic, head_start=math.inf),
+        Member("configurations", "counting", members.counting("search"), to_count,
+               counting, settings.configurations_weight, settings.counting_alone),
+        Member("flows", "counting", members.counting("parikh"), to_count,
+               counting, head_start=settings.counting_alone),
+        Member("probe", "counting", members.counting("probe"), to_count,
+               counting, head_start=settings.counting_alone),
+        Member("invariants", "counting", members.counting("invariants"), to_count,
+               counting, head_start=settings.counting_alone, movable=True),
         Member("automaton", "automaton", members.automaton, settings.use_automata or not helps,
                symbolic, head_start=settings.automaton_alone),
         Member("mirrored automaton", "automaton", members.mirrored,
@@ -63,7 +75,8 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
         # On a circuit that the simulation has lowered, it searches for counterexamples as it goes.
         Member("induction", "induction", members.induction, any(circuits) or not helps,
                symbolic, settings.induction_weight, math.inf if problem.miter else 0, movable=True),
-        Member("bounded", "auto", members.open_ended, helps and not to_bound,
+        Member("bounded", "bounded", members.open_ended,
+               (helps or (auto and counts)) and not to_bound,
                symbolic, movable=True),
         Member(TRANSLATION, chosen if chosen in _SYMBOLIC else "auto", members.translation,
                translates and (exact or not auto or budget.configuration.nearly_hard.enabled),

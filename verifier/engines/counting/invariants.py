@@ -1,0 +1,94 @@
+"""Proofs by induction on the length of a word.
+
+The linear `facts` say how the counts are related. What is left is mostly a case analysis on the
+machine's own comparisons, which Spacer finds quickly if it may use their truth values alone
+(predicate abstraction). Each attempt has more facts and more predicates than the one before, and
+only the last gives Spacer the integers.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from functools import cache, partial
+
+from starfree.core.errors import InternalError
+from starfree.engines.counting.encoding import Step, bound
+from starfree.engines.counting.facts import Between, Facts
+from starfree.engines.counting.product import ENGINE, Product
+from starfree.engines.counting.recheck import flaw_of
+from starfree.engines.evidence import CounterInvariant
+from starfree.engines.interface import EngineResult
+from starfree.smt.integers import HornSolver, joined
+
+_log = logging.getLogger(__name__)
+_FIRST_SLICE = 2.0  # seconds for an attempt. Spacer cannot be resumed, so they double.
+
+
+def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
+    step, seconds = Step(product.machine, product.fails), _FIRST_SLICE
+    attempts = list(_attempts(step))
+    while attempts:
+        for attempt in list(attempts):
+            found = attempt(seconds)
+            _log.debug("an attempt at an invariant gives %.60s", found)
+            if isinstance(found, str):
+                if flaw := flaw_of(product.machine, product.fails, found):
+                    raise InternalError(f"the counting engine's invariant {flaw}")
+                yield EngineResult(ENGINE, proof=CounterInvariant(found))
+                return
+            if not found:
+                attempts.remove(attempt)
+        seconds *= 2
+
+
+def _attempts(step: Step) -> Iterator[Callable[[float], str | bool]]:
+    facts, nodes = Facts(step), step.machine.nodes
+
+    @cache
+    def known(level: int) -> str:
+        guards = facts.phases()[: None if level else 1] + facts.single_tests() * (level > 1)
+        return facts.inductive(guards, paired=level > 0)
+
+    def attempt(level: int, integers: bool, seconds: float) -> str | bool:
+        tests = [
+            facts.holds(Between(register, mark + shift))
+            for register, marks in facts.steps.items()
+            for mark in sorted(marks)
+            for shift in ((0, -1, 1) if level and nodes[register].op == "total" else (0,))
+        ]
+        comparisons = (k for k in step.nodes if nodes[k].op == "nonnegative")
+        tests += [f"n{k}" for k in comparisons if not is_threshold(nodes[k].operands[0])]
+        arguments = {f"p{k}": (test, "Bool") for k, test in enumerate(dict.fromkeys(tests))}
+        arguments |= {f"a{r}": (r, "Int") for r, s in step.sorts.items() if integers and s == "Int"}
+        return _by_spacer(step, known(level), arguments, seconds)
+
+    def is_threshold(form: int) -> bool:
+        return [nodes[k].op for k in nodes[form].operands] == ["total"]
+
+    for level, integers in ((0, False), (1, False), (2, False), (2, True)):
+        yield partial(attempt, level, integers)
+
+
+def _by_spacer(
+    step: Step, known: str, arguments: Mapping[str, tuple[str, str]], seconds: float
+) -> str | bool:
+    """An invariant that adds to `known` a formula over these terms, each given with its sort.
+
+    If none is found, says whether more time might help.
+    """
+    terms = {name: term for name, (term, _) in arguments.items()}
+    held = step.at_rest(f"(inv {' '.join(terms.values())})" if terms else "inv")
+    before = joined("and", [held, known, step.is_letter])
+    variables = " ".join(f"({name} {sort})" for name, sort in step.sorts.items()) + " (letter Int)"
+    sorts = {name: sort for name, (_, sort) in arguments.items()}
+    with closing(HornSolver(sorts, step.machine.budget)) as solver:
+        solver.require(step.at_start(held))
+        for premise, conclusion in (("true", step.afterwards(held)), (f"n{step.root}", "false")):
+            clause = step.during(f"(=> (and {before} {premise}) {conclusion})")
+            solver.require(f"(forall ({variables}) {clause})")
+        found = solver.relation(seconds)
+    return (
+        found if isinstance(found, bool) else f"(and {known} {step.at_rest(bound(terms, found))})"
+    )

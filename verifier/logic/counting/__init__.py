@@ -1,0 +1,1 @@
+"""Counter machines, the normal form of counting programs, and their configurations."""
