@@ -109,9 +109,10 @@ class Client:
         seed: int | None = None,
         rejected: float = 0.0,
         next_symbols: bool = False,
+        horizon: int | None = None,
         **options: object,
     ) -> list[Sample]:
-        require_amounts(n, rejected)
+        require_amounts(n, rejected, horizon)
         if not (seed is None or (isinstance(seed, int) and abs(seed) < 2**64)):
             raise InputError("a server takes a seed that is a whole number of at most 64 bits")
         request = pb.SampleRequest(
@@ -120,6 +121,7 @@ class Client:
             seed=seed and abs(seed),  # `random` ignores the sign too
             rejected=rejected,
             next_symbols=bool(next_symbols),
+            horizon=horizon,
         )
         response = self._ask("Sample", request, spec, Options.of(options, LIMITS))
         return list(map(traces.read_sample, _decided(response).words))

@@ -125,6 +125,7 @@ def sample(
         seed=replies.optional(request, "seed"),
         rejected=request.rejected,
         next_symbols=request.next_symbols,
+        horizon=replies.optional(request, "horizon"),
         **options.keywords(LIMITS),
     )
     return pb.SampleResponse(words=map(traces.write_sample, words))

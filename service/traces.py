@@ -63,10 +63,16 @@ def _read_vector(vector: pb.Trace.Vector) -> int | tuple[str | int, ...]:
 
 def write_sample(sample: Sample) -> pb.SampledWord:
     legal = [pb.SampledWord.Legal(symbols=symbols) for symbols in sample.next_symbols or ()]
-    return pb.SampledWord(word=write_letters(sample), accepted=sample.accepted, next_symbols=legal)
+    return pb.SampledWord(
+        word=write_letters(sample),
+        accepted=sample.accepted,
+        next_symbols=legal,
+        horizon=sample.horizon,
+    )
 
 
 def read_sample(message: pb.SampledWord) -> Sample:
     word = read_letters(message.word)
     legal = tuple(tuple(after.symbols) for after in message.next_symbols)
-    return Sample(word.symbols, word.props, message.accepted, legal or None)
+    horizon = message.horizon if message.HasField("horizon") else None
+    return Sample(word.symbols, word.props, message.accepted, legal or None, horizon)

@@ -10,15 +10,16 @@ from itertools import islice
 from random import Random
 from typing import Any, TypeAlias
 
-from starfree.automata.counting import UniformWords, WordGraph
+from starfree.api.word_sets import CountingWords, RegularWords, Words
 from starfree.automata.explicit import Letter
 from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
-from starfree.core.words import EMPTY_WORD, Word
+from starfree.core.words import EMPTY_WORD, NO_SYMBOL, Word
 from starfree.inputs.alphabets import require_next_symbols, signature_of
 from starfree.inputs.files import Input, read_alone
 from starfree.languages.spec import Spec
+from starfree.questions.claim import default_horizon
 from starfree.runtime.budget import Budget
 
 # One length, or those from the first to the last, inclusive: `(1, 50)` or `"1..50"`.
@@ -36,6 +37,7 @@ class Sample(Word):
     # After each prefix, from the empty one to the whole word: the symbols that keep it viable, and
     # `EOS` if it is accepted.
     next_symbols: tuple[tuple[str, ...], ...] | None = None
+    horizon: int | None = None  # in a counting language: the longest word that made one viable
 
     def to_json(self) -> dict[str, Any]:
         found: dict[str, Any] = {"symbols": list(self.symbols), "accepted": self.accepted}
@@ -43,6 +45,8 @@ class Sample(Word):
             found["props"] = list(map(list, self.props))
         if self.next_symbols is not None:
             found["next_symbols"] = list(map(list, self.next_symbols))
+        if self.horizon is not None:
+            found["horizon"] = self.horizon
         return found
 
 
@@ -55,8 +59,8 @@ def count(spec: Input, length: Lengths, **options: object) -> int:
     with Budget(settings.timeout, settings.memory) as budget:
         source = read_alone(spec, settings, budget)
         lengths = _lengths(length, source)
-        graph = _graph(source, settings, budget)
-        return sum(row[0] for row in islice(graph.counts(graph.final), lengths.start, lengths.stop))
+        counts = _words_of(source, settings, budget).counts()
+        return sum(islice(counts, lengths.start, lengths.stop))
 
 
 def sample(
@@ -67,36 +71,45 @@ def sample(
     seed: int | None = None,
     rejected: float = 0.0,
     next_symbols: bool = False,
+    horizon: int | None = None,
     **options: object,
 ) -> list[Sample]:
     """Draw `n` words, of which the fraction `rejected` is outside the language.
 
     Lengths are uniform among those that have a word, and accepted words are uniform within a
     length. Half of the rejected ones are one edit away from an accepted word, where that is easy.
+    A prefix of a counting language is viable if it starts an accepted word of at most `horizon`
+    symbols, by default 2N + 2 for the greatest length N.
     """
     settings = Options.of(options, LIMITS)
-    require_amounts(n, rejected)
+    require_amounts(n, rejected, horizon)
     with Budget(settings.timeout, settings.memory) as budget:
         source = read_alone(spec, settings, budget)
         lengths = _lengths(length, source)
         if next_symbols:
             require_next_symbols(source, signature_of([source], settings))
-        graph = _graph(source, settings, budget)
-        sampler = _Sampler(graph, lengths, Random(seed), source.name)
-        following = graph.continuations() if next_symbols else None
+        if next_symbols and source.can_unroll:
+            horizon = default_horizon(lengths[-1]) if horizon is None else horizon
+        elif horizon is not None:
+            raise InputError("a horizon is only for the next symbols of a counting program")
+        words = _words_of(source, settings, budget)
+        sampler = _Sampler(words, lengths, Random(seed), source.name)
+        following = words.continuations(horizon or 0) if next_symbols else None
         samples, misses = [], round(n * rejected)
         for left in range(n, 0, -1):
             budget.tick()
             accepted = sampler.random.randrange(left) >= misses
             misses -= not accepted
             word = sampler.accepted() if accepted else sampler.rejected()
-            legal = following and tuple(following[state] for state in graph.states_along(word))
+            legal = following(word) if following else None
             symbols, props = tuple(c.symbol for c in word), tuple(c.props for c in word)
-            samples.append(Sample(symbols, props, accepted, legal or None))
+            samples.append(Sample(symbols, props, accepted, legal, horizon))
         return samples
 
 
-def require_amounts(n: int, rejected: float) -> None:
+def require_amounts(n: int, rejected: float, horizon: int | None) -> None:
+    if horizon is not None and (type(horizon) is not int or not 0 <= horizon < 2**64):
+        raise InputError("the horizon must be a whole number, 0 or more")
     if type(n) is not int or n < 0:
         raise InputError("the number of words must be a whole number, 0 or more")
     if not isinstance(rejected, int | float) or not 0 <= rejected <= 1:
@@ -131,22 +144,21 @@ def _lengths(given: Lengths, spec: Spec) -> range:
     return range(max(first, not spec.judges_empty_word), last + 1)
 
 
-def _graph(spec: Spec, options: Options, budget: Budget) -> WordGraph:
-    from starfree.translate.routes import to_dfa
-
-    return WordGraph(to_dfa(spec, signature_of([spec], options), budget), budget)
+def _words_of(spec: Spec, options: Options, budget: Budget) -> Words:
+    kind = CountingWords if spec.can_unroll else RegularWords
+    return kind(spec, signature_of([spec], options), budget)
 
 
 class _Sampler:
     """Draws accepted and rejected words whose lengths are in a range."""
 
-    def __init__(self, graph: WordGraph, lengths: range, random: Random, name: str) -> None:
+    def __init__(self, words: Words, lengths: range, random: Random, name: str) -> None:
         self.random = random
-        self._graph = graph
+        self._words = words
         self._name = name
         # A near miss may come from an accepted word that is one letter longer.
-        self._inside = UniformWords(graph, graph.final, lengths.stop)
-        self._outside = UniformWords(graph, {*range(graph.dfa.states)} - graph.final, lengths[-1])
+        self._inside = words.uniform(True, lengths.stop)
+        self._outside = words.uniform(False, lengths[-1])
         self._accepted_lengths = [k for k in lengths if k in self._inside.lengths]
         self._rejected_lengths = [k for k in lengths if k in self._outside.lengths]
 
@@ -161,7 +173,7 @@ class _Sampler:
                 word = self._edited(
                     self._inside.draw(self.random.choice(near), self.random), length
                 )
-                if self._graph.states_along(word)[-1] not in self._graph.final:
+                if not self._words.accepts(word):
                     return word
         return self._outside.draw(length, self.random)
 
@@ -175,7 +187,7 @@ class _Sampler:
         place = self.random.randrange(max(length, len(word)))
         if len(word) > length:
             return word[:place] + word[place + 1 :]
-        symbol = self.random.choice(list(self._graph.edges[0]))
-        props = self._graph.dfa.tracks.signature.props
+        symbol = self.random.choice(self._words.signature.symbols or [NO_SYMBOL])
+        props = self._words.signature.props
         letter = Letter(symbol, tuple(prop for prop in props if self.random.getrandbits(1)))
         return [*word[:place], letter, *word[place + (len(word) == length) :]]

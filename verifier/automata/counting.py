@@ -86,12 +86,12 @@ class UniformWords:
         for left in reversed(range(length)):
             graph.budget.tick()
             weights, edges = self._weights[left], list(graph.edges[state].items())
-            symbol, ref = edges[_choose([weights[ref] for _, ref in edges], random)]
+            symbol, ref = edges[choose([weights[ref] for _, ref in edges], random)]
             # A proposition that the diagram does not test keeps its coin toss.
             truth = {track: random.getrandbits(1) for track in tracks.of_prop.values()}
             while ref >= 0:
                 track, *branches = nodes[ref]
-                truth[track] = _choose([weights[branch] for branch in branches], random)
+                truth[track] = choose([weights[branch] for branch in branches], random)
                 ref = branches[truth[track]]
             props = tuple(p for p in tracks.signature.props if truth[tracks.of_prop[p]])
             word.append(Letter(symbol, props))
@@ -99,7 +99,7 @@ class UniformWords:
         return word
 
 
-def _choose(weights: Sequence[int], random: Random) -> int:
+def choose(weights: Sequence[int], random: Random) -> int:
     """An index, in proportion to its weight. `Random.choices` would round these to floats."""
     ends = list(accumulate(weights))
     return bisect_right(ends, random.randrange(ends[-1]))

@@ -22,6 +22,8 @@ def add_sampling_arguments(name: str, command: ArgumentParser) -> None:
         add("--rejected", type=float, default=0.0, metavar="FRACTION", help=text)
         text = "also write the legal next symbols after each prefix"
         add("--next-symbols", dest="continuations", action="store_true", help=text)
+        text = "for those of a counting program: how long a word may be (2N + 2)"
+        add("--horizon", dest="viable_within", type=whole(0), metavar="H", help=text)
 
 
 def perform_sampling(arguments: Namespace, spec: Input, options: Mapping[str, object]) -> Outcome:
@@ -38,6 +40,7 @@ def perform_sampling(arguments: Namespace, spec: Input, options: Mapping[str, ob
         seed=arguments.seed,
         rejected=arguments.rejected,
         next_symbols=arguments.continuations,
+        horizon=arguments.viable_within,
         **options,
     )
     return Outcome(YES, "".join(f"{json.dumps(word.to_json())}\n" for word in words))

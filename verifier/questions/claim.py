@@ -19,6 +19,11 @@ _FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
 _USUAL_REACH = 64  # symbols, to which an input is unrolled if nothing bounds the length
 
 
+def default_horizon(longest: int) -> int:
+    """Enough to close the brackets that a prefix of that length and one more symbol have opened."""
+    return 2 * longest + 2
+
+
 class Outcome(NamedTuple):
     """That a Boolean vector holds, or that a categorical one has this value."""
 
@@ -108,7 +113,7 @@ class Claim:
     @property
     def viable_within(self) -> int:
         """In a language without a DFA, a viable prefix starts a word of at most this length."""
-        return 2 * self.reach + 2 if self.horizon is None else self.horizon
+        return default_horizon(self.reach) if self.horizon is None else self.horizon
 
     def automaton(self, spec: Spec, budget: Budget) -> ExplicitDfa:
         """That of an input that `has_automaton`, over `letters_of` the signature. It is kept."""

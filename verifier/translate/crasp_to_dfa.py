@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from itertools import chain
+from typing import TypeAlias
 
 from starfree.automata.explicit import ExplicitDfa, Letter
 from starfree.automata.graphs import numbered
@@ -16,25 +17,38 @@ from starfree.logic.counting.machine import Machine
 from starfree.runtime.budget import Budget
 from starfree.translate.crasp_to_machine import Lowering
 
+State: TypeAlias = tuple[Configuration, int]  # with the verdict on the words that lead there
 
-def _configurations(
-    program: CountingProgram, symbols: Sequence[str], budget: Budget
-) -> tuple[Configurations, list[int]]:
-    """Also the machine's letter for each symbol. Those that are not mentioned share one."""
-    mentioned = {node.label for node in program.terms.nodes if node.op == "symbol"}
-    classes: dict[str, int] = {}
-    letters = [
-        classes.setdefault(s if s in mentioned else NO_SYMBOL, len(classes)) for s in symbols
-    ]
-    machine = Machine(len(classes), budget)
-    verdict = machine.add("switch", Lowering(machine, list(classes)).verdict(program))
-    return Configurations(machine, [verdict]), letters
+
+class LazyAutomaton:
+    """The program's states over these symbols, which are made as they are reached."""
+
+    def __init__(self, program: CountingProgram, symbols: Sequence[str], budget: Budget) -> None:
+        mentioned = {node.label for node in program.terms.nodes if node.op == "symbol"}
+        classes: dict[str, int] = {}  # the symbols that are not mentioned are one letter
+        self.letters = [
+            classes.setdefault(s if s in mentioned else NO_SYMBOL, len(classes)) for s in symbols
+        ]
+        machine = Machine(len(classes), budget)
+        verdict = machine.add("switch", Lowering(machine, list(classes)).verdict(program))
+        self.configurations = Configurations(machine, [verdict])
+        self.start: State = self.configurations.start, 0
+        self._known: dict[Configuration, list[State]] = {}
+
+    def successors(self, state: State) -> list[State]:
+        """By symbol."""
+        configurations, (source, _) = self.configurations, state
+        if source not in self._known:
+            steps = (configurations.step(source, k) for k in range(configurations.machine.letters))
+            targets = [(configurations.reduced(target), verdict) for (verdict,), target in steps]
+            self._known[source] = [targets[k] for k in self.letters]
+        return self._known[source]
 
 
 def finite_dfa(program: CountingProgram, symbols: Sequence[str], budget: Budget) -> ExplicitDfa:
     """A DFA with a column for each of these symbols, or `Undecided` if none is found."""
-    configurations, letters = _configurations(program, symbols, budget)
-    steps = configurations.finite(budget.configuration.counting.most_configurations)
+    automaton = LazyAutomaton(program, symbols, budget)
+    steps = automaton.configurations.finite(budget.configuration.counting.most_configurations)
     if steps is None:
         raise Undecided(
             f"the language of {program.name} is not shown to be regular:"
@@ -43,9 +57,10 @@ def finite_dfa(program: CountingProgram, symbols: Sequence[str], budget: Budget)
 
     def onward(state: tuple[int, int]) -> list[tuple[int, int]]:
         budget.tick()
-        return [(steps[state[0]][k][1], steps[state[0]][k][0][0]) for k in letters]
+        edges = (steps[state[0]][k] for k in automaton.letters)
+        return [(target, verdict) for (verdict,), target in edges]
 
-    states, rows = numbered((0, 0), onward)  # a configuration, and the verdict on the way into it
+    states, rows = numbered((0, 0), onward)
     return ExplicitDfa.from_rows(rows, [k for k, (_, yes) in enumerate(states) if yes], budget)
 
 
@@ -67,32 +82,25 @@ def unrolled(
     A state belongs to one length, but for the last, which rejects everything. Going back from the
     end, the configurations of a length are merged where they have the same future.
     """
-    configurations, columns = _configurations(program, [c.symbol for c in letters], budget)
-
-    @cache
-    def onward(source: Configuration) -> list[tuple[Configuration, int]]:
-        steps = [configurations.step(source, k) for k in range(configurations.machine.letters)]
-        return [(configurations.reduced(target), verdict) for (verdict,), target in steps]
-
-    layers = [{(configurations.start, 0): None}]
+    automaton = LazyAutomaton(program, [letter.symbol for letter in letters], budget)
+    layers = [[automaton.start]]
     for _ in range(length):
         budget.check()
-        layers.append({step: None for source, _ in layers[-1] for step in onward(source)})
+        layers.append([*dict.fromkeys(chain.from_iterable(map(automaton.successors, layers[-1])))])
     # States are numbered from the end here, so 0 is the one that rejects everything.
-    dead = (0,) * configurations.machine.letters
+    dead = (0,) * len(letters)
     futures: list[tuple[tuple[int, ...], int]] = [(dead, 0)]  # each state's row, and its verdict
-    later: dict[tuple[Configuration, int], int] = {}
+    later: dict[State, int] = {}
     while layers:
         merged, here = {futures[0]: 0}, {}
-        for source, verdict in layers.pop():
+        for state in layers.pop():
             budget.tick()
-            future = (tuple(later[step] for step in onward(source)) if later else dead, verdict)
-            if future not in merged:
-                merged[future] = len(futures)
-                futures.append(future)
-            here[source, verdict] = merged[future]
+            row = tuple(later[target] for target in automaton.successors(state)) if later else dead
+            here[state] = merged.setdefault((row, state[1]), len(futures))
+            if here[state] == len(futures):
+                futures.append((row, state[1]))
         later = here
     last = len(futures) - 1
-    rows = [[last - row[k] for k in columns] for row, _ in reversed(futures)]
-    final = [last - state for state, (_, verdict) in enumerate(futures) if verdict]
+    rows = [[last - target for target in row] for row, _ in reversed(futures)]
+    final = [last - number for number, (_, verdict) in enumerate(futures) if verdict]
     return ExplicitDfa.from_rows(rows, final, budget)

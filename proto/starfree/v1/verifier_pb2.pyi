@@ -687,7 +687,7 @@ class CountResponse(_message.Message):
     def __init__(self, count: _Optional[str] = ..., undecided: _Optional[str] = ...) -> None: ...
 
 class SampleRequest(_message.Message):
-    __slots__ = ("input", "lengths", "options", "count", "seed", "rejected", "next_symbols")
+    __slots__ = ("input", "lengths", "options", "count", "seed", "rejected", "next_symbols", "horizon")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     LENGTHS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -695,6 +695,7 @@ class SampleRequest(_message.Message):
     SEED_FIELD_NUMBER: _ClassVar[int]
     REJECTED_FIELD_NUMBER: _ClassVar[int]
     NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    HORIZON_FIELD_NUMBER: _ClassVar[int]
     input: Input
     lengths: Lengths
     options: Options
@@ -702,10 +703,11 @@ class SampleRequest(_message.Message):
     seed: int
     rejected: float
     next_symbols: bool
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., lengths: _Optional[_Union[Lengths, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., rejected: _Optional[float] = ..., next_symbols: bool = ...) -> None: ...
+    horizon: int
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., lengths: _Optional[_Union[Lengths, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., count: _Optional[int] = ..., seed: _Optional[int] = ..., rejected: _Optional[float] = ..., next_symbols: bool = ..., horizon: _Optional[int] = ...) -> None: ...
 
 class SampledWord(_message.Message):
-    __slots__ = ("word", "accepted", "next_symbols")
+    __slots__ = ("word", "accepted", "next_symbols", "horizon")
     class Legal(_message.Message):
         __slots__ = ("symbols",)
         SYMBOLS_FIELD_NUMBER: _ClassVar[int]
@@ -714,10 +716,12 @@ class SampledWord(_message.Message):
     WORD_FIELD_NUMBER: _ClassVar[int]
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    HORIZON_FIELD_NUMBER: _ClassVar[int]
     word: Word
     accepted: bool
     next_symbols: _containers.RepeatedCompositeFieldContainer[SampledWord.Legal]
-    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., accepted: bool = ..., next_symbols: _Optional[_Iterable[_Union[SampledWord.Legal, _Mapping]]] = ...) -> None: ...
+    horizon: int
+    def __init__(self, word: _Optional[_Union[Word, _Mapping]] = ..., accepted: bool = ..., next_symbols: _Optional[_Iterable[_Union[SampledWord.Legal, _Mapping]]] = ..., horizon: _Optional[int] = ...) -> None: ...
 
 class SampleResponse(_message.Message):
     __slots__ = ("words", "undecided")
