@@ -38,8 +38,8 @@ def balance(*tail, table=((0,), (1,), (-0.3,)), **settings):
     return model(nodes, **{"table": np.float32(table), "one": 1, "last": -1} | settings)
 
 
-def load(proto, tokens="BOS,a,b"):
-    return starfree.parse(proto.SerializeToString(), "onnx", tokens=tokens)
+def load(proto, tokens="BOS,a,b", **options):
+    return starfree.parse(proto.SerializeToString(), "onnx", tokens=tokens, **options)
 
 
 LAST = node("Gather", "sums last", "end", axis=1)
@@ -54,8 +54,16 @@ LAST = node("Gather", "sums last", "end", axis=1)
         balance(ids=onnx.TensorProto.INT32),
         balance(shape=(3, "length")),
         balance(shape=None),
+        balance(node("Squeeze", "sums axes", "out"), axes=[2]),
+        balance(shape=("seq", "batch"), one=0),
+        balance(node("Transpose", "sums", "out", perm=[1, 0, 2]), shape=("length", 1), one=0),
+        balance(node("Sigmoid", "sums", "p"), node("Gather", "p last", "out", axis=1)),
+        balance(table=np.float32([[7, 7], [0, 1], [0.3, 0]])),
     ],
-    ids=["each position", "batch × 1", "batch", "int32", "fixed batch", "no shape"],
+    ids=[
+        *("each position", "batch × 1", "batch", "int32", "fixed batch", "no shape", "no k"),
+        *("length first", "length first in only", "sigmoid", "two classes"),
+    ],
 )
 def test_each_shape_is_read(proto):
     spec = load(proto)
@@ -66,7 +74,8 @@ def test_each_shape_is_read(proto):
         True,
     )
     found = starfree.equivalent(spec, "re:.*a.*").counterexample
-    assert ("".join(found.symbols), found.margin) == ("abbbb", pytest.approx(0.2))
+    margin = 0.0498 if spec.reading.accept == ">1/2" else 0.2
+    assert ("".join(found.symbols), found.margin) == ("abbbb", pytest.approx(margin, abs=1e-4))
 
 
 def test_a_run_has_a_margin_at_each_position():
@@ -94,11 +103,74 @@ def test_an_output_for_each_token_predicts_the_next_symbols():
     assert (spec.accepts("ab"), spec.accepts("a")) == (True, False)
 
 
+def test_the_inputs_of_a_hugging_face_model_are_fed():
+    """Accepts where the positions, counted from 0, sum to more than the mask does."""
+    nodes = [
+        node("Sub", "position_ids attention_mask", "gaps"),
+        node("Add", "gaps token_type_ids", "typed"),
+        node("CumSum", "typed one", "sums"),
+        node("Cast", "sums", "out", to=FLOAT),
+    ]
+    proto = model(nodes, more_inputs=["attention_mask", "position_ids", "token_type_ids"], one=1)
+    assert starfree.equivalent(load(proto), "re:...+", max_length=5)
+
+
+def test_classes_or_tokens():
+    proto = balance(table=np.float32([[1, 0], [0, 2]]))
+    assert "--read classes" in refusal(load, proto, "a,b").hint
+    assert load(proto, "a,b", read="classes").accepts("ab")
+    tokens = load(proto, "a,b", read="tokens")
+    assert "accepts nothing" in refusal(starfree.equivalent, tokens, "re:a*").message
+    assert not starfree.run(tokens, "a").accepted
+    asked = RawInput("onnx", "m", proto.SerializeToString())
+    result = starfree.equivalent(asked, "re:.*", tokens="a,b", next_symbols=True, max_length=2)
+    assert result.verdict == "refuted"
+    many = load(balance(table=np.float32([[1, 0, 0], [0, 0, 2]])), "a,b")
+    assert starfree.run(many, "ab").trace == {"label": ["0", "2"]}
+
+
+def test_an_eos_is_an_output_or_is_appended():
+    proto = balance(table=np.float32([[0], [1], [0], [-1.5]]))
+    assert "--append-eos" in refusal(load, proto, "BOS,a,b,EOS").hint
+    assert "needs the id of EOS" in refusal(load, proto, append_eos=True).message
+    for tokens in ("BOS,a,b,EOS", "-,a,b,EOS"):
+        spec = load(proto, tokens, append_eos=True)
+        assert starfree.equivalent(spec, "re:.*a.*a.*", max_length=4).empty_word
+        assert starfree.equivalent(spec, "re:.*a.*a.*", max_length=4)
+    program = "brasp:accept(i) := rightmost [j<=i, Q_a(j)] 1 : 0"
+    assert starfree.equivalent(spec, program, vectors="accept", max_length=4)
+    shared = load(balance(table=np.float32([[-0.75], [1], [0]])), "BOS+EOS,a,b", append_eos=True)
+    assert starfree.equivalent(shared, "re:.*a.*a.*", max_length=4)
+
+
+def test_at_holds_or_is_refused():
+    spec = load(balance(), "-,a,b")
+    assert starfree.equivalent(spec, "re:a.*", at="first", max_length=4)
+    once = load(balance(LAST, node("Identity", "end", "out")))
+    assert "--at first cannot be followed" in refusal(starfree.empty, once, at="first").message
+    assert starfree.equivalent(once, "ltl:F a", at="first", max_length=4, nonempty=True)
+
+
+def test_a_quantised_graph_gets_each_word_alone():
+    """Alone, a word of one kind of symbol fills the scale, and so has the greatest code."""
+    nodes = [
+        node("Gather", "table ids", "rows"),
+        make.make_node("DynamicQuantizeLinear", ["rows"], ["codes", "scale", "zero"]),
+        node("Cast", "codes", "floats", to=FLOAT),
+        node("Sub", "floats most", "out"),
+    ]
+    spec = load(model(nodes, table=np.float32([[1], [2]]), most=np.float32(254.5)), "a,b")
+    assert starfree.equivalent(spec, "re:a+|.*b", max_length=5)
+
+
 def test_it_travels_with_its_tokens(tmp_path):
     spec = load(balance())
     assert pickle.loads(pickle.dumps(spec)).accepts("ab")
     starfree.save(spec, tmp_path / "named.onnx")
     assert starfree.load(tmp_path / "named.onnx").alphabet == ("a", "b")
+    spec = load(balance(), "EOS,a,-", at="first", append_eos=True)
+    starfree.save(spec, tmp_path / "named.onnx")
+    assert starfree.load(tmp_path / "named.onnx").reading == spec.reading
 
 
 def test_the_command_and_the_gate(tmp_path):
@@ -113,12 +185,38 @@ def test_the_command_and_the_gate(tmp_path):
     assert command("gate", cwd=tmp_path).returncode == 0
 
 
-def test_the_service():
+def test_the_service(tmp_path):
     from servers import serving
 
+    external((proto := balance()).graph.initializer[0], tmp_path / "m.onnx.data")
+    onnx.save(proto, tmp_path / "m.onnx")
     with serving() as server, starfree.connect(server.address) as client:
-        result = client.equivalent(load(balance()), "re:.*a.*")
+        result = client.equivalent(tmp_path / "m.onnx", "re:.*a.*", tokens="BOS,a,b")
     assert (result.counterexample.length, result.inputs[0].kind) == (5, "onnx")
+
+
+@pytest.mark.parametrize(
+    ("entries", "said"),
+    [
+        ({"location": "../outside.bin"}, "outside the model's folder"),
+        ({"location": "{}/outside.bin"}, "outside the model's folder"),
+        ({"location": "link.bin"}, "outside the model's folder"),
+        ({"location": "."}, "no such file"),
+        ({"location": "inside.bin", "offset": "8", "length": "12"}, "too short"),
+        ({"location": "inside.bin", "offset": "-4"}, "too short"),
+    ],
+)
+def test_external_data_comes_only_from_the_folder(entries, said, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    proto = balance()
+    (tmp_path / "outside.bin").write_bytes(proto.graph.initializer[0].raw_data)
+    (folder / "link.bin").symlink_to(tmp_path / "outside.bin")
+    tensor = external(proto.graph.initializer[0], folder / "inside.bin")
+    del tensor.external_data[:]
+    for key, value in entries.items():
+        tensor.external_data.add(key=key, value=value.format(tmp_path))
+    (folder / "m.onnx").write_bytes(proto.SerializeToString())
+    assert said in refusal(starfree.load, folder / "m.onnx", tokens="BOS,a,b").message
 
 
 def external(tensor, path):
@@ -129,7 +227,7 @@ def external(tensor, path):
 
 
 @pytest.mark.parametrize("place", ["initializer", "constant", "subgraph", "function"])
-def test_no_other_file_is_opened(place, tmp_path, monkeypatch):
+def test_bytes_alone_open_no_other_file(place, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     proto = balance()
     tensor = external(proto.graph.initializer[0], tmp_path / "weights.bin")
@@ -160,10 +258,11 @@ def test_no_other_file_is_opened(place, tmp_path, monkeypatch):
         (balance(ids=FLOAT), "not a matrix of integers"),
         (balance(shape=("length",)), "not a matrix of integers"),
         (balance(shape=("batch", 8)), "fixed to the length 8"),
-        (balance(table=np.ones((3, 2))), "2 outputs, for the 3 tokens"),
+        (balance(table=np.ones((3, 3))), "may be 3 classes, or one for each token"),
+        (balance(node("Softmax", "sums", "out")), "comes from a softmax"),
         (balance(table=np.ones((2, 1))), "fails on words of length 1"),
         (balance(node("ReduceSum", "sums", "out", keepdims=0)), "has the shape ()"),
-        (balance(node("Unsqueeze", "sums axes", "out"), axes=[0]), "has the shape (1, 2, 2, 1)"),
+        (balance(node("Unsqueeze", "sums axes", "out"), axes=[0]), "has the shape (1, 5, 3, 1)"),
         (balance(table=[[0], [1], [np.nan]]), 'NaN on the word "b"'),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -190,13 +289,12 @@ def test_what_is_no_model():
             [node("Sub", "three sums", "rest"), node("Sqrt", "rest", "out")],
             'NaN on the word "aaaa"',
         ),
-        ([node("Squeeze", "sums axes", "out")], "has the shape (4, 2) for an input of (4, 2)"),
         ([node("CumSum", "sums zero", "out")], "asked again"),
     ],
-    ids=["NaN", "no k", "depends on the batch"],
+    ids=["NaN", "depends on the batch"],
 )
 def test_an_answer_that_goes_bad_later_gives_no_verdict(tail, message):
-    proto = balance(*tail, table=[[1], [0.5]], axes=[2], zero=0, three=np.float32(3.75))
+    proto = balance(*tail, table=[[1], [0.5]], zero=0, three=np.float32(3.75))
     error = refusal(starfree.equivalent, load(proto, "a,b"), "re:.*", max_length=6)
     assert message in error.message
 

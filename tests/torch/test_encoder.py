@@ -72,14 +72,16 @@ def test_every_logit_is_that_of_the_module(norm_first, settings):
         assert torch.allclose(again.trace([word])[0], wanted, atol=1e-11)
 
 
-@pytest.mark.parametrize(("pool", "eos"), [(0, False), (-1, False), (-1, True)])
+@pytest.mark.parametrize(("pool", "eos"), [(0, False), ("mean", False), (-1, False), (-1, True)])
 def test_a_classifier_accepts_where_its_second_class_wins(pool, eos):
     own = Own(rows=2, causal=False, pool=pool).float().eval()
-    model = from_module(own, ["BOS", "a", "b", "EOS"], eos=eos, samples=8)
+    model = from_module(own, ["BOS", "a", "b", "EOS" if eos else "-"], eos=eos, samples=8)
+    assert (model.tensors["output.weight"] == own.head.weight.numpy(force=True)).all()
+    assert model.float_type == "float32"
     for word in WORDS:
         no, yes = own(ids_of(word, eos))[0].tolist()
         run = starfree.run(model, word)
-        assert run.margins["Y"][pool] == pytest.approx(yes - no, abs=1e-4)
+        assert run.margins["Y"][model.read_at] == pytest.approx(yes - no, abs=1e-4)
         assert run.accepted == (yes > no)
 
 
@@ -92,9 +94,11 @@ def with_part(name, part):
 @pytest.mark.parametrize(
     ("make", "keywords", "said"),
     [
-        (lambda: Own(pool="mean"), {}, "forward gives Y the logit"),
-        (lambda: Own(activation=nn.SiLU()), {}, "SiLU(), and not ReLU or GELU"),
-        (lambda: Own(rows=3), {}, "the read-out has 3 rows"),
+        (Own, {"forward": lambda ids: Own().eval()(ids).amax(1)}, "gives Y the"),
+        (lambda: Own(activation=nn.Mish()), {}, "Mish(), and not ReLU, GELU or SiLU"),
+        (lambda: Own(activation=nn.GELU("tanh")), {}, "fast path runs gelu instead"),
+        (Own, {"tokens": "BOS,a,b,EOS"}, "eos=True puts it after the word"),
+        (Own, {"tolerance": 100}, "fits two different models"),
         (lambda: with_part("more", nn.Linear(2, 2)), {}, "has 2: head, more"),
         (lambda: nn.Linear(2, 2), {}, "needs one nn.TransformerEncoder, and has none"),
         (Own, {"tokens": "a,b,c"}, "3 ids, and no nn.Embedding has so many: embedding has 4"),
@@ -109,6 +113,40 @@ def with_part(name, part):
 def test_a_module_that_does_not_fit_is_refused(make, keywords, said):
     keywords = {"tokens": "BOS,a,b,-", "samples": 8} | keywords
     assert said in str(refusal(from_module, make(), **keywords))
+
+
+@pytest.mark.parametrize(
+    ("ending", "said"),
+    [(torch.sigmoid, "a sigmoid"), (lambda y: y.log_softmax(-1), "in log_softmax")],
+)
+def test_an_ending_that_hides_the_logits_is_named(ending, said):
+    own = Own(rows=2, pool=-1)
+    error = refusal(from_module, own, "BOS,a,b,-", forward=lambda ids: ending(own(ids)), samples=8)
+    assert said in error.hint
+
+
+def test_a_module_that_takes_the_length_first():
+    own = Own(causal=False, table=None)
+    for layer in own.encoder.layers:
+        layer.self_attn.batch_first = False
+    assert "module(ids.T)" in refusal(from_module, own, "BOS,a,b,-", samples=8).hint
+    assert from_module(own, "BOS,a,b,-", forward=lambda ids: own(ids.T), samples=8).alphabet
+
+
+def test_small_logits_tell_the_candidates_apart_too():
+    own = Own(causal=False, pool=0)
+    with torch.no_grad():
+        own.head.weight *= 1e-6
+        own.head.bias *= 1e-6
+    model = from_module(own, "BOS,a,b,-", samples=8)
+    assert (model.reading.at, model.layout.causal) == ("first", False)
+
+
+def test_a_finite_mask_is_no_position_table():
+    own = Own(rows=3)
+    own.register_buffer("mask", torch.full((WIDTH, WIDTH), -1e9).triu(1))
+    model = from_module(own, "BOS,a,b,-", samples=8)
+    assert (model.longest, model.categorical_output) == (LONGEST - 1, "label")
 
 
 class Alibi(nn.Module):

@@ -6,14 +6,14 @@ from helpers import seeded
 
 from starfree.models.domains.entrywise import Entrywise
 from starfree.models.float32 import float32_logits
+from starfree.models.importers.builder import assembled
+from starfree.models.importers.parts import Positions
 from starfree.models.rounding import FLOAT32
 from starfree.runtime.budget import Budget
-from starfree.weights.builder import assembled
-from starfree.weights.parts import Positions
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
-EncoderParts = pytest.importorskip("starfree.torch.encoder_parts").EncoderParts
+EncoderParts = pytest.importorskip("starfree.models.importers.encoder_parts").EncoderParts
 
 
 def strained_module(rng):
@@ -44,7 +44,14 @@ def shares_of_the_bounds(rng):
     layers = parts.layers("j<=i" if causal else "1")
     tables = [Positions(places, kind="absolute", first=1)]
     model = assembled(
-        ["a", "b"], embedding, layers, output, "last", ">0", tables, None, [*"XYZ"], None
+        rows=["a", "b"],
+        embedding=embedding,
+        layers=layers,
+        output=output,
+        at="last",
+        accept=">0",
+        positions=tables,
+        outputs=[*"XYZ"],
     )
     ids = torch.randint(2, (rng.choice((1, 3, 9, 40)),))
     word, x = model.word(["ab"[k] for k in ids]), (embedding(ids) + places.weight[: len(ids)])[None]

@@ -108,9 +108,9 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | UnboundForm
 
         return onnx.read(raw.name, raw.content, options, budget).read_with(options)
     if raw.kind == "transformer" and isinstance(raw.content, bytes) and is_packed(raw.content):
-        from starfree.models.importers import gpt2
+        from starfree.models.importers import huggingface
 
-        return gpt2.read(raw.name, raw.content, options, budget).read_with(options)
+        return huggingface.read(raw.name, raw.content, options, budget).read_with(options)
     if raw.kind != "transformer":
         reader = import_module(f"starfree.languages.{raw.kind}.reader")
         source = Source.of(raw.name, raw.content)

@@ -171,7 +171,11 @@ class Spec(ABC):
     @property
     def token_outputs(self) -> tuple[str, ...]:
         """The output of each token id, in the order of the ids, if it has one for each."""
-        names, symbols = self.output_names, set(self.alphabet)
+        return self._outputs_for(self.alphabet)
+
+    def _outputs_for(self, alphabet: Iterable[str]) -> tuple[str, ...]:
+        """The outputs that are named after a token, if there is one for each of these symbols."""
+        names, symbols = self.output_names, set(alphabet)
         if not symbols or not symbols <= set(names):
             return ()
         return tuple(n for n in names if n in symbols or n in MARKERS or is_unused_token(n))

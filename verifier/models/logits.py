@@ -103,5 +103,5 @@ def read_run(model: Transformer, word: Word, attempts: Iterable[Logits]) -> Run:
     }
     margins = {name: reading.margins for name, reading in readings.items()}
     output = model.categorical_output
-    accepted = not output and bool(verdict)
+    accepted = model.gives_verdict and bool(verdict)
     return Run(accepted, word, vectors, layout.bos, layout.eos, attention, margins, output)

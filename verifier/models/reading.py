@@ -20,16 +20,16 @@ _PLACED_BY_OPTION = ("brasp", "ltl")  # the other kinds that `--at` is for
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenNames:
     """The name of each token id: a symbol, "BOS", "EOS", "BOS+EOS", or "id N" if it is unused."""
 
     names: tuple[str, ...]
 
     @staticmethod
-    def of(given: Iterable[str]) -> Tokens:
+    def of(given: Iterable[str]) -> TokenNames:
         """From the names as `--tokens` has them."""
         names = (unused_token(k) if name == UNUSED_TOKEN else name for k, name in enumerate(given))
-        return Tokens(tuple(names))
+        return TokenNames(tuple(names))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -50,12 +50,6 @@ class Tokens:
     def _id(self, marker: str) -> int | None:
         return next((k for k, n in enumerate(self.names) if n in (marker, BOS_AND_EOS)), None)
 
-    def rows(self, append_eos: bool) -> tuple[str | None, ...]:
-        """What each row of the embedding stands for, or None if it is never put in."""
-        used = {*self.symbols, "BOS", *["EOS"] * append_eos}
-        both = BOS_AND_EOS if append_eos else "BOS"
-        return tuple(both if n == BOS_AND_EOS else n if n in used else None for n in self.names)
-
     @property
     def outputs(self) -> tuple[str, ...]:
         """The name of each id's output. To produce an id that has both roles is to end."""
@@ -68,7 +62,7 @@ class Tokens:
         return sorted(range(len(self)), key=lambda k: k != eos)
 
 
-def outputs_of(width: int, tokens: Tokens, append_eos: bool, said: str | None) -> str:
+def outputs_of(width: int, tokens: TokenNames, append_eos: bool, said: str | None) -> str:
     """What a read-out of so many rows has: "one" output, "classes", or one for each of "tokens"."""
     if said == "tokens" and width != len(tokens):
         message = f"it has {width} outputs, and not one for each of its {len(tokens)} tokens"

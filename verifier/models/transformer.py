@@ -17,7 +17,9 @@ from starfree.models.format.layout import Layout
 from starfree.models.format.wiring import graph_of
 from starfree.models.graph import Affine, Graph, Project, Tokens
 from starfree.models.graph import Array as Array
+from starfree.models.reading import TokenNames
 from starfree.results import Run
+from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -67,7 +69,34 @@ class Transformer(Spec):
             for k, table in enumerate(self.layout.positions)
             if table.kind == "absolute"
         )
-        return min(ends, default=None)
+        layout = self.layout
+        in_context = [layout.context - layout.bos - layout.eos] if layout.context else []
+        return min([*ends, *in_context], default=None)
+
+    @cached_property
+    def token_outputs(self) -> tuple[str, ...]:
+        ids = TokenNames(self.layout.token_names)
+        complete = ids.symbols and set(ids.outputs) == set(self.layout.outputs) == set(
+            self.output_names
+        )
+        return ids.outputs if complete else self._outputs_for(ids.symbols)
+
+    @cached_property
+    def reading(self) -> Reading:
+        layout, first = self.layout, self.layout.outputs[0]
+        outputs = "classes" if first in (*layout.two_classes, *layout.categories) else "one"
+        if self.token_outputs and (first == "EOS" or not layout.has_verdict):
+            outputs = "tokens"
+        accept = layout.accept if layout.has_verdict and first not in layout.categories else None
+        at = "mean" if layout.mean else layout.at or "last"
+        names = layout.token_names if layout.alphabet else ()
+        return Reading(names, layout.bos, layout.eos, at, outputs, accept)
+
+    @property
+    def float_type(self) -> str:
+        """The coarsest, if the tensors have several."""
+        single = any(tensor.dtype.itemsize == 4 for tensor in self.tensors.values())
+        return self.layout.stored_as or ("float32" if single else "float64")
 
     @cached_property
     def graph(self) -> Graph[Affine]:
@@ -149,9 +178,10 @@ class Transformer(Spec):
     def over(self, alphabet: tuple[str, ...]) -> Self:
         rows = (*alphabet, *(marker for marker in MARKERS if marker in self.layout.rows))
         embedding = self.tensors["embedding.weight"][[self.row(letter) for letter in rows]]
+        tokens = self.layout.token_names if self.token_outputs else ()  # it can still produce all
         return replace(
             super().over(alphabet),
-            layout=replace(self.layout, alphabet=alphabet, rows=rows),
+            layout=replace(self.layout, alphabet=alphabet, rows=rows, tokens=tokens),
             tensors={**self.tensors, "embedding.weight": embedding},
             _exact=[],
         )
@@ -160,7 +190,8 @@ class Transformer(Spec):
         if self.longest is None:
             return self
         if length is None or length > self.longest:
-            message = f"its absolute position table covers words of up to {self.longest} symbols"
+            limit = "context" if self.layout.context else "absolute position table"
+            message = f"its {limit} covers words of up to {self.longest} symbols"
             raise InputError(message, f"give --max-length {self.longest} or less", self.name)
         tensors = dict(self.tensors)
         for k, (kind, first) in enumerate(self.layout.positions):

@@ -8,8 +8,8 @@ class _TorchMissing(Error, ImportError):
 
 
 try:
+    from starfree.models.importers.encoder import from_module
     from starfree.torch.batches import Batch
-    from starfree.torch.encoder import from_module
     from starfree.torch.initial import sinusoids
     from starfree.torch.transformer import Transformer
 except ModuleNotFoundError as error:

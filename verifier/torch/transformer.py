@@ -24,12 +24,13 @@ from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
 from starfree.models.format.wiring import graph_of
 from starfree.models.graph import Tokens
+from starfree.models.importers.arrays import floats
+from starfree.models.importers.folder import is_packed
 from starfree.runtime.budget import Budget
 from starfree.torch.batches import Batch, Words, as_batch, encode
 from starfree.torch.forward import Forward
 from starfree.torch.initial import NORM_EPS, head_entries, random_tensors, require_count, sinusoids
 from starfree.torch.layers import Layer, Linear, LookupTable
-from starfree.weights.arrays import floats
 
 _NAME = "<torch>"
 _DTYPES = {"F16": torch.float16, "BF16": torch.bfloat16, "F32": torch.float32, "F64": torch.float64}
@@ -112,7 +113,8 @@ class Transformer(nn.Module):
         module = cls.__new__(cls)
         nn.Module.__init__(module)
         module._adopt(spec)
-        if isinstance(given, RawInput) and isinstance(content := given.content, bytes):
+        content = given.content if isinstance(given, RawInput) else None
+        if isinstance(content, bytes) and not is_packed(content):
             header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
             module._metadata = header.pop("__metadata__")
             module._stored = {name: _DTYPES[entry["dtype"]] for name, entry in header.items()}

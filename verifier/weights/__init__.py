@@ -5,7 +5,30 @@ An *array* is a numpy array, a nested list or a torch tensor, and is never round
 *norm* is a `Norm`, a `torch.nn.LayerNorm` or a `torch.nn.RMSNorm`.
 """
 
-from starfree.weights.builder import build
-from starfree.weights.parts import Bilinear, Fused, Head, Layer, Linear, Norm, Positions
+from starfree.models.importers.builder import build
+from starfree.models.importers.parts import (
+    Bilinear,
+    Fused,
+    Head,
+    Layer,
+    Linear,
+    MultiHead,
+    Norm,
+    Positions,
+    Rotary,
+)
+from starfree.models.importers.transformer_lens import from_transformer_lens
 
-__all__ = ["Bilinear", "Fused", "Head", "Layer", "Linear", "Norm", "Positions", "build"]
+__all__ = [
+    "Bilinear",
+    "Fused",
+    "Head",
+    "Layer",
+    "Linear",
+    "MultiHead",
+    "Norm",
+    "Positions",
+    "Rotary",
+    "build",
+    "from_transformer_lens",
+]

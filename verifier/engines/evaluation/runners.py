@@ -83,11 +83,14 @@ class BlackBoxRunner(Runner):
     def _ask(self, words: Array, budget: Budget) -> Array:
         logits = self._model.ask(words, self._symbols, budget)
         if not self._everywhere:
-            return (logits if logits.ndim == 2 else logits[:, -1])[:, self._outputs]
+            read = logits if logits.ndim == 2 else logits[:, self._model.read_at]
+            return read[:, self._outputs]
         if logits.ndim == 2:
             message = "vectors are compared at every position, and this model answers once a word"
             raise InputError(message, path=self._model.name)
-        outcomes = np.where(self._known, logits[:, -words.shape[1] :, self._outputs], -np.inf)
+        start = int(self._model.has_bos)
+        own = logits[:, start : start + words.shape[1], self._outputs]
+        outcomes = np.where(self._known, own, -np.inf)
         return outcomes.reshape(len(words), -1)
 
     def _suspects(self, logits: Array, budget: Budget) -> Array:

@@ -140,6 +140,11 @@ class Function(BlackBox):
 
     kind = "blackbox"
     function: Callable[[list[tuple[str, ...]]], Any]
+    symbols: tuple[str, ...]  # all that it was given, which `over` does not narrow
+
+    @property
+    def token_outputs(self) -> tuple[str, ...]:
+        return self._outputs_for(self.symbols)
 
     @property
     def semantics(self) -> str:
@@ -209,7 +214,7 @@ def blackbox(
     if not names or len(set(names)) < len(names):
         raise InputError("outputs takes one or more names, each once")
     name = name or getattr(function, "__name__", type(function).__name__)
-    return Function(Vocabulary(Source(str(name), ""), symbols), names, function)
+    return Function(Vocabulary(Source(str(name), ""), symbols), names, function, symbols or ())
 
 
 def changed_answer(model: BlackBox, word: Iterable[str]) -> InputError:

@@ -29,7 +29,7 @@ from starfree.models.blackbox.onnx_graph import (
     require_extra,
     with_metadata,
 )
-from starfree.models.reading import CLASS, Tokens, outputs_of
+from starfree.models.reading import CLASS, TokenNames, outputs_of
 from starfree.models.transformer import Array
 from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
@@ -43,7 +43,7 @@ class OnnxModel(BlackBox):
 
     kind = "onnx"
     graph: Graph
-    tokens: Tokens
+    tokens: TokenNames
     append_eos: bool
     at: str | None = None  # left open, it is the last position
     axes: tuple[str, ...] = ()  # of the graph's output, in order: "batch", and perhaps "length"
@@ -187,7 +187,7 @@ def read(name: str, content: str | bytes, options: Options, budget: Budget) -> O
         if options.tokens is None:
             hint = "name its token ids in order, as in --tokens BOS,a,b; - is an unused id"
             raise InputError("the file does not say which token is which symbol", hint)
-        tokens, dtype = Tokens.of(options.tokens), graph.inputs[IDS].dtype
+        tokens, dtype = TokenNames.of(options.tokens), graph.inputs[IDS].dtype
         if len(tokens) - 1 > np.iinfo(dtype).max:
             raise InputError(f"its input of {dtype} cannot hold {len(tokens)} tokens")
         vocabulary = Vocabulary(Source(name, ""), tokens.symbols)

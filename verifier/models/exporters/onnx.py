@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from starfree.core.errors import InputError
+from starfree.core.names import BOS_AND_EOS
 from starfree.core.options import UNUSED_TOKEN
 from starfree.core.version import VERSION
 from starfree.languages.brasp.program import MASKS
 from starfree.models.activations import ACTIVATIONS, Primitives
 from starfree.models.blackbox.onnx_graph import TOKENS_KEY, VALUES_KEY, require_extra
-from starfree.models.format.layout import Layout
 from starfree.models.graph import (
     Activate,
     Affine,
@@ -32,7 +32,6 @@ from starfree.models.graph import (
     TermwiseDomain,
     run,
 )
-from starfree.models.importers.tokens import output_tokens
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 
@@ -60,10 +59,11 @@ def require_tokens(alphabet: Sequence[str], props: Sequence[str], name: str) -> 
 def write_onnx(model: Transformer, budget: Budget) -> bytes:
     """The file, with the names of its tokens. Every head of the model is softmax."""
     onnx, layout, graph = require_extra("onnx"), model.layout, _Graph(budget)
-    tokens = _tokens(layout)
+    columns = _columns(model)
+    tokens = _tokens(model, columns)
     graph.read(model, tokens)
     logits, result = run([model.graph.logits, model.graph.result], graph)
-    first, shape = _first_output(graph, layout, tokens, result)
+    first, shape = _first_output(graph, model, columns, result)
     name, rows = layout.outputs[0], layout.logit_count
     outputs = {"output": (first, shape), "logits": (logits, ["batch", "positions", rows])}
     graph.nodes += [onnx.helper.make_node("Identity", [x], [y]) for y, (x, _) in outputs.items()]
@@ -89,20 +89,36 @@ def write_onnx(model: Transformer, budget: Budget) -> bytes:
     return bytes(file.SerializeToString())
 
 
-def _tokens(layout: Layout) -> list[str]:
-    """An id is an embedding row. BOS also stands for the empty word of a model with only EOS."""
+def _columns(model: Transformer) -> list[str | None]:
+    """The output of each id, if the file is to have one for each. An id is an embedding row."""
+    layout = model.layout
+    if model.reading.outputs != "tokens" or layout.eos or layout.at == "first":
+        return []
+    shared = BOS_AND_EOS in layout.token_names
+    columns = ["EOS" if shared and row == "BOS" else row for row in layout.rows]
+    placed = set(columns)
+    others = iter([name for name in model.token_outputs if name not in placed])
+    return [*(name or next(others, None) for name in columns), *others]
+
+
+def _tokens(model: Transformer, columns: list[str | None]) -> list[str]:
+    """BOS also stands for the empty word of a model with only EOS."""
+    layout = model.layout
     tokens = [UNUSED_TOKEN if row in (None, "EOS") else str(row) for row in layout.rows]
-    wanted = ["BOS"] * (layout.eos and not layout.bos) + ["EOS"] * (layout.outputs[0] == "EOS")
-    for token in wanted:
-        place = tokens.index(UNUSED_TOKEN) if UNUSED_TOKEN in tokens else len(tokens)
-        tokens[place : place + 1] = [token]
+    tokens += [UNUSED_TOKEN] * (len(columns) - len(tokens))
+    if "EOS" in columns:
+        place = columns.index("EOS")
+        tokens[place] = BOS_AND_EOS if tokens[place] == "BOS" else "EOS"
+    if layout.eos and not layout.bos:
+        tokens[tokens.index(UNUSED_TOKEN)] = "BOS"
     return tokens
 
 
 def _first_output(
-    graph: _Graph, layout: Layout, tokens: list[str], logits: str
+    graph: _Graph, model: Transformer, columns: list[str | None], logits: str
 ) -> tuple[str, list[str | int]]:
     """With its shape: a categorical output's rows, an output for each token, or the verdict."""
+    layout = model.layout
     name, rows = layout.outputs[0], layout.output_rows
     if name in layout.categories:
         if layout.eos and not layout.bos:  # the input has a BOS that the model never saw
@@ -113,16 +129,16 @@ def _first_output(
         least = graph.floats(np.finfo(np.float32).tiny)
         logits = graph.op("Where", graph.op("Equal", logits, graph.floats(0)), least, logits)
     if layout.eos or layout.at == "first":
+        model.require_verdict()
         read = graph.op("Gather", logits, graph.integers(0 if layout.at == "first" else -1), axis=1)
         return graph.slice(read, 0, 1, 1), ["batch", 1]
-    names = [name]
-    if {*layout.alphabet} <= rows.keys() - layout.categories and name == output_tokens(tokens)[0]:
-        names = tokens
-    pick = np.zeros((sum(map(len, rows.values())), len(names)))
-    for k, token in enumerate(names):
-        if token in rows:
-            pick[rows[token].start, k] = 1
-    return graph.op("MatMul", logits, graph.floats(pick)), ["batch", "length", len(names)]
+    names = columns or [name]
+    # An id that has no output gets one more row, which is below all others.
+    lowest = graph.op("Mul", graph.slice(logits, 0, 1, 2), graph.floats(0))
+    lowest = graph.op("Add", lowest, graph.floats(np.finfo(np.float32).min))
+    picked = graph.integers([rows[n].start if n in rows else -1 for n in names])
+    chosen = graph.op("Gather", graph.op("Concat", logits, lowest, axis=2), picked, axis=2)
+    return chosen, ["batch", "length", len(names)]
 
 
 class _Graph(TermwiseDomain[Affine, str]):

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from starfree.core.caching import cached_property
+from starfree.core.names import BOS_AND_EOS, unused_token
 from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
 
 FORMAT = 3  # the newest
+FLOAT_TYPES = ("bfloat16", "float16", "float32", "float64")  # the coarsest first
 _FORMAT_2_ACTIVATIONS = ("relu", "gelu", "gelu_tanh")
 NORMS = ("layer", "rms")
 OUTER_NORMS = ("embedding_norm", "final_norm", "hidden_norm")  # the keys of those in no layer
@@ -111,6 +113,31 @@ class Layout:
     embedding_norm: NormLayout | None = None  # before the layers
     # The Boolean outputs that have two logits, and hold where the second is the greater.
     two_classes: tuple[str, ...] = ()
+    tokens: tuple[str, ...] = ()  # the name of each of the owner's ids: see `token_names`
+    has_verdict: bool = True  # if not, the first output does not accept or reject
+    context: int | None = None  # the most positions that it has a verdict on, markers included
+    stored_as: str | None = None  # the weights' float type, if the tensors are held in a wider one
+
+    @cached_property
+    def token_names(self) -> tuple[str, ...]:
+        """By id: a symbol, "BOS", "EOS", "BOS+EOS", or "id N" if it is unused."""
+        return self.tokens or self._implied_tokens()
+
+    def _implied_tokens(self) -> tuple[str, ...]:
+        """An id is a row of the embedding. An EOS that is only an output has the one left over."""
+        names = [unused_token(k) if row is None else row for k, row in enumerate(self.rows)]
+        outputs = set(self.outputs)
+        silent = [k for k, name in enumerate(names) if name not in outputs]
+        if "EOS" in outputs and not self.eos and len(silent) == 1:
+            ends = {None: "EOS", "BOS": BOS_AND_EOS}
+            names[silent[0]] = ends.get(self.rows[silent[0]], names[silent[0]])
+        return tuple(names)
+
+    def _reading_keys(self) -> dict[str, Any]:
+        """Those that say more than the rest implies."""
+        tokens = self.token_names != self._implied_tokens() and list(self.tokens)
+        given = _given({"tokens": tokens, "context": self.context, "stored_as": self.stored_as})
+        return given | ({} if self.has_verdict else {"has_verdict": False})
 
     @property
     def norms(self) -> dict[str, NormLayout]:
@@ -196,6 +223,7 @@ class Layout:
         yield from ((3, f"the key {key}") for key in keys if getattr(self, key))
         if self.two_classes:
             yield 3, "an output of two classes"
+        yield from ((3, f"the key {key}") for key in self._reading_keys())
 
     def to_json(self) -> dict[str, Any]:
         objects: dict[str, object] = {n: {"name": n, "classes": 2} for n in self.two_classes}
@@ -219,6 +247,7 @@ class Layout:
             "accept": self.accept,
             "layers": [layer.to_json() for layer in self.layers],
             **_given(optional),
+            **self._reading_keys(),
         }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from starfree.core import input_limits
@@ -13,6 +14,7 @@ from starfree.core.words import NO_SYMBOL
 from starfree.languages.brasp.program import MASKS
 from starfree.models.activations import ACTIVATIONS
 from starfree.models.format.layout import (
+    FLOAT_TYPES,
     FORMAT,
     NORMS,
     OUTER_NORMS,
@@ -26,7 +28,7 @@ from starfree.models.format.layout import (
 
 _REQUIRED = ("format", "alphabet", "accept", "layers")
 _OPTIONAL: tuple[str, ...] = ("bos", "eos", "at", "props", "rows", "positions", "outputs")
-_OPTIONAL += ("mean", "hidden", *OUTER_NORMS)
+_OPTIONAL += ("mean", "hidden", *OUTER_NORMS, "tokens", "has_verdict", "context", "stored_as")
 
 
 def read_layout(entry: object) -> Layout:
@@ -40,7 +42,7 @@ def read_layout(entry: object) -> Layout:
     if markers := set(alphabet).intersection(MARKERS):
         raise InputError(f"{min(markers)} is not a symbol", 'set "bos" or "eos" to true instead')
     bos, eos, mean = (_flag(given, key) for key in ("bos", "eos", "mean"))
-    norms = {key: _norm(given.get(key), key, placed=False) for key in OUTER_NORMS}
+    norms: dict[str, Any] = {key: _norm(given.get(key), key, placed=False) for key in OUTER_NORMS}
     outputs, categories, two_classes = _outputs(given.get("outputs", ["Y"]))
     usual = usual_rows(alphabet, bos, eos)
     layers, tables = (_list(given.get(key, []), key) for key in ("layers", "positions"))
@@ -61,11 +63,26 @@ def read_layout(entry: object) -> Layout:
         two_classes=two_classes,
         **norms,
     )
+    layout = _with_reading(layout, given)
     for needed, feature in layout.newer_features():
         if needed > version:
             hint = f'set "format" to {layout.format}'
             raise InputError(f"format {version} cannot hold {feature}", hint)
     return layout
+
+
+def _with_reading(layout: Layout, given: Mapping[str, Any]) -> Layout:
+    tokens = _names(given.get("tokens", []), "tokens", input_limits.DEFINITIONS)
+    if tokens and not set(layout.alphabet) <= set(tokens):
+        raise InputError("tokens must name every symbol of the alphabet")
+    context, least = given.get("context"), max(1, layout.bos + layout.eos)
+    if context is not None and (type(context) is not int or context < least):
+        raise InputError(f"context must be a whole number, {least} or more")
+    stored_as = given.get("stored_as") and _choice(given["stored_as"], "stored_as", FLOAT_TYPES)
+    has_verdict = _choice(given.get("has_verdict", True), "has_verdict", (True, False))
+    return replace(
+        layout, tokens=tokens, has_verdict=has_verdict, context=context, stored_as=stored_as or None
+    )
 
 
 def _outputs(value: object) -> tuple[tuple[str, ...], dict[str, tuple[str, ...]], tuple[str, ...]]:

@@ -10,23 +10,24 @@ import numpy as np
 import safetensors
 
 from starfree.core import input_limits
-from starfree.core.errors import InputError
+from starfree.core.errors import InputError, located
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
 from starfree.models.transformer import Array, Transformer
 from starfree.runtime.budget import Budget
 
-_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
+STORED_TYPES = {"BF16": "bfloat16", "F16": "float16", "F32": "float32", "F64": "float64"}
+_COMPILED = "_orig_mod."  # what torch.compile puts into the names of a module's tensors
 _BUILD = "starfree.weights.build and starfree.torch make such a file from a model"
 
 
 def read(name: str, content: bytes, budget: Budget) -> Transformer:
-    try:
+    with located(name):
         stored = stored_tensors(content, budget)
         layout = read_layout(_entry(content))
-        return assemble(name, layout, {key: decoded(key, view) for key, view in stored.items()})
-    except InputError as error:
-        raise InputError(error.message, error.hint, name) from None
+        tensors = {key: decoded(key, view) for key, view in stored.items()}
+        types = {STORED_TYPES[view["dtype"]] for view in stored.values()}
+        return assemble(name, layout, tensors, types, budget)
 
 
 def stored_tensors(content: bytes, budget: Budget) -> dict[str, dict[str, Any]]:
@@ -35,9 +36,10 @@ def stored_tensors(content: bytes, budget: Budget) -> dict[str, dict[str, Any]]:
         raise InputError(f"the limit for weights is {input_limits.WEIGHT_BYTES >> 20} MiB")
     budget.check(2 * len(content))
     try:
-        return dict(safetensors.deserialize(content))  # type: ignore[no-untyped-call]
+        stored = safetensors.deserialize(content)  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise _diagnosis(content, error) from None
+    return _members([(key.replace(_COMPILED, ""), view) for key, view in stored])
 
 
 def _diagnosis(content: bytes, error: Exception) -> InputError:
@@ -63,8 +65,7 @@ def _entry(content: bytes) -> object:
         header = json.loads(content[8 : 8 + _header_size(content)], object_pairs_hook=_members)
         metadata = header.get("__metadata__") or {}
         if "starfree" not in metadata:
-            is_gpt2 = any(name.endswith("wpe.weight") for name in header)
-            hint = "for a Hugging Face GPT-2, give its folder" if is_gpt2 else _BUILD
+            hint = f"for a Hugging Face model, give its folder; {_BUILD}"
             raise InputError("the metadata has no key `starfree`, which describes the model", hint)
         return json.loads(metadata["starfree"], object_pairs_hook=_members)
     except (ValueError, RecursionError) as error:
@@ -82,8 +83,8 @@ def decoded(name: str, view: dict[str, Any]) -> Array:
     flat: Array
     if view["dtype"] == "BF16":  # the upper half of a float32
         flat = (np.frombuffer(view["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
-    elif view["dtype"] in _DTYPES:
-        flat = np.frombuffer(view["data"], _DTYPES[view["dtype"]])
+    elif view["dtype"] in STORED_TYPES:
+        flat = np.frombuffer(view["data"], np.dtype(STORED_TYPES[view["dtype"]]).newbyteorder("<"))
     else:
         raise InputError(f"the tensor {name} is {view['dtype']}, and not F16, BF16, F32 or F64")
     try:

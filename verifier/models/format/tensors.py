@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from starfree.core import input_limits
 from starfree.core.errors import InputError, suggestion
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
-from starfree.models.format.layout import Layout
+from starfree.models.format.layout import FLOAT_TYPES, Layout
 from starfree.models.format.wiring import graph_of
 from starfree.models.graph import (
     Activate,
@@ -25,13 +26,23 @@ from starfree.models.graph import (
     run,
 )
 from starfree.models.transformer import Array, Transformer
+from starfree.runtime.budget import Budget
 
 _ORIENTATION = "a weight is out × in, as in torch.nn.Linear"
 
 
-def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transformer:
-    """The model, with its own copy of each tensor. They are floats of any width."""
-    checker = TensorChecker(tensors)
+def assemble(
+    name: str,
+    layout: Layout,
+    tensors: Mapping[str, Array],
+    float_types: Collection[str] = (),
+    budget: Budget | None = None,
+) -> Transformer:
+    """The model, with its own copy of each tensor. They are floats of any width.
+
+    `float_types` names the types that they were stored in, before they were widened for numpy.
+    """
+    checker = TensorChecker(tensors, budget)
     width = checker.matrix("embedding", len(layout.rows), None)[1]
     for k, (kind, first) in enumerate(layout.positions):
         rows = checker.matrix(f"positions.{k}", None, width)[0]
@@ -57,18 +68,32 @@ def assemble(name: str, layout: Layout, tensors: Mapping[str, Array]) -> Transfo
         )
         raise InputError(f"unknown tensor {unknown}: the metadata has no place for it", hint)
     vocabulary = Vocabulary(Source(name), layout.alphabet or None, layout.props)
-    return Transformer(vocabulary, layout, checker.taken)
+    model = Transformer(vocabulary, layout, checker.taken)
+    types = {*float_types, model.float_type, *(tensor.dtype.name for tensor in tensors.values())}
+    coarsest = next(each for each in FLOAT_TYPES if each in types)
+    if coarsest == model.float_type or not layout.real_step:  # an exact model has no rounding
+        return model
+    return replace(model, layout=replace(layout, stored_as=coarsest))
 
 
 class TensorChecker:
     """Takes tensors by name, and keeps a read-only copy of each that has the right shape."""
 
-    def __init__(self, tensors: Mapping[str, Array]) -> None:
-        self.tensors = tensors
+    def __init__(self, tensors: Mapping[str, Array], budget: Budget | None = None) -> None:
+        self.tensors, self._budget = tensors, budget or Budget()
         self.taken: dict[str, Array] = {}
         self.known: list[str] = []
 
-    def take(self, name: str, *shape: int | None, hint: str | None = _ORIENTATION) -> Array:
+    def take(self, name: str, *shape: int | None) -> Array:
+        tensor = self.checked(name, *shape)
+        self._budget.check(tensor.nbytes)
+        own = np.array(tensor, np.float64 if tensor.dtype.itemsize == 8 else np.float32, order="C")
+        own.flags.writeable = False
+        self.taken[name] = own
+        return own
+
+    def checked(self, name: str, *shape: int | None, hint: str | None = _ORIENTATION) -> Array:
+        """The tensor itself, if it is there, is finite and has this shape."""
         if name not in self.tensors:
             near = suggestion(name, set(self.tensors) - set(self.taken))
             raise InputError(
@@ -88,10 +113,7 @@ class TensorChecker:
             place = np.argwhere(~np.isfinite(tensor))[0].tolist()
             what = "NaN" if np.isnan(tensor[tuple(place)]) else "an infinity"
             raise InputError(f"the tensor {name} has {what} at {place}")
-        own = np.array(tensor, np.float64 if tensor.dtype.itemsize == 8 else np.float32, order="C")
-        own.flags.writeable = False
-        self.taken[name] = own
-        return own
+        return tensor
 
     def matrix(self, name: str, rows: int | None, columns: int | None) -> tuple[int, ...]:
         return self.take(f"{name}.weight", rows, columns).shape

@@ -1,4 +1,4 @@
-"""The usual mistakes in describing a model, each as the layout that would correct it."""
+"""Changes of one field of a layout that might explain a mismatch with `forward`."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from starfree.core.errors import InputError
-from starfree.weights.parts import Fused, Layer, Linear
+from starfree.models.importers.parts import Fused, Layer, Linear
 
 _Part = TypeVar("_Part")
 _NORMS = ("LayerNorm", "RMSNorm")
@@ -37,9 +37,15 @@ class EncoderParts:
         linear = {name: part for name, part in rest.items() if isinstance(part, nn.Linear)}
         self.output = _only(linear, "nn.Linear outside the encoder")
         norms = {name: part for name, part in rest.items() if type(part).__name__ in _NORMS}
-        norms |= {"the encoder's": self.encoder.norm} if self.encoder.norm else {}
-        self.final_norm = _only(norms, "final norm") if norms else None
+        self._norm = _only(norms, "norm outside the encoder") if norms else None
+        # The module's code may apply that norm before or after a mean, or before the encoder.
+        roles = ["final_norm"] * (self.encoder.norm is None) + ["hidden_norm", "embedding_norm"]
+        self.norm_roles = roles if norms else ["final_norm"]
         self.positions = self._position_table(rest) if positions is None else positions
+
+    def norms(self, role: str) -> dict[str, Any]:
+        """The norms outside the layers, as keywords of `build`."""
+        return {"final_norm": self.encoder.norm} | ({role: self._norm} if self._norm else {})
 
     def _position_table(self, modules: Mapping[str, nn.Module]) -> Tensor | None:
         """Any other parameter, buffer or attribute that has a row for each position."""
@@ -50,12 +56,20 @@ class EncoderParts:
                 if part in (self.embedding, self.output) or not isinstance(value, Tensor):
                     continue
                 is_table = value.squeeze().shape[1:] == (width,) and value.is_floating_point()
-                if is_table and torch.isfinite(value).all():  # a causal mask holds -inf
+                if is_table and not _is_mask(value.squeeze()):
                     found[f"{prefix}.{name}".lstrip(".")] = value.squeeze()
         return _only(found, "position table") if found else None
 
     def layers(self, mask: str) -> list[Layer]:
         return [_layer(layer, mask, f"layer {k}") for k, layer in enumerate(self.encoder.layers)]
+
+
+def _is_mask(matrix: Tensor) -> bool:
+    """A causal mask has one number above the diagonal and another below it."""
+    if len(matrix) != matrix.shape[1]:
+        return False
+    above = torch.ones_like(matrix, dtype=torch.bool).triu(1)
+    return all(matrix[part].min() == matrix[part].max() for part in (above, above.T))
 
 
 def _of_type(module: nn.Module, kind: type[_Part]) -> dict[str, _Part]:
@@ -82,23 +96,40 @@ def _layer(layer: Any, mask: str, name: str) -> Layer:
         mask=mask,
         scale=attention.head_dim**-0.5,
     )
+    activation = _activation(layer.activation, name)
+    _require_one_activation(layer, activation, name)
     first, second = (None if isinstance(n, nn.Identity) else n for n in (layer.norm1, layer.norm2))
     return Layer(
         [heads],
         up=layer.linear1,
         down=layer.linear2,
-        activation=_activation(layer.activation, name),
+        activation=activation,
         attention_norm=first,
         ffn_norm=second,
         norm_place="before" if layer.norm_first else "after",
     )
 
 
+def _require_one_activation(layer: Any, activation: str, name: str) -> None:
+    """PyTorch's fast path knows ReLU and the GELU with erf, and takes any nn.GELU for that."""
+    fast, attention = {1: "relu", 2: "gelu"}.get(layer.activation_relu_or_gelu), layer.self_attn
+    eligible = attention.batch_first and attention.in_proj_bias is not None
+    enabled = attention.num_heads % 2 == 0 and torch.backends.mha.get_fastpath_enabled()
+    if eligible and enabled and fast not in (None, activation):
+        raise InputError(
+            f"{name} has the activation {activation}, and PyTorch's fast path runs {fast} instead "
+            "whenever the module is evaluated without gradients",
+            "call torch.backends.mha.set_fastpath_enabled(False) here and wherever the model runs",
+        )
+
+
 def _activation(function: object, name: str) -> str:
     if function in (nn.functional.relu, torch.relu) or isinstance(function, nn.ReLU):
         return "relu"
+    if function is nn.functional.silu or isinstance(function, nn.SiLU):
+        return "silu"
     if function is nn.functional.gelu or isinstance(function, nn.GELU):
         return "gelu_tanh" if getattr(function, "approximate", None) == "tanh" else "gelu"
     raise InputError(
-        f"{name} has the activation {function!r:.60}, and not ReLU or GELU", OTHER_WAYS
+        f"{name} has the activation {function!r:.60}, and not ReLU, GELU or SiLU", OTHER_WAYS
     )

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from numbers import Number
 from typing import Any, TypeVar
 
 import numpy as np
 
 from starfree.core.errors import InputError
-from starfree.models.importers.fused import StoredMap
+from starfree.models.importers.heads import StoredMap
+from starfree.models.importers.parts import Rotary
 from starfree.models.transformer import Array
 
 _T = TypeVar("_T")
@@ -22,6 +25,19 @@ def floats(given: object, name: str) -> Array:
 def booleans(given: object, name: str) -> Array:
     """An array of Booleans. A number is refused, since its threshold would be a guess."""
     return _converted(given, name, as_floats=False)
+
+
+def float_types(given: object) -> Iterator[str]:
+    """The names of the types of all arrays in a part, before `floats` widens them."""
+    if hasattr(given, "dtype"):
+        yield str(given.dtype).removeprefix("torch.")
+    elif isinstance(given, list | tuple | Mapping):
+        for item in given.values() if isinstance(given, Mapping) else given:
+            yield from float_types(item)
+    elif is_dataclass(given) and not isinstance(given, Rotary):
+        yield from float_types([v for k, v in vars(given).items() if k not in ("scale", "slope")])
+    elif hasattr(given, "weight"):
+        yield from float_types([given.weight, getattr(given, "bias", None)])
 
 
 def each(given: object, kind: type[_T], name: str) -> list[_T]:
@@ -71,7 +87,7 @@ def _floats(given: object, name: str) -> Array:
         return np.stack([_floats(item, name) for item in given])
     array = _plain(given)
     if array.dtype.kind == "f" and array.dtype.itemsize <= 8:
-        return array.astype(np.float64 if array.dtype.itemsize == 8 else np.float32)
+        return array.astype(np.float64 if array.dtype.itemsize == 8 else np.float32, copy=False)
     if array.dtype.name == "bfloat16":  # as JAX gives it
         return array.astype(np.float32)
     if array.dtype.kind not in "biufO" or (

@@ -12,7 +12,8 @@ from starfree.models.transformer import Transformer
 
 _Letter: TypeAlias = tuple[str, tuple[str, ...]]
 _USUAL_LENGTH = 32
-_FULL_WORDS = 3  # exact attention takes quadratic time, so few words fill a long position table
+# Attention takes quadratic time, so few words are long, and just one fills a long position table.
+_LONG_WORDS, _LONG_LENGTH, _GREATEST_LENGTH = 3, 512, 5000
 
 
 class Sampler:
@@ -47,9 +48,11 @@ class Sampler:
         """Random words, some of them as long as the position tables go."""
         for _ in range(count):
             yield self._random(self.rng.randint(min(2, self.usual), self.usual))
-        for _ in range(_FULL_WORDS):
-            yield self._random(self.rng.randint(self.usual, self.longest))
-            yield self._random(self.longest)
+        for _ in range(_LONG_WORDS):
+            yield self._random(self.rng.randint(self.usual, min(self.longest, _LONG_LENGTH)))
+            yield self._random(min(self.longest, _LONG_LENGTH))
+        if self.longest > _LONG_LENGTH:
+            yield self._random(min(self.longest, _GREATEST_LENGTH))
 
     def near(self, words: list[Word]) -> Word:
         """One of the words with a piece replaced, by a letter or by another of them."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from starfree.core.errors import InputError
 from starfree.core.names import MARKERS
@@ -11,11 +12,12 @@ from starfree.languages.spec import Spec
 from starfree.models.format.layout import FORMAT
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
+from starfree.models.importers.agreement import Trial, agreeing
+from starfree.models.importers.arrays import each, float_types, floats, stored_map, stored_table
+from starfree.models.importers.layers import add_layer, add_norm
+from starfree.models.importers.parts import Layer, Positions
 from starfree.models.transformer import Transformer
-from starfree.weights.arrays import each, floats, stored_map, stored_table
-from starfree.weights.fidelity import require_agreement
-from starfree.weights.layers import add_layer, add_norm
-from starfree.weights.parts import Layer, Positions
+from starfree.runtime.budget import Budget
 
 
 def build(
@@ -30,7 +32,11 @@ def build(
     positions: Sequence[Positions] = (),
     props: Mapping[str, object] | None = None,
     outputs: Sequence[str | Mapping[str, object]] = ("Y",),
+    embedding_norm: object = None,
     final_norm: object = None,
+    hidden: object = None,
+    hidden_activation: str | None = None,
+    hidden_norm: object = None,
     tolerance: float | None = None,
     words: Iterable[str | Sequence[str] | Word] = (),
     samples: int = 400,
@@ -41,34 +47,66 @@ def build(
     `rows` says what each row of `embedding` stands for: a symbol, "BOS", "EOS", or None for
     padding. `props` gives the vector that each true proposition adds. `outputs` names the rows of
     `output`. A word is accepted if the first of them satisfies `accept` (">0" or ">=0") at the
-    position `at` ("first" or "last").
+    position `at`: "first", "last", or "mean" for the mean of all. After `final_norm` and that
+    mean come the map `hidden` with its activation, `hidden_norm` and then `output`.
 
     `forward` is your model. It takes a `Word` without markers, and returns a Boolean verdict or
     the pair (verdict, Boolean outputs at every position). It is called on `words` and on about
     `samples` others, drawn with `seed`. A disagreement is an `InputError`, and so is a `forward`
     that says the same everywhere. With a `tolerance`, `forward` returns logits instead: those at
-    every position, or those at `at`. Each must be within `tolerance * (1 + |logit|)`.
+    every position, or those at `at`. Each must be within `tolerance * (1 + |logit|)`, or less
+    if the logits vary little.
     """
+    if at is None:
+        raise InputError("at must be one of first, last, mean")
+    parts: dict[str, Any] = {
+        "embedding": embedding,
+        "positions": positions,
+        "props": props,
+        "layers": layers,
+        "embedding_norm": embedding_norm,
+        "final_norm": final_norm,
+        "hidden": hidden,
+        "hidden_norm": hidden_norm,
+        "output": output,
+    }
     model = assembled(
-        rows, embedding, layers, output, at, accept, positions, props, outputs, final_norm
+        **parts,
+        rows=rows,
+        at=at,
+        accept=accept,
+        outputs=outputs,
+        hidden_activation=hidden_activation,
+        float_types=set(float_types(parts)),
     )
-    require_agreement(model, forward, words, samples, seed, tolerance)
-    return model
+    return agreeing({"": model}, forward, Trial(words, samples, seed, tolerance))
 
 
 def assembled(
+    *,
     rows: Sequence[str | None],
     embedding: object,
     layers: Sequence[Layer],
     output: object,
-    at: str,
+    at: str | None,
     accept: str,
-    positions: Sequence[Positions],
-    props: Mapping[str, object] | None,
     outputs: Sequence[str | Mapping[str, object]],
-    final_norm: object,
+    positions: Sequence[Positions] = (),
+    props: Mapping[str, object] | None = None,
+    embedding_norm: object = None,
+    final_norm: object = None,
+    hidden: object = None,
+    hidden_activation: str | None = None,
+    hidden_norm: object = None,
+    name: str = "<weights>",
+    float_types: Collection[str] = (),
+    budget: Budget | None = None,
+    **reading: object,
 ) -> Transformer:
-    """The transformer of `build`, not yet compared with anything."""
+    """The transformer of `build`, not yet compared with anything. Every importer ends here.
+
+    `reading` has further keys of the metadata. `float_types` are those that the tensors had.
+    """
     if not isinstance(props := {} if props is None else props, Mapping):
         raise InputError("props must map each proposition to the vector that it adds")
     named = [row for row in each(rows, object, "rows") if row is not None]
@@ -81,24 +119,33 @@ def assembled(
         tensors[f"positions.{k}.weight"] = stored_table(table.table, f"positions.{k}")
     if props:
         tensors["props.weight"] = floats(list(props.values()), "props")
-    width = tensors["embedding.weight"].shape[1]
     described = [
-        add_layer(tensors, layer, f"layers.{number}", width)
+        add_layer(tensors, layer, f"layers.{number}")
         for number, layer in enumerate(each(layers, Layer, "layers"))
     ]
+    if (hidden is None) != (hidden_activation is None):
+        raise InputError("hidden and hidden_activation go together")
+    if hidden is not None:
+        tensors |= stored_map(hidden, "hidden").named("hidden")
     tensors |= stored_map(output, "output").named("output")
+    optional = {"at": "last" if at == "mean" else at, "hidden": hidden_activation, **reading}
     entry = {
         "format": FORMAT,
         "alphabet": [row for row in named if row not in (*MARKERS, NO_SYMBOL)],
         "rows": rows,
         "bos": "BOS" in named,
         "eos": "EOS" in named,
-        "at": at,
+        "mean": at == "mean",
         "accept": accept,
         "layers": described,
         "props": list(props),
         "positions": [{"kind": table.kind, "first": table.first} for table in tables],
         "outputs": outputs,
-        "final_norm": add_norm(tensors, final_norm, "final_norm", width),
+        "embedding_norm": add_norm(tensors, embedding_norm, "embedding_norm"),
+        "final_norm": add_norm(tensors, final_norm, "final_norm"),
+        "hidden_norm": add_norm(
+            tensors, hidden_norm, "hidden_norm", tensors["output.weight"].shape[1]
+        ),
+        **{key: value for key, value in optional.items() if value is not None},
     }
-    return assemble("<weights>", read_layout(entry), tensors)
+    return assemble(name, read_layout(entry), tensors, float_types, budget)

@@ -10,7 +10,7 @@ from starfree.core.errors import InputError
 from starfree.core.names import BOS_AND_EOS, MARKERS, checked, is_unused_token, unused_token
 from starfree.core.options import UNUSED_TOKEN, Options
 from starfree.models.importers.folder import CONFIG, TOKENIZER, json_object
-from starfree.models.reading import Tokens
+from starfree.models.reading import TokenNames
 
 _NAME_THEM = "name each id in order, as in --tokens a,b,BOS,-,EOS, with - for one that is unused"
 
@@ -74,7 +74,7 @@ def with_template(special: SpecialIds, tokenizer: Tokenizer) -> SpecialIds:
 
 def token_names(
     count: int, special: SpecialIds, tokenizer: Tokenizer | None, options: Options, generates: bool
-) -> Tokens:
+) -> TokenNames:
     """`generates` says that the model has an output for each token, and so produces its EOS."""
     if options.tokens is None and tokenizer is not None:
         return _from_tokenizer(count, special, tokenizer, options.alphabet)
@@ -94,7 +94,7 @@ def token_names(
             role = " and ".join(roles) or "padding"
             message = f"--tokens names id {k} {given[k]}, and {CONFIG} makes it {role}"
             raise InputError(message, f"name it {' or '.join(reversed(allowed))}")
-    return Tokens.of(given)
+    return TokenNames.of(given)
 
 
 def _roles(k: int, special: SpecialIds) -> list[str]:
@@ -103,7 +103,7 @@ def _roles(k: int, special: SpecialIds) -> list[str]:
 
 def _from_tokenizer(
     count: int, special: SpecialIds, tokenizer: Tokenizer, alphabet: Sequence[str] | None
-) -> Tokens:
+) -> TokenNames:
     if len(special.eos) > 1:
         raise InputError(f"{CONFIG} has several EOS ids: {list(special.eos)}", _NAME_THEM)
     texts = {k: checked(t) for k, t in tokenizer.texts.items() if t and 0 <= k < count}
@@ -122,4 +122,4 @@ def _from_tokenizer(
     if not texts:
         raise InputError(f"{TOKENIZER} names none of the symbols", _NAME_THEM)
     names = (texts.get(k) or "+".join(_roles(k, special)) or unused_token(k) for k in range(count))
-    return Tokens(tuple(names))
+    return TokenNames(tuple(names))
