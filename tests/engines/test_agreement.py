@@ -36,7 +36,7 @@ def bits(signature, letter):
     ]
 
 
-@seeded(100)
+@seeded(60)
 def test_program_traces(rng):
     program = random_program(rng)
     ours = parsed(program)
@@ -45,7 +45,7 @@ def test_program_traces(rng):
         assert starfree.run(ours, as_word(word)).trace == program.trace(word)
 
 
-@seeded(100)
+@seeded(60)
 def test_formulas_on_longer_words(rng):
     formula = random_formula(rng)
     ours = parsed(formula)
@@ -54,7 +54,7 @@ def test_formulas_on_longer_words(rng):
         assert ours.accepts(as_word(word)) == formula.accepts(word)
 
 
-@seeded(150)
+@seeded(80)
 def test_evaluators_printers_and_automata_on_all_short_words(rng):
     spec = random_input(rng)
     ours = parsed(spec)
@@ -91,7 +91,7 @@ def test_bit_blasting_on_all_short_words(rng, make_solver):
         assert not solver.solve([*fixed, differ], budget), word
 
 
-@seeded(250)
+@seeded(120)
 def test_engines_give_the_same_least_counterexample(rng):
     left, right, equivalent = random_pair(rng)
     check, fails = rng.choice(

@@ -1,16 +1,20 @@
 """Random models whose attention is hard or nearly so, and whose margins are often barely enough."""
 
+from dataclasses import replace
+
 import numpy as np
 from shuffled_float32 import Shuffled
 
+from starfree.models.activations import ACTIVATIONS
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
+from starfree.models.graph import Affine
 
 MASKS = ["1", "j<i", "j<=i", "i<j", "i<=j"]
 
 
 def model_of(tensors, layers, alphabet="ab", **about):
-    entry = {"format": 2, "alphabet": list(alphabet), "accept": ">0", "layers": layers, **about}
+    entry = {"format": 3, "alphabet": list(alphabet), "accept": ">0", "layers": layers, **about}
     arrays = {name: np.asarray(rows, float) for name, rows in tensors.items()}
     return assemble("<model>", read_layout(entry), arrays)
 
@@ -53,8 +57,11 @@ def random_model(rng, softmax):
         if rng.random() < 0.7:
             affine(f"{name}.ffn.up", 3, width)
             affine(f"{name}.ffn.down", width, 3)
-            about["activation"] = rng.choice(["relu", "gelu", "gelu_tanh"]) if real else "relu"
+            about["activation"] = rng.choice([*ACTIVATIONS]) if real else "relu"
             keys.append("ffn_norm")
+            if rng.random() < 0.3:  # a steep step, as tracr makes it: two great units that cancel
+                up, down = tensors[f"{name}.ffn.up.weight"], tensors[f"{name}.ffn.down.weight"]
+                up[:2], down[:, 1] = up[0] * rng.choice([100, 3333.3]), -down[:, 0]
         for key in (key for key in keys if real and rng.random() < 0.5):
             about[key] = norm(f"{name}.{key}") | {"place": rng.choice(["before", "after"])}
         return about
@@ -70,21 +77,24 @@ def random_model(rng, softmax):
     about["outputs"] = ["Y", {"name": "C", "values": ["p", "q", "r"]}]
     shape = rng.choice([[1], [1], [2], [1, 1]])
     layers = [layer(f"layers.{k}", heads) for k, heads in enumerate(shape)]
-    return model_of(tensors, layers, at=rng.choice(["first", "last"]), **about)
+    model = model_of(tensors, layers, at=rng.choice(["first", "last"]), **about)
+    newer = {"mean": softmax and rng.random() < 0.15}
+    if rng.random() < 0.15:
+        newer["hidden"] = rng.choice([*ACTIVATIONS])
+        affine("hidden", width, width)
+    if not real and rng.random() < 0.2:
+        newer["layers"] = tuple(each._replace(parallel=True) for each in model.layout.layers)
+    return assemble(model.name, replace(model.layout, **newer), tensors)
 
 
 def with_probes(model, rows, thresholds):
     """The model with a Boolean output for each row of its read-out that exceeds a threshold."""
-    weight, bias = model.graph.logits.linear
-    tensors = {
-        **model.tensors,
-        "output.weight": weight[rows],
-        "output.bias": bias[rows] - thresholds,
-    }
-    about = model.layout.to_json() | {"outputs": [f"T{k}" for k in range(len(rows))], "format": 2}
-    return assemble("<probes>", read_layout(about), tensors)
+    layout = replace(model.layout, outputs=tuple(f"T{k}" for k in range(len(rows))), categories={})
+    return replace(model, layout=layout, margins=Affine(np.eye(4)[rows], -thresholds), _exact=[])
 
 
 def float32_logits(model, word, rng):
     """One float32 evaluation, whose sums are taken in random orders."""
-    return model.float32_graph.run(Shuffled(model.tokens(word), rng))
+    with np.errstate(all="ignore"):
+        logits = model.float32_graph.run(Shuffled(model.tokens(word), rng))
+    return logits if model.margins is None else logits @ model.margins.weight.T + model.margins.bias

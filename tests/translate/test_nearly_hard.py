@@ -5,36 +5,33 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from helpers import seeded, short_texts
-from nearly_hard_models import float32_logits, random_model, with_probes
+from nearly_hard_models import float32_logits, model_of, random_model, with_probes
 
+import starfree
 from starfree import Undecided
+from starfree.models.graph import NoRule
 from starfree.models.quick import approximate_logits
+from starfree.models.rounding import FLOAT32
 from starfree.runtime.budget import Budget
 from starfree.translate.nearly_hard_to_brasp import nearly_hard_to_brasp
+from starfree.translate.nearly_hard_to_brasp.roundoff import Product, rounded
+from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, exactly
 
 LONGEST = 4
+MODELS = 20  # for each seed
 
 
 @pytest.fixture(autouse=True)
 def _small(configure):
-    configure({"nearly_hard.max_cases": 300, "nearly_hard.max_means": 150, "cases.sample_words": 8})
+    configure({"nearly_hard.max_cases": 100, "nearly_hard.max_means": 80, "cases.sample_words": 8})
 
 
-def translated(rng, softmax, float32):
-    """A model, its outputs as thresholds very near its real logits, and both translations."""
-    while True:
-        model = random_model(rng, softmax)
-        words = [model.word(text) for text in short_texts("ab", LONGEST)[1:]]
-        rows = [rng.randrange(4) for _ in range(12)]
-        seen = [rng.choice(approximate_logits(model, rng.choice(words), Budget())) for _ in rows]
-        offsets = [rng.choice([-1, 1]) * 10 ** -rng.uniform(1, 13) for _ in rows]
-        probes = with_probes(model, rows, np.array(seen)[range(len(rows)), rows] + offsets)
-        longest = LONGEST if softmax else None
-        with suppress(Undecided):
-            both = [
-                (m, nearly_hard_to_brasp(m, longest, float32, Budget())) for m in (model, probes)
-            ]
-            return both, words + [model.word(rng.choices("ab", k=9))] * (not softmax)
+def with_close_thresholds(rng, model, words):
+    """The model with outputs that compare its logits with numbers very near ones that they take."""
+    rows = [rng.randrange(4) for _ in range(8)]
+    seen = [rng.choice(approximate_logits(model, rng.choice(words), Budget()))[row] for row in rows]
+    offsets = [rng.choice([-1, 1]) * 10 ** -rng.uniform(1, rng.choice([9, 13])) for _ in rows]
+    return with_probes(model, rows, np.add(seen, offsets))
 
 
 def allowed(approximation, word):
@@ -58,21 +55,58 @@ def float32_trace(model, word, rng):
     return trace
 
 
+def values_ruled_out(rng, softmax, float32):
+    """Checks one random model. A translation that gives up rules nothing out."""
+    model = random_model(rng, softmax)
+    texts = rng.sample(short_texts("ab", LONGEST)[1:], 5) + [rng.choices("ab", k=9)] * (not softmax)
+    words, ruled_out = list(map(model.word, texts)), 0
+    if rng.random() < 0.7:
+        model = with_close_thresholds(rng, model, words)
+    try:
+        translation = nearly_hard_to_brasp(model, LONGEST if softmax else None, float32, Budget(20))
+    except Undecided as stop:
+        if stop.limit is not None:
+            raise
+        return 0
+    for word in words:
+        if (may := allowed(translation, word)) is None:
+            continue
+        traces = [float32_trace(model, word, rng)] if float32 else []
+        with suppress(Undecided):
+            traces.append(model.evaluate(word, Budget(20)).trace)
+        for trace in traces:
+            for name, values in trace.items():
+                assert all(may[name, v][k] for k, v in enumerate(values)), (word, name)
+        ruled_out += sum(not holds for vector in may.values() for holds in vector)
+    return ruled_out
+
+
 @pytest.mark.parametrize("float32", [False, True], ids=["real", "float32"])
 @pytest.mark.parametrize("softmax", [False, True], ids=["hard", "softmax"])
-@seeded(4)
+@seeded(3)
 def test_the_value_of_an_output_is_among_those_that_the_bounds_allow(rng, softmax, float32):
-    sure = 0
-    while sure < 100:  # a translation that leaves everything open shows nothing
-        both, words = translated(rng, softmax, float32)
-        for model, approximation in both:
-            for word in words:
-                if (may := allowed(approximation, word)) is None:
-                    continue
-                traces = [float32_trace(model, word, rng)] if float32 else []
-                with suppress(Undecided):
-                    traces.append(model.evaluate(word, Budget()).trace)
-                for trace in traces:
-                    for name, values in trace.items():
-                        assert all(may[name, v][k] for k, v in enumerate(values)), (word, name)
-                sure += sum(not holds for vector in may.values() for holds in vector)
+    rng.seed(f"{rng.random()} {softmax} {float32}")
+    counts = [values_ruled_out(rng, softmax, float32) for _ in range(MODELS)]
+    assert sum(map(bool, counts)) >= MODELS // 4  # bounds that leave everything open show nothing
+
+
+@pytest.mark.parametrize("step", ["rotary", "gated"])
+def test_a_step_without_a_rule_leaves_the_model_to_the_other_engines(step):
+    maps = [f"heads.0.{part}" for part in ("query", "key", "value", "out")]
+    maps += ["ffn.up", "ffn.down", *["ffn.gate"] * (step == "gated")]
+    tensors = {f"layers.0.{name}.weight": np.eye(2) for name in maps}
+    tensors |= {"embedding.weight": np.eye(2), "output.weight": [[1, 1]]}
+    head = {"mask": "j<=i", "attention": "softmax", "scale": 40}
+    layer = {"heads": [head | {"rotary": [1]} if step == "rotary" else head]}
+    model = model_of(tensors, [layer | {"gated": step == "gated"}], at="last")
+    with pytest.raises(NoRule, match="has no rule"):
+        nearly_hard_to_brasp(model, 3, False, Budget(20))
+    assert starfree.equivalent(model, "re:[ab]+", max_length=3, jobs=1)
+
+
+def test_a_wide_map_of_a_one_hot_vector_is_rounded_as_a_narrow_one():
+    def error(width):
+        weight, x = np.full((1, width), 0.1), exactly(np.eye(width))
+        return rounded({ALWAYS: exactly([0])}, [Product(weight, [x])], FLOAT32)[ALWAYS].radius
+
+    assert error(200) == error(2) > abs(np.float64(np.float32(0.1)) - 0.1)

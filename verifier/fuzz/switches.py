@@ -11,6 +11,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
+from functools import cache
 from random import Random
 
 from starfree.core.configuration import Configuration, configured, current
@@ -116,6 +117,7 @@ _DERIVED = [
 SWITCHES = (*filter(settings_of, _NAMED), *_DERIVED)
 
 
+@cache
 def engine_section(switch: str) -> str | None:
     """The section of the one engine, or of the portfolio, whose course this switch steers."""
     sections = (path.partition(".")[0] for path in settings_of(switch))

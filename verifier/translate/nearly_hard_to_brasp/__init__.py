@@ -27,7 +27,7 @@ from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.network import CaseAnalysis
+from starfree.translate.nearly_hard_to_brasp.domain import BallCases
 from starfree.translate.nearly_hard_to_brasp.read_out import signs, winners
 from starfree.translate.nearly_hard_to_brasp.splits import split
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
@@ -63,8 +63,8 @@ def nearly_hard_to_brasp(
     words = Words(layout.alphabet, max(longest or 0, 1), layout.bos, layout.eos)
     counts = layout.mean or any(head.softmax and not head.slope for head in layout.heads)
     with closing(BoundedDraft(budget, words) if counts else ProgramDraft(budget)) as draft:
-        analysis = CaseAnalysis(model, draft, words.positions, FLOAT32 if float32 else FLOAT64)
-        logits, may = analysis.logits(), dict[tuple[str, str | bool], int]()
+        analysis = BallCases(model, draft, words.positions, FLOAT32 if float32 else FLOAT64)
+        logits, may = analysis.outputs(), dict[tuple[str, str | bool], int]()
         with analysis.step("the read-out"):
             for name, places in layout.output_rows.items():
                 rows = tables.selected(logits, list(places))

@@ -12,48 +12,48 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starfree.models.activations import ACTIVATIONS
 from starfree.models.domains import balls
 from starfree.models.graph import Affine, Array
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.roundoff import Extent, extent, roundoff, widened
+from starfree.translate.nearly_hard_to_brasp.roundoff import Product, bias_of, products_of, rounded
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split, tabulated
-from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Sum, Table, exactly
+from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
 
-class FeedForward(NamedTuple):
-    """`down(activation(up(x)))`."""
+class Hidden(NamedTuple):
+    """`activation(up(x))`. It is put off until the map that reads it is known."""
 
+    x: Tables
     up: Affine
-    activation: str
-    down: Affine
+    activation: str | None = None  # until then this is just `up(x)`
 
 
 def feed_forward(
-    draft: ProgramDraft, ffn: FeedForward, x: Sum, precision: Precision
-) -> tuple[Sum, Extent]:
-    """The result, and the extent of the hidden units. The caller adds the roundoff of `down`."""
+    draft: ProgramDraft, hidden: Hidden, down: Affine, precision: Precision
+) -> tuple[Tables, list[Product]]:
+    """`down(hidden)`, and the products that it sums. The caller adds their roundoff."""
+    x, up, activation = hidden
+    assert activation is not None
     # Of the input, the midpoints go through `up`. The radii stay apart, for the Jacobian.
-    inner = tables.affine(ffn.up, {v: exactly(table.middle) for v, table in x.items()})
-    if precision is FLOAT32:
-        inner = widened(inner, roundoff(ffn.up, extent(x)))
+    inner = tables.affine(up, {v: exactly(table.middle) for v, table in x.items()})
+    inner = rounded(inner, products_of(up, x), precision)
     errors = {v: t._replace(middle=np.zeros_like(t.middle)) for v, t in x.items()}
-    width, count = ffn.down.weight.shape
-    parts, hidden = [(ALWAYS, exactly(ffn.down.bias))], Extent(np.zeros(count), np.zeros(count))
+    parts, products = [(ALWAYS, exactly(down.bias))], [bias_of(down)]
     for units in tables.by_support(inner).values():
         draft.budget.check()
-        if not (units := [unit for unit in units if ffn.down.weight[:, unit].any()]):
+        if not (units := [unit for unit in units if down.weight[:, unit].any()]):
             continue
-        read = np.flatnonzero(ffn.up.weight[units].any(0))
-        written = np.flatnonzero(ffn.down.weight[:, units].any(1))
-        up, down = ffn.up.weight[units][:, read], ffn.down.weight[:, units][written]
-        group = _Group(up, ffn.activation, down, precision)
+        reading, writing = up.weight[units], down.weight[:, units]
+        read, written = np.flatnonzero(reading.any(0)), np.flatnonzero(writing.any(1))
+        group = _Group(reading[:, read], activation, writing[written], precision)
         read_errors = {v: table.columns(read) for v, table in errors.items()}
-        variable, table = group.run(draft, tables.selected(inner, units), read_errors)
-        parts.append((variable, table.placed(written, width)))
-        hidden.magnitude[units], hidden.places[units] = group.extent
-    return tables.total(parts, width), hidden
+        (variable, table), values = group.run(draft, tables.selected(inner, units), read_errors)
+        parts.append((variable, table.placed(written, len(down.bias))))
+        products.append(Product(writing, [values]))
+    return tables.total(parts, len(down.bias)), products
 
 
 class _Group:
@@ -63,9 +63,9 @@ class _Group:
         self._up, self._activation, self._down, self._precision = up, activation, down, precision
         self._units, self._inputs = np.split(np.arange(sum(up.shape)), [len(up)])
         self._spread = np.zeros(len(up))  # the most that the inputs' errors move each unit
-        self.extent = Extent(np.zeros(len(up)), np.zeros(len(up)))
 
-    def run(self, draft: ProgramDraft, inner: Sum, errors: Sum) -> Cases:
+    def run(self, draft: ProgramDraft, inner: Tables, errors: Tables) -> tuple[Cases, Table]:
+        """What the units write, and a table of the values that they take."""
         width = sum(self._up.shape)
         errors = {v: table for v, table in errors.items() if table.radius.any()}
         for table in errors.values():
@@ -76,8 +76,8 @@ class _Group:
                 variable, table = ALWAYS, tables.hull(table)
             both[variable] = tables.plus(both[variable], table.placed(self._inputs, width))
         variable, table = split(draft, both, simplify=self._without_dead_units)
-        result = self._written(table.columns(self._units), table.columns(self._inputs))
-        return tabulated(draft, variable, result)
+        result, hidden = self._written(table.columns(self._units), table.columns(self._inputs))
+        return tabulated(draft, variable, result), hidden
 
     def _without_dead_units(self, sums: Table, to_come: Sequence[Table]) -> Table:
         """Give one value to a unit that is sure to end below 0, which keeps a wide AND small."""
@@ -90,23 +90,21 @@ class _Group:
         floor = np.pad(-np.ceil(2 * size + 1), (0, len(self._inputs)))
         return Table(np.where(dead, floor, sums.middle), sums.radius * ~dead, sums.loose & ~dead)
 
-    def _written(self, inner: Table, errors: Table) -> Table:
+    def _written(self, inner: Table, errors: Table) -> tuple[Table, Table]:
         whole = tables.plus(inner, tables.product(errors, self._up))
         if self._activation != "relu":
             ball = balls.activate(self._activation, balls.Ball(*whole[:2]), self._precision)
-            is_zero = whole.magnitude == 0
+            is_zero = (whole.magnitude == 0) & (not ACTIVATIONS[self._activation].error_floor)
             loose = (whole.loose | (self._precision is FLOAT32)) & ~is_zero
             hidden = Table(ball.middle, np.where(is_zero, 0, ball.radius), loose)
-            self.extent = extent({ALWAYS: hidden})
-            return tables.product(hidden, self._down)
+            return tables.product(hidden, self._down), hidden
         alive = whole.high > 0
         linear = alive & (whole.low >= 0)
         hidden = Table(np.maximum(whole.middle, 0), whole.radius * alive, whole.loose & alive)
-        self.extent = extent({ALWAYS: hidden})
         own_errors = hidden._replace(radius=np.where(linear, inner.radius, hidden.radius))
         middle, radius, _ = tables.product(own_errors, self._down)
         radius = upward(radius + self._through_jacobian(linear, errors.radius))
-        return Table(middle, radius, (hidden.loose @ (self._down != 0).T) & (radius != 0))
+        return Table(middle, radius, (hidden.loose @ (self._down != 0).T) & (radius != 0)), hidden
 
     def _through_jacobian(self, linear: Array, errors: Array) -> Array:
         """For each case, what the inputs' errors come to by way of the units that are `linear`."""

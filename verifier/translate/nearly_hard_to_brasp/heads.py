@@ -23,7 +23,7 @@ from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.levels import Choice
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, merged, size_class, split
-from starfree.translate.nearly_hard_to_brasp.tables import Sum, Table, exactly
+from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables, exactly
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import TooMany, Variable
@@ -55,7 +55,7 @@ class Fetcher:
         self.doubts[_LEAKS] += (choice.asks for choice in choices if not choice.leak <= most)
         return [choice for choice in choices if choice.leak <= most]
 
-    def fetch(self, values: Sum) -> Sum:
+    def fetch(self, values: Tables) -> Tables:
         parts, width = [], tables.width_of(values)
         for columns in tables.by_support(values).values():
             variable, table = self._fetch(split(self._draft, tables.selected(values, columns)))
@@ -65,7 +65,7 @@ class Fetcher:
     def _fetch(self, values: Cases) -> Cases:
         draft, rule, (variable, table) = self._draft, self._rule, values
         if len(variable) == 1 and (MASKS[rule.mask].here or not table.magnitude.any()):
-            return Cases(variable, table.widened(self._roundoff(table)))
+            return Cases(variable, table.widened(self._roundoff(table, table.magnitude)))
         unordered = [choice for choice in self._choices if not choice.ordered]
         self.doubts[_UNORDERED].append(self._mixed(unordered, variable))
         if not rule.softmax:
@@ -154,7 +154,7 @@ class Fetcher:
             share = share / count[rows]
         reach = np.maximum(values.high.max(0) - mean.middle, mean.middle - values.low.min(0))
         error += (share + FLOAT64.underflow) * reach + FLOAT64.underflow * (reach != 0)
-        table = mean.widened(upward(error + self._roundoff(values)))
+        table = mean.widened(upward(error + self._roundoff(values, mean.magnitude + error)))
         return merged(self._draft, top.variable, classes, pairs, table)
 
     @cached_property
@@ -171,13 +171,17 @@ class Fetcher:
         spreads = [max((c.spread for c in group), default=0) for group in members]
         return (first, *others), np.array(leaks, float), np.array(spreads, float)
 
-    def _roundoff(self, values: Table) -> Array:
-        """Of the two sums and the division in a softmax mean."""
-        magnitude = values.magnitude.max(0)
+    def _roundoff(self, values: Table, size: Array) -> Array:
+        """Of the two sums and the division in a softmax mean that is no greater than `size`."""
         if self._precision is not FLOAT32 or not self._rule.softmax:
-            return np.zeros(magnitude.shape)
-        error: Array = FLOAT32.sum_error(2 * self._positions + 2, magnitude) * (magnitude != 0)
-        return error
+            return np.zeros(size.shape)
+        # The error is relative to the mean of the absolute values. That exceeds `size` only where
+        # values of both signs cancel.
+        cancelling = np.maximum(np.minimum(values.high.max(0), -values.low.min(0)), 0)
+        most = values.magnitude.max(0)
+        sizes = upward(np.minimum(size + 2 * cancelling, most))
+        error = FLOAT32.sum_error(FLOAT32.mean_roundings(self._positions), sizes)
+        return np.where(most == 0, 0, error)
 
 
 def _zero_first(values: Cases) -> Cases:

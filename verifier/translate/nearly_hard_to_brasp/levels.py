@@ -16,12 +16,11 @@ import numpy as np
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import TRUE
 from starfree.models.format.layout import HeadLayout
-from starfree.models.graph import Affine
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.roundoff import extent, roundoff, widened
-from starfree.translate.nearly_hard_to_brasp.splits import split, tabulated
-from starfree.translate.nearly_hard_to_brasp.tables import Sum, Table
+from starfree.translate.nearly_hard_to_brasp.roundoff import Product, addends
+from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
+from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
@@ -46,30 +45,36 @@ class _Level(NamedTuple):
     cases: list[int]  # terms
     low: float
     high: float
-    tied: bool  # all its positions have the very same score
+    tied: bool  # all its positions have the very same score, but for the `slip`
+    slip: float  # how far float32 may move each score; `low` and `high` have room for it
 
 
 class Levels:
     """Finds the `choices` of one head. `positions` bounds their number, if the head has softmax."""
 
     def __init__(
-        self, draft: ProgramDraft, rule: HeadLayout, keys: Sum, positions: int, precision: Precision
+        self,
+        draft: ProgramDraft,
+        rule: HeadLayout,
+        keys: Tables,
+        positions: int,
+        precision: Precision,
     ) -> None:
         self._draft, self._rule, self._positions = draft, rule, positions
         self._float32 = precision is FLOAT32
         self._settings = draft.budget.configuration.nearly_hard
-        self._extent = extent(keys)
         # Equal keys merge now, while they are exact, and not after a product with a ball.
         self._keys = tables.total(
             (tabulated(draft, *p) for p in keys.items()), tables.width_of(keys)
         )
         self._bias = float(upward(np.array(abs(rule.slope) * (positions - 1))))  # at its greatest
 
-    def choices(self, queries: Sum) -> list[Choice]:
+    def choices(self, queries: Tables) -> list[Choice]:
         """They exclude each other, and one holds wherever the mask leaves a position."""
-        read = np.flatnonzero(self._extent.magnitude)
+        used = np.any([table.magnitude.any(0) for table in self._keys.values()], 0)
+        read = np.flatnonzero(used & (self._rule.scale != 0))
         variable, table = split(self._draft, tables.selected(queries, read))
-        table = table.placed(read, len(self._extent.magnitude))
+        table = table.placed(read, len(used))
         found, soft = list[Choice](), 0
         for k, asks in enumerate(variable):
             self._draft.budget.check()
@@ -79,8 +84,8 @@ class Levels:
                 raise NotNearlyHard
         return found
 
-    def _scores(self, query: Table) -> Sum:
-        """Without the distance bias, but with room for its rounding."""
+    def _scores(self, query: Table) -> Tables:
+        """The real scores of the computed query and keys, without the distance bias."""
         rule, parts = self._rule, []
         for variable, keys in self._keys.items():
             score = tables.product(keys, query.middle)
@@ -89,25 +94,30 @@ class Levels:
             loose = score.loose | keys.loose @ (query.radius != 0).T
             score = Table(score.middle, upward(score.radius + shift), loose)
             parts.append((variable, tables.product(score, np.array([[rule.scale]]))))
-        scores = tables.total(parts, 1)
+        return tables.total(parts, 1)
+
+    def _slip(self, query: Table) -> float:
+        """The error of computing one of this query's scores."""
         if not self._float32:
-            return scores
-        keys_extent = self._extent
-        inexact = rule.softmax | (query.radius[0] != 0)
-        keys_extent = keys_extent._replace(places=np.where(inexact, np.inf, keys_extent.places))
-        error = roundoff(Affine(query.magnitude, np.zeros(1)), keys_extent)
-        if rule.softmax:
-            # The scale may be applied to either factor or to both. Then come the bias, the
-            # subtraction of the greatest score, and exp, whose relative error acts as a shift.
-            products = query.magnitude @ keys_extent.magnitude
-            error = abs(rule.scale) * (error + FLOAT32.sum_error(4, products))
-            error += FLOAT32.sum_error(6, abs(rule.scale) * products + self._bias + error)
-            error += 2 * FLOAT32.function_error + 4 * query.middle.size * FLOAT32.underflow
-        return widened(scores, error)
+            return 0
+        size, most, places = addends(Product(query.magnitude, self._keys.values()))
+        is_known = not (query.radius.any() and most.any())
+        if not self._rule.softmax and is_known and FLOAT32.sums_exactly(places, size).all():
+            return 0
+        error = FLOAT32.score_error(self._rule, int(most[0]), size, np.array(self._bias)).item()
+        if not (error < math.inf and query.magnitude.max() <= FLOAT32.largest):
+            raise Unbounded
+        return float(error)
+
+    def _exp_error(self, gap: float) -> float:
+        """Of the weight of a position that is so far below the best, as a shift of its score."""
+        return float(FLOAT32.weight_error(self._positions, np.array(gap))) * self._float32
 
     def _levels(self, query: Table) -> list[_Level]:
         """Highest first. Each lies wholly above the next."""
         variable, scores = split(self._draft, self._scores(query))
+        slip = self._slip(query)
+        tied, scores = ~scores.loose[:, 0], scores.widened(np.array(slip))
         low, high = scores.low[:, 0].tolist(), scores.high[:, 0].tolist()
         near = self._settings.near + self._bias if self._rule.softmax else 0
         levels: list[_Level] = []
@@ -116,7 +126,7 @@ class Levels:
                 last.cases.append(variable[k])
                 levels[-1] = last._replace(low=min(last.low, low[k]), tied=False)
             else:
-                levels.append(_Level([variable[k]], low[k], high[k], not scores.loose[k, 0]))
+                levels.append(_Level([variable[k]], low[k], high[k], bool(tied[k]), slip))
         return levels
 
     def _of_query(self, asks: int, levels: Sequence[_Level]) -> Iterator[Choice]:
@@ -139,23 +149,31 @@ class Levels:
     ) -> Choice:
         rule, settings = self._rule, self._settings
         if not rule.softmax:
-            return Choice(asks, hit, level.tied, 0, 0)
-        leak = self._positions * FLOAT32.underflow
+            return Choice(asks, hit, level.tied and not level.slip, 0, 0)
+        leak, width = self._positions * FLOAT32.underflow, level.high - level.low
+        shift = self._exp_error(width + self._bias)  # of each position of this level
         for other, term in lower:
-            weight = _exp(other.high, -level.low, self._bias)
+            gap = level.low - other.high  # a greater one has more error, but less weight still
+            weight = _exp(other.high, -level.low, self._bias, shift, self._exp_error(gap))
             if not self._is_bos(term):  # as many positions as there are may be at this level
                 leak += weight * (self._positions - 1)
                 break
             leak += weight
         if not rule.slope:
-            spread = float(upward(np.array(level.high - level.low))) / 2
+            spread = float(upward(np.array((level.slip if level.tied else width / 2) + shift)))
+            if spread > settings.max_spread and self._is_unique(hit):
+                spread = 0
             ordered = spread <= settings.max_spread
             return Choice(asks, hit, ordered, leak, spread if ordered else 0)
         # On one side of i, each further step costs the slope again: a geometric series.
         ratio, (before, _, after) = _exp(-abs(rule.slope)), MASKS[rule.mask]
-        others = _exp(level.high, -level.low, -abs(rule.slope)) / (1 - ratio) if ratio < 1 else 1
+        next_one = _exp(level.high, -level.low, -abs(rule.slope), 2 * shift)
+        others = next_one / (1 - ratio) if ratio < 1 else 1
         ordered = others <= settings.max_leak / 2 and not (before and after)
         return Choice(asks, hit, ordered, leak + others * ordered, 0)
+
+    def _is_unique(self, hit: int) -> bool:
+        return isinstance(self._draft, BoundedDraft) and self._draft.is_unique(hit)
 
     def _is_bos(self, hit: int) -> bool:
         draft, terms = self._draft, self._draft.terms

@@ -9,7 +9,7 @@ import numpy as np
 from starfree.models.graph import Array
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split
-from starfree.translate.nearly_hard_to_brasp.tables import Sum
+from starfree.translate.nearly_hard_to_brasp.tables import Tables
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import Variable
 
@@ -24,7 +24,7 @@ def signs(draft: ProgramDraft, logit: Cases, accept: str) -> tuple[int, int]:
     return _among(draft, logit.variable, may_fail), true
 
 
-def winners(draft: ProgramDraft, rows: Sum) -> list[int]:
+def winners(draft: ProgramDraft, rows: Tables) -> list[int]:
     """For each row, where no other is sure to beat it. The first wins a tie.
 
     Rows that read the same variables are split together. The groups' cases are never multiplied.

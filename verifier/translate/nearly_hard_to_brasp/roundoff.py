@@ -1,60 +1,75 @@
-"""What float32 adds to the error of a linear map, over all cases at once.
+"""What float32 adds to the error of a sum of linear maps, over all cases at once.
 
-A sum is exact, in any order, if its terms are multiples of one power of two and add up to fewer
-than 2²⁴ of it. Otherwise `rounding.py` bounds its error. Terms with the weight 0 add none.
+`rounding.py` bounds that by the number of the addends and the sum of their sizes. Both are taken
+case by case, since adding an exact 0 rounds nothing: a wide map of a one-hot vector is as accurate
+as a narrow one. The greatest error then goes to all cases, so that it keeps no equal ones apart.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from starfree.models.graph import Affine, Array
-from starfree.models.rounding import FLOAT32, upward
+from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded
-from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Sum, places
-
-_MOST_PLACES = 100  # with more, a number might be subnormal
+from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly, places
 
 
-class Extent(NamedTuple):
-    """Of each coordinate of a vector, in every case."""
+class Product(NamedTuple):
+    """A weight times the vector that some tables hold, as a part of a sum."""
 
-    magnitude: Array
-    places: Array  # that it needs after the binary point; infinite if it is not known exactly
-
-
-def extent(x: Sum) -> Extent:
-    tables = x.values()
-    high = np.sum([table.high.max(0) for table in tables], 0)
-    low = np.sum([table.low.min(0) for table in tables], 0)
-    sizes = np.sum([table.magnitude.max(0) for table in tables], 0)
-    needed = [np.where(t.radius == 0, places(t.middle), np.inf).max(0) for t in tables]
-    return Extent(np.maximum(high, -low) + (upward(sizes) - sizes), np.max(needed, 0))
+    weight: Array
+    tables: Iterable[Table]
 
 
-def joined(extents: Sequence[Extent]) -> Extent:
-    return Extent(*map(np.concatenate, zip(*extents, strict=True)))
+class Addends(NamedTuple):
+    """The terms of a `Product`, for each coordinate of its result and at any position."""
+
+    size: Array  # their absolute values add up to no more than this
+    most: Array  # that are not 0
+    places: Array  # that they need after the binary point; infinite if one is not known exactly
 
 
-def roundoff(linear: Affine, x: Extent) -> Array:
-    """For each coordinate of `weight @ x + bias`, a bound on what float32 adds to its error."""
-    rows, columns = np.nonzero(linear.weight * (x.magnitude != 0))
-    weights, count = linear.weight[rows, columns], len(linear.bias)
-    sizes = np.abs(weights) * x.magnitude[columns]
-    magnitude = upward(np.bincount(rows, sizes, count) + np.abs(linear.bias))
-    if not max(magnitude.max(initial=0), x.magnitude.max(initial=0)) <= FLOAT32.largest:
+def products_of(linear: Affine, x: Tables) -> list[Product]:
+    return [Product(linear.weight, x.values()), bias_of(linear)]
+
+
+def bias_of(linear: Affine) -> Product:
+    return Product(linear.bias[:, None], [exactly(np.ones(1))])
+
+
+def addends(product: Product) -> Addends:
+    weight = product.weight
+    size, most, finest = np.zeros((3, len(weight)))
+    needed = np.full(weight.shape[1], -1.0)  # stays negative where the vector is always 0
+    for table in product.tables:
+        used = np.flatnonzero(table.magnitude.any(0))
+        table, factors = table.columns(used), np.abs(weight[:, used]).T
+        if not table.magnitude.max(initial=0) <= FLOAT32.largest:
+            raise Unbounded
+        size += (table.magnitude @ factors).max(0)
+        most += ((table.magnitude != 0) @ (factors != 0).astype(float)).max(0)
+        own = np.where(table.radius == 0, places(table.middle), np.inf).max(0)
+        needed[used] = np.maximum(needed[used], own)
+    rows, columns = np.nonzero(weight * (needed >= 0))
+    np.maximum.at(finest, rows, places(weight[rows, columns]) + needed[columns])
+    most = np.minimum(most, np.bincount(rows, minlength=len(weight)))
+    return Addends(upward(size) + FLOAT64.underflow * most, most, finest)
+
+
+def rounded(total: Tables, products: Iterable[Product], precision: Precision) -> Tables:
+    """The real sum of these products, with room for the error of computing it in any order."""
+    if precision is not FLOAT32:
+        return total
+    sizes, counts, finest = zip(*map(addends, products), strict=True)
+    size, terms = upward(np.sum(sizes, 0)), np.sum(counts, 0)
+    if not size.max(initial=0) <= FLOAT32.largest:
         raise Unbounded
-    needed = places(linear.bias).astype(float)
-    np.maximum.at(needed, rows, places(weights) + x.places[columns])
-    exact = (needed <= _MOST_PLACES) & (magnitude < 2.0 ** (FLOAT32.digits - needed))
-    terms, error = np.bincount(rows, minlength=count) + 1, np.zeros(count)
-    for number in np.unique(terms).tolist():
-        error[terms == number] = FLOAT32.sum_error(number, magnitude[terms == number])
-    return np.where(exact, 0, error)
-
-
-def widened(x: Sum, error: Array) -> Sum:
-    return x | {ALWAYS: x[ALWAYS].widened(error)}
+    inexact, error = ~FLOAT32.sums_exactly(np.max(finest, 0), size), np.zeros(size.shape)
+    for count in np.unique(terms[inexact]).tolist():
+        alike = inexact & (terms == count)
+        error[alike] = FLOAT32.sum_error(int(count), size[alike])
+    return total | {ALWAYS: total[ALWAYS].widened(error)}

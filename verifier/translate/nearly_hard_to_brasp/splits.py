@@ -9,7 +9,7 @@ import numpy as np
 
 from starfree.models.graph import Array
 from starfree.models.rounding import upward
-from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Sum, Table, plus
+from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, plus
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import TooMany, Variable
 
@@ -27,7 +27,7 @@ class Unbounded(Exception):
 
 def split(
     draft: ProgramDraft,
-    x: Sum,
+    x: Tables,
     most: int | None = None,
     simplify: Callable[[Table, Sequence[Table]], Table] = lambda sums, _: sums,
 ) -> Cases:

@@ -1,7 +1,7 @@
 """Real activations as case splits, where each case carries a ball.
 
-A *variable* is a tuple of exclusive, exhaustive terms. A *sum* has a table for each of some
-variables, with a row for each case. The vector at a position is the sum of the rows of the cases
+A *variable* is a tuple of exclusive, exhaustive terms. A vector has a table for each of some
+variables, with a row for each case. Its value at a position is the sum of the rows of the cases
 that hold there, so linear maps need no new vector of the program.
 
 The arithmetic here is float64, and widens the radii by its own errors. It leaves a radius at 0
@@ -66,7 +66,7 @@ class Table(NamedTuple):
         return Table(self.middle, upward(self.radius + error), self.loose | (error != 0))
 
 
-Sum: TypeAlias = dict[Variable, Table]  # it always has a table for ALWAYS
+Tables: TypeAlias = dict[Variable, Table]  # it always has a table for ALWAYS
 
 
 def exactly(values: Array) -> Table:
@@ -118,7 +118,7 @@ def hull(table: Table) -> Table:
     return Table(table.middle[:1], radius, table.loose.any(0) | (several & (radius != 0)))
 
 
-def total(parts: Iterable[tuple[Variable, Table]], width: int) -> Sum:
+def total(parts: Iterable[tuple[Variable, Table]], width: int) -> Tables:
     """The sum of some tables. One whose cases all have the same midpoints joins the constant."""
     result = {ALWAYS: exactly(np.zeros(width))}
     for variable, table in parts:
@@ -128,20 +128,20 @@ def total(parts: Iterable[tuple[Variable, Table]], width: int) -> Sum:
     return result
 
 
-def width_of(x: Sum) -> int:
+def width_of(x: Tables) -> int:
     return int(x[ALWAYS].middle.shape[1])
 
 
-def affine(linear: Affine, x: Sum) -> Sum:
+def affine(linear: Affine, x: Tables) -> Tables:
     parts = [(variable, product(table, linear.weight)) for variable, table in x.items()]
     return total([*parts, (ALWAYS, exactly(linear.bias))], len(linear.bias))
 
 
-def selected(x: Sum, columns: Sequence[int] | Array) -> Sum:
+def selected(x: Tables, columns: Sequence[int] | Array) -> Tables:
     return total(((variable, t.columns(columns)) for variable, t in x.items()), len(columns))
 
 
-def by_support(x: Sum) -> dict[tuple[Variable, ...], list[int]]:
+def by_support(x: Tables) -> dict[tuple[Variable, ...], list[int]]:
     """The coordinates, grouped by the variables that their midpoints depend on."""
     variables, groups = list(x), defaultdict(list)
     varies = np.array([(table.middle != table.middle[0]).any(0) for table in x.values()])

@@ -1,11 +1,11 @@
-"""Runs a network on all words at once, on cases that carry balls."""
+"""The domain in which a model runs on all words at once, on cases that carry balls."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,38 +20,26 @@ from starfree.models.graph import (
     Normalise,
     Operation,
     Project,
+    Sum,
 )
-from starfree.models.graph import Sum as BlockSum
 from starfree.models.rounding import FLOAT32, Precision
 from starfree.models.transformer import Transformer
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.feed_forward import FeedForward, feed_forward
+from starfree.translate.nearly_hard_to_brasp.feed_forward import Hidden, feed_forward
 from starfree.translate.nearly_hard_to_brasp.heads import Fetcher
 from starfree.translate.nearly_hard_to_brasp.levels import Choice, Levels, NotNearlyHard
-from starfree.translate.nearly_hard_to_brasp.roundoff import (
-    Extent,
-    extent,
-    joined,
-    roundoff,
-    widened,
-)
+from starfree.translate.nearly_hard_to_brasp.roundoff import Product, products_of, rounded
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
-from starfree.translate.nearly_hard_to_brasp.tables import Sum, Table, exactly
+from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables, exactly
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import TooMany
 from starfree.translate.transformer_to_brasp.embedding import embedding_cases
 
-
-class _Deferred(NamedTuple):
-    """`activation(linear(x))`, put off so that a feed-forward network is split as a whole."""
-
-    linear: Affine
-    x: Sum
-    activation: str | None = None
+_Value: TypeAlias = Tables | Hidden
 
 
-class CaseAnalysis(Domain[Affine, Sum | _Deferred]):
-    """Leaves the vectors that it needs in the draft."""
+class BallCases(Domain[Affine, _Value]):
+    """Leaves the vectors that it needs in the draft. It has no rule for a gate or a rotation."""
 
     description = "the translation with error bounds"
 
@@ -64,12 +52,14 @@ class CaseAnalysis(Domain[Affine, Sum | _Deferred]):
         self.doubts: dict[str, list[int]] = defaultdict(list)
         self.errors: dict[str, float] = {}  # the greatest radius that each step gives
 
-    def logits(self) -> Sum:
+    def outputs(self) -> Tables:
+        """The rows that the layout's outputs name."""
         result = self._model.graph.run(self)
         with self.step("the read-out"):
             return self._noted("the read-out", self._computed(result))
 
-    def apply(self, op: Operation, inputs: Sequence[Sum | _Deferred]) -> Sum | _Deferred:
+    def apply(self, op: Operation, inputs: Sequence[_Value]) -> _Value:
+        self._draft.budget.check()
         with self.step(op.name):
             return super().apply(op, inputs)
 
@@ -88,70 +78,59 @@ class CaseAnalysis(Domain[Affine, Sum | _Deferred]):
         except NotNearlyHard:
             raise Undecided(f"{where} is not nearly hard: its scores are too close") from None
 
-    def _noted(self, name: str, x: Sum) -> Sum:
+    def _noted(self, name: str, x: Tables) -> Tables:
         self.errors[name] = float(np.max(sum(t.radius.max(0) for t in x.values()), initial=0))
         return x
 
-    def lookup(self, op: Lookup[Affine]) -> Sum:
-        width, summands = op.embedding.weight.shape[1], []
+    def lookup(self, op: Lookup[Affine]) -> Tables:
+        width, parts = op.embedding.weight.shape[1], []
         for variable, table, rows in embedding_cases(op, self._model.layout, self._draft):
-            chosen = table.weight[rows] * (np.array(rows) >= 0)[:, None]
-            summands.append(tables.total([(variable, exactly(chosen))], width))
-        x = tables.total((part for each in summands for part in each.items()), width)
-        adding = Affine(np.tile(np.eye(width), len(summands)), np.zeros(width))
-        return self._noted("the embedding", self._rounded(x, adding, summands))
+            parts.append((variable, exactly(table.weight[rows] * (np.array(rows) >= 0)[:, None])))
+        products = (Product(np.eye(width), [table]) for _, table in parts)
+        x = rounded(tables.total(parts, width), products, self._precision)
+        return self._noted("the embedding", x)
 
-    def project(self, op: Project[Affine], x: Sum | _Deferred) -> _Deferred:
-        return _Deferred(op.linear, self._computed(x))
+    def project(self, op: Project[Affine], x: _Value) -> _Value:
+        graph = self._model.graph
+        if op is graph.result and op is not graph.logits:  # margins are no part of the model's run
+            return tables.affine(op.linear, self._computed(x))
+        if isinstance(x, Hidden) and x.activation:
+            return rounded(*self._mapped(op.name, op.linear, x), self._precision)
+        return Hidden(self._computed(x), op.linear)
 
-    def activate(self, op: Activate, x: Sum | _Deferred) -> _Deferred:
-        if not (isinstance(x, _Deferred) and op.name.startswith("layers.")):
+    def activate(self, op: Activate, x: _Value) -> Hidden:
+        if not isinstance(x, Hidden) or x.activation:
             raise self.refusal(op)
         return x._replace(activation=op.activation)
 
-    def _rounded(self, result: Sum, linear: Affine, inputs: Sequence[Sum | Extent]) -> Sum:
-        """With room for float32's error in a map of these vectors, laid side by side."""
-        if self._precision is not FLOAT32:
-            return result
-        extents = [x if isinstance(x, Extent) else extent(x) for x in inputs]
-        return widened(result, roundoff(linear, joined(extents)))
-
-    def _computed(self, x: Sum | _Deferred) -> Sum:
-        if not isinstance(x, _Deferred):
+    def _computed(self, x: _Value) -> Tables:
+        if not isinstance(x, Hidden):
             return x
-        assert x.activation is None  # only `sum` reads hidden units
-        self._draft.budget.check()
-        return self._rounded(tables.affine(x.linear, x.x), x.linear, [x.x])
+        if x.activation:
+            identity = Affine(np.eye(len(x.up.bias)), np.zeros(len(x.up.bias)))
+            return feed_forward(self._draft, x, identity, self._precision)[0]
+        return rounded(tables.affine(x.up, x.x), products_of(x.up, x.x), self._precision)
 
-    def sum(
-        self, op: BlockSum[Affine], stream: Sum | _Deferred, parts: Sequence[Sum | _Deferred]
-    ) -> Sum:
-        x, added = self._computed(stream), []
-        last_maps: list[tuple[Affine, Sum | Extent]] = []
+    def _mapped(self, name: str, linear: Affine, x: _Value) -> tuple[Tables, list[Product]]:
+        """`linear(x)` before its roundoff, and the products that it sums."""
+        if isinstance(x, Hidden) and x.activation:
+            written, products = feed_forward(self._draft, x, linear, self._precision)
+            return self._noted(name, self._as_booleans(written)), products
+        x = self._computed(x)
+        return tables.affine(linear, x), products_of(linear, x)
+
+    def sum(self, op: Sum[Affine], stream: _Value, parts: Sequence[_Value]) -> Tables:
+        x = self._computed(stream)
+        # A coordinate to which nothing is added is not rounded.
+        written = np.any([linear.weight.any(1) | (linear.bias != 0) for linear in op.maps], 0)
+        summands, products = [*x.items()], [Product(np.diag(written * 1.0), x.values())]
         for linear, part in zip(op.maps, parts, strict=True):
-            if isinstance(part, _Deferred):
-                ffn = FeedForward(part.linear, str(part.activation), linear)
-                written, hidden = feed_forward(self._draft, ffn, part.x, self._precision)
-                added.append(self._noted(op.name, self._as_booleans(written)))
-                last_maps.append((linear, hidden))
-            else:
-                added.append(tables.affine(linear, part))
-                last_maps.append((linear, part))
-        width = tables.width_of(x)
-        result = tables.total((part for each in [x, *added] for part in each.items()), width)
-        if self._precision is not FLOAT32:
-            return result
-        # A bias is one more term, with the weight of a constant 1. Adding nothing rounds nothing.
-        weight = np.column_stack(
-            [*(m.weight for m, _ in last_maps), *(m.bias for m, _ in last_maps)]
-        )
-        ones = Extent(np.ones(len(last_maps)), np.zeros(len(last_maps)))
-        whole = Affine(np.hstack([weight, np.diag(weight.any(1))]), np.zeros(width))
-        return self._rounded(result, whole, [*(given for _, given in last_maps), ones, x])
+            added, own = self._mapped(op.name, linear, part)
+            summands += added.items()
+            products += own
+        return rounded(tables.total(summands, len(written)), products, self._precision)
 
-    def attend(
-        self, op: Attend, queries: Sum | _Deferred, keys: Sum | _Deferred, values: Sum | _Deferred
-    ) -> Sum:
+    def attend(self, op: Attend, queries: _Value, keys: _Value, values: _Value) -> Tables:
         draft, known = self._draft, (self._positions, self._precision)
         asked, offered = self._computed(queries), self._computed(keys)
 
@@ -164,7 +143,7 @@ class CaseAnalysis(Domain[Affine, Sum | _Deferred]):
             self.doubts[f"in {op.name}, {reason}"] += terms
         return self._noted(op.name, fetched)
 
-    def _as_booleans(self, x: Sum) -> Sum:
+    def _as_booleans(self, x: Tables) -> Tables:
         """A Boolean that several groups of hidden units make up is better read as one variable."""
         width, rest, parts = tables.width_of(x), np.ones(tables.width_of(x), bool), []
         shared = (k for variables, ks in tables.by_support(x).items() if variables[1:] for k in ks)
@@ -179,7 +158,7 @@ class CaseAnalysis(Domain[Affine, Sum | _Deferred]):
             [*((v, t.columns(kept).placed(kept, width)) for v, t in x.items()), *parts], width
         )
 
-    def normalise(self, op: Normalise[Affine], x: Sum | _Deferred) -> Sum:
+    def normalise(self, op: Normalise[Affine], x: _Value) -> Tables:
         variable, table = split(self._draft, self._computed(x))
         middle, radius = balls.normalise(op, balls.Ball(*table[:2]), self._precision)
         bounded = (np.abs(middle) + radius < self._precision.largest).all(1, keepdims=True)
