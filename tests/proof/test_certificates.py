@@ -126,6 +126,14 @@ def test_the_audit_shows_the_leeway_of_the_headers():
         assert said in "".join(found.scope)
 
 
+def test_a_number_of_a_model_has_no_certificate():
+    model = starfree.convert("brasp:alphabet a b\nY(i) := Q_a(i)", "transformer")
+    program = 'brasp:alphabet a b\ntolerance 9\nOut(i) := "0"'
+    assert starfree.equivalent(program, model, jobs=1)
+    said = refusal(starfree.equivalent, program, model, certificate="p.cert", jobs=1).message
+    assert "cannot have a certificate" in said
+
+
 def test_only_a_proof_has_a_certificate():
     assert not starfree.empty("re:a", certificate="p.cert", jobs=1)
     assert starfree.empty("re:a&b", certificate="p.cert", engine="bounded").verdict == "unknown"

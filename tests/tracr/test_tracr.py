@@ -86,6 +86,17 @@ def test_a_short_input_refutes_a_model_for_long_ones():
     assert result.max_length == 59
 
 
+def test_a_program_that_always_raises_proves_nothing(hist):
+    before = rasp.Aggregate(
+        rasp.Select(rasp.indices, rasp.indices, lambda k, q: k == q - 1), rasp.tokens
+    )
+    raising = rasp.SelectorWidth(rasp.Select(before, rasp.tokens, rasp.Comparison.EQ))
+    with pytest.raises(AssertionError, match="unspecified, so any model would pass"):
+        assert_compiled(raising, hist, jobs=1)
+    with pytest.raises(AssertionError, match="no word was compared"):
+        assert_compiled(HIST, hist, max_length=0, jobs=1)
+
+
 def test_a_model_whose_apply_ignores_its_weights_is_refused(hist):
     params = {name: {k: 0 * v for k, v in own.items()} for name, own in hist.params.items()}
     cheating = dataclasses.replace(

@@ -141,7 +141,10 @@ def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: B
     for raw, how in given[len(sides) :]:
         claim["assume"] = _reading(raw, how) | _embedded(raw)
     raws = [raw for raw, _ in sides]
-    question = pose(claim | {"lenient": True}, "the certificate", raws, _program_of, budget)
+    try:
+        question = pose(claim | {"lenient": True}, "the certificate", raws, _program_of, budget)
+    except Refused as refusal:
+        raise InputError(f"this cannot have a certificate: {refusal}") from None
     if any(scope.is_partial for scope in question.scopes):
         claim["lenient"] = True
     ours = question.signature.symbols, question.signature.props, question.empty_word

@@ -27,6 +27,7 @@ class Posed(NamedTuple):
     steps: tuple[str, ...] = ()  # that lead from the one to the other, which all engines rest on
     # A failure of `claim`, in the user's terms.
     present: Callable[[Failure, Budget], Failure] = lambda failure, _: failure
+    proof_obstacle: str | None = None  # the reason to answer `unknown` in spite of a proof
 
 
 def pose_acceptance(claim: Problem, budget: Budget) -> Posed:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from starfree.api.claims import Posed, acceptor, fitted
@@ -20,6 +20,7 @@ from starfree.languages.brasp.pruning import pruned
 from starfree.languages.brasp.scope import Scope, as_number
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, TRUE
+from starfree.models.graph import Affine
 from starfree.models.transformer import Transformer
 from starfree.questions.claim import Outcome
 from starfree.questions.judge import Failure
@@ -29,6 +30,7 @@ from starfree.translate.fo_vectors import FormulaVectors
 from starfree.translate.routes import to_program
 
 _NOTE_SHARE = 0.1  # of the time, for each search for an input that is left out
+_VACUITY_SHARE = 0.5  # for the search for one that is not
 
 
 def partial_side(problem: Problem, pairs: Pairs) -> int | None:
@@ -37,7 +39,11 @@ def partial_side(problem: Problem, pairs: Pairs) -> int | None:
         return None
     scopes = [_scope(side, name) for side, name in zip(problem.sides, pairs[0], strict=True)]
     sides = [k for k, scope in enumerate(scopes) if scope.is_partial]
-    return max(sides, key=lambda k: scopes[k].tolerance or -1, default=None)
+    return max(
+        sides,
+        key=lambda k: (scopes[k].tolerance is not None, scopes[k].tolerance or 0),
+        default=None,
+    )
 
 
 def _scope(spec: Spec, vector: str) -> Scope:
@@ -62,10 +68,10 @@ def pose_partial(claim: Problem, pairs: Pairs, side: int, budget: Budget) -> Pos
         for spec, name in ((program, ours), (other, theirs))
     )
     specified = _specified(program, values, scope)
-    numerical = None
-    if None in given and isinstance(other, Transformer) and scope.tolerance is not None:
-        numerical = other
-        other, forbidden = _with_thresholds(other, theirs, specified, scope.tolerance)
+    numerical = None in given and other.has_weights and scope.tolerance is not None
+    if numerical:
+        assert isinstance(other, Transformer)
+        other, forbidden = _with_thresholds(other, theirs, specified, scope.tolerance or 0)
     else:
         require_same_types(claim.sides, pairs, *[[given], [values]][order])
         free = _scope(other, theirs).unspecified
@@ -87,41 +93,66 @@ def pose_partial(claim: Problem, pairs: Pairs, side: int, budget: Budget) -> Pos
 
     def present(failure: Failure, budget: Budget) -> Failure:
         found, runs = failure.counterexample, list(failure.runs)
-        if numerical is not None:
-            runs[0] = _with_numbers(runs[0], numerical, theirs, budget)
+        if numerical:  # its first margin is the number less the first threshold
+            excess = runs[0].margins[outcomes[0][0].name]
+            threshold = float(specified[0]) + (scope.tolerance or 0)
+            numbers = tuple(f"{each + threshold:.9g}" for each in excess)
+            runs[0] = replace(runs[0], _vectors={theirs: numbers})
         shown = [_only(run, name) for run, name in zip(runs, names, strict=True)][order]
         left, right = (str(run._value(str(run.output), found.position or 0)) for run in shown)
         found = replace(found, accepted_by=None, vector=pairs[0][0], values=(left, right))
         return Failure(found, tuple(shown))
 
-    return Posed(inclusion, problem, _notes(claim, pairs, budget), joining(claim), present)
+    notes, obstacle = _what_is_left_out(replace(claim, assumption=assumption), pairs[0], budget)
+    return Posed(inclusion, problem, notes, joining(claim), present, obstacle)
 
 
-def _notes(claim: Problem, pairs: Pairs, budget: Budget) -> tuple[str, ...]:
-    notes = []
-    for side, name in zip(claim.sides, pairs[0], strict=True):
+def _what_is_left_out(
+    claim: Problem, names: Sequence[str], budget: Budget
+) -> tuple[tuple[str, ...], str | None]:
+    """Notes on the headers, and the reason that a proof would say nothing, if there is one."""
+    notes, with_gaps = list[str](), []
+    for side, name in zip(claim.sides, names, strict=True):
         scope = _scope(side, name)
         if scope.tolerance is not None:
             notes.append(f"numbers agree with {side.name} within {scope.tolerance:g}")
         if scope.unspecified:
-            notes += _left_out(claim, fitted(claim, side), name, budget)
-    return tuple(dict.fromkeys(notes))
+            program = fitted(claim, side)
+            assert isinstance(program, ExtendedProgram)
+            if gaps := list(_left_out(claim, program, name, budget)):
+                notes += gaps
+                with_gaps.append(program)
+    return tuple(dict.fromkeys(notes)), _vacuity(claim, with_gaps, budget) if with_gaps else None
 
 
-def _left_out(claim: Problem, program: Spec, name: str, budget: Budget) -> Iterator[str]:
+def _vacuity(claim: Problem, programs: Sequence[ExtendedProgram], budget: Budget) -> str | None:
+    """None once a word of the claim is found with a position that all these programs specify."""
+    first, last = programs[0], programs[-1]
+    (values,) = values_of(last, [last.all_outputs[0]], FormulaVectors(budget), budget)
+    specified = _specified(last, values, last.scope)
+    first, (is_specified,) = _with_tests(first, [list(first.scope.unspecified)], budget)
+    last, (is_open,) = _with_tests(last, [specified], budget)
+    outcomes = ((Outcome(is_specified), Outcome(is_open)),)
+    never = joined(replace(claim, query="subset", sides=(first, last), outcomes=outcomes), budget)
+    found = solve(never, Options(jobs=1), budget.share(_VACUITY_SHARE), lambda _: None)
+    if found.proved:
+        return "every position of every word is unspecified, so any model would pass"
+    return None if found.decided else "no specified position was found, so any model may pass"
+
+
+def _left_out(claim: Problem, program: ExtendedProgram, name: str, budget: Budget) -> Iterator[str]:
     """For each unspecified value that the output can have, the shortest input that shows it."""
-    assert isinstance(program, ExtendedProgram)
     (values,) = values_of(program, [name], FormulaVectors(budget), budget)
 
-    def search(wanted: Callable[[str], bool]) -> EngineResult:
-        others = [value for value in values if value is not None and not wanted(value)]
+    def search(wanted: str) -> EngineResult:
+        others = [value for value in values if value is not None and value != wanted]
         tested, (test,) = _with_tests(program, [others], budget)
         somewhere = to_program(_accepting_where(tested, test), budget)
         problem = Problem("empty", (somewhere,), claim.signature, None, claim.max_length)
         return solve(problem, Options(jobs=1), budget.share(_NOTE_SHARE), lambda _: None)
 
     unspecified = [value for value in program.scope.unspecified if value in values]
-    searches = {value: search(value.__eq__) for value in unspecified}
+    searches = {value: search(value) for value in unspecified}
     taken = {value: found for value, found in searches.items() if not found.proved}
     for value, found in taken.items():
         what = f"positions where {program.name} gives {quoted(value)} are left out"
@@ -130,15 +161,6 @@ def _left_out(claim: Problem, program: Spec, name: str, budget: Budget) -> Itera
         else:
             word = write_word(found.word, program.alphabet)
             yield f'{what}; {"the shortest" if found.least else "one"} such input is "{word}"'
-    if taken and search(lambda value: value not in unspecified).proved:
-        yield f"{program.name} specifies no position at all, so the claim is vacuous"
-
-
-def _with_numbers(run: Run, model: Transformer, name: str, budget: Budget) -> Run:
-    from starfree.models.quick import approximate_logits
-
-    numbers = approximate_logits(model, run.word, budget)[:, model.layout.output_rows[name][0]]
-    return replace(run, _vectors={name: tuple(f"{number:.6g}" for number in numbers)})
 
 
 def _only(run: Run, name: str) -> Run:
@@ -168,18 +190,22 @@ def _agree(wanted: str, given: str, scope: Scope) -> bool:
 def _with_thresholds(
     model: Transformer, output: str, values: list[str], tolerance: float
 ) -> tuple[Transformer, dict[Outcome, list[str]]]:
-    """The model with new outputs, and for each the value that it rules out where it holds."""
+    """The model with new outputs, and for each the value that it rules out where it holds.
+
+    They are margins of the logits. The read-out stays as it is, and so do its float32 errors.
+    """
     import numpy as np
 
-    (row,), read_out = model.layout.output_rows[output], model.graph.logits.linear
+    graph, (row,) = model.graph, model.layout.output_rows[output]
+    logits = np.eye(model.layout.logit_count)
+    number = (logits if graph.result is graph.logits else graph.result.linear.weight)[row]
     sides = [(value, sign) for value in values for sign in (1, -1)]
     names = tuple(f"{output} {'above' if sign > 0 else 'below'} {value}" for value, sign in sides)
-    weight = np.outer([sign for _, sign in sides], read_out.weight[row])
-    bias = np.array([sign * (read_out.bias[row] - float(v)) - tolerance for v, sign in sides])
-    layout = replace(model.layout, outputs=names, categories={}, accept=">0")
-    tensors = {**model.tensors, "output.weight": weight, "output.bias": bias}
+    weight = np.outer([sign for _, sign in sides], number)
+    bias = np.array([-sign * float(value) - tolerance for value, sign in sides])
+    layout = replace(model.layout, outputs=names, categories={}, two_classes=(), accept=">0")
     ruled_out = {Outcome(name): [value] for name, (value, _) in zip(names, sides, strict=True)}
-    return replace(model, layout=layout, tensors=tensors, _exact=[]), ruled_out
+    return replace(model, layout=layout, margins=Affine(weight, bias), _exact=[]), ruled_out
 
 
 def _with_tests(

@@ -81,7 +81,7 @@ class Check:
             self._write(options.emit, emit(problem, options.emit, options.bound, fails, budget))
         if on_empty.failure:
             return self._refuted(EngineResult("evaluator"), on_empty.failure)
-        self._proof_obstacle = on_empty.doubt or _needs_max_length(claim)
+        self._proof_obstacle = on_empty.doubt or posed.proof_obstacle or _needs_max_length(claim)
         found = solve(problem, options, budget, self._report)
         if options.verbose:
             self._draft = replace(self._draft, notes=self._draft.notes + found.account)

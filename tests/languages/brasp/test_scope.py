@@ -2,6 +2,7 @@
 
 import pytest
 from helpers import refusal
+from nearly_hard_models import model_of
 
 import starfree
 from starfree.languages.brasp.scope import SCOPE_HEADERS, Scope
@@ -35,3 +36,40 @@ def test_they_are_read_and_written_back():
 )
 def test_a_number_out_of_range_is_refused(header, said):
     assert said in str(refusal(starfree.parse, f"{header}\n{OUTPUT}", "brasp"))
+
+
+def with_gaps(at_a, at_b):
+    return f'brasp:alphabet a b\nunspecified "?"\nOut(i) := if Q_a(i) then "{at_a}" else "{at_b}"'
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "options", "verdict"),
+    [
+        ("??", "xy", {}, "unknown"),
+        ("xy", "??", {}, "unknown"),
+        ("x?", "?y", {}, "unknown"),  # each leaves out what the other specifies
+        ("x?", "xy", {"assume": "re:b+"}, "unknown"),
+        ("x?", "xy", {"assume": "re:b+a"}, "proved"),
+        ("x?", "xy", {"assume": "re:b+|bbba", "max_length": 3}, "unknown"),
+        ("x?", "x?", {}, "proved"),
+    ],
+)
+def test_a_proof_needs_a_specified_position(left, right, options, verdict):
+    result = starfree.equivalent(with_gaps(*left), with_gaps(*right), jobs=1, **options)
+    assert result.verdict == verdict
+    assert verdict == "proved" or "any model would pass" in result.reason
+
+
+@pytest.mark.parametrize("output", ["Out", {"name": "Out", "classes": 2}])
+@pytest.mark.parametrize(("bias", "in_float32"), [(1, True), (100_000, False)])
+def test_a_tolerance_does_not_hide_the_rounding_of_a_large_logit(output, bias, in_float32):
+    rows = slice(output == "Out", 2)  # the number of two classes is the second less the first
+    tensors = {"output.weight": [[0], [1]][rows], "output.bias": [0, bias][rows]}
+    model = model_of({"embedding.weight": [[0.003], [0]], **tensors}, [], outputs=[output])
+    program = f'brasp:tolerance 0.001\nOut(i) := if Q_a(i) then "{bias}.003" else "{bias}"'
+    options = {"max_length": 2, "jobs": 1, "timeout": 20}
+    assert starfree.equivalent(program, model, arithmetic="real", **options)
+    result = starfree.equivalent(program, model, arithmetic="float32", **options)
+    assert (result.verdict == "proved") == in_float32
+    wrong = starfree.equivalent(program.replace(".003", ".005"), model, **options)
+    assert wrong.counterexample.values == (f"{bias}.005", f"{bias}.003")

@@ -71,6 +71,8 @@ class Question:
         first, last = sides[0].categorical_output, sides[-1].categorical_output
         categorical = [(first, last)] if query == "equiv" and first and last else []
         self.vectors = tuple(options.vectors or categorical)
+        mixed = query == "equiv" and not self.vectors and bool(first or last)
+        require(not mixed, "the auditor does not take a model's output as a number")
         self.scopes = [Scope(), Scope()]  # of the two vectors, if one pair is compared leniently
         if lenient and len(self.vectors) == 1:
             self.scopes = list(map(_scope_of, sides, self.vectors[0]))
