@@ -29,11 +29,12 @@ _GENERATED = {
     "brasp": suites.brasp,
     "hard": suites.hard,
     "gate": suites.gate,
+    "seeds": suites.gate_by_seed,
     "models": suites.models,
 }
 _FROM_FOLDER: dict[str, Callable[[Path], Suite]] = {"ltlf": suites.ltlf, "pairs": suites.pairs}
 _SCRIPTS = {"scaling": "Scaling", "service": "The service", "conversions": "Conversions"}
-_SUITES = ["brasp", "hard", *_FROM_FOLDER, "gate", "models", *_SCRIPTS]
+_SUITES = ["brasp", "hard", *_FROM_FOLDER, "gate", "seeds", "models", *_SCRIPTS]
 _SCRIPT_SECONDS = 600
 _START_UP_REPEATS = 5
 

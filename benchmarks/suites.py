@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import families
 import tools
 from answers import EQUIVALENT, Answer, exactly
+from mixed import mixed_text
 from tools import Tool
 
 SIZES = {
@@ -42,6 +43,7 @@ HARD_SIZES = {
 }
 BEYOND_THE_FIFTY = "moved"
 _COMPILED = ("refactored_80", "recall_12", "dyck2_16", "keyed_8")
+_MIXED = {70: 40, 300: 10}  # so many seeds for each number of attentions
 _MODELS = {  # the mask of each layer, and the heads in a layer
     "dense_strict": (("j<i", "j<i"), 1),
     "dense_causal": (("j<=i", "j<=i"), 1),
@@ -117,6 +119,12 @@ def gate(names: Iterable[str] = _COMPILED) -> Suite:
     return Suite("The compiler gate", instances, (tools.GATE, tools.GATE_ON_TWO), limit=60)
 
 
+def gate_by_seed() -> Suite:
+    """No seed may decide whether the gate passes."""
+    names = [f"mixed_{size}_{seed}" for size, seeds in _MIXED.items() for seed in range(seeds)]
+    return gate(names)._replace(title="The compiler gate on random programs")
+
+
 def models() -> Suite:
     instances = [Instance(name, partial(_model, name)) for name in _MODELS]
     return Suite("Dense models", instances, (tools.CHECK, tools.AUTOMATON))
@@ -139,7 +147,9 @@ def _pair(name: str, folder: Path) -> Prepared:
 
 def _manifest(name: str, folder: Path) -> Prepared:
     manifest = '[[check]]\nleft = "a.brasp"\ncompile = "transformer"\n'
-    files = _written(folder, {"starfree.toml": manifest, "a.brasp": families.named(name).left})
+    family, *numbers = name.split("_")
+    program = mixed_text(*map(int, numbers)) if family == "mixed" else families.named(name).left
+    files = _written(folder, {"starfree.toml": manifest, "a.brasp": program})
     return Prepared(files[:1], EQUIVALENT)
 
 

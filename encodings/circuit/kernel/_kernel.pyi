@@ -18,6 +18,7 @@ class NodeMap:
     """A map from nodes to literals, in which a negated key has the negated value; or a set."""
 
     def __init__(self, graph: Graph, nodes: Iterable[int] | None = None) -> None: ...
+    def __len__(self) -> int: ...
     def __contains__(self, literal: object) -> bool: ...
     def __getitem__(self, literal: int) -> int: ...
     def __setitem__(self, literal: int, value: int) -> None: ...
@@ -159,6 +160,8 @@ class Lemmas:
     def are_equal(self, a: int, b: int) -> bool: ...
     def merge(self, a: int, b: int) -> None:
         """Treat two literals as one. Recorded lemmas must have shown that they are equal."""
+    def highest_below(self, root: int, border: int) -> int:
+        """The highest representative before the border that the root reads through few nodes."""
     def apart(self, a: int, b: int, within: NodeMap | None, most: int) -> list[int]:
         """The two nodes and at most so many below them, down to what both read."""
 
@@ -169,18 +172,23 @@ LAST: int
 
 @final
 class TwoFrameSolver:
-    def __init__(self, lemmas: Lemmas) -> None: ...
+    def __init__(self, lemmas: Lemmas, by_class: bool = False) -> None:
+        """With `by_class`, `take_in_gates` and `reasons` go on from a gate's representative."""
     @property
     def inside(self) -> NodeMap: ...
     def take_in(self, nodes: Iterable[int]) -> None: ...
+    def take_in_gates(self, roots: Iterable[int]) -> None:
+        """All that the roots compute at their own position."""
     def catch_up(self, count: int) -> None:
         """Take in the lemmas after the first so many, as far as they are about nodes in here."""
     def supposition(self, cube: Cube, position: int) -> int:
         """An assumption under which the cube does not hold at this position."""
     def solve(self, given: Iterable[int], cube: Cube, position: int, conflicts: int) -> bool | None:
         """Can the cube hold there, under the given assumptions? None after so many conflicts."""
-    def holds(self, literal: int) -> bool:
-        """At the left position of the last model."""
+    def holds(self, literal: int, position: int) -> bool:
+        """In the last model."""
+    def core(self, cube: Sequence[int], position: int) -> list[int]:
+        """The literals of the cube on which the last answer, False, rests."""
     def state(self, position: int) -> Cube:
         """The last model at one position, but for the gates that follow from it."""
     def reasons(self, cube: Cube, position: int, across: bool) -> Cube:

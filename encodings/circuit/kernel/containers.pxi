@@ -52,6 +52,9 @@ cdef class NodeMap:
             raise KeyError(literal)
         return value ^ (literal & 1)
 
+    def __len__(self):
+        return self.keys.size
+
     def __contains__(self, int literal):
         return self.has(literal)
 

@@ -5,6 +5,7 @@
 
 cdef enum:
     NO_READER = -1
+    NEAR_NODES = 200  # that `highest_below` goes through
 
 
 @cython.final
@@ -172,6 +173,21 @@ cdef class Lemmas:
     def merge(self, int a, int b):
         self.join(self.covered(a), self.covered(b))
         self.rehash()
+
+    def highest_below(self, int root, int border):
+        cdef NodeMap seen = NodeMap(self.graph)
+        cdef int k = 0, node, highest = ZERO
+        cdef Gate gate
+        seen.add(self.find(self.covered(root)))
+        while k < seen.keys.size:
+            node, k = seen.keys.at[k], k + 1
+            gate = self.graph.gate(node)
+            if node < border:
+                highest = max(highest, node)
+            elif gate.op >= AND and k < NEAR_NODES:
+                seen.add(self.find(gate.a))
+                seen.add(self.find(gate.b))
+        return highest
 
     def apart(self, int a, int b, NodeMap within, int most):
         cdef NodeMap owners = NodeMap(self.graph)  # by class: 1 for a, 2 for b, 3 for both

@@ -31,8 +31,10 @@ cdef class TwoFrameSolver:
     cdef dict ladders  # for each set of exclusive literals: one of those so far holds
     cdef int symbols  # that have variables
     cdef int recent
+    cdef NodeMap shared  # by node: the literal whose variables it has; None unless `by_class`
 
-    def __cinit__(self, Lemmas lemmas not None):
+    def __cinit__(self, Lemmas lemmas not None, bint by_class=False):
+        self.shared = NodeMap(lemmas.graph) if by_class else None
         self.lemmas, self.graph, self.solver = lemmas, lemmas.graph, Solver(lemmas.graph)
         self.inside, self.left, self.ladders = NodeMap(self.graph), NodeMap(self.graph), {}
         self.new, self.clause, self.deferred, self.lookups = Ints(), Ints(), Ints(), Ints()
@@ -56,6 +58,8 @@ cdef class TwoFrameSolver:
             made = self.solver.fresh(2)
             self.new.push(node, self.graph.meter)
         self.left.put(node, made)
+        if self.shared is not None:
+            self.shared.put(node, self.lemmas.find(node))
         if op == LATCH or op > AND:
             self.solver.require_few((IS_LAST if op == AFTER else IS_FIRST) ^ 1, made ^ 1)
         if group >= 0:
@@ -121,6 +125,29 @@ cdef class TwoFrameSolver:
                 self.solver.require_few(HAS_RIGHT ^ 1, a ^ 1, b ^ sign ^ 1, made ^ sign)
                 self.solver.require_few(HAS_RIGHT ^ 1, a, kept ^ sign ^ 1, made ^ sign)
 
+    def take_in_gates(self, roots):
+        cdef Ints stack = Ints()
+        cdef NodeMap found = NodeMap(self.graph)
+        cdef Gate gate
+        cdef int node
+        for node in roots:
+            stack.push(self.lemmas.covered(node), self.graph.meter)
+        while stack.size:
+            node = self.standing_for(pop(stack))
+            gate = self.graph.gate(node)
+            if gate.op == AND and not self.inside.has(node) and found.add(node):
+                stack.push(gate.a, self.graph.meter)
+                stack.push(gate.b, self.graph.meter)
+        sort_ints(found.keys)
+        self.take_in(as_list(found.keys))
+
+    cdef inline int standing_for(self, int literal) except -1:
+        """A gate's representative when it got its variables. A later one might have other values."""
+        if self.shared is None or self.graph.gate(literal).op != AND or self.inside.has(literal):
+            return literal
+        self.at(literal, 0)
+        return self.shared.carry(literal)
+
     def catch_up(self, int count):
         for lemma in self.lemmas.log[count:]:
             for cube in (<Lemma>lemma).cubes:
@@ -176,8 +203,11 @@ cdef class TwoFrameSolver:
         cdef int found = self.at(literal, position)
         return literal if self.solver.in_model(found) else literal ^ 1
 
-    def holds(self, int literal):
-        return self.true_literal(literal, 0) == literal
+    def holds(self, int literal, bint position):
+        return self.true_literal(literal, position) == literal
+
+    def core(self, cube, bint position):
+        return [k for k in cube if self.solver.in_core(self.at(k, position))]
 
     def state(self, bint position):
         cdef NodeMap found
@@ -206,7 +236,7 @@ cdef class TwoFrameSolver:
             visit(seen, stack, self.lemmas.covered(literal), position)
         while stack.size:
             at = pop(stack)
-            literal = pop(stack)
+            literal = self.standing_for(pop(stack))
             gate = self.graph.gate(literal)
             if self.at(literal, 0) >> 1 == NEVER >> 1:
                 continue
@@ -251,7 +281,7 @@ cdef class TwoFrameSolver:
         self.solver.keeps_model = True
         answer = self.solve((), cube, 0, conflicts)
         self.solver.keeps_model = False
-        return [k for k in cube if self.solver.in_core(self.at(k, 0))] if answer is False else None
+        return self.core(cube, 0) if answer is False else None
 
     def learn(self, cubes, start, goal=()):
         self.lemmas.log.append(Lemma(cubes, start))

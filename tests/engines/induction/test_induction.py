@@ -9,6 +9,7 @@ from random import Random
 import families
 import pytest
 from helpers import EXAMPLES, parsed, seeded
+from mixed import mixed_text
 
 import starfree
 from starfree.circuit.graph import TRUE, Circuit
@@ -169,6 +170,14 @@ def test_sweeping_alone_proves_rewrites(family, seed):
 def test_sweeping_alone_proves_what_the_compiler_makes(name):
     source = programs(families.named(name))[0]
     assert swept(source, starfree.convert(source, "transformer"))[0].proved
+
+
+@seeded(4)
+def test_two_passes_prove_a_compiled_program_whatever_its_seed(rng):
+    source = starfree.parse(mixed_text(70, rng.getrandbits(32)), "brasp")
+    passes = Passes(goal(source, starfree.convert(source, "transformer")))
+    assert (found := passes.run()).proved or (found := passes.run()).proved
+    assert follows(found.proof)
 
 
 @pytest.mark.parametrize("name", ["window_7", "stair_9", "dyck2_3", "dyck2_deeper_3", "counter_3"])

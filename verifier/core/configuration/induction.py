@@ -46,12 +46,12 @@ class InductionSettings(NamedTuple):
     use_flat_sweep: bool = True
     flat_conflicts: int = 5000  # in one call
     flat_tries: int = 12  # candidates for one node
-    flat_misses: int = (
-        30  # nodes that find no twin while no lookup does, before the flat sweep ends
-    )
+    flat_allowance: int = 600  # for one pair: the squared lengths of lemmas about unlike lookups
+    flat_misses: int = 30  # operands that find no twin while no lookup does, before it ends
 
     # Sweeping, at any effort
     reward: int = 20  # calls that a success adds to the credit
+    flat_spare_gates: int = 300  # from earlier questions, that the flat sweep's solver may keep
     few_twins: int = 3  # up to which the flat sweep tries a vector that no lookup reads
     conflicts_per_call: int = 20  # in any one call of a proof, times the calls that it is allowed
     first_claims: int = 6  # in a proof's first induction, which is on the goal itself

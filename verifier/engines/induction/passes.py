@@ -49,7 +49,6 @@ class Passes:
         self._cone = miter.circuit.cone([self._bad, *miter.sides])
         self._samples = Samples(miter.circuit, self._cone)
         self._effort = 1
-        self._regions_stalled = False
         self.size = len(self._cone)
         self.lemmas = Lemmas(miter.circuit, self._cone)
         self.gain = 1.0  # the part of the nodes left that the last pass merged
@@ -93,18 +92,15 @@ class Passes:
 
     def _sweep(self, exact: Simulation, effort: int) -> None:
         subject = self.lemmas, exact, self._miter.circuit.cone([self._bad]), effort
-        sweep, flat = Sweep(*subject), self._settings.use_flat_sweep
+        sweep, merges = Sweep(*subject), self.lemmas.merges
         sweep.merge_nested()
-        if flat and self._regions_stalled:  # the last pass may have merged what this stuck at
-            FlatSweep(*subject).merge_operands()
         if self._settings.use_regions:
-            merges = self.lemmas.merges
             sweep.pair_vectors()
-            self._regions_stalled = self._part_merged(merges) < self._settings.good_gain
-            if not (self._regions_stalled or self.spent):
-                return  # wider regions cost less than what follows, and may well be enough
-        if flat:
+        gaining = self._part_merged(merges) >= self._settings.good_gain
+        if self._settings.use_flat_sweep:
             FlatSweep(*subject).merge_operands()
+        if gaining and not self.spent:
+            return  # wider regions cost less than what follows, and may well be enough
         sweep.merge_whole()
         sweep.merge_rest()
 
