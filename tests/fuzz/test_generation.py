@@ -4,6 +4,7 @@ from random import Random
 
 from starfree.core.options import ENGINES, SOLVERS
 from starfree.fuzz import peers
+from starfree.fuzz.counting_draws import random_counting_draw
 from starfree.fuzz.generation import random_draw
 from starfree.fuzz.model_draws import random_model_draw
 from starfree.fuzz.switches import SWITCHES
@@ -13,6 +14,7 @@ from starfree.inputs.kinds import KINDS
 def test_the_draws_reach_everything():
     draws = [random_draw(Random(k)) for k in range(500)]
     draws += [random_model_draw(Random(k)) for k in range(12)]
+    draws += [random_counting_draw(Random(k)) for k in range(12)]
     sides = [side for draw in draws for side in draw.sides.values()]
     trials = [trial for draw in draws for trial in draw.trials]
     assert {(s.sample.kind, s.route[0]) for s in sides if s.route} >= {

@@ -13,7 +13,8 @@ from typing import Any
 from starfree.core import input_limits
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.options import LIMITS, READING, Options
-from starfree.inputs.files import Input
+from starfree.core.words import Signature
+from starfree.inputs.files import Input, read
 from starfree.inputs.kinds import BINARY_KINDS
 from starfree.inputs.raw import Path, RawInput, cause_of, path_name
 from starfree.inputs.records import as_raw, record_of
@@ -127,8 +128,12 @@ def _write_witness(
 def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: Budget) -> bytes:
     """The certificate of a proof. `inputs` are the sides, and then any assumption."""
     from starfree.proof.writer import certificate_of
+    from starfree.translate.routes import to_dfa
 
     given = list(map(as_raw, inputs))
+    for raw, _ in given if options.max_length is None else ():
+        if raw.kind == "crasp":  # the auditor would list its states for ever, if they never end
+            to_dfa(read(raw, Options(), budget), Signature(proved.alphabet, ()), budget)
     sides = given[: len(proved.inputs)]
     claim: dict[str, Any] = {
         "query": proved.query,

@@ -16,6 +16,7 @@ from random import Random
 from typing import NamedTuple
 
 from starfree.fuzz.cases import load_case, save_case
+from starfree.fuzz.counting_draws import random_counting_draw
 from starfree.fuzz.draws import Draw
 from starfree.fuzz.examination import CaseRecord, examine
 from starfree.fuzz.generation import random_draw
@@ -24,7 +25,7 @@ from starfree.inputs.files import parse
 from starfree.inputs.writing import write_file
 
 _SHRINKING = 15  # steps' worth of time, for one case
-_MODEL_SHARE = 0.3  # of the cases are about a fitted model
+_SHARES = {random_model_draw: 0.3, random_counting_draw: 0.1, random_draw: 0.6}  # of the cases
 
 
 class SavedFault(NamedTuple):
@@ -113,7 +114,8 @@ class Campaign:
 
 
 def next_draw(rng: Random) -> Draw:
-    return (random_model_draw if rng.random() < _MODEL_SHARE else random_draw)(rng)
+    (draw,) = rng.choices(list(_SHARES), list(_SHARES.values()))
+    return draw(rng)
 
 
 def _load_everything() -> None:

@@ -11,7 +11,7 @@ from starfree.core.errors import InputError
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import Word, read_word
 from starfree.fuzz.switches import settings_of
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.writing import write_file
 
@@ -52,7 +52,7 @@ class Case:
 
 
 def file_name(role: str, kind: str) -> str:
-    return role + KINDS[kind][0]
+    return role + INPUT_KINDS[kind][0]
 
 
 def save_case(case: Case, folder: Path, found: str) -> None:

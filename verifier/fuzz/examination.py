@@ -106,7 +106,7 @@ class _Examination:
             for kind in side.route:
                 spec = self._converted(role, spec, kind) or spec
             self._specs[role] = spec
-        if self._specs["left"].has_dfa:
+        if self._specs["left"].has_dfa or self._specs["left"].can_unroll:
             self._count(self._specs["left"])
         referee, answers = Referee(case, self._specs), list[Answer]()
         with blaming(self._begin("the evaluators")):
@@ -241,7 +241,8 @@ class _Examination:
     def _audit(self) -> None:
         """Each proof gets a certificate, which must pass. Those of a false claim must not."""
         inputs = list(self._specs.values())
-        for trial, result in self._decided if all(spec.has_dfa for spec in inputs) else ():
+        exact = all(spec.has_dfa or spec.can_unroll for spec in inputs)
+        for trial, result in self._decided if exact else ():
             given = {**self._limits, **self._case.options, **trial.options}
             options = Options.of(given, EQUIVALENCE)
             if not can_certify(options, result):

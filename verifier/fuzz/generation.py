@@ -9,6 +9,7 @@ from starfree.core.options import SOLVERS
 from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide, props_of, shared_vectors
 from starfree.fuzz.inputs.categorical import random_categorical_program
+from starfree.fuzz.inputs.counting import random_counting_program
 from starfree.fuzz.inputs.expressions import SampleExpression, random_tree
 from starfree.fuzz.inputs.formulas import random_formula
 from starfree.fuzz.inputs.models import random_model
@@ -78,6 +79,8 @@ def random_sample(rng: Random, kind: str, names: Names) -> Sample:
             if rng.random() < 0.3:
                 return random_categorical_program(rng, names)
             return random_program(rng, names, rng.randint(6, 12) if rng.random() < 0.15 else None)
+        case "crasp":
+            return random_counting_program(rng, names[0])
         case "fo":
             return random_formula(rng, names)
         case "re":

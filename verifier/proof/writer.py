@@ -35,11 +35,11 @@ def certificate_of(
     builder = DfaBuilder(question)
     shared = builder.of_formulas()
     methods: dict[str, Callable[[], _Proof]] = {}
-    if options.engine in ("auto", "automaton"):
+    if options.engine in ("auto", "counting", "automaton"):
         methods["automaton"] = partial(builder.chains, backward=False)
         if builder.can_mirror:
             methods["mirrored automaton"] = partial(builder.chains, backward=True)
-    if options.engine in ("auto", "induction"):
+    if options.engine in ("auto", "counting", "induction"):
         methods["induction"] = partial(by_lemmas, question, builder.automata, options)
     bounded = options.engine == "bounded" or (winner == "bounded" and options.engine == "auto")
     proof = (

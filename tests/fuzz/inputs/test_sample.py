@@ -10,7 +10,7 @@ from starfree.fuzz.referee import as_word
 from starfree.inputs.kinds import KINDS
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "crasp"])
 @seeded(8)
 def test_the_generators_keep_their_promises(rng, kind):
     sample = random_sample(rng, kind, ("ab", ""))
@@ -25,7 +25,7 @@ def test_the_generators_keep_their_promises(rng, kind):
         )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "crasp"])
 @seeded(4)
 def test_a_sample_ignores_the_propositions_that_it_lacks(rng, kind):
     sample = random_sample(rng, kind, ("ab", ""))

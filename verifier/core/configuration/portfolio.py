@@ -22,7 +22,7 @@ class PortfolioSettings(NamedTuple):
     mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
     translation_weight: float = 4
     enclosure_weight: float = 2
-    configurations_weight: float = 3
+    invariants_weight: float = 6
     soon: float = 0.05  # that is added to each outlook, since short ones say little
     least_share: float = 0.08  # that an engine keeps however bad its outlook is
     usual_length: int = 12  # of a counterexample. Bounded search expects less the further it is.

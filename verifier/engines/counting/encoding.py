@@ -1,4 +1,7 @@
-"""A counter machine in SMT-LIB. Node 7 is `n7`, its register `r7`, and the letter `letter`."""
+"""A counter machine in SMT-LIB.
+
+Node 7 is `n7`, and `i7` if it is a Boolean that is wanted as 0 or 1. Its register is `r7`.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from starfree.smt.integers import integer, joined
 
 def number(machine: Machine, term: int) -> str:
     """The node as an integer, even if it is a Boolean."""
-    return f"n{term}" if machine.is_integer[term] else f"(ite n{term} 1 0)"
+    return f"n{term}" if machine.is_integer[term] else f"i{term}"
 
 
 def by_case(variable: str, values: Sequence[str]) -> str:
@@ -32,8 +35,17 @@ def bound(definitions: Mapping[str, str], body: str) -> str:
 
 def computed(machine: Machine, nodes: Iterable[int], given: Mapping[int, str], body: str) -> str:
     """The body with these nodes bound in order: some as `given`, the rest from their operands."""
-    lets = [f"(let ((n{k} {given.get(k) or _expression(machine, k)})) " for k in nodes]
+    lets = []
+    for k in nodes:
+        lets.append(f"(let ((n{k} {given.get(k) or _expression(machine, k)})) ")
+        if not machine.is_integer[k]:  # a register keeps a sum over a window free of cases
+            is_register = given.get(k) == _is_set(k)
+            lets.append(f"(let ((i{k} {f'r{k}' if is_register else f'(ite n{k} 1 0)'})) ")
     return "".join(lets) + body + ")" * len(lets)
+
+
+def _is_set(register: int) -> str:
+    return f"(> r{register} 0)"
 
 
 def _expression(machine: Machine, term: int) -> str:
@@ -56,13 +68,12 @@ def _expression(machine: Machine, term: int) -> str:
 class Step:
     """One position of the machine, from the registers before it to those after it."""
 
-    def __init__(self, machine: Machine, root: int) -> None:
+    def __init__(self, machine: Machine, root: int, ghosts: Sequence[int]) -> None:
+        """`ghosts` are nodes that the root does not read, and that an invariant may."""
         self.machine, self.root = machine, root
-        self.nodes = machine.terms.below([root], machine.budget)
+        self.nodes = machine.terms.below([root, *ghosts], machine.budget)
         self.registers = [k for k in self.nodes if machine.nodes[k].op in REGISTERS]
-        self.sorts = {
-            f"r{k}": "Bool" if machine.nodes[k].op == "previous" else "Int" for k in self.registers
-        }
+        self.sorts = {f"r{k}": "Int" for k in self.registers}
         self.is_letter = f"(<= 0 letter {machine.letters - 1})"
         self.next = {f"r{k}": self._next(k) for k in self.registers}
         self._values = {k: self._value(k, self.next[f"r{k}"]) for k in self.registers}
@@ -74,7 +85,7 @@ class Step:
             return by_case(f"r{term}", [by_case("letter", list(map(str, row))) for row in rows])
         if op == "mod":
             return f"(ite (< r{term} {label[0] - 1}) (+ r{term} 1) 0)"
-        return f"(+ r{term} n{operands[0]})" if op == "total" else f"n{operands[0]}"
+        return f"(+ r{term} n{operands[0]})" if op == "total" else number(self.machine, operands[0])
 
     def _value(self, term: int, after: str) -> str:
         op, _, label, _ = self.machine.nodes[term]
@@ -83,11 +94,10 @@ class Step:
             return bound({"state": after}, joined("or", final))
         if op == "mod":
             return f"(= r{term} {label[1]})"
-        return after if op == "total" else f"r{term}"
+        return after if op == "total" else _is_set(term)
 
     def at_start(self, formula: str) -> str:
-        zeros = {name: "0" if sort == "Int" else "false" for name, sort in self.sorts.items()}
-        return bound(zeros, formula)
+        return bound(dict.fromkeys(self.sorts, "0"), formula)
 
     def during(self, formula: str) -> str:
         """A formula that may read the nodes at this position."""

@@ -7,16 +7,18 @@ for each count. A step that leaves them is taken in as one more run, until none 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, permutations
 from math import gcd, inf
 from random import Random
 from typing import NamedTuple, TypeAlias
 
 from starfree.core.errors import InternalError
 from starfree.engines.counting.encoding import Step
+from starfree.languages.terms import TRUE
 from starfree.logic.counting.configurations import Configurations
+from starfree.logic.counting.machine import Machine
 from starfree.smt.integers import IntegerSolver, integer, joined
 
 State: TypeAlias = Mapping[int, int]  # each register's value, and 1 under the key _ONE
@@ -39,11 +41,31 @@ class Between(NamedTuple):
 Guard: TypeAlias = tuple[Between, ...]
 
 
+def clock_of(machine: Machine, root: int) -> list[int]:
+    """Adds registers that say "there was a position so far back", as far as any window looks."""
+    clock = [TRUE]
+    for _ in range(
+        max(_delays(machine, machine.terms.below([root], machine.budget)).values(), default=0)
+    ):
+        clock.append(machine.add("previous", clock[-1:]))
+    return clock[1:]
+
+
+def _delays(machine: Machine, nodes: Iterable[int]) -> dict[int, int]:
+    """For each `previous` among the nodes, its place in a chain of them."""
+    delays: dict[int, int] = {}
+    for term in nodes:
+        if machine.nodes[term].op == "previous":
+            delays[term] = 1 + delays.get(machine.nodes[term].operands[0], 0)
+    return delays
+
+
 class Facts:
     """`steps` has, for each register, the values at which the machine treats it differently."""
 
-    def __init__(self, step: Step) -> None:
-        self._step, self._machine = step, step.machine
+    def __init__(self, step: Step, clock: Sequence[int]) -> None:
+        self._step, self._machine, self._clock = step, step.machine, clock
+        self._delays = _delays(step.machine, step.nodes)
         self.steps = self._thresholds()
         self._totals = [k for k in step.registers if self._machine.nodes[k].op == "total"]
         self._samples = self._sampled()
@@ -110,6 +132,10 @@ class Facts:
         first = next(iter(seen))
         return [first, *(guard for guard, _ in seen.most_common(_MOST_GUARDS) if guard != first)]
 
+    def start_up(self) -> list[Guard]:
+        """Before the longest window is full, and after."""
+        return [(Between(k, full, full),) for k in self._clock[-1:] for full in (0, 1)]
+
     def single_tests(self) -> list[Guard]:
         """Each range between two neighbouring steps of one register."""
         guards: list[Guard] = []
@@ -122,8 +148,8 @@ class Facts:
 
     def inductive(self, guards: Sequence[Guard], paired: bool) -> str:
         """A formula that holds of every state. `paired` also bounds sums and differences."""
-        limits = {((k, sign),): self._limits(k, sign) for k in self.steps for sign in (1, -1)}
-        forms: dict[_Form, list[int]] = {form: steps for form, steps in limits.items() if steps}
+        forms: dict[_Form, list[int]] = {form: [0] for form in self._among_delays()}
+        forms |= {((k, sign),): self._limits(k, sign) for k in self.steps for sign in (1, -1)}
         for a, b in combinations(self._totals[:_MOST_PAIRED] if paired else (), 2):
             forms |= {((a, x), (b, y)): [1, 0, -1] for x in (1, -1) for y in (1, -1)}
         regions = [_Region(guard, self._step.registers, forms) for guard in ((), *guards)]
@@ -144,39 +170,43 @@ class Facts:
                 if not [region for region in regions if region.take_in(state)]:
                     raise InternalError("z3's step of a counter machine is not the machine's")
 
+    def _among_delays(self) -> Iterator[_Form]:
+        """Forms that relate what was true so many positions ago, and whether there was one."""
+        for delay, exists in enumerate(self._clock, 1):
+            others = [k for k, own in self._delays.items() if own == delay and k != exists]
+            for part in (others, *combinations(others, 1), *combinations(others[:_MOST_PAIRED], 2)):
+                yield ((exists, 1), *((k, -1) for k in part))
+            yield from (((a, 1), (b, -1)) for a, b in permutations(others[:_MOST_PAIRED], 2))
+        yield from (((a, 1), (b, -1)) for a, b in pairwise(self._clock))
+
     def _limits(self, register: int, sign: int) -> list[int]:
         """The lower bounds to try for the register times the sign, best first."""
         op, _, label, _ = self._machine.nodes[register]
         marks = {0, *(k + shift for k in self.steps[register] for shift in (-1, 0))}
         marks |= {label[0] - 1} if op == "mod" else set()
-        return [] if op == "previous" else sorted((sign * k for k in marks), reverse=True)
+        return sorted((sign * k for k in marks), reverse=True)
 
     def _text(self, region: _Region, overall: _Region) -> str:
         """What the region says, less what is already said without a guard."""
         facts = [
-            f"(= {self._sum(form.items())} 0)"
+            f"(= {_sum(form.items())} 0)"
             for form in region.equalities
             if region is overall or form not in overall.equalities
         ]
         for form, limits in region.limits.items():
             if limits and (region is overall or limits != overall.limits[form]):
-                facts.append(f"(>= {self._sum(form)} {integer(limits[0])})")
+                facts.append(f"(>= {_sum(form)} {integer(limits[0])})")
         test = joined("and", map(self.holds, region.guard))
         return f"(=> {test} {joined('and', facts if region.is_reached else ['false'])})"
 
     def holds(self, between: Between) -> str:
         register, least, most = between
-        value = self._sum([(register, 1)])
         ends = [(sign, end) for sign, end in ((">=", least), ("<=", most)) if abs(end) < inf]
-        return joined("and", (f"({sign} {value} {integer(int(end))})" for sign, end in ends))
+        return joined("and", (f"({sign} r{register} {integer(int(end))})" for sign, end in ends))
 
-    def _sum(self, form: Iterable[tuple[int, int]]) -> str:
-        def value(k: int) -> str:
-            return f"(ite r{k} 1 0)" if self._step.sorts[f"r{k}"] == "Bool" else f"r{k}"
 
-        return joined(
-            "+", (integer(n) if k == _ONE else f"(* {integer(n)} {value(k)})" for k, n in form)
-        )
+def _sum(form: Iterable[tuple[int, int]]) -> str:
+    return joined("+", (integer(n) if k == _ONE else f"(* {integer(n)} r{k})" for k, n in form))
 
 
 class _Region:

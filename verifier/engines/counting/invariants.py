@@ -15,7 +15,8 @@ from functools import cache, partial
 
 from starfree.core.errors import InternalError
 from starfree.engines.counting.encoding import Step, bound
-from starfree.engines.counting.facts import Between, Facts
+from starfree.engines.counting.facts import Between, Facts, clock_of
+from starfree.engines.counting.probe import failing_letters
 from starfree.engines.counting.product import ENGINE, Product
 from starfree.engines.counting.recheck import flaw_of
 from starfree.engines.evidence import CounterInvariant
@@ -23,18 +24,22 @@ from starfree.engines.interface import EngineResult
 from starfree.smt.integers import HornSolver, joined
 
 _log = logging.getLogger(__name__)
+_GLANCE = 500  # configurations that are first searched for a counterexample
 _FIRST_SLICE = 2.0  # seconds for an attempt. Spacer cannot be resumed, so they double.
 
 
 def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
-    step, seconds = Step(product.machine, product.fails), _FIRST_SLICE
-    attempts = list(_attempts(step))
+    if failing_letters(product, 1, _GLANCE):
+        return  # there is no invariant, and the other methods need the time
+    clock, seconds = clock_of(product.machine, product.fails), _FIRST_SLICE
+    step = Step(product.machine, product.fails, clock)
+    attempts = list(_attempts(step, Facts(step, clock)))
     while attempts:
         for attempt in list(attempts):
             found = attempt(seconds)
             _log.debug("an attempt at an invariant gives %.60s", found)
             if isinstance(found, str):
-                if flaw := flaw_of(product.machine, product.fails, found):
+                if flaw := flaw_of(product.machine, product.fails, clock, found):
                     raise InternalError(f"the counting engine's invariant {flaw}")
                 yield EngineResult(ENGINE, proof=CounterInvariant(found))
                 return
@@ -43,25 +48,26 @@ def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]
         seconds *= 2
 
 
-def _attempts(step: Step) -> Iterator[Callable[[float], str | bool]]:
-    facts, nodes = Facts(step), step.machine.nodes
+def _attempts(step: Step, facts: Facts) -> Iterator[Callable[[float], str | bool]]:
+    nodes = step.machine.nodes
 
     @cache
     def known(level: int) -> str:
         guards = facts.phases()[: None if level else 1] + facts.single_tests() * (level > 1)
-        return facts.inductive(guards, paired=level > 0)
+        return facts.inductive([*facts.start_up(), *guards], paired=level > 0)
 
     def attempt(level: int, integers: bool, seconds: float) -> str | bool:
         tests = [
             facts.holds(Between(register, mark + shift))
             for register, marks in facts.steps.items()
+            if level or nodes[register].op != "previous"
             for mark in sorted(marks)
             for shift in ((0, -1, 1) if level and nodes[register].op == "total" else (0,))
         ]
         comparisons = (k for k in step.nodes if nodes[k].op == "nonnegative")
         tests += [f"n{k}" for k in comparisons if not is_threshold(nodes[k].operands[0])]
         arguments = {f"p{k}": (test, "Bool") for k, test in enumerate(dict.fromkeys(tests))}
-        arguments |= {f"a{r}": (r, "Int") for r, s in step.sorts.items() if integers and s == "Int"}
+        arguments |= {f"a{r}": (r, "Int") for r in step.sorts if integers}
         return _by_spacer(step, known(level), arguments, seconds)
 
     def is_threshold(form: int) -> bool:

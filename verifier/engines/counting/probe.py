@@ -19,12 +19,21 @@ _PROBES = ((1, 10_000), (2, 50_000))  # how many registers are taken together; c
 
 def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
     for width, most in _PROBES:
-        search, length = Search(product, _novelty(width)), 0
-        while search.frontier and len(search.parents) < most and length != max_length:
-            length += 1
-            if (letters := search.deepen()) is not None:
-                yield product.counterexample(letters, least=False)
-                return
+        if letters := failing_letters(product, width, most, max_length):
+            yield product.counterexample(letters, least=False)
+            return
+
+
+def failing_letters(
+    product: Product, width: int, most: int, max_length: int | None = None
+) -> list[int] | None:
+    """A counterexample, if one is met within about `most` configurations."""
+    search, length = Search(product, _novelty(width)), 0
+    while search.frontier and len(search.parents) < most and length != max_length:
+        length += 1
+        if letters := search.deepen():
+            return letters
+    return None
 
 
 def _novelty(width: int) -> Callable[[Configuration], bool]:

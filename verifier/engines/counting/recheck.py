@@ -5,22 +5,23 @@ The step is encoded afresh, once for each letter and with every node as an integ
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import closing
 
 from starfree.logic.counting.machine import REGISTERS, Machine
 from starfree.smt.integers import IntegerSolver, integer
 
 
-def flaw_of(machine: Machine, fails: int, invariant: str) -> str | None:
-    """What keeps this formula over the registers from showing that `fails` never holds."""
-    nodes = machine.terms.below([fails], machine.budget)
+def flaw_of(machine: Machine, fails: int, ghosts: Sequence[int], invariant: str) -> str | None:
+    """What keeps this formula from showing that `fails` never holds, if anything does.
+
+    It is over the registers of `fails` and of the `ghosts`, and `r7` stands for that of node 7.
+    """
+    nodes = machine.terms.below([fails, *ghosts], machine.budget)
     registers = [k for k in nodes if machine.nodes[k].op in REGISTERS]
 
     def holds_of(values: dict[int, str]) -> str:
-        pairs = "".join(
-            f"(r{k} (= {value} 1))" if machine.nodes[k].op == "previous" else f"(r{k} {value})"
-            for k, value in values.items()
-        )
+        pairs = "".join(f"(r{k} {value})" for k, value in values.items())
         return f"(let ({pairs}) {invariant})" if pairs else invariant
 
     sorts = {f"old{k}": "Int" for k in registers}
@@ -28,8 +29,6 @@ def flaw_of(machine: Machine, fails: int, invariant: str) -> str | None:
         if solver.example(f"(not {holds_of(dict.fromkeys(registers, '0'))})") is not None:
             return "does not hold at the start"
         solver.require(holds_of({k: f"old{k}" for k in registers}))
-        for term in (k for k in registers if machine.nodes[k].op == "previous"):
-            solver.require(f"(or (= old{term} 0) (= old{term} 1))")
         for letter in range(machine.letters):
             parts = {k: _node(machine, k, letter) for k in nodes}
             lets = "".join(f"(let ((v{k} {value})) " for k, (value, _) in parts.items())

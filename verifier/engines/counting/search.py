@@ -14,7 +14,7 @@ from starfree.runtime.progress import pace
 def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
     search, length = Search(product, lambda _: True), 0
     while search.frontier and length != max_length:
-        pace(1 + length / product.machine.budget.configuration.portfolio.usual_length)
+        pace(1 + (length / product.machine.budget.configuration.portfolio.usual_length) ** 2)
         length += 1
         if (letters := search.deepen()) is not None:
             yield product.counterexample(letters)

@@ -45,8 +45,10 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
     direct = problem.why_inexact or ("it asks what comes next" if problem.predicts else None)
     symbolic = direct or ("it has weights" if weights else None)
     counts = any(spec.can_unroll for spec in problem.inputs)
-    counting = direct or (None if counts else "no input is a counting program")
+    counting = (symbolic if auto else direct) if counts else "no input is a counting program"
     to_count = counts or chosen == "counting"
+    # Of counting programs alone, the search of the configurations sees all that DFAs would show.
+    by_dfas = not helps or (settings.use_automata and not all(s.can_unroll for s in problem.inputs))
     to_bound = chosen == "bounded" or (helps and options.bound is not None)
     translates = bool(direct if chosen == "bounded" else symbolic)
     bounds = chosen == "enclosure" or (auto and not exact)
@@ -61,17 +63,17 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
         Member("simulation", "auto", members.simulation, helps and all(circuits),
                symbolic, head_start=math.inf),
         Member("configurations", "counting", members.counting("search"), to_count,
-               counting, settings.configurations_weight, settings.counting_alone),
+               counting, head_start=settings.counting_alone),
         Member("flows", "counting", members.counting("parikh"), to_count,
                counting, head_start=settings.counting_alone),
         Member("probe", "counting", members.counting("probe"), to_count,
                counting, head_start=settings.counting_alone),
         Member("invariants", "counting", members.counting("invariants"), to_count,
-               counting, head_start=settings.counting_alone, movable=True),
-        Member("automaton", "automaton", members.automaton, settings.use_automata or not helps,
+               counting, settings.invariants_weight, settings.counting_alone, movable=True),
+        Member("automaton", "automaton", members.automaton, by_dfas,
                symbolic, head_start=settings.automaton_alone),
-        Member("mirrored automaton", "automaton", members.mirrored,
-               settings.use_automata or not helps, symbolic, settings.mirror_weight),
+        Member("mirrored automaton", "automaton", members.mirrored, by_dfas,
+               symbolic, settings.mirror_weight),
         # On a circuit that the simulation has lowered, it searches for counterexamples as it goes.
         Member("induction", "induction", members.induction, any(circuits) or not helps,
                symbolic, settings.induction_weight, math.inf if problem.miter else 0, movable=True),

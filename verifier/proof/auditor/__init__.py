@@ -8,6 +8,7 @@ The import rules in pyproject.toml keep the engines, the translations and the ke
     programs      B-RASP and LTL to it        formulas   FO[<], expressions and automata
     pairs         attention                   diagrams   DFAs, and walks through them
     lemmas        lemmas, by SAT              automata   DFAs, each against its operands
+    counting      C-RASP to a DFA
 """
 
 from __future__ import annotations

@@ -11,7 +11,7 @@ from starfree.core.errors import InputError
 from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import load_raw, read_together
-from starfree.inputs.kinds import KINDS
+from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput
 from starfree.inputs.records import record_of
 from starfree.languages.spec import Spec
@@ -54,7 +54,7 @@ def _loaded(raw: RawInput, record: _Fields) -> RawInput | Spec:
 
 
 def assumption_of(record: _Fields, name: str) -> RawInput:
-    if record["kind"] not in KINDS or ("text" in record) == ("base64" in record):
+    if record["kind"] not in INPUT_KINDS or ("text" in record) == ("base64" in record):
         raise InputError("the assumption needs a known kind, and either `text` or `base64`")
     try:
         content = record["text"] if "text" in record else b64decode(record["base64"], validate=True)

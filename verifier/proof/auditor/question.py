@@ -11,6 +11,7 @@ from starfree.core.options import Options
 from starfree.core.words import Signature
 from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.brasp.scope import Scope, as_number
+from starfree.languages.crasp.program import CountingProgram
 from starfree.languages.dfa.nfa import Nfa
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.fo.formula import Formula
@@ -21,6 +22,7 @@ from starfree.languages.terms import TRUTH
 from starfree.proof.auditor.automata import Automata
 from starfree.proof.auditor.certificate import Refused, require
 from starfree.proof.auditor.circuit import FALSE, TRUE, Circuit
+from starfree.proof.auditor.counting import table_of
 from starfree.proof.auditor.formulas import Formulas, LoweredFormula, Use
 from starfree.proof.auditor.programs import WORD, LoweredProgram, lower_ltl
 from starfree.runtime.budget import Budget
@@ -96,6 +98,8 @@ class Question:
             return LoweredFormula(spec, self.formulas).term(spec.sentence, {})
         if isinstance(spec, Expression):
             return self.formulas.expression(spec)
+        if isinstance(spec, CountingProgram):
+            spec = table_of(spec, self.signature.symbols, self.max_length, self._budget)
         require(isinstance(spec, TransitionTable | Nfa), f"{spec.name} has no exact automaton")
         return self.formulas.make("nfa" if isinstance(spec, Nfa) else "table", spec)
 
