@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from starfree.inputs.files import load, parse, save
     from starfree.languages.spec import Spec
     from starfree.models.blackbox.function import blackbox
+    from starfree.questions.task import task
     from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
     from starfree.results.audit import Audit
     from starfree.service.connection import connect
@@ -60,6 +61,7 @@ __all__ = [
     "save",
     "simplify",
     "subset",
+    "task",
 ]
 
 _MODULES = ("brasp", "testing", "torch", "tracr", "weights")
@@ -76,6 +78,7 @@ _NAMES_BY_MODULE = {
     "inputs.files": ("load", "parse", "save"),
     "models.blackbox.function": ("blackbox",),
     "languages.spec": ("Spec",),
+    "questions.task": ("task",),
     "results": ("Classification", "Counterexample", "Info", "Result", "Run", "Witness"),
     "results.audit": ("Audit",),
     "service.connection": ("connect",),

@@ -8,7 +8,7 @@ from starfree.api.checks import equivalent
 from starfree.inputs.files import Input
 from starfree.results import Result
 
-__all__ = ["assert_compiled", "assert_equivalent"]
+__all__ = ["assert_compiled", "assert_equivalent", "assert_solves"]
 
 
 def assert_equivalent(left: Input, right: Input, **options: object) -> None:
@@ -18,6 +18,16 @@ def assert_equivalent(left: Input, right: Input, **options: object) -> None:
     """
     __tracebackhide__ = True  # pytest then points at the caller
     _require_proof(equivalent(left, right, **options))
+
+
+def assert_solves(model: Input, task: Input, **options: object) -> None:
+    """Fail unless greedy decoding is proved to answer every prompt of a `starfree.task`.
+
+    It takes the options of `equivalent`, usually `max_length`. The `AssertionError` shows the
+    prompt, its answer, and what the model produced. A language may stand in place of the task.
+    """
+    __tracebackhide__ = True
+    _require_proof(equivalent(model, task, **options | {"greedy": True}))
 
 
 def assert_compiled(sop: Any, compiled: Any, **options: Any) -> None:

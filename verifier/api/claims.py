@@ -38,11 +38,22 @@ def pose_acceptance(claim: Problem, budget: Budget) -> Posed:
 def pose_prediction(claim: Problem, budget: Budget) -> Posed:
     """A prefix is *viable* if some word that the right side accepts starts with it."""
     model, language = claim.sides
-    require_next_symbols(language, claim.signature)
-    if missing := set(claim.signature.symbols).difference(outputs := model.output_names):
-        message = "--next-symbols needs an output for each symbol on the left side"
+    option = "--greedy" if claim.greedy else "--next-symbols"
+    outputs = model.token_outputs if claim.greedy else model.output_names
+    if claim.greedy and not (model.is_model and outputs):
+        message = "--greedy needs a model with a logit for each token on the left side"
+        hint = None if model.is_model else "the model goes first, and the language or task second"
+        raise InputError(message, hint, model.name)
+    if claim.task:
+        return _pose_task(claim, budget)
+    require_next_symbols(language, claim.signature, option)
+    if missing := set(claim.signature.symbols).difference(outputs):
+        message = f"{option} needs an output for each symbol on the left side"
         hint = f"its outputs are {listed(outputs)}" if outputs else "the model goes on the left"
         raise InputError(f"{message}, and there is none for {listed(missing)}", hint, model.name)
+    if claim.greedy and claim.assumption and not claim.has_automaton(claim.assumption):
+        message = "--greedy needs an assumption that has an automaton"
+        raise InputError(message, path=claim.assumption.name)
     sides = _expanded(fitted(claim, model), budget), acceptor(claim, language, budget)
     assumption = claim.assumption and acceptor(claim, claim.assumption, budget)
     problem = replace(claim, sides=sides, assumption=assumption)
@@ -50,10 +61,26 @@ def pose_prediction(claim: Problem, budget: Budget) -> Posed:
         message = "it accepts nothing, so no prefix is viable"
         raise InputError(message, "any model would pass", language.name)
     notes: tuple[str, ...] = ()
+    if claim.horizon is not None and not language.can_unroll:
+        notes += (f"the horizon does not matter, since {language.name} is known for every length",)
     if language.can_unroll:
         longest = f"a word of at most {claim.viable_within} symbols (the horizon)"
         notes += (f"a prefix is viable if {language.name} accepts {longest} that starts with it",)
     return Posed(claim, problem, notes, expansions(claim))
+
+
+def _pose_task(claim: Problem, budget: Budget) -> Posed:
+    task, assumption = claim.sides[1], claim.assumption
+    if not claim.greedy:
+        task.require_verdict()
+    if claim.signature.props:
+        raise InputError("a task has symbols, and no propositions", path=task.name)
+    if missing := set(task.vocabulary.symbols).difference(claim.signature.symbols):
+        raise InputError(
+            f"--alphabet leaves out {listed(missing)}, which the task has", path=task.name
+        )
+    problem = replace(claim, assumption=assumption and acceptor(claim, assumption, budget))
+    return Posed(claim, problem)
 
 
 def fitted(claim: Claim, spec: Spec) -> Spec:

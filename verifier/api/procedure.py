@@ -5,6 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from starfree.api.arithmetic import (
+    over_the_reals,
+    require_arithmetic,
+    rounding_obstacle,
+    semantics_of,
+)
 from starfree.api.claims import Posed, categorical_pair, notes_on, pose_acceptance, pose_prediction
 from starfree.core.errors import InputError, InternalError
 from starfree.core.options import Options
@@ -81,8 +87,15 @@ class Check:
             self._write(options.emit, emit(problem, options.emit, options.bound, fails, budget))
         if on_empty.failure:
             return self._refuted(EngineResult("evaluator"), on_empty.failure)
-        self._proof_obstacle = on_empty.doubt or posed.proof_obstacle or _needs_max_length(claim)
+        self._proof_obstacle = (
+            on_empty.doubt
+            or posed.proof_obstacle
+            or _needs_max_length(claim)
+            or rounding_obstacle(problem, budget)
+        )
         found = solve(problem, options, budget, self._report)
+        if found.in_doubt or (found.proved and on_empty.doubt):
+            found = over_the_reals(problem, found, on_empty.doubt, options, budget, self._report)
         if options.verbose:
             self._draft = replace(self._draft, notes=self._draft.notes + found.account)
         self._report(found)
@@ -94,7 +107,8 @@ class Check:
         claim, budget = self._posed.claim, self._budget.at_least(_REPLAY_GRACE)
         try:
             failure, doubt = found.failure, None
-            if not (failure and claim.sides[0].is_model and claim.predicts):  # else it has been
+            judged = failure and failure.counterexample.replayed and claim.sides[0].is_model
+            if not (judged and claim.predicts):  # or else the judge has run the model as given
                 failure, doubt = judge(claim, found.word, budget)
             failure = failure and self._posed.present(failure, budget)
         except EXHAUSTED as stop:
@@ -130,22 +144,23 @@ class Check:
             assumption,
             options.max_length,
             options.next_symbols,
+            options.greedy,
             arithmetic=options.arithmetic,
             horizon=options.horizon,
         )
-        _require_weights(problem, options)
+        require_arithmetic(problem)
+        unrolls = problem.predicts and sides[-1].can_unroll
         self._draft = replace(
             self._draft,
             alphabet=signature.symbols,
             props=signature.props,
-            semantics=_semantics(problem, options),
+            horizon=problem.viable_within if unrolls else None,
+            semantics=semantics_of(problem),
             _context=Context(tuple((side.alphabet, side.props) for side in sides)),
         )
         return problem
 
     def _pose(self, claim: Problem) -> Posed:
-        if self._options.greedy:
-            raise InputError("no engine takes the option greedy")
         if claim.predicts:
             return pose_prediction(claim, self._budget)
         if not (pairs := self._options.vectors or categorical_pair(claim)):
@@ -201,13 +216,13 @@ class Check:
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
         if found.failure and not result.vectors:
             return self._refuted(found, found.failure)
-        if found.word is None or result.vectors or result.next_symbols:  # the judge names a vector
+        if found.word is None or result.vectors or self._posed.claim.predicts:  # it needs the judge
             return replace(result, reason=found.reason)
         word = Counterexample(found.word.symbols, found.word.props, _side(found), replayed=False)
         return self._refuted(found, Failure(word, ()))
 
     def _refuted(self, found: EngineResult, failure: Failure) -> Result:
-        counterexample, runs = failure
+        counterexample, runs, notes = failure
         # These engines jump to long words, and skip the lengths between.
         jumped = not found.least and found.engine in ("evaluation", "enclosure", "counting")
         return replace(
@@ -216,32 +231,44 @@ class Check:
             counterexample=replace(counterexample, shortest=found.least),
             checked_up_to=found.safe_depth if jumped else counterexample.length,
             engine=found.engine,
+            notes=self._draft.notes + notes + found.notes,
             _context=replace(self._draft._context, runs=runs),
         )
 
 
 def _concerns_empty_word(claim: Claim) -> bool:
     """Whether the claim is about the empty word, if the assumption admits that."""
+    if claim.task:
+        has_input = claim.task.separator or claim.sides[0].judges_empty_word
+        return bool(has_input) and claim.task.answer_to(()) is not None
     return all(side.judges_empty_word for side in claim.sides[: 1 if claim.predicts else None])
 
 
 def _needs_max_length(claim: Claim) -> str | None:
-    if claim.max_length is None and any(spec.needs_max_length for spec in claim.inputs):
+    if (
+        claim.max_length is None
+        and not claim.task
+        and any(spec.needs_max_length for spec in claim.inputs)
+    ):
         return "no counterexample was found, and such a model is proved only under --max-length"
     return None
 
 
+def _one_for_each(claim: Claim) -> str:
+    return f"{'--greedy' if claim.greedy else '--next-symbols'} asks one for each output"
+
+
 def _require_emittable(problem: Problem) -> None:
-    if problem.next_symbols:
-        raise InputError("--emit writes one question, and --next-symbols asks one for each output")
+    if problem.predicts:
+        raise InputError(f"--emit writes one question, and {_one_for_each(problem)}")
     if obstacle := problem.why_inexact:
         raise InputError(f"--emit cannot write this question: {obstacle}")
 
 
 def _require_certifiable(problem: Problem, options: Options) -> None:
     obstacle = problem.why_inexact
-    if problem.next_symbols:
-        obstacle = "--next-symbols asks one question for each output"
+    if problem.predicts:
+        obstacle = f"it has one question, and {_one_for_each(problem)}"
     elif options.engine in ("evaluation", "enclosure"):
         obstacle = f"the {options.engine} engine writes none"
     if obstacle:
@@ -253,21 +280,8 @@ def _not_yet_proved(result: Result) -> Result:
     return replace(result, verdict="unknown", checked_up_to=None) if proved else result
 
 
-def _require_weights(problem: Problem, options: Options) -> None:
-    for spec in problem.inputs if options.arithmetic == "float32" else ():
-        if spec.is_model and not spec.has_weights:
-            message = f"--arithmetic needs the weights, and this model is checked {spec.semantics}"
-            raise InputError(message, "leave the option out", spec.name)
-
-
 def _fetched(given: Input) -> Spec | RawInput:
     return given if isinstance(given, Spec) else fetch(given)
-
-
-def _semantics(problem: Problem, options: Options) -> str | None:
-    """What the models among the inputs are taken to compute, if there are any."""
-    each = dict.fromkeys(spec.semantics for spec in problem.inputs if spec.semantics)
-    return "; ".join(each) + " and float32" * bool(each and options.arithmetic == "float32") or None
 
 
 def _side(found: EngineResult) -> Side:

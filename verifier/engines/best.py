@@ -31,7 +31,11 @@ class BestResult:
             _compare(*pair)
         safe_depth = max(best.safe_depth, found.safe_depth)
         self.finding = replace(
-            min(found, best, key=_rank), safe_depth=safe_depth, reason=None, limit=None
+            min(found, best, key=_rank),
+            safe_depth=safe_depth,
+            reason=None,
+            limit=None,
+            in_doubt=False,
         )
         if self.finding != best:
             self._report(self.finding)

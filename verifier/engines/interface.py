@@ -39,7 +39,8 @@ class EngineResult:
     least: bool = True
     reason: str | None = None
     limit: Limit | None = None  # the resource that ran out, if that was the reason
-    notes: tuple[str, ...] = ()  # on a proof
+    in_doubt: bool = False  # whether the reason is a word on which the bounds stay open
+    notes: tuple[str, ...] = ()  # on a proof or a word
     account: tuple[str, ...] = ()  # of the work that was done, for `verbose`
     # What the judge said of the word, if the engine has asked it.
     failure: Failure | None = field(default=None, compare=False)

@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from starfree.engines.interface import Problem
-from starfree.languages.brasp.expansion import Expansion, OneHot
+from starfree.languages.brasp.expansion import OneHot
 from starfree.languages.brasp.miter import Vectors, miter
-from starfree.languages.brasp.program import Program, ProgramBase
+from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, Terms
 from starfree.questions.claim import Outcome
+from starfree.questions.positions import boolean_vectors
 from starfree.runtime.budget import Budget
-from starfree.translate.routes import to_brasp
 
 if TYPE_CHECKING:
     from starfree.translate.nearly_hard_to_brasp import Approximation
@@ -88,10 +88,5 @@ def _side(
             holds.append([k for v, k in own.items() if v == wanted])
             fails.append([k for v, k in own.items() if v != wanted])
         return _Side(approximation.program, holds, fails, list(approximation.doubts.values()))
-    program = to_brasp(spec, budget)
-    places = program.vectors
-    if not isinstance(spec, ProgramBase):  # the translation may have had to rename its outputs
-        places = dict(zip(spec.all_outputs, program.outputs, strict=True))
-    expansion = Expansion(program, budget)
-    columns = ((expansion.columns[places[name]], value) for name, value in outcomes)
-    return _Side(expansion.program, [[c[v]] if v in c else [] for c, v in columns], None, [])
+    program, vectors = boolean_vectors(spec, outcomes, budget)
+    return _Side(program, [[] if k is None else [k] for k in vectors], None, [])

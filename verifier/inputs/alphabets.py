@@ -42,13 +42,13 @@ def require_assumable(
         raise InputError(message, path=assumption.name)
 
 
-def require_next_symbols(spec: Spec, signature: Signature) -> None:
+def require_next_symbols(spec: Spec, signature: Signature, option: str = "--next-symbols") -> None:
     """Refuse a language in which it makes no sense to ask which symbols may come next."""
     if signature.props or not signature.symbols:
         hint = "--alphabet makes the atoms of an LTL formula symbols"
-        raise InputError("--next-symbols needs symbols, and no propositions", hint, spec.name)
+        raise InputError(f"{option} needs symbols, and no propositions", hint, spec.name)
     if not spec.can_unroll and (spec.longest is not None or not spec.has_dfa):
-        message = "--next-symbols needs a language that is known for every length"
+        message = f"{option} needs a language that is known for every length"
         raise InputError(message, "the model goes on the left, and the language second", spec.name)
 
 

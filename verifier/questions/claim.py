@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 from starfree.core.words import Signature
 from starfree.languages.spec import Spec
+from starfree.questions.task import Task
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
 _FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
+NEXT_TOKEN = "next token"  # under `greedy`: the categorical output whose values are the tokens
 _USUAL_REACH = 64  # symbols, to which an input is unrolled if nothing bounds the length
 
 
@@ -31,11 +33,15 @@ class Outcome(NamedTuple):
     value: str | None = None
 
 
+def has_softmax(spec: Spec) -> bool:
+    return spec.has_weights and any(h.softmax for h in cast("Transformer", spec).layout.heads)
+
+
 @dataclass(frozen=True)
 class Claim:
     """`query` holds of the sides on every word of up to `max_length` that the assumption accepts.
 
-    It is about which words the sides accept, unless `next_symbols` or `outcomes` says otherwise.
+    It is about which words the sides accept, unless `next_symbols`, `greedy` or `outcomes` is set.
     """
 
     query: str
@@ -46,6 +52,9 @@ class Claim:
     # After each viable prefix of the right side's language, the left side's outputs name the
     # symbols that may follow.
     next_symbols: bool = False
+    # After each such prefix, the left side's greatest logit is that of a token that may follow.
+    # If the right side is a task, greedy decoding gives the answer to each of its prompts.
+    greedy: bool = False
     # `query` holds of each pair, one outcome of either side, at every position of the word.
     outcomes: tuple[tuple[Outcome, Outcome], ...] = ()
     arithmetic: str | None = None  # as the option of that name
@@ -73,11 +82,21 @@ class Claim:
     @property
     def predicts(self) -> bool:
         """Whether the left side is asked what comes next in the right side's language."""
-        return self.next_symbols
+        return self.next_symbols or self.greedy
+
+    @property
+    def task(self) -> Task | None:
+        return self.sides[-1] if isinstance(self.sides[-1], Task) else None
 
     def covers_float32(self, spec: Spec) -> bool:
-        """Whether the claim is also about every float32 run of this input."""
-        return spec.has_weights and self.arithmetic == "float32"
+        """Whether the claim is also about every float32 run of this input.
+
+        By default it is if the model has softmax and is stored so. The meaning of hard attention is
+        exact by definition.
+        """
+        if not spec.has_weights or self.arithmetic is not None:
+            return spec.has_weights and self.arithmetic == "float32"
+        return spec.float_type == "float32" and has_softmax(spec)
 
     def is_exact(self, spec: Spec) -> bool:
         """Whether a DFA can stand for this input.

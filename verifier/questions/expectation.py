@@ -18,8 +18,10 @@ from starfree.automata.graphs import numbered
 from starfree.core.errors import Undecided
 from starfree.core.words import Word
 from starfree.languages.spec import Spec
-from starfree.questions.claim import Claim, Outcome
+from starfree.models.transformer import Transformer
+from starfree.questions.claim import NEXT_TOKEN, Claim, Outcome
 from starfree.questions.judge import predicting_outputs
+from starfree.questions.positions import Positions, Prefix
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -44,6 +46,9 @@ class Expectation:
     outcomes: tuple[Outcome, ...]
     wanted: NDArray[np.int8]
     longest: int | None = None  # the length up to which it is unrolled, if it is
+    # Set if the claim is about every position. The model is then read at the last symbol, whatever
+    # its markers are, and a wrong word may need a completion to be a counterexample.
+    positions: Positions | None = None
 
     def word(self, letters: Sequence[int]) -> Word:
         return word_of(self.letters, letters)
@@ -58,38 +63,62 @@ def word_of(letters: Sequence[Letter], indices: Sequence[int]) -> Word:
 def model_of(claim: Claim) -> Spec | None:
     """The input to run, if there is one model for which automata can stand in for all the rest."""
     opaque = {spec for spec in claim.inputs if not claim.has_automaton(spec)}
-    if len(opaque) > 1 or claim.outcomes:
+    if len(opaque) > 1:
         return None
     if claim.predicts:
         return claim.sides[0] if opaque <= {claim.sides[0]} else None
-    return next((spec for spec in opaque or claim.inputs if spec.is_model), None)
+    model = next((spec for spec in opaque or claim.inputs if spec.is_model), None)
+    if claim.outcomes:  # see `positions`
+        others = [side for side in claim.sides if side is not model]
+        is_causal = isinstance(model, Transformer) and model.layout.causal
+        has_program = len(others) == 1 and (others[0].has_weights or others[0].kind == "brasp")
+        return model if is_causal and has_program and model is not claim.assumption else None
+    return model
 
 
 def expectation_of(claim: Claim, budget: Budget) -> Expectation:
     """Building the automata of the other inputs may reach a limit."""
     if (model := model_of(claim)) is None:
         raise Undecided(NO_MODEL)
-    others = [*claim.inputs[1:]] if claim.predicts else [s for s in claim.inputs if s is not model]
-    others = list(dict.fromkeys(others))
-    automata = {spec: claim.automaton(spec, budget) for spec in others}
-    outcomes, demand = (_next_symbols if claim.predicts else _acceptance)(claim, model, automata)
     letters = letters_of(claim.signature, budget)
-    longest = claim.reach if any(spec.can_unroll for spec in others) else None
-    states, rows = _product(list(automata.values()), len(letters), longest, budget)
-    wanted = np.zeros((len(states), len(outcomes)), np.int8)
-    for number, state in enumerate(states):
-        budget.tick()
-        if state is not None:
-            wanted[number] = demand(dict(zip(others, state, strict=True)))
+    unrolled = any(spec.can_unroll for spec in claim.inputs)
+    longest, positions = claim.reach if unrolled else None, None
+    if claim.outcomes:
+        assert isinstance(model, Transformer)
+        positions = Positions(claim, model, budget)
+        outcomes, (rows, wanted) = tuple(positions.outcomes), _by_position(positions, len(letters))
+    else:
+        others = claim.inputs[1:] if claim.predicts else [s for s in claim.inputs if s is not model]
+        automata = {spec: claim.automaton(spec, budget) for spec in others}
+        outcomes, demand = (_next_token if claim.predicts else _acceptance)(claim, model, automata)
+        states, rows = _product(list(automata.values()), len(letters), longest, budget)
+        wanted = np.zeros((len(states), len(outcomes)), np.int8)
+        for number, state in enumerate(states):
+            budget.tick()
+            if state is not None:
+                wanted[number] = demand(dict(zip(automata, state, strict=True)))
 
     # Leave out the states from which nothing more is ever demanded.
     live = reaching(rows, np.flatnonzero(wanted.any(axis=1)).tolist(), budget)
     kept = sorted(live | {0})
-    renumbered = np.full(len(states), OUTSIDE, np.int64)
+    renumbered = np.full(len(rows), OUTSIDE, np.int64)
     renumbered[kept] = range(len(kept))
     renumbered[0] = 0 if 0 in live else OUTSIDE
     successor = renumbered[np.array(rows)[kept]]
-    return Expectation(model, letters, successor, outcomes, wanted[kept], longest)
+    return Expectation(model, letters, successor, outcomes, wanted[kept], longest, positions)
+
+
+def _by_position(positions: Positions, letters: int) -> tuple[list[list[int]], NDArray[np.int8]]:
+    """States count the length only if a completion is ever needed, and so may not fit."""
+
+    def explored(by_length: bool) -> tuple[list[Prefix | None], list[list[int]]]:
+        start: Prefix | None = positions.start
+        return numbered(start, lambda p: positions.onward(p, by_length) if p else [None] * letters)
+
+    prefixes, rows = explored(by_length=False)
+    if positions.completes and positions.is_bounded:
+        prefixes, rows = explored(by_length=True)
+    return rows, np.array([(prefix or positions.start).wanted for prefix in prefixes], np.int8)
 
 
 _State: TypeAlias = tuple[int, ...] | None  # one of each automaton; None is beyond the length
@@ -134,11 +163,12 @@ def _acceptance(
     return (Outcome(model.output_names[0]),), demand
 
 
-def _next_symbols(
+def _next_token(
     claim: Claim, model: Spec, automata: dict[Spec, ExplicitDfa]
 ) -> tuple[tuple[Outcome, ...], _Demand]:
     spec, assumption, symbols = claim.sides[1], claim.assumption, claim.signature.symbols
-    language, tokens = automata[spec], predicting_outputs(claim)
+    language = automata[spec]
+    tokens = model.token_outputs if claim.greedy else predicting_outputs(claim)
 
     def demand(states: dict[Spec, int]) -> list[int]:
         state = states[spec]
@@ -151,4 +181,4 @@ def _next_symbols(
         legal["EOS"] = state in language.final
         return [1 if legal.get(token) else -1 for token in tokens]
 
-    return tuple(map(Outcome, tokens)), demand
+    return tuple(Outcome(NEXT_TOKEN, t) if claim.greedy else Outcome(t) for t in tokens), demand

@@ -9,10 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from starfree.core.errors import Undecided
-from starfree.core.words import Word
+from starfree.core.errors import InputError, InternalError, Undecided
+from starfree.core.names import is_unused_token, listed
+from starfree.core.words import Word, write_word
 from starfree.languages.spec import Spec
 from starfree.questions.claim import Claim
 from starfree.results import Counterexample, Run, Side
@@ -22,11 +24,21 @@ if TYPE_CHECKING:
     from starfree.models.transformer import Transformer
 
 
+class Way(Enum):
+    """Of running a transformer."""
+
+    PLAIN = auto()  # over the reals, by the evaluator that shares no bound with any engine
+    QUICK = auto()  # over the reals, by float64 bounds where they suffice
+    FLOAT32_RUN = auto()  # one run in that type
+    FLOAT32_BOUNDS = auto()  # all runs in that type
+
+
 class Failure(NamedTuple):
     """A counterexample, and the runs of the sides that show it."""
 
     counterexample: Counterexample
-    runs: tuple[Run, ...]
+    runs: tuple[Run, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 class Ruling(NamedTuple):
@@ -36,37 +48,77 @@ class Ruling(NamedTuple):
     doubt: str | None = None  # why the claim is neither shown nor refuted there
 
 
-def judge(claim: Claim, word: Word, budget: Budget) -> Ruling:
-    """Only a limit raises `Undecided`."""
+def judge(claim: Claim, word: Word, budget: Budget, way: Way = Way.PLAIN) -> Ruling:
+    """Only a limit raises `Undecided`. For a task, the word is a prompt.
+
+    `QUICK` is for callers with many words. A failure is still confirmed by the plain evaluators.
+    Where float32 is covered and its bounds stay open, the word is run in float32.
+    """
     try:
-        if failure := _failure(claim, word, budget):
+        failure = failure_on(claim, word, way, budget)
+        if failure and way is Way.QUICK and any(not m.has_dfa for m in claim.transformers):
+            failure = failure_on(claim, word, Way.PLAIN, budget)
+            if failure is None:
+                raise InternalError(f"the float64 bounds and the evaluator disagree on {word}")
+        if failure or not (doubt := next(_float32_doubts(claim, word, budget), None)):
             return Ruling(failure)
-        return Ruling(doubt=next(_float32_doubts(claim, word, budget), None))
     except Undecided as stop:
-        if stop.limit is not None:
-            raise
-        return Ruling(doubt=str(stop))
+        return Ruling(doubt=_unless_limit(stop))
+    if failure := float32_failure(claim, word, budget):
+        found = replace(failure.counterexample, arithmetic="float32")
+        return Ruling(failure._replace(counterexample=found))
+    return Ruling(doubt=doubt)
 
 
-def admits(claim: Claim, word: Word, budget: Budget) -> bool:
+def float32_failure(claim: Claim, word: Word, budget: Budget) -> Failure | None:
+    """In one float32 run of each model for which the claim covers those."""
+    try:
+        return failure_on(claim, word, Way.FLOAT32_RUN, budget)
+    except Undecided as stop:
+        _unless_limit(stop)
+        return None
+
+
+def _unless_limit(stop: Undecided) -> str:
+    if stop.limit is not None:
+        raise stop
+    return str(stop)
+
+
+def admits(claim: Claim, word: Word, budget: Budget, way: Way = Way.PLAIN) -> bool:
     """Whether the assumption lets the claim be about this word."""
     assumption = claim.assumption
     if assumption is None or not (word or assumption.judges_empty_word):
         return True
-    return assumption.evaluate(word, budget).accepted
+    return _run(claim, assumption, word, way, budget).accepted
 
 
-def _failure(claim: Claim, word: Word, budget: Budget) -> Failure | None:
+def failure_on(claim: Claim, word: Word, way: Way, budget: Budget) -> Failure | None:
+    """In one way of running the models. It raises `Undecided` where that leaves an output open."""
+    if claim.task:
+        return _wrong_answer(claim, word, way, budget)
     if claim.predicts:
         legal = _legal_after(claim, word, budget)
-        if not legal or not admits(claim, word, budget):
+        if not legal or not admits(claim, word, budget, way):
             return None
-        run = claim.sides[0].evaluate(word, budget)
-        found = _wrong_next_symbol(claim, run, legal)
-        return Failure(found, (run,)) if found else None
-    runs = tuple(side.evaluate(word, budget) for side in claim.sides)
+        wrong = _wrong_token if claim.greedy else _wrong_next_symbol
+        return wrong(claim, word, legal, way, budget)
+    runs = tuple(_run(claim, side, word, way, budget) for side in claim.sides)
     found = _parting(claim, *runs) if claim.outcomes else _wrong_verdict(claim, runs)
-    return Failure(found, runs) if found and admits(claim, word, budget) else None
+    if not (found and admits(claim, word, budget, way)):
+        return None
+    return Failure(_with_probabilities(claim, found, budget), runs)
+
+
+def _run(claim: Claim, spec: Spec, word: Word, way: Way, budget: Budget) -> Run:
+    rounds = way is Way.FLOAT32_RUN and claim.covers_float32(spec)
+    if not (rounds or (way is Way.QUICK and spec.has_weights)):
+        return spec.evaluate(word, budget)
+    from starfree.models.logits import read_run
+    from starfree.questions.logits import attempts
+
+    model = cast("Transformer", spec)
+    return read_run(model, word, attempts(model, word, way, budget))
 
 
 def _wrong_verdict(claim: Claim, runs: Sequence[Run]) -> Counterexample | None:
@@ -99,6 +151,20 @@ def _parting(claim: Claim, left: Run, right: Run) -> Counterexample | None:
     return replace(found, accepted_by=_side(bool(given)))
 
 
+def _with_probabilities(claim: Claim, found: Counterexample, budget: Budget) -> Counterexample:
+    """Where one softmax model and a program differ in a categorical value."""
+    models = [k for k, side in enumerate(claim.sides) if side.has_weights and not side.has_dfa]
+    if found.values is None or len(models) != 1:
+        return found
+    from starfree.questions.logits import value_probabilities
+
+    (k,) = models
+    name = next(pair[k].name for pair in claim.outcomes if pair[0].name == found.vector)
+    values = found.values[k], found.values[1 - k]
+    both = value_probabilities(cast("Transformer", claim.sides[k]), found, name, values, budget)
+    return replace(found, probabilities=both)
+
+
 def _legal_after(claim: Claim, word: Word, budget: Budget) -> list[str]:
     """The symbols that keep the word viable, and then EOS if the language has the word."""
     automaton, symbols = claim.automaton(claim.sides[1], budget), claim.signature.symbols
@@ -111,20 +177,84 @@ def _legal_after(claim: Claim, word: Word, budget: Budget) -> list[str]:
 
 
 def predicting_outputs(claim: Claim) -> list[str]:
-    """The left side's outputs that `next_symbols` is about."""
-    return [*claim.signature.symbols, *["EOS"] * ("EOS" in claim.sides[0].output_names)]
+    """The left side's outputs that `next_symbols` is about. The last are never to hold."""
+    model = claim.sides[0]
+    never = [name for name in model.token_outputs if name == "BOS" or is_unused_token(name)]
+    return [*claim.signature.symbols, *["EOS"] * ("EOS" in model.output_names), *never]
 
 
-def _wrong_next_symbol(claim: Claim, run: Run, legal: Sequence[str]) -> Counterexample | None:
+def _wrong_next_symbol(
+    claim: Claim, word: Word, legal: list[str], way: Way, budget: Budget
+) -> Failure | None:
     model, language = claim.sides
+    run = _run(claim, model, word, way, budget)
     for name in predicting_outputs(claim):
-        if name == "EOS" and not (run.word or language.judges_empty_word):
+        if name == "EOS" and not (word or language.judges_empty_word):
             continue
         holds = run._holds_at(name, model.read_at)
         if holds != (name in legal):
-            found = replace(_at(run.word, _side(holds)), vector=name, position=len(run.word))
-            return replace(found, margin=_margin(model, run, name))
+            found = replace(_at(word, _side(holds)), vector=name, position=len(word))
+            found = replace(found, margin=_margin(model, run, name))
+            return Failure(found, (run,), tuple(_greedy_hint(model, run, legal)))
     return None
+
+
+def _greedy_hint(model: Spec, run: Run, legal: list[str]) -> Iterator[str]:
+    logits = {name: run.margins[name][model.read_at] for name in model.token_outputs if run.margins}
+    if not model.has_dfa and logits and max(logits, key=logits.__getitem__) in legal:
+        yield (
+            "the greatest logit there is a legal token; --next-symbols reads the sign of each, and"
+            " for a model that was trained with cross-entropy the question is --greedy"
+        )
+
+
+def _wrong_token(
+    claim: Claim, word: Word, legal: list[str], way: Way, budget: Budget
+) -> Failure | None:
+    from starfree.questions.logits import first_wrong_token
+
+    if not (wrong := first_wrong_token(claim.sides[0], word, [legal], way, budget)):
+        return None
+    found = replace(_at(word, None), produced=[wrong.produced], expected=legal)
+    return Failure(replace(found, margin=wrong.margin, probabilities=wrong.probabilities))
+
+
+def _wrong_answer(claim: Claim, prompt: Word, way: Way, budget: Budget) -> Failure | None:
+    """Decoding gives the answer just if each of its tokens wins when those before it are forced."""
+    from starfree.questions.logits import first_wrong_token
+
+    model = claim.sides[0]
+    if (forced := forced_word(claim, prompt.symbols)) is None or not admits(claim, prompt, budget):
+        return None
+    symbols, answer = forced
+    steps = len(answer) - max(0, len(symbols) - (model.longest or len(symbols)))  # that fit
+    if steps > 0:
+        symbols = symbols[: len(symbols) - len(answer) + steps]
+        word, legal = Word(symbols, ((),) * len(symbols)), [[token] for token in answer[:steps]]
+        if wrong := first_wrong_token(model, word, legal, way, budget):
+            produced = [*answer[: wrong.step], wrong.produced]
+            found = replace(_at(prompt, None), produced=produced, expected=list(answer))
+            return Failure(replace(found, margin=wrong.margin, probabilities=wrong.probabilities))
+    if steps < len(answer):
+        raise Undecided(
+            f'the prompt "{write_word(prompt, model.alphabet)}" and its answer do not fit in the'
+            f" {model.longest} symbols that {model.name} reads"
+        )
+    return None
+
+
+def forced_word(
+    claim: Claim, prompt: tuple[str, ...]
+) -> tuple[tuple[str, ...], tuple[str, ...]] | None:
+    """All that the model reads while it answers a prompt of the task rightly, and the answer."""
+    task, tokens = claim.task, claim.sides[0].token_outputs
+    assert task is not None
+    if (answer := task.answer_to(prompt)) is None:
+        return None
+    if unknown := set(answer).difference(tokens):
+        message = f"the answer to {prompt!r:.80} has {listed(unknown)}, which the model has not"
+        raise InputError(message, f"its tokens are {listed(tokens)}", task.name)
+    return (*prompt, *task.separator, *answer[:-1]), answer
 
 
 def _float32_doubts(claim: Claim, word: Word, budget: Budget) -> Iterator[str]:
@@ -133,14 +263,25 @@ def _float32_doubts(claim: Claim, word: Word, budget: Budget) -> Iterator[str]:
         if claim.is_exact(spec) or not claim.covers_float32(spec):
             continue
         from starfree.models.float32 import float32_doubt
+        from starfree.models.logits import named_word
 
-        is_side = index < len(claim.sides)
-        if not (admits(claim, word, budget) if is_side else word or spec.judges_empty_word):
+        model, is_side = cast("Transformer", spec), index < len(claim.sides)
+        matters = (
+            admits(claim, word, budget, Way.QUICK) if is_side else spec.judges_empty_word or word
+        )
+        if not matters:
+            continue
+        if claim.greedy and index == 0:
+            try:  # the real run lies within the bounds, so they cannot show a failure
+                failure_on(claim, word, Way.FLOAT32_BOUNDS, budget)
+            except Undecided as stop:
+                why = _unless_limit(stop)
+                yield f"on {named_word(model, word)}, float32 rounding may change the token: {why}"
             continue
         names = predicting_outputs(claim) if claim.predicts and index == 0 else None
         if everywhere := is_side and bool(claim.outcomes):
             names = list(dict.fromkeys(pair[index].name for pair in claim.outcomes))
-        if reason := float32_doubt(cast("Transformer", spec), word, budget, names, everywhere):
+        if reason := float32_doubt(model, word, budget, names, everywhere):
             yield reason
 
 

@@ -91,6 +91,10 @@ class Budget:
         part._deadline = time.monotonic() + min(self.remaining() * fraction, at_most)
         return part
 
+    def cut(self, fraction: float) -> None:
+        """Keep only a part of the time that is left, for all who hold this budget."""
+        self._deadline = time.monotonic() + self.remaining() * fraction
+
     def at_least(self, seconds: float) -> Budget:
         """This budget, extended if less than so much of it is left."""
         longer = copy.copy(self)

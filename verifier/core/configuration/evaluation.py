@@ -17,6 +17,7 @@ class EvaluationSettings(NamedTuple):
 
     trust_normwise: bool = True  # or else every word goes through the careful pass too
     settling_seconds: float = 2.0  # on a batch's open words, before the time for all is forecast
+    float32_runs: int = 256  # of the words in a batch, once float32's bounds have stayed open
     first_batch: int = 256
     batch: int = 8192  # the largest
     batch_seconds: float = 0.2  # a batch that takes longer is halved

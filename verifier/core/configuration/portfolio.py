@@ -14,6 +14,7 @@ class PortfolioSettings(NamedTuple):
     use_evaluation: bool = True  # beside the symbolic engines, when an input is a model
     before_z3: float = 0.1  # of the time, in translating weights, before z3 looks at them directly
     after_translation: float = 0.25  # the factor on the other members' weights, once it is done
+    after_doubt: float = 0.25  # of the time, once the float32 bounds have stayed open on a word
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
     quantum: float = 0.02  # that a task runs before the scheduler chooses again
 

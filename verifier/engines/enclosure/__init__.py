@@ -49,7 +49,7 @@ def obstacle(problem: Problem) -> str | None:
         return f"{model.name} has hard attention"
     if not model.layout.causal:
         return f"{model.name} attends to later positions"
-    if model.layout.at == "first":
+    if model.layout.at == "first" and not problem.outcomes:
         return f"{model.name} is read at the first position"
     return None
 
@@ -89,7 +89,10 @@ def _decide(problem: Problem, options: Options, budget: Budget, report: Report) 
 
     def result(safe: int, letters: Letters | None, least: bool = False) -> EngineResult:
         found = EngineResult(NAME, safe)
-        return found if letters is None else found.refuted(replayer.failures[letters], least)
+        if letters is None:
+            return found
+        failure = replayer.failures[letters]  # its word may be a completion of these letters
+        return found.refuted(failure, least and failure.counterexample.length == len(letters))
 
     def progress(search: Search) -> None:
         report(result(search.safe, search.word))
@@ -104,7 +107,8 @@ def _decide(problem: Problem, options: Options, budget: Budget, report: Report) 
             return replace(found, proof=SearchedDepth(search.safe))
         if search.safe == options.bound:
             return replace(found, reason=f"the bound of {search.safe} was reached")
-        return replace(found, reason=search.doubt[1] if search.doubt else _UNBOUNDED)
+        reason = search.doubt[1] if search.doubt else _UNBOUNDED
+        return replace(found, reason=reason, in_doubt=bool(search.doubt))
     if len(search.word) == search.safe + 1:
         for letters, least in smaller_counterexamples(
             expectation, replayer, search.word, precision, budget

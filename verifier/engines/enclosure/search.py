@@ -29,6 +29,8 @@ from starfree.models.graph import Array
 from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import Expectation
+from starfree.questions.logits import row_of
+from starfree.questions.margins import Margins
 from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)
@@ -74,8 +76,8 @@ class Search:
         self._precision, self._budget, self._progress = precision, budget, progress
         self._settings = budget.configuration.enclosure
         self._replayer = replayer
-        rows = [model.layout.output_rows[name][0] for name, _ in expectation.outcomes]
-        self._read_out = ReadOut(model.graph, rows)
+        rows = [row_of(model, outcome) for outcome in expectation.outcomes]
+        self._read_out = ReadOut(model.graph, rows, Margins(expectation.outcomes))
         self._closed: set[Kind] = set()
         self._tried: set[Letters] = set()
         self._work = 0  # pairs of cells, as a measure of time that is the same in every run
@@ -186,10 +188,10 @@ class Search:
     def _is_right(self, letters: Letters, thoroughly: bool) -> bool:
         self._tried.add(letters)
         wrong, doubt = self._replayer.replay(letters, thoroughly)
-        if wrong and len(letters) <= self.safe:
-            raise InternalError(f"a closed cell has the word {self._expectation.word(letters)}")
-        if wrong and len(letters) <= self._longest:
-            self.word, self._longest = letters, len(letters) - 1
+        if wrong and len(wrong) <= self.safe:
+            raise InternalError(f"a closed cell has the word {self._expectation.word(wrong)}")
+        if wrong and len(wrong) <= self._longest:
+            self.word, self._longest = wrong, len(wrong) - 1
             self._progress(self)
         if doubt and len(letters) <= self.goal:
             self.doubt = len(letters), doubt

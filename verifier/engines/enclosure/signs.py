@@ -1,4 +1,4 @@
-"""Shows that the outputs have the wanted signs at some cells of the last layer."""
+"""Shows that the wanted margins are above 0 at some cells of the last layer."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
 from starfree.models.domains.forms.form import Form, below
 from starfree.models.graph import Affine, Array, Graph
 from starfree.models.rounding import FLOAT64
+from starfree.questions.margins import Margins
 from starfree.runtime.budget import Budget
 
 
@@ -29,10 +30,21 @@ class OpenCell(NamedTuple):
 
 @dataclass(frozen=True)
 class ReadOut:
-    """A model's graph, and the rows of its result that the question is about."""
+    """A model's graph, and the row of its result for each outcome that the question is about."""
 
     graph: Graph[Affine]
     rows: Sequence[int]
+    margins: Margins
+
+    def _bounded(self, layer: Layer, x: Form, wanted: Array) -> tuple[Form, Array]:
+        """The margins of these pieces, and which of them must be above 0."""
+        read, estimates = layer.finish(x), np.zeros(wanted.shape)
+        own = np.eye(len(self.graph.result.linear.bias))[self.rows]
+        if self.margins.needs_estimates(wanted):
+            each = np.broadcast_to(own, (len(wanted), *own.shape))
+            estimates = layer.domain.margins(self.graph, read, each).centre
+        coefficients, asked = self.margins.linear(wanted, estimates)
+        return layer.domain.margins(self.graph, read, coefficients @ own), asked
 
     def open_cells(
         self, layer: Layer, cells: Array, usable: Array, budget: Budget
@@ -45,18 +57,17 @@ class ReadOut:
         while pending:
             budget.check()
             pieces, left = pending.pop()
-            signs = wanted[pieces.row]
-            coefficients = signs[:, :, None] * np.eye(len(self.graph.result.linear.bias))[self.rows]
-            margins = layer.domain.margins(self.graph, layer.finish(pieces.of(x)), coefficients)
-            unsigned = (signs != 0) & ~(margins.low > 0)
-            if not (kept := unsigned.any(axis=1)).any():
+            margins, asked = self._bounded(layer, pieces.of(x), wanted[pieces.row])
+            unsigned: Array = asked & ~(margins.low > 0)
+            kept = np.asarray(unsigned.any(axis=1))
+            if not kept.any():
                 continue
             pieces, margins = pieces.select(kept), margins.rows(kept)
             low, paths = least_over_words(margins, pieces, fetched)
             unsigned = unsigned[kept] & ~(low > 0)
 
             # Bisection cannot help a piece that is wrong throughout, and is slow to help many.
-            kept = unsigned.any(axis=1)
+            kept = np.asarray(unsigned.any(axis=1))
             crowded = np.bincount(pieces.row, kept)[pieces.row] > settings.open_pieces
             hopeless = (unsigned & (margins.high < 0)).any(axis=1) | crowded | (left == 0)
             estimates = np.where(unsigned, np.nan_to_num(margins.centre), np.inf)

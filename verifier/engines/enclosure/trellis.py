@@ -108,6 +108,7 @@ def unroll(
     """The trellis of the non-empty words of up to `longest` symbols."""
     nothing = np.zeros((1, len(expectation.outcomes)), np.int8)
     columns: list[tuple[Array, ...]] = []
+    read_at_eos = layout.eos and expectation.positions is None
 
     def append(position: int, *parts: Array | int, wanted: Array) -> None:
         arrays = np.broadcast_arrays(position, *parts)
@@ -122,13 +123,13 @@ def unroll(
             break
         reached = expectation.successor[states[parents], letters]
         groups = partition(position, parents, letters, reached)
-        wanted = nothing if layout.eos else expectation.wanted[reached]
+        wanted = nothing if read_at_eos else expectation.wanted[reached]
         append(position, letters, states[parents], nodes[parents], count + groups, wanted=wanted)
         states = np.empty(groups.max() + 1, np.int64)
         states[groups] = reached
         assert (states[groups] == reached).all()
         nodes, count = count + np.arange(len(states)), count + len(states)
-        if layout.eos:
+        if read_at_eos:
             ends = nodes + len(nodes)
             append(position + 1, EOS, states, nodes, ends, wanted=expectation.wanted[states])
             count += len(nodes)

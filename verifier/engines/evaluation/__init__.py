@@ -32,6 +32,10 @@ _NAME = "evaluation"
 
 def decide(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
     report(EngineResult(_NAME))
+    if problem.task:
+        from starfree.engines.evaluation import tasks
+
+        return tasks.decide(problem, options, budget, report)
     try:
         scorer = scorer_of(problem, budget)
     except EXHAUSTED as stop:
@@ -100,7 +104,8 @@ class _Evaluation:
 
     def _so_far(self) -> EngineResult:
         failure, doubt, depth = self._found.failure, self._found.doubt, self._enumeration.depth
-        result = EngineResult(_NAME, min(depth, doubt.length - 1) if doubt else depth)
+        depth = min(depth, doubt.length - 1) if doubt else depth
+        result = EngineResult(_NAME, depth, in_doubt=bool(doubt))
         if failure is None:
             return replace(result, reason=doubt and doubt.reason)
         least = self._enumeration.least and not (doubt and doubt.length <= len(failure.letters))

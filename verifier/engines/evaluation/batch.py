@@ -11,9 +11,10 @@ import numpy as np
 from starfree.languages.spec import Spec
 from starfree.models.graph import Array
 from starfree.questions.claim import Outcome
+from starfree.questions.margins import Margins
 from starfree.runtime.budget import Budget
 
-_TINY = np.finfo(np.float64).tiny
+_NEAR_TIE = 1e-4  # of their size: rival logits this close may change places in another batch
 
 
 class Batch(NamedTuple):
@@ -58,6 +59,7 @@ class Request(NamedTuple):
 
     outcomes: Sequence[Outcome] = ()
     everywhere: bool = False  # at each position of the word instead
+    at_last_symbol: bool = False  # or there, whatever the markers are
 
     def named(self, model: Spec) -> Sequence[Outcome]:
         """A model accepts by its first output."""
@@ -71,11 +73,11 @@ class Outputs(NamedTuple):
     sure: Array  # by case: whether the signs are certain, and not only an estimate
 
 
-def signed(holds: Array, logits: Array) -> Array:
-    """The size of each logit, with the sign that `holds` gives. None is 0, infinite or NaN."""
-    sizes = np.maximum(np.abs(np.nan_to_num(logits)), _TINY)
-    result: Array = np.where(holds, sizes, -sizes)
-    return result
+class Scores(NamedTuple):
+    """How the cases of a batch meet what is wanted of them."""
+
+    margin: Array  # by case: how far the outputs are on the right side; below 0 if it is wrong
+    sure: Array  # by case: whether that sign is certain
 
 
 class Runner(ABC):
@@ -87,3 +89,12 @@ class Runner(ABC):
     @abstractmethod
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
         """`careful` marks the cases that a proof rests on. For the rest an estimate will do."""
+
+    def score(
+        self, batch: Batch, margins: Margins, wanted: Array, careful: Array, budget: Budget
+    ) -> Scores:
+        """`wanted` is by case and requested outcome."""
+        logits, sure = self.run(batch, careful, budget)
+        room = _NEAR_TIE * (1 + np.abs(logits).clip(max=1e3)) * margins.in_contest
+        margin, clear = margins.least(wanted, logits, room)
+        return Scores(margin, sure & clear)

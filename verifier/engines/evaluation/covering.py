@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.core.errors import Error, InternalError
-from starfree.engines.evaluation.batch import branches
+from starfree.engines.evaluation.batch import Batch, branches
 from starfree.engines.evaluation.counts import Counts
 from starfree.engines.evaluation.scoring import Scorer
 from starfree.models.blackbox.function import BlackBox, changed_answer, shown
 from starfree.models.graph import Array
-from starfree.questions.judge import Failure, judge
+from starfree.questions.judge import Failure, Way, float32_failure, judge
 from starfree.runtime.budget import Budget
 
 _LARGE_BLOCK = 30 * 2**20  # bytes, never touched
@@ -112,6 +112,17 @@ class Checker:
                 found.merge(self.settle(word, sure[case] and margin[case] < 0, budget))
                 if found.failure:
                     return
+        if found.doubt and self.scorer.covers_float32:
+            self._run_in_float32(batch, margin, found, budget)
+
+    def _run_in_float32(self, batch: Batch, margin: Array, found: Findings, budget: Budget) -> None:
+        """Past a doubt, the words that come nearest to failing may still fail in a float32 run."""
+        nearest = np.argsort(margin)[: budget.configuration.evaluation.float32_runs]
+        for case in nearest[np.argsort(batch.lengths[nearest], kind="stable")]:
+            word = batch.case(case)
+            if float32_failure(self.scorer.problem, self.scorer.word(word), budget):
+                return found.merge(self.settle(word, False, budget))
+        return None
 
     def _too_slow(self, letters: Sequence[int]) -> str:
         return (
@@ -121,7 +132,7 @@ class Checker:
 
     def settle(self, letters: Sequence[int], failed: bool, budget: Budget) -> Findings:
         """Put one word to the judge. With `failed`, it surely failed in a batch."""
-        failure, doubt = judge(self.scorer.problem, self.scorer.word(letters), budget)
+        failure, doubt = judge(self.scorer.problem, self.scorer.word(letters), budget, Way.QUICK)
         if failure:
             return Findings(WrongWord(letters, failure))
         if failed and not doubt:

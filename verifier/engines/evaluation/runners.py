@@ -9,13 +9,14 @@ import numpy as np
 from starfree.automata.explicit import Letter
 from starfree.core.errors import InputError
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, signed
+from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner
 from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.languages.spec import Spec
 from starfree.models.blackbox.function import BlackBox, Function
 from starfree.models.graph import Array
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import word_of
+from starfree.questions.margins import signed
 from starfree.runtime.budget import Budget
 
 
@@ -65,7 +66,7 @@ class BlackBoxRunner(Runner):
         self._model, self._everywhere = model, request.everywhere
         outcomes = request.named(model)
         columns = model.values or model.outputs
-        keys = [outcome.value if model.values else outcome.name for outcome in outcomes]
+        keys = [outcome.value or outcome.name for outcome in outcomes]
         self._known = np.array([key in columns for key in keys])  # it may lack the other's value
         self._outputs = [columns.index(key) if key in columns else 0 for key in keys]
         self._symbols = [letter.symbol for letter in letters]

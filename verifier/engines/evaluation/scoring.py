@@ -11,18 +11,19 @@ import numpy as np
 
 from starfree.automata.explicit import Letter, letters_of
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Request
+from starfree.engines.evaluation.batch import Batch, Request, Scores
 from starfree.engines.evaluation.runners import runner_of
 from starfree.engines.interface import Problem
 from starfree.languages.spec import Spec
 from starfree.models.graph import Array
 from starfree.questions.expectation import OUTSIDE, Expectation, expectation_of, word_of
+from starfree.questions.margins import Margins
 from starfree.runtime.budget import EXHAUSTED, Budget
 
 _log = logging.getLogger(__name__)
 
 
-class Margins(NamedTuple):
+class Scored(NamedTuple):
     """By case of `batch`."""
 
     batch: Batch
@@ -59,6 +60,7 @@ class Scorer(ABC):
             runner_of(spec, letters, request, problem.covers_float32(spec), budget)
             for spec, request in requests
         ]
+        self.covers_float32 = any(problem.covers_float32(spec) for spec, _ in requests)
         self.shares_prefixes = all(runner.shares_prefixes for runner in self._runners)
         self.portable = all(runner.portable for runner in self._runners)
 
@@ -69,7 +71,7 @@ class Scorer(ABC):
         """For each answer that the automaton may want, up to so many: the states that want it."""
         return []
 
-    def margins(self, words: Array, shortest: int, careful: int, budget: Budget) -> Margins:
+    def margins(self, words: Array, shortest: int, careful: int, budget: Budget) -> Scored:
         """Of the words that are asked about; with shared prefixes, of those from `shortest` on too.
 
         Cases of up to the length `careful` are settled with care. Others may be left as estimates.
@@ -82,14 +84,12 @@ class Scorer(ABC):
         asked = self.asked[states]
         batch, states = batch.only(asked), states[asked]
         if not len(states):
-            return Margins(batch, states, np.zeros(0), np.zeros(0, bool))
-        answers = [runner.run(batch, batch.lengths <= careful, budget) for runner in self._runners]
-        sure = np.logical_and.reduce([answer.sure for answer in answers])
-        return Margins(batch, states, self._margin(states, [a.logits for a in answers]), sure)
+            return Scored(batch, states, np.zeros(0), np.zeros(0, bool))
+        return Scored(batch, states, *self._score(batch, states, batch.lengths <= careful, budget))
 
     @abstractmethod
-    def _margin(self, states: Array, logits: list[Array]) -> Array:
-        """By case, from each runner's logits."""
+    def _score(self, batch: Batch, states: Array, careful: Array, budget: Budget) -> Scores:
+        """Of cases that are all asked about."""
 
 
 class ByExpectation(Scorer):
@@ -101,17 +101,18 @@ class ByExpectation(Scorer):
         automaton = _Automaton(
             expectation.letters, expectation.successor, asked, expectation.longest
         )
-        outcomes = expectation.outcomes if problem.predicts else ()
-        super().__init__(problem, automaton, [(model, Request(outcomes))], budget)
+        self._margins = Margins(expectation.outcomes)
+        about_outputs = problem.predicts or problem.outcomes
+        outcomes = expectation.outcomes if about_outputs else ()
+        request = Request(outcomes, at_last_symbol=bool(problem.outcomes))
+        super().__init__(problem, automaton, [(model, request)], budget)
 
     def answers(self, most: int) -> list[Array]:
         rows, which = np.unique(self._wanted, axis=0, return_inverse=True)
         return [np.append(which == k, False) for k in np.flatnonzero(rows.any(axis=1))[:most]]
 
-    def _margin(self, states: Array, logits: list[Array]) -> Array:
-        wanted = self._wanted[states]
-        margin: Array = np.where(wanted, wanted * logits[0], np.inf).min(axis=1)
-        return margin
+    def _score(self, batch: Batch, states: Array, careful: Array, budget: Budget) -> Scores:
+        return self._runners[0].score(batch, self._margins, self._wanted[states], careful, budget)
 
 
 class SideBySide(Scorer):
@@ -130,14 +131,16 @@ class SideBySide(Scorer):
             requests.append((problem.assumption, Request()))
         super().__init__(problem, automaton, requests, budget)
 
-    def _margin(self, states: Array, logits: list[Array]) -> Array:
+    def _score(self, batch: Batch, states: Array, careful: Array, budget: Budget) -> Scores:
+        answers = [runner.run(batch, careful, budget) for runner in self._runners]
+        logits = [answer.logits for answer in answers]
         sides = len(self.problem.sides)
         left, right = logits[0], logits[sides - 1]
         fails = np.array(self.problem.fails)[2 * (left > 0) + (right > 0)]
         margin: Array = (np.minimum(np.abs(left), np.abs(right)) * (1 - 2 * fails)).min(axis=1)
         for assumption in logits[sides:]:
             margin = np.maximum(margin, -assumption[:, 0])
-        return margin
+        return Scores(margin, np.logical_and.reduce([answer.sure for answer in answers]))
 
 
 def scorer_of(problem: Problem, budget: Budget) -> Scorer:
@@ -150,7 +153,8 @@ def scorer_of(problem: Problem, budget: Budget) -> Scorer:
         except EXHAUSTED as stop:
             _log.debug("the sides are run on each word: %s", stop)
         else:
-            return ByExpectation(problem, expectation, budget)
+            if not (expectation.positions and expectation.positions.completes):
+                return ByExpectation(problem, expectation, budget)
     return SideBySide(problem, budget)
 
 

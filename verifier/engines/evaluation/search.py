@@ -15,7 +15,7 @@ import numpy as np
 
 from starfree.engines.evaluation.covering import Checker, Findings
 from starfree.engines.evaluation.proposals import Proposals
-from starfree.engines.evaluation.scoring import Margins
+from starfree.engines.evaluation.scoring import Scored
 from starfree.engines.evaluation.shrinking import shrink
 from starfree.models.blackbox.function import CannotRun
 from starfree.runtime.budget import Budget
@@ -96,7 +96,7 @@ class Search:
         longest = self._scorer.shares_prefixes and kind == 1
         return round(lengths.start * ratio ** (1 if longest else random.random())), None, positions
 
-    def _remember(self, margins: Margins) -> None:
+    def _remember(self, margins: Scored) -> None:
         batch, states, margin, _ = margins
         scales = (2 * np.log2(batch.lengths)).astype(np.int64)
         order = np.argsort(margin)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from starfree.automata.explicit import Letter
-from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, signed
+from starfree.core.caching import cached_property
+from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, Scores
 from starfree.engines.evaluation.entrywise import TrieBalls
 from starfree.engines.evaluation.exact_batch import ExactBatch
 from starfree.engines.evaluation.normwise import Bounds, Normwise
@@ -19,7 +20,14 @@ from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT32, FLOAT64, upward
 from starfree.models.transformer import Transformer
 from starfree.questions.claim import Outcome
+from starfree.questions.logits import row_of
+from starfree.questions.margins import Margins, signed
 from starfree.runtime.budget import Budget
+
+
+class _Wanted(NamedTuple):
+    margins: Margins
+    signs: Array  # by case and outcome
 
 
 class TransformerRunner(Runner):
@@ -33,7 +41,9 @@ class TransformerRunner(Runner):
         float32: bool,
         budget: Budget,
     ) -> None:
-        self.shares_prefixes = model.layout.causal and not (model.layout.eos or request.everywhere)
+        self._at_last_symbol = request.at_last_symbol
+        follows = (model.layout.eos and not request.at_last_symbol) or request.everywhere
+        self.shares_prefixes = model.layout.causal and not follows
         self._model, self._float32 = model, float32
         self._outcomes, self._everywhere = request.named(model), request.everywhere
         self._rows = model.layout.output_rows
@@ -44,42 +54,64 @@ class TransformerRunner(Runner):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bounds": {}}  # identities mean nothing in another process
 
-    @np.errstate(all="ignore")
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
+        return Outputs(*self._ever_closer(batch, careful, None, budget))
+
+    def score(
+        self, batch: Batch, margins: Margins, wanted: Array, careful: Array, budget: Budget
+    ) -> Scores:
+        return Scores(*self._ever_closer(batch, careful, _Wanted(margins, wanted), budget))
+
+    @np.errstate(all="ignore")
+    def _ever_closer(
+        self, batch: Batch, careful: Array, wanted: _Wanted | None, budget: Budget
+    ) -> tuple[Array, Array]:
+        """The outputs or, if something is wanted of them, its margin; and which cases are sure."""
         if self._float32 and careful.all():
-            return self._closely(batch, budget)
+            return self._closely(batch, wanted, budget)
         trie, read = self._trie(batch, budget)
         tokens = self._tokeniser.at_nodes(trie)
         end = self._model.graph.run(Normwise(trie, tokens, self._bounds, budget))
-        logits, sure = self._outputs(end.middle, np.full((len(end.middle), 1), end.error), read)
+        radius = np.broadcast_to(end.error, end.middle.shape)
+        values, sure = self._read(end.middle, radius, read, wanted)
         sure &= not self._float32 and budget.configuration.evaluation.trust_normwise
         if (unsettled := careful & ~sure).any():
-            logits[unsettled], sure[unsettled] = self._closely(batch.only(unsettled), budget)
-        return Outputs(logits, sure)
+            wanted = wanted and wanted._replace(signs=wanted.signs[unsettled])
+            values[unsettled], sure[unsettled] = self._closely(
+                batch.only(unsettled), wanted, budget
+            )
+        return values, sure
 
-    def _closely(self, batch: Batch, budget: Budget) -> Outputs:
+    def _closely(self, batch: Batch, wanted: _Wanted | None, budget: Budget) -> tuple[Array, Array]:
         trie, read = self._trie(batch, budget)
         if self._model.has_dfa and not self._float32:
-            return self._exactly(trie, read, budget)
+            return self._exactly(trie, read, wanted, budget), np.ones(len(read), bool)
         precision = FLOAT32 if self._float32 else FLOAT64
         tokens = self._tokeniser.at_nodes(trie)
         end = self._model.graph.run(TrieBalls(trie, tokens, precision, budget))
-        logits, sure = self._outputs(*end.transposed, read)
-        return Outputs(logits, sure & self._in_range)
+        values, sure = self._read(*end.transposed, read, wanted)
+        return values, sure & self._in_range
 
-    def _exactly(self, trie: Trie, read: Array, budget: Budget) -> Outputs:
+    def _exactly(self, trie: Trie, read: Array, wanted: _Wanted | None, budget: Budget) -> Array:
         exact, columns = self._model.exact(budget), []
         end = exact.graph.run(ExactBatch(trie, self._tokeniser.at_nodes(trie), budget))
-        for outcome in self._outcomes:
-            rows = np.array(
-                [end.columns.get(k, [0] * end.size) for k in self._rows[outcome.name]], object
+
+        def of_rows(rows: Sequence[int]) -> Array:
+            return np.array([end.columns.get(k, [0] * end.size) for k in rows], object)
+
+        if wanted:
+            logits = of_rows(self._own_rows).T[end.which[read[:, 0]]]
+            return np.where(
+                wanted.margins.are_met(wanted.signs, logits, exact.least_true), 1.0, -1.0
             )
+        for outcome in self._outcomes:
+            rows = of_rows(self._rows[outcome.name])
             if outcome.value is None:
                 columns.append(rows[0] >= exact.least_true)
             else:  # the first of equal rows wins
                 columns.append(self._own(outcome)[rows.argmax(axis=0)])
         holds = np.column_stack(columns)[end.which[read]].reshape(len(read), -1)
-        return Outputs(np.where(holds, 1.0, -1.0), np.ones(len(read), bool))
+        return np.where(holds, 1.0, -1.0)
 
     def _trie(self, batch: Batch, budget: Budget) -> tuple[Trie, Array]:
         """With the nodes that are read, by case and position."""
@@ -90,16 +122,27 @@ class TransformerRunner(Runner):
         budget.check(8 * trie.offset.nbytes)
         if self._everywhere:
             return trie, trie.node[batch.rows, layout.bos : words.shape[1] - layout.eos]
-        at = 0 if layout.at == "first" else batch.lengths + layout.bos + layout.eos - 1
+        at = batch.lengths + layout.bos - 1
+        if not self._at_last_symbol:
+            at = 0 * at if layout.at == "first" else at + layout.eos
         return trie, trie.node[batch.rows, at, None]
 
-    def _outputs(self, middle: Array, radius: Array, read: Array) -> Outputs:
+    @cached_property
+    def _own_rows(self) -> list[int]:
+        return [row_of(self._model, outcome) for outcome in self._outcomes]
+
+    def _read(
+        self, middle: Array, radius: Array, read: Array, wanted: _Wanted | None
+    ) -> tuple[Array, Array]:
         """From the read-out and its error, by row and node."""
+        if wanted:
+            own = np.ix_(np.array(self._own_rows), read[:, 0])
+            return wanted.margins.least(wanted.signs, middle[own].T, radius[own].T)
         leads, errors = zip(*(self._lead(t, middle, radius) for t in self._outcomes), strict=True)
         logits = np.array(leads)
         sure = (np.abs(logits) > np.array(errors)).all(axis=0)[read].all(axis=1)
         logits = signed(logits > 0, logits).T[read]
-        return Outputs(logits.reshape(len(read), -1), sure)
+        return logits.reshape(len(read), -1), sure
 
     def _lead(self, outcome: Outcome, middle: Array, radius: Array) -> tuple[Array, Array]:
         """A logit and its error. That of a value is its row's lead over the other values' rows."""

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from itertools import compress, count
 
 from starfree.core.options import Options
 from starfree.engines.evidence import Evidence
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.engines.portfolio.cross_check import SHARED
+from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.spec import Vocabulary
+from starfree.languages.terms import FALSE
 from starfree.questions.expectation import OUTSIDE, Expectation, expectation_of
 from starfree.runtime.budget import Budget
 from starfree.translate.routes import to_acceptors
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -33,24 +32,50 @@ def parts_by_output(problem: Problem, budget: Budget) -> list[Problem]:
     expectation = expectation_of(problem, budget)
     model = expectation.model
     acceptors = dict(zip(model.output_names, to_acceptors(model, budget), strict=True))
-    vocabulary = Vocabulary(problem.sides[1].vocabulary.source, problem.signature.symbols)
     parts = []
     for outcome, wanted in zip(expectation.outcomes, expectation.wanted.T, strict=True):
-        holds, in_question = (_table(expectation, vocabulary, f) for f in (wanted > 0, wanted != 0))
+        holds, asked = (_table(problem, expectation, f) for f in (wanted > 0, wanted != 0))
         sides = acceptors[outcome.name], holds
-        parts.append(Problem("equiv", sides, problem.signature, in_question, problem.max_length))
+        parts.append(Problem("equiv", sides, problem.signature, asked, problem.max_length))
     return parts
 
 
-def _table(
-    expectation: Expectation, vocabulary: Vocabulary, final: NDArray[np.bool_]
-) -> TransitionTable:
+def parts_by_token(
+    problem: Problem, program: Program, may_win: Sequence[int | None], budget: Budget
+) -> list[Problem]:
+    """For the tokens that are wrong after the same prefixes: none of them may win there.
+
+    `may_win` has the operation of the program for each token, or None if that never wins.
+    """
+    expectation, terms = expectation_of(problem, budget), program.terms
+    alike: dict[tuple[bool, ...], list[int]] = defaultdict(list)
+    for operation, wanted in zip(may_win, expectation.wanted.T, strict=True):
+        term = FALSE if operation is None else terms.atom("vector", operation, "i")
+        alike[tuple((wanted < 0).tolist())].append(term)
+    parts = []
+    for wrong, wins in alike.items():
+        operations = (*program.operations, Operation("Wins", terms.any(wins)))
+        last = len(program.operations)
+        acceptor = replace(program, operations=operations, named_output=last, other_outputs=())
+        where = _table(problem, expectation, wrong)
+        parts.append(Problem("empty", (acceptor,), problem.signature, where, problem.max_length))
+    return parts
+
+
+def in_question(problem: Problem, budget: Budget) -> TransitionTable:
+    """It accepts the prefixes after which something is wanted."""
+    expectation = expectation_of(problem, budget)
+    return _table(problem, expectation, map(any, expectation.wanted))
+
+
+def _table(problem: Problem, expectation: Expectation, final: Iterable[object]) -> TransitionTable:
+    vocabulary = Vocabulary(problem.sides[1].vocabulary.source, problem.signature.symbols)
     rows = tuple(
         {s: target for s, target in zip(vocabulary.symbols, row, strict=True) if target != OUTSIDE}
         for row in expectation.successor.tolist()
     )
     names = tuple(map(str, range(len(rows))))
-    return TransitionTable(vocabulary, names, rows, 0, frozenset(final.nonzero()[0].tolist()))
+    return TransitionTable(vocabulary, names, rows, 0, frozenset(compress(count(), final)))
 
 
 def decide_all(

@@ -16,10 +16,11 @@ class Race:
     """It runs nothing itself. A `Portfolio` starts its members, and tells it what they find."""
 
     def __init__(self, problem: Problem, options: Options, budget: Budget, report: Report) -> None:
-        self.options, self.budget = options, budget
+        self.options, self.budget = options, budget.share(1)  # a copy, which may be cut short
         self.latest: dict[str, EngineResult] = {}  # of the members that have started, by name
         self.ended: set[str] = set()
         self.provers: dict[str, EngineResult] = {}  # in a cross-check: a proof by each engine
+        self._is_cut_short = False
         self._pose(problem)
         engine = "bounded" if options.engine == "auto" else options.engine
         self.standing = BestResult(engine, report)
@@ -31,7 +32,7 @@ class Race:
 
     @property
     def settled(self) -> bool:
-        return self.standing.settled
+        return self.standing.settled or (self.options.first and self.standing.finding.decided)
 
     def needs(self, member: Member) -> bool:
         """In a cross-check, an engine that has its proof need not find another."""
@@ -42,6 +43,7 @@ class Race:
         if isinstance(found.prepared, Problem):
             self._pose(found.prepared)
         found = replace(found, prepared=None)
+        self._make_room_after_doubt()
         # What the translation reports has been through a cross-check of its own.
         if found.proved and self.options.cross_check and member.name != TRANSLATION:
             self.standing.require_no_word(found)
@@ -51,11 +53,24 @@ class Race:
         elif found.decided or found.safe_depth > self.standing.finding.safe_depth:
             self.standing.note(found)
 
+    def _make_room_after_doubt(self) -> None:
+        """Once float32's bounds stay open on a word, a proof is unlikely, unless a translation is
+        still at work. Most of the time is then kept for the question over the reals."""
+        translating = TRANSLATION in self.latest and not self.latest[TRANSLATION].reason
+        if self._is_cut_short or translating or not any(f.in_doubt for f in self.latest.values()):
+            return
+        if any(map(self.problem.covers_float32, self.problem.inputs)) and not self.problem.task:
+            self._is_cut_short = True
+            self.budget.cut(self.budget.configuration.portfolio.after_doubt)
+
     def outcome(self) -> EngineResult:
         """The best finding, with the members' reasons for giving up."""
         if (finding := self.standing.finding).proved:
             return finding
-        reasons = {name: found.reason for name, found in self.latest.items() if found.reason}
+        stopped = {name: found for name, found in self.latest.items() if found.reason}
+        reasons = {
+            n: str(f.reason) for n, f in stopped.items() if not (f.limit and self._is_cut_short)
+        }
         parts = [
             text if name == TRANSLATION else f"{name}: {text}" for name, text in reasons.items()
         ]
@@ -65,4 +80,5 @@ class Race:
             absent = [row for row in self._rows if row.name == "enclosure" and row.obstacle]
             alone = f"only the {next(iter(self.provers))} engine proved it"
             parts = [alone, *parts, *(f"{row.name}: {row.obstacle}" for row in absent)]
-        return replace(finding, reason="; ".join(parts))
+        in_doubt = any(found.in_doubt for found in self.latest.values())
+        return replace(finding, reason="; ".join(parts), in_doubt=in_doubt)

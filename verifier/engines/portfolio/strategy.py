@@ -13,6 +13,10 @@ from starfree.engines.portfolio.race import Race
 from starfree.runtime.budget import Budget
 
 
+class _FirstFound(BaseException):
+    """Unwinds an engine that runs by itself, under the option `first`."""
+
+
 def solve(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
     """Decide the problem with the engine that the options name, or with all that apply."""
     race = Race(problem, options, budget, report)
@@ -28,8 +32,17 @@ def solve(problem: Problem, options: Options, budget: Budget, report: Report) ->
 def _by_itself(race: Race, member: Member) -> EngineResult:
     """In the caller's thread, where a Python function finds the state that its owner set up."""
     began = race.budget.elapsed()
-    found = member.run(race.problem, race.options, race.budget, partial(race.note, member))
-    race.note(member, found)
+
+    def report(found: EngineResult) -> None:
+        race.note(member, found)
+        if race.options.first and found.word is not None:
+            raise _FirstFound
+
+    try:
+        found = member.run(race.problem, race.options, race.budget, report)
+        race.note(member, found)
+    except _FirstFound:
+        found = race.latest[member.name]
     account = describe(member.name, found, f"{race.budget.elapsed() - began:.2f} s")
     outcome = race.outcome() if race.options.cross_check else found
     return replace(outcome, account=(account,))

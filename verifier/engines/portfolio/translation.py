@@ -17,9 +17,15 @@ from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.engines.portfolio.cross_check import resting_on
-from starfree.engines.portfolio.parts import decide_all, parts_by_output
+from starfree.engines.portfolio.parts import (
+    decide_all,
+    in_question,
+    parts_by_output,
+    parts_by_token,
+)
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.spec import Spec
+from starfree.questions.claim import NEXT_TOKEN, Outcome
 from starfree.questions.judge import judge
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_program
@@ -32,7 +38,10 @@ class Translation:
     """Making one does the work of translating, which may never end."""
 
     def __init__(self, problem: Problem, options: Options, budget: Budget) -> None:
-        self._problem, self._options, self._budget = problem, options, budget
+        self._posed, self._options, self._budget = problem, options, budget
+        if problem.greedy:
+            problem = replace(problem, sides=(_choosing(problem), problem.sides[1]))
+        self._problem = problem
         self._approximations: dict[Spec, Approximation] = {}
         for model in dict.fromkeys(problem.transformers):
             if not problem.is_exact(model):
@@ -57,7 +66,7 @@ class Translation:
                 found = self._least(self._parts, report)
         except EXHAUSTED as stop:
             return self._covered.stopped(stop)
-        shared = resting_on(self._shared()) if self._options.cross_check else ()
+        shared = resting_on(self._shared()) if self._options.cross_check and found.proved else ()
         return replace(found, notes=(*shared, *found.notes))
 
     def _shared(self) -> Iterator[str]:
@@ -80,13 +89,15 @@ class Translation:
         if found.word is None:
             return found
         progress(found)
-        if failure := judge(self._problem, found.word, self._budget).failure:
+        if failure := judge(self._posed, found.word, self._budget).failure:
             return found.refuted(failure, found.least)
         reason = self._why_open(found.word)
         other = self._least(self._parts_of(surely=True), lambda _: None)
-        if other.word and (failure := judge(self._problem, other.word, self._budget).failure):
+        if other.word and (failure := judge(self._posed, other.word, self._budget).failure):
             return replace(other, safe_depth=found.safe_depth).refuted(failure, least=False)
-        return EngineResult(found.engine, found.safe_depth, reason=reason, account=found.account)
+        return EngineResult(
+            found.engine, found.safe_depth, reason=reason, in_doubt=True, account=found.account
+        )
 
     def _least(self, parts: list[Problem], report: Report) -> EngineResult:
         return decide_all(parts, self._decided, self._options, self._budget, report)
@@ -108,6 +119,8 @@ class Translation:
             from starfree.engines.outcomes import joined
 
             problem = joined(problem, budget, approximations, surely)
+        if problem.greedy:
+            return self._parts_by_token(surely)
         bounded = [spec for spec in dict.fromkeys(problem.inputs) if spec in approximations]
         acceptors = {model: _acceptor(model, approximations[model]) for model in bounded}
         nominal = replace(problem, arithmetic="real").map(lambda spec: acceptors.get(spec, spec))
@@ -124,6 +137,23 @@ class Translation:
                 )
                 parts.insert(0, alone)
         return list(map(self._swept, parts))
+
+    def _parts_by_token(self, surely: bool) -> list[Problem]:
+        from starfree.questions.positions import boolean_vectors
+
+        problem, model = self._problem, self._problem.sides[0]
+        outcomes = [Outcome(NEXT_TOKEN, token) for token in self._posed.sides[0].token_outputs]
+        if (approximation := self._approximations.get(model)) is None:
+            program, may_win = boolean_vectors(model, outcomes, self._budget)
+            return parts_by_token(self._posed, program, may_win, self._budget)
+        may_win = [approximation.may[NEXT_TOKEN, str(outcome.value)] for outcome in outcomes]
+        parts = parts_by_token(self._posed, approximation.program, may_win, self._budget)
+        if not surely and (unsure := _unsure(approximation, ())):
+            asked = in_question(self._posed, self._budget)
+            parts.insert(
+                0, Problem("empty", (unsure,), problem.signature, asked, problem.max_length)
+            )
+        return parts
 
     def _swept(self, part: Problem) -> Problem:
         """A miter of programs that count, with the vectors merged that agree up to the length."""
@@ -157,6 +187,16 @@ class Translation:
                     cause = f"the error grows most in {approximation.noisiest}"
                     reasons.append(f"{start}: an output is within its error bound; {cause}")
         return reasons[0] if reasons else f'on the word "{word}", an output is too near 0 to sign'
+
+
+def _choosing(problem: Problem) -> Spec:
+    """The model with one categorical output in place of one for each token, and the same sums."""
+    model = problem.transformers[0]
+    tokens = model.token_outputs
+    rows = [model.layout.output_rows[token][0] for token in tokens]
+    read_out = {k: v[rows] for k, v in model.tensors.items() if k.startswith("output.")}
+    layout = replace(model.layout, outputs=(NEXT_TOKEN,), categories={NEXT_TOKEN: tokens})
+    return replace(model, layout=layout, tensors={**model.tensors, **read_out}, _exact=[])
 
 
 def _acceptor(model: Spec, approximation: Approximation) -> Program:

@@ -67,6 +67,11 @@ class BlackBox(Spec):
         """Whether they end with one for EOS."""
         return False
 
+    @property
+    def gives_logits(self) -> bool:
+        """Whether a softmax of its outputs gives its probabilities."""
+        return True
+
     @abstractmethod
     def _call(self, words: Array, symbols: Sequence[str], budget: Budget) -> Array:
         """Logits by word and output, or by word, position and output."""

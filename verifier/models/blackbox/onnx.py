@@ -75,6 +75,10 @@ class OnnxModel(BlackBox):
         return 0 if self.at == "first" else -1
 
     @property
+    def gives_logits(self) -> bool:
+        return not self.graph.ending
+
+    @property
     def token_outputs(self) -> tuple[str, ...]:
         return self.tokens.outputs if self.rule == "tokens" else ()
 
