@@ -76,7 +76,8 @@ def test_every_logit_is_that_of_the_module(norm_first, settings):
 def test_a_classifier_accepts_where_its_second_class_wins(pool, eos):
     own = Own(rows=2, causal=False, pool=pool).float().eval()
     model = from_module(own, ["BOS", "a", "b", "EOS" if eos else "-"], eos=eos, samples=8)
-    assert (model.tensors["output.weight"] == own.head.weight.numpy(force=True)).all()
+    read_out = "projection" if pool == "mean" else "output"  # it takes the mean of the logits
+    assert (model.tensors[f"{read_out}.weight"] == own.head.weight.numpy(force=True)).all()
     assert model.float_type == "float32"
     for word in WORDS:
         no, yes = own(ids_of(word, eos))[0].tolist()
@@ -131,6 +132,17 @@ def test_a_module_that_takes_the_length_first():
         layer.self_attn.batch_first = False
     assert "module(ids.T)" in refusal(from_module, own, "BOS,a,b,-", samples=8).hint
     assert from_module(own, "BOS,a,b,-", forward=lambda ids: own(ids.T), samples=8).alphabet
+
+
+def test_a_norm_and_a_read_out_after_the_mean():
+    own = Own(causal=False, table=None)
+    own.norm = nn.LayerNorm(WIDTH).double()
+
+    def forward(ids):
+        return own.head(own.norm(own.encoder(own.embedding(ids)).mean(1)))
+
+    layout = from_module(own, "BOS,a,b,-", forward=forward, samples=8).layout
+    assert (layout.mean, layout.projection, list(layout.norms)) == (True, False, ["hidden_norm"])
 
 
 def test_small_logits_tell_the_candidates_apart_too():

@@ -63,13 +63,22 @@ def file_content(value: Spec | str) -> bytes:
 
 
 def read(given: Input, options: Options, budget: Budget) -> Spec:
-    return read_together([given], options, budget)[0]
+    return _read_all([given], options, budget)[0]
 
 
 def read_together(
     inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
 ) -> tuple[Spec, ...]:
     """The sides of one check. An LTL formula takes part of its meaning from the other inputs."""
+    specs = _read_all(inputs, options, budget, beside)
+    for spec in specs:
+        spec.require_time(budget)
+    return specs
+
+
+def _read_all(
+    inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
+) -> tuple[Spec, ...]:
     specs = _bound([_parse(given, options, budget) for given in inputs], beside, options, budget)
     if beside or options.assume is None:  # or else the assumption is still to come
         require_followed((*beside, *specs), options)

@@ -223,6 +223,10 @@ class Spec(ABC):
         """This input for a question about the words up to that length, or about all."""
         return self
 
+    def require_time(self, budget: Budget) -> None:
+        """Give up at once if the input is too large for a check to get anywhere in this time."""
+        return
+
     def content(self, budget: Budget) -> bytes:
         """The input as a file."""
         return self.text(budget).encode()

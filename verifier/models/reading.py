@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import BOS_AND_EOS, MARKERS, is_unused_token, unused_token
 from starfree.core.options import UNUSED_TOKEN, Options
@@ -34,28 +35,28 @@ class TokenNames:
     def __len__(self) -> int:
         return len(self.names)
 
-    @property
+    @cached_property
     def symbols(self) -> tuple[str, ...]:
         special = (*MARKERS, BOS_AND_EOS)
         return tuple(n for n in self.names if n not in special and not is_unused_token(n))
 
-    @property
+    @cached_property
     def bos(self) -> int | None:
         return self._id("BOS")
 
-    @property
+    @cached_property
     def eos(self) -> int | None:
         return self._id("EOS")
 
     def _id(self, marker: str) -> int | None:
         return next((k for k, n in enumerate(self.names) if n in (marker, BOS_AND_EOS)), None)
 
-    @property
+    @cached_property
     def outputs(self) -> tuple[str, ...]:
         """The name of each id's output. To produce an id that has both roles is to end."""
         return tuple("EOS" if name == BOS_AND_EOS else name for name in self.names)
 
-    @property
+    @cached_property
     def output_order(self) -> list[int]:
         """The ids, with EOS first, since a model accepts by its first output."""
         eos = self.eos

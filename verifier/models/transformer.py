@@ -25,6 +25,10 @@ from starfree.runtime.budget import Budget
 if TYPE_CHECKING:
     from starfree.models.domains.exact import Exact
 
+_LARGE = 10**7  # weights; a smaller model is always tried
+_WEIGHTS_A_SECOND = 5 * 10**6  # that the plain evaluator gets through, on a short word
+_LEAST_RUNS = 4  # the time that any check takes, in such runs
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Transformer(Spec):
@@ -199,6 +203,15 @@ class Transformer(Spec):
                 name = f"positions.{k}.weight"
                 tensors[name] = tensors[name][: max(length, 1) + self.layout.eos + 1 - first]
         return replace(self, tensors=tensors, _exact=[])
+
+    def require_time(self, budget: Budget) -> None:
+        size = self.measures(budget)["size"]
+        needed = _LEAST_RUNS * size / _WEIGHTS_A_SECOND
+        if self.layout.real_step and size > _LARGE and needed > budget.remaining():
+            raise Undecided(
+                f"{self.name} has {size // 10**6} million weights, which is too many for the time"
+                f" limit: a check of its shortest words needs a --timeout of about {needed:.0f}"
+            )
 
     def notes(self, budget: Budget) -> list[str]:
         if self.longest is None:

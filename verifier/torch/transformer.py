@@ -136,7 +136,7 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(
             Layer(tensors, f"layers.{k}", layer) for k, layer in enumerate(layout.layers)
         )
-        for name in (*OUTER_NORMS, "hidden"):
+        for name in (*OUTER_NORMS, "projection", "hidden"):
             setattr(self, name, Linear(tensors, name) if getattr(layout, name) else None)
         self.output = Linear(tensors, "output")
 

@@ -107,6 +107,7 @@ class Layout:
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     # What follows the layers, in this order. Then comes the map `output`.
     final_norm: NormLayout | None = None
+    projection: bool = False  # a map at each position, for an owner who takes the mean of logits
     mean: bool = False  # each position gets the mean of all, markers included
     hidden: str | None = None  # the activation of the read-out's hidden layer, if it has one
     hidden_norm: NormLayout | None = None
@@ -219,7 +220,7 @@ class Layout:
                 "parallel blocks": layer.parallel,
             }
             yield from ((3, f"{feature} in layers.{number}") for feature in _given(features))
-        keys = ("embedding_norm", "mean", "hidden", "hidden_norm")
+        keys = ("embedding_norm", "projection", "mean", "hidden", "hidden_norm")
         yield from ((3, f"the key {key}") for key in keys if getattr(self, key))
         if self.two_classes:
             yield 3, "an output of two classes"
@@ -238,6 +239,7 @@ class Layout:
             "positions": [table._asdict() for table in self.positions],
             "outputs": outputs != ["Y"] and outputs,
             **{key: norm.unplaced() for key, norm in self.norms.items()},
+            "projection": self.projection,
             "mean": self.mean,
             "hidden": self.hidden,
         }

@@ -28,7 +28,8 @@ from starfree.models.format.layout import (
 
 _REQUIRED = ("format", "alphabet", "accept", "layers")
 _OPTIONAL: tuple[str, ...] = ("bos", "eos", "at", "props", "rows", "positions", "outputs")
-_OPTIONAL += ("mean", "hidden", *OUTER_NORMS, "tokens", "has_verdict", "context", "stored_as")
+_OPTIONAL += ("projection", "mean", "hidden", *OUTER_NORMS)
+_OPTIONAL += ("tokens", "has_verdict", "context", "stored_as")
 
 
 def read_layout(entry: object) -> Layout:
@@ -58,6 +59,7 @@ def read_layout(entry: object) -> Layout:
         tuple(_positions(table, f"positions.{k}") for k, table in enumerate(tables)),
         outputs,
         categories,
+        projection=_flag(given, "projection"),
         mean=mean,
         hidden=_choice(given["hidden"], "hidden", ACTIVATIONS) if "hidden" in given else None,
         two_classes=two_classes,

@@ -49,6 +49,8 @@ class _Wiring(Generic[Map]):
         for number, layer in enumerate(layout.layers):
             x = self._layer(f"layers.{number}", layer, x)
         x = self._norm("final_norm", layout.final_norm, x, only_projected=not layout.mean)
+        if layout.projection:
+            x = self._project("projection", x)
         if layout.mean:
             mean = self._add(Attend(MEAN, (x, x, x), HeadLayout("1", None, scale=0)))
             self._mixings.append(Mixing(x, (mean,), mean))

@@ -34,6 +34,7 @@ def build(
     outputs: Sequence[str | Mapping[str, object]] = ("Y",),
     embedding_norm: object = None,
     final_norm: object = None,
+    projection: object = None,
     hidden: object = None,
     hidden_activation: str | None = None,
     hidden_norm: object = None,
@@ -47,8 +48,9 @@ def build(
     `rows` says what each row of `embedding` stands for: a symbol, "BOS", "EOS", or None for
     padding. `props` gives the vector that each true proposition adds. `outputs` names the rows of
     `output`. A word is accepted if the first of them satisfies `accept` (">0" or ">=0") at the
-    position `at`: "first", "last", or "mean" for the mean of all. After `final_norm` and that
-    mean come the map `hidden` with its activation, `hidden_norm` and then `output`.
+    position `at`: "first", "last", or "mean" for the mean of all. After the layers come
+    `final_norm`, the map `projection`, that mean, the map `hidden` with its activation,
+    `hidden_norm` and `output`.
 
     `forward` is your model. It takes a `Word` without markers, and returns a Boolean verdict or
     the pair (verdict, Boolean outputs at every position). It is called on `words` and on about
@@ -66,6 +68,7 @@ def build(
         "layers": layers,
         "embedding_norm": embedding_norm,
         "final_norm": final_norm,
+        "projection": projection,
         "hidden": hidden,
         "hidden_norm": hidden_norm,
         "output": output,
@@ -98,6 +101,7 @@ def assembled(
     hidden: object = None,
     hidden_activation: str | None = None,
     hidden_norm: object = None,
+    projection: object = None,
     name: str = "<weights>",
     float_types: Collection[str] = (),
     budget: Budget | None = None,
@@ -125,8 +129,8 @@ def assembled(
     ]
     if (hidden is None) != (hidden_activation is None):
         raise InputError("hidden and hidden_activation go together")
-    if hidden is not None:
-        tensors |= stored_map(hidden, "hidden").named("hidden")
+    for key, linear in {"projection": projection, "hidden": hidden}.items():
+        tensors |= {} if linear is None else stored_map(linear, key).named(key)
     tensors |= stored_map(output, "output").named("output")
     optional = {"at": "last" if at == "mean" else at, "hidden": hidden_activation, **reading}
     entry = {
@@ -135,6 +139,7 @@ def assembled(
         "rows": rows,
         "bos": "BOS" in named,
         "eos": "EOS" in named,
+        "projection": projection is not None,
         "mean": at == "mean",
         "accept": accept,
         "layers": described,

@@ -20,7 +20,7 @@ from starfree.models.importers.agreement import Trial, agreeing
 from starfree.models.importers.answers import module_logits
 from starfree.models.importers.arrays import float_types, floats
 from starfree.models.importers.builder import assembled
-from starfree.models.importers.encoder_parts import OTHER_WAYS, EncoderParts
+from starfree.models.importers.encoder_parts import OTHER_WAYS, Calls, EncoderParts
 from starfree.models.importers.parts import Positions
 from starfree.models.importers.read_out import Ends
 from starfree.models.transformer import Transformer
@@ -65,32 +65,37 @@ def from_module(
         returned.append(ends.ordered(floats(found, "the module's result")))
         return returned[-1]
 
-    choices = product(
-        [True, False] if causal is None else [causal],
-        ["last", "first", "mean"] if at is None else [at],
-        [False, True] if scaled is None else [scaled],
-        parts.norm_roles,
-    )
+    masks, scales = ([given] if given is not None else [True, False] for given in (causal, scaled))
     with _evaluating(module):
-        candidates = {_keywords(*each): _candidate(parts, ends, *each) for each in choices}
+        count = int(ends.tokens.bos is None and not eos) + 1  # symbols, to fill two positions
+        calls = parts.calls(lambda: logits(Word(ends.tokens.symbols[:1] * count, ((),) * count)))
+        candidates = {
+            f'causal={c}, at="{a}", scaled={s}': _candidate(parts, ends, calls, c, a, s)
+            for c, a, s in product(masks, [at] if at else ["last", "first", "mean"], scales[::-1])
+        }
         return agreeing(candidates, logits, trial, lambda: _causes(parts, np.vstack(returned)))
 
 
-def _keywords(causal: bool, at: str, scaled: bool, norm_role: str) -> str:
-    role = "" if norm_role == "final_norm" else f" and the norm as {norm_role}"
-    return f'causal={causal}, at="{at}", scaled={scaled}{role}'
-
-
 def _candidate(
-    parts: EncoderParts, ends: Ends, causal: bool, at: str, scaled: bool, norm_role: str
+    parts: EncoderParts, ends: Ends, calls: Calls, causal: bool, at: str, scaled: bool
 ) -> Transformer:
     table: Tensor = parts.embedding.weight
     if scaled:  # in the module's own type, so these are the very numbers that it goes on with
         table = table * math.sqrt(table.shape[1])
     places = [] if parts.positions is None else [parts.positions]
+    keywords = ends.keywords(table, parts.output)
+    keywords["final_norm"] = parts.encoder.norm
+    if calls.norm_is_first:
+        keywords["embedding_norm"] = parts.norm
+    elif parts.norm is not None:
+        second = parts.encoder.norm is not None or (at == "mean" and not calls.norms_each_position)
+        keywords["hidden_norm" if second else "final_norm"] = parts.norm
+    if at == "mean" and calls.reads_each_position and "hidden_norm" not in keywords:
+        # A mean of logits rounds differently from the logits of a mean.
+        identity = torch.eye(parts.output.out_features, dtype=table.dtype)
+        keywords |= {"projection": keywords["output"], "output": identity}
     return assembled(
-        **ends.keywords(table, parts.output),
-        **parts.norms(norm_role),
+        **keywords,
         layers=parts.layers("j<=i" if causal else "1"),
         positions=[Positions(p, kind="absolute", first=ends.first_position) for p in places],
         at=at,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,14 @@ from starfree.models.importers.parts import Fused, Layer, Linear
 _Part = TypeVar("_Part")
 _NORMS = ("LayerNorm", "RMSNorm")
 OTHER_WAYS = "starfree.weights.build takes the parts one by one, and any other model comes as ONNX"
+
+
+class Calls(NamedTuple):
+    """Where the module's code applies its norm and its read-out."""
+
+    norm_is_first: bool  # before the encoder
+    norms_each_position: bool
+    reads_each_position: bool
 
 
 class EncoderParts:
@@ -37,15 +46,23 @@ class EncoderParts:
         linear = {name: part for name, part in rest.items() if isinstance(part, nn.Linear)}
         self.output = _only(linear, "nn.Linear outside the encoder")
         norms = {name: part for name, part in rest.items() if type(part).__name__ in _NORMS}
-        self._norm = _only(norms, "norm outside the encoder") if norms else None
-        # The module's code may apply that norm before or after a mean, or before the encoder.
-        roles = ["final_norm"] * (self.encoder.norm is None) + ["hidden_norm", "embedding_norm"]
-        self.norm_roles = roles if norms else ["final_norm"]
+        self.norm = _only(norms, "norm outside the encoder") if norms else None
         self.positions = self._position_table(rest) if positions is None else positions
 
-    def norms(self, role: str) -> dict[str, Any]:
-        """The norms outside the layers, as keywords of `build`."""
-        return {"final_norm": self.encoder.norm} | ({role: self._norm} if self._norm else {})
+    def calls(self, run: Callable[[], object]) -> Calls:
+        """Watches one run of the module on two positions."""
+        sizes: dict[nn.Module | None, int] = {}  # of the results, in the order of the calls
+
+        def note(part: nn.Module, _: object, result: Tensor) -> None:
+            sizes[part] = result.numel() // result.shape[-1]
+
+        with ExitStack() as hooks:
+            for part in (self.encoder, self.norm, self.output):
+                if part is not None:
+                    hooks.enter_context(part.register_forward_hook(note))
+            run()
+        norm_is_first = self.norm is not None and next(iter(sizes), None) is self.norm
+        return Calls(norm_is_first, sizes.get(self.norm, 1) > 1, sizes.get(self.output, 1) > 1)
 
     def _position_table(self, modules: Mapping[str, nn.Module]) -> Tensor | None:
         """Any other parameter, buffer or attribute that has a row for each position."""
