@@ -21,3 +21,26 @@ def configure():
     """Change settings, named as `section.field`, until the test ends."""
     with ExitStack() as stack:
         yield lambda settings: stack.enter_context(configured(current().changed(settings)))
+
+
+_SKIPPED = "starfree/skipped"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--skipped-last-time",
+        action="store_true",
+        help="run only what the last run skipped, once the extras and the peers are installed",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.skipped_last_time:
+        skipped = set(config.cache.get(_SKIPPED, []))  # tests, and whole files
+        items[:] = [item for item in items if {item.nodeid, item.nodeid.split("::")[0]} & skipped]
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    skipped = [report.nodeid for report in terminalreporter.stats.get("skipped", [])]
+    if not config.option.skipped_last_time:
+        config.cache.set(_SKIPPED, skipped)

@@ -96,6 +96,8 @@ def test_the_tutorial_works_in_an_empty_folder(folder):
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize(("language", "text"), blocks("console"))
 def test_console_sessions(language, text, request):
+    for module in ("onnx", "onnxruntime") if "onnx" in text else ():
+        pytest.importorskip(module)
     type_in(served(text, request))
 
 

@@ -10,20 +10,20 @@ from softmax_models import forward, random_model, with_newer_operations, words_o
 
 import starfree
 from starfree.automata.explicit import Letter
-from starfree.engines.evaluation.entrywise import TrieBalls
-from starfree.engines.evaluation.normwise import Normwise
+from starfree.engines.evaluation import normwise as normwise_module
+from starfree.engines.evaluation.normwise import Normwise, Vectors
 from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.trie import Trie
 from starfree.models.activations import ACTIVATIONS
+from starfree.models.domains import ellipsoids
+from starfree.models.domains.ellipsoids import Ellipsoid, Ellipsoids
 from starfree.models.domains.entrywise import Entrywise
 from starfree.models.domains.floats import Floats
-from starfree.models.domains.forms import as_form
-from starfree.models.domains.forms.tracking import RoundingForms
 from starfree.models.evaluator.matrices import matrix_logits
 from starfree.models.evaluator.reals import real_logits
 from starfree.models.format.tensors import assemble
 from starfree.models.graph import Activate, Domain, NoRule, Operation, run
-from starfree.models.rounding import FLOAT32, FLOAT64
+from starfree.models.rounding import FLOAT64
 from starfree.runtime.budget import Budget
 
 LETTERS = [Letter("a", ()), Letter("b", ())]
@@ -44,13 +44,12 @@ def on_trie(domain):
 
 
 def normwise(op, trie, tokens):
-    (found,) = run([op], Normwise(trie, tokens, {}, Budget()))
-    return found.middle.T, found.error
+    (found,) = run([op], Normwise(trie, tokens, FLOAT64, True, {}, Budget()))
+    return found.middle.T, found.error[:, None]
 
 
-def rounding_forms(model, word, op):
-    form = as_form(*run([op], RoundingForms(Entrywise(model.tokens(word), Budget(), FLOAT32))))
-    return form.centre, form.radius
+def balls_on(trie, tokens):
+    return Entrywise(tokens, Budget(), FLOAT64, trie)
 
 
 def plain(model, word, op):
@@ -62,9 +61,9 @@ def plain(model, word, op):
 DOMAINS = {
     "matrices": lambda model, word, op: matrix_logits(op, model.tokens(word), 64, Budget())[:2],
     "balls": lambda model, word, op: run([op], Entrywise(model.tokens(word), Budget()))[0],
-    "balls on a trie": on_trie(lambda op, *at: run([op], TrieBalls(*at, FLOAT64, Budget()))[0]),
+    "balls on a trie": on_trie(lambda op, trie, tokens: run([op], balls_on(trie, tokens))[0]),
     "normwise": on_trie(normwise),
-    "forms": rounding_forms,
+    "ellipsoids": on_trie(lambda op, *at: run([op], Ellipsoids(balls_on(*at)))[0].ball),
     "floats": plain,
 }
 
@@ -91,7 +90,66 @@ def test_each_domain_holds_the_real_vectors(rng):
             middle, radius = domain(model, word, op)
             assert not (abs(middle - true) > radius + np.spacing(abs(true))).any(), (name, op.name)
             if op is not model.graph.result and op.name.startswith(("embedding", "layers.0")):
-                assert (radius < (1e-5 if name != "forms" else 0.5) * (1 + abs(true).max())).all()
+                assert (radius < 1e-5 * (1 + abs(true).max())).all()
+
+
+def disturbed(rng, model, domain):
+    """The result of a domain whose embedding is uncertain, and some of the results that it holds.
+
+    Rounding is too small to show a wrong Lipschitz constant or a dropped term. This is not.
+    """
+    draws, size = np.random.default_rng(rng.getrandbits(32)), 10 ** rng.uniform(-5, -0.5)
+    graph, tokens = model.graph, model.tokens(model.word(rng.choice(WORDS)))
+    plain, trie = Floats(tokens, Budget()), Trie(tokens.row[None], model.layout.causal, 1)
+    x = plain.lookup(graph.embedding)
+    axes = draws.normal(0, size, (len(x), rng.choice([1, 1, 2]), x.shape[1]))
+    if domain == "ellipsoids":
+        start = {graph.embedding: Ellipsoid(x, axes, 1e-15 * abs(x))}
+        middle, radius = run([graph.result], Ellipsoids(balls_on(trie, tokens)), start)[0].ball
+    else:
+        start = {graph.embedding: Vectors(x.T, np.linalg.norm(axes, axis=(1, 2)) * 1.001)}
+        machine = Normwise(trie, tokens, FLOAT64, domain == "local", {}, Budget())
+        (found,) = run([graph.result], machine, start)
+        middle, radius = found.middle.T, found.error[:, None]
+    steps = draws.normal(size=(60, len(x), 1, axes.shape[1]))
+    moved = x + (steps / np.linalg.norm(steps, axis=-1, keepdims=True) @ axes)[:, :, 0]
+    return middle, radius, run([graph.result], plain, {graph.embedding: moved})[0]
+
+
+@np.errstate(all="ignore")
+def share_of_the_bound(rng, domain):
+    model = random_model(rng, "ab", layers=rng.choice([1, 1, 2]))
+    if rng.random() < 0.6:
+        model = with_newer_operations(rng, model, causal=False)
+    middle, radius, results = disturbed(rng, model, domain)
+    return np.nan_to_num(abs(results - middle) / (radius + 1e-12)).max()
+
+
+@seeded(2)
+@pytest.mark.parametrize("domain", ["ellipsoids", "normwise", "local"])
+def test_a_bound_covers_a_disturbed_input(rng, domain):
+    shares = [share_of_the_bound(rng, domain) for _ in range(100)]
+    assert 0.3 < max(shares) <= 1
+
+
+@pytest.mark.parametrize(
+    ("domain", "owner", "name", "change"),
+    [
+        ("ellipsoids", ellipsoids._Head, "fetched", lambda m, moved, *rest: (m, 0 * moved, *rest)),
+        ("ellipsoids", ellipsoids._Head, "fetched", lambda m, a, mixed, b: (m, a, mixed / 4, b)),
+        (
+            "ellipsoids",
+            ellipsoids,
+            "linearised",
+            lambda slope, offset, error: (slope, offset, 0 * error),
+        ),
+        ("local", normwise_module, "_deviation", lambda *deviations: 0 * np.array(deviations)),
+    ],
+)
+def test_a_planted_bug_in_a_bound_is_caught(domain, owner, name, change, monkeypatch):
+    original, rng = getattr(owner, name), random.Random(0)
+    monkeypatch.setattr(owner, name, lambda *given, **more: change(*original(*given, **more)))
+    assert any(share_of_the_bound(rng, domain) > 1 for _ in range(3000))
 
 
 def test_those_models_have_every_operation():

@@ -9,12 +9,14 @@ from helpers import seeded
 from shuffled_float32 import Shuffled
 from softmax_models import random_model, with_newer_operations
 
+from starfree.engines.evaluation.normwise import Normwise
+from starfree.engines.evaluation.trie import Trie
 from starfree.models.activations import ACTIVATIONS, erf
 from starfree.models.domains import balls
 from starfree.models.domains.balls import Ball
+from starfree.models.domains.ellipsoids import Ellipsoids
 from starfree.models.domains.entrywise import Entrywise
 from starfree.models.domains.floats import Floats
-from starfree.models.float32 import float32_logits
 from starfree.models.graph import Affine, Normalise, Rotate
 from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.runtime.budget import Budget
@@ -56,10 +58,15 @@ def test_the_float32_bounds_hold_every_order_of_summation():
         found = [model.float32_graph.run(Shuffled(tokens, rng)) for _ in range(3)]
         found.append(model.graph.run(Floats(tokens, Budget())))
         wide = model.graph.run(Entrywise(tokens, Budget(), FLOAT32))
-        for bound in (wide, float32_logits(model, word, Budget())):
-            shares.append(np.nan_to_num(abs(np.array(found) - bound.middle) / bound.radius).max())
+        trie = Trie(tokens.row[None], model.layout.causal, 1)
+        fast = model.graph.run(Normwise(trie, tokens, FLOAT32, True, {}, Budget()))
+        tight = model.graph.run(Ellipsoids(Entrywise(tokens, Budget(), FLOAT32))).ball
+        for middle, radius in (wide, (fast.middle.T, fast.error[:, None]), tight):
+            shares.append(np.nan_to_num(abs(np.array(found) - middle) / radius).max())
     assert max(shares) <= 1
-    assert np.median(shares[1::2]) > max(1e-3, 1.5 * np.median(shares[::2]))  # forms are tighter
+    assert np.median(shares[2::3]) > max(
+        1e-3, 1.5 * np.median(shares[::3])
+    )  # ellipsoids are tighter
 
 
 @seeded(10)
@@ -80,7 +87,9 @@ def test_a_step_holds_its_result_all_over_a_wide_ball(rng, step):
             return balls.rotate(Rotate("", (), (0.7,)), value, np.arange(40))
         if step == "multiply":
             return balls.multiply(value, Ball(*(part[::-1] for part in value)))
-        return balls.softmax(value, allowed) if step == "softmax" else balls.normalise(norm, value)
+        return (
+            balls.softmax(value, allowed, 3) if step == "softmax" else balls.normalise(norm, value)
+        )
 
     middle, radius = apply(x)
     assert np.isfinite(radius).mean() > 0.7

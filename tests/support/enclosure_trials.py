@@ -8,6 +8,7 @@ runs each on so many models. The tests run a few, and check that they catch plan
 import json
 import sys
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -29,10 +30,14 @@ from starfree.engines.enclosure.layers import enclose
 from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
 from starfree.models.domains.forms import as_form
+from starfree.models.format.layout import HeadLayout
+from starfree.models.format.tensors import assemble
 from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.questions.claim import Outcome
 from starfree.questions.expectation import OUTSIDE, Expectation
 from starfree.runtime.budget import Budget
+
+FAMILIES = ["format 2", "causal", "bidirectional", "orderless"]
 
 
 class Automaton:
@@ -71,11 +76,27 @@ class Automaton:
         return starfree.parse(json.dumps(fields), "dfa")
 
 
-def containment_trial(rng, hazard=None, newer=False):
+def of_family(rng, model, family):
+    """One of the `FAMILIES`. An orderless model has no positions, and every head sees all."""
+    if family == "format 2":
+        return model
+    model = with_newer_operations(rng, model, causal=family == "causal")
+    if family == "causal":
+        return model
+    layout, tensors = replace(model.layout, at=rng.choice(["first", "last"])), dict(model.tensors)
+    if family == "orderless":
+        plain = HeadLayout("1", None, rng.choice([1, 0.3]))
+        layers = tuple(each._replace(heads=(plain,) * len(each.heads)) for each in layout.layers)
+        layout = replace(layout, layers=layers, positions=())
+        tensors.pop("positions.0.weight", None)
+    return assemble(model.name, layout, tensors)
+
+
+def containment_trial(rng, hazard=None, family="format 2"):
     """Every activation on every word lies in the enclosure of its cell."""
     symbols, length = rng.choice([("ab", 5), ("ab", 5), ("abc", 3)])
     model = random_model(rng, symbols, hazard or rng.choice(HAZARDS))
-    model = with_newer_operations(rng, model) if newer else model
+    model = of_family(rng, model, family)
     precision, dtype = rng.choice([(FLOAT64, PRECISE), (FLOAT64, PRECISE), (FLOAT32, np.float32)])
     successor = np.array([list(row.values()) for row in Automaton(rng, symbols).rows])
     if len(successor) > 1 and rng.random() < 0.5:
@@ -87,11 +108,18 @@ def containment_trial(rng, hazard=None, newer=False):
     stages = forward(model, words, dtype)
     with np.errstate(all="ignore"):
         trellis = unroll(expectation, model.layout, length, partition, budget)
+        if not model.layout.causal:
+            if not (wholes := list(trellis.whole_words(length, read_first=True))):
+                return
+            (trellis,) = wholes
         for layer in enclose(expectation, trellis, precision, rng.choice([0, 0, 2]), budget):
             cells = np.arange(len(layer.trellis))
-            x, fetched = layer.attend(cells, layer.trellis.leading_to(cells), budget)
-            forms = {head.name.rpartition(".")[0]: layer.stream for head in layer.mixing.heads}
+            x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
+            forms = {}
             for head, own, each in zip(layer.mixing.heads, layer.heads, fetched, strict=True):
+                if head.name == "mean":
+                    continue
+                forms[head.name.rpartition(".")[0]] = layer.stream
                 parts = {"query": own.queries, "key": own.keys, "value": own.values}
                 parts["fetched"] = each.form
                 forms |= {f"{head.name}.{part}": form for part, form in parts.items()}
@@ -109,11 +137,14 @@ def _visits(trellis, words, symbols, layout):
         leaving.setdefault(key, []).append(cell)
     for number, word in enumerate(words):
         node, letters = 0, [BOS] * layout.bos + [*map(symbols.index, word)] + [EOS] * layout.eos
+        own = []
         for index, letter in enumerate(letters):
             if not (cells := leaving.get((node, letter))):
+                own *= trellis.whole is None  # the cells stand for none of this word's positions
                 break
-            visits += [(number, index, cell) for cell in cells]
+            own += [(number, index, cell) for cell in cells]
             node = int(trellis.target[cells[0]])
+        visits += own
     return np.array(visits).T
 
 
@@ -134,9 +165,9 @@ def _require_inside(forms, stages, visits):
         assert not missed, f"{name} leaves its enclosure at (word, index) {min(missed)}"
 
 
-def verdict_trial(rng, hazard=None, timeout=20, newer=False):
+def verdict_trial(rng, hazard=None, timeout=20, family="format 2"):
     """The verdict on a model whose least margin is next to 0 is the one that enumeration gives."""
-    while (question := _random_question(rng, hazard or rng.choice(HAZARDS), newer)) is None:
+    while (question := _random_question(rng, hazard or rng.choice(HAZARDS), family)) is None:
         pass
     check, sides, options, model, demands = question
     if rng.random() < 0.2:
@@ -146,6 +177,8 @@ def verdict_trial(rng, hazard=None, timeout=20, newer=False):
         "enclosure.batch": rng.choice([3, 64]),
     }
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
+    if family == "orderless":  # so that the counts get more than what the trellis finds hardest
+        settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     with configured(current().changed(settings)):
         result = check(*sides, engine="enclosure", nonempty=True, timeout=timeout, **options)
     wrong = _wrong_words(model, demands, PRECISE)
@@ -161,11 +194,11 @@ def verdict_trial(rng, hazard=None, timeout=20, newer=False):
     return f"{result.verdict}{' in float32' * ('arithmetic' in options)}"
 
 
-def _random_question(rng, hazard, newer):
+def _random_question(rng, hazard, family):
     symbols, length = rng.choice([("ab", LONGEST), ("ab", 6), ("abc", 4), ("a", LONGEST)])
     model, language = random_model(rng, symbols, hazard), Automaton(rng, symbols)
-    model = with_newer_operations(rng, model) if newer else model
-    if sum(bool(layer.heads) for layer in model.layout.layers) > 1:
+    model = of_family(rng, model, family)
+    if len(model.graph.mixings) > 1:
         length = min(length, 5)
     words, options = [w for n in range(1, length + 1) for w in words_of(symbols, n)], {}
     if rng.random() < 0.3:
@@ -191,18 +224,20 @@ def _random_question(rng, hazard, newer):
     return check, sides, options, model, demands
 
 
-def _last(model, words, stage, dtype):
-    """The stage at the last position of each word. The words are in order of length."""
+def _read(model, words, stage, dtype):
+    """The stage where each word is read. The words are in order of length."""
     groups = [[w for w in words if len(w) == n] for n in sorted(set(map(len, words)))]
-    return np.concatenate([forward(model, group, dtype)[stage][:, -1] for group in groups])
+    return np.concatenate(
+        [forward(model, group, dtype)[stage][:, model.read_at] for group in groups]
+    )
 
 
 def _fitted(rng, model, demands):
     """The model with a read-out that barely meets or fails the demands, and up to which length."""
     words = list(next(iter(demands.values())))
-    features, lengths = _last(model, words, "features", PRECISE), np.array([*map(len, words)])
+    features, lengths = _read(model, words, "features", PRECISE), np.array([*map(len, words)])
     # Far more than the error of these features, so that they are a sound judge.
-    noise = np.abs(features - _last(model, words, "features", np.float64)).max()
+    noise = np.abs(features - _read(model, words, "features", np.float64)).max()
     noise += 1e-15 * np.abs(features).max()
     spoiled = rng.choice([*demands, *[None] * len(demands)])
     for length in sorted(set(lengths.tolist()), reverse=True):
@@ -232,7 +267,7 @@ def _fitted(rng, model, demands):
 
 def _wrong_words(model, demands, dtype):
     words = list(next(iter(demands.values())))
-    logits = _last(model, words, "output", dtype)
+    logits = _read(model, words, "output", dtype)
     holds = logits > 0 if model.layout.accept == ">0" else logits >= 0
     wanted = np.array([list(own.values()) for own in demands.values()]).T
     return [word for word, wrong in zip(words, (holds != wanted).any(axis=1), strict=True) if wrong]
@@ -242,8 +277,8 @@ if __name__ == "__main__":
     outcomes = Counter()
     for seed in range(*map(int, sys.argv[1:])):
         try:
-            containment_trial(Random(seed), newer=seed % 2)
-            outcomes[verdict_trial(Random(seed), newer=seed % 2)] += 1
+            containment_trial(Random(seed), family=FAMILIES[seed % 4])
+            outcomes[verdict_trial(Random(seed), family=FAMILIES[seed % 4])] += 1
         except Exception as error:
             outcomes["FAILED"] += 1
             print(f"seed {seed}: {error!r}", flush=True)

@@ -37,8 +37,9 @@ def strained_module(rng):
     return module
 
 
+@np.errstate(all="ignore")
 def shares_of_the_bounds(rng):
-    """The greatest error of three kinds of kernel, as a share of the ball and of the zonotope."""
+    """The greatest error of three kinds of kernel, as a share of the ball and of the ellipsoid."""
     embedding, places, encoder, output = module = strained_module(rng)
     causal, parts = rng.random() < 0.5, EncoderParts(module, 2, None)
     layers = parts.layers("j<=i" if causal else "1")

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from starfree.core.words import Word
+from starfree.models.domains.ellipsoids import Ellipsoids, entries_per_position
 from starfree.models.domains.entrywise import Entrywise
 from starfree.models.domains.floats import Floats
-from starfree.models.domains.forms import as_form
-from starfree.models.domains.forms.tracking import RoundingForms
 from starfree.models.graph import Attend, Normalise
 from starfree.models.logits import Logits, named_word
 from starfree.models.rounding import FLOAT32
@@ -32,21 +31,20 @@ def float32_doubt(
     """
     if reason := out_of_range(model):
         return f"on {named_word(model, word)}, {reason}"
-    layout, (logits, cause) = model.layout, _bounded(model, word, budget)
-    read_at = 0 if layout.at == "first" else len(logits.middle) - 1
-    for name in layout.outputs[:1] if outputs is None else outputs:
-        reading = logits.read(layout, name)
-        for index in range(layout.bos, layout.bos + len(word)) if everywhere else [read_at]:
-            if not reading.certain[index]:
-                error = logits.radius[index, layout.output_rows[name]].max()
-                margin, size = abs(reading.margins[index]), "the error has no bound"
-                if np.isfinite(error):
-                    size = f"its margin is {margin:.3g} and the error may reach {error:.3g}"
-                return (
-                    f"on {named_word(model, word)}, float32 rounding may change the output {name}: "
-                    f"{size}; {cause}"
-                )
-    return None
+    layout, positions = model.layout, len(model.tokens(word).row)
+    read = range(layout.bos, layout.bos + len(word)) if everywhere else [model.read_at % positions]
+    names = layout.outputs[:1] if outputs is None else outputs
+    for logits, cause in _ever_tighter(model, word, budget):  # noqa: B007
+        values = ((name, logits.read(layout, name)) for name in names)
+        unsure = [(name, k, y.margins[k]) for name, y in values for k in read if not y.certain[k]]
+        if not unsure:
+            return None
+    name, index, margin = unsure[0]
+    error, size = logits.radius[index, layout.output_rows[name]].max(), "the error has no bound"
+    if np.isfinite(error):
+        size = f"its margin is {abs(margin):.3g} and the error may reach {error:.3g}"
+    change = f"float32 rounding may change the output {name}"
+    return f"on {named_word(model, word)}, {change}: {size}; {cause}"
 
 
 def out_of_range(model: Transformer) -> str | None:
@@ -69,7 +67,8 @@ def _constants(model: Transformer) -> Iterator[tuple[str, float]]:
 
 def float32_logits(model: Transformer, word: Word, budget: Budget) -> Logits:
     """Balls that hold the real logits, and those of every float32 evaluation."""
-    return _bounded(model, word, budget)[0]
+    *_, (tightest, _) = _ever_tighter(model, word, budget)
+    return tightest
 
 
 @np.errstate(all="ignore")
@@ -83,15 +82,28 @@ def float32_run(model: Transformer, word: Word, budget: Budget) -> Logits:
     return Logits(logits, np.where(np.isfinite(logits), 0, np.inf), domain.attention)
 
 
-@np.errstate(all="ignore")
-def _bounded(model: Transformer, word: Word, budget: Budget) -> tuple[Logits, str]:
-    """With the step that is most to blame for the error."""
-    words = Entrywise(model.tokens(word), budget, FLOAT32)
-    domain = RoundingForms(words)
-    result = as_form(model.graph.run(domain))
-    logits = Logits(result.centre, result.radius, words.attention)
+def _ever_tighter(model: Transformer, word: Word, budget: Budget) -> Iterator[tuple[Logits, str]]:
+    """Bounds in balls and then in ellipsoids, each with the step that is most to blame for them."""
+    words, graph = Entrywise(model.tokens(word), budget, FLOAT32), model.graph
+    with np.errstate(all="ignore"):
+        wide = graph.run(words)
+    yield Logits(*wide, words.attention), _cause(words, {})
+    entries = len(wide.middle) * entries_per_position(graph)
+    if wide.radius.any() and entries <= budget.configuration.evaluator.ellipsoid_entries:
+        words.open_heads.clear()
+        domain = Ellipsoids(words)
+        with np.errstate(all="ignore"):
+            tight = graph.run(domain).ball
+        better = (tight.radius < wide.radius) | np.isnan(wide.radius)
+        best = (np.where(better, new, old) for new, old in zip(tight, wide, strict=True))
+        yield Logits(next(best), next(best), words.attention), _cause(words, domain.errors)
+
+
+def _cause(words: Entrywise, errors: Mapping[str, float]) -> str:
     if words.open_heads:
-        return logits, f"it may move the attention of {words.open_heads[0]}"
-    errors = [("", FLOAT32.unit), *((n, max(e, FLOAT32.unit)) for n, e in domain.errors.items())]
-    growth = {name: new / old for (_, old), (name, new) in pairwise(errors) if old < np.inf}
-    return logits, f"the error grows most in {max(growth, key=growth.__getitem__)}"
+        return f"it may move the attention of {words.open_heads[0]}"
+    steps = [("", FLOAT32.unit), *((name, max(e, FLOAT32.unit)) for name, e in errors.items())]
+    growth = {name: new / old for (_, old), (name, new) in pairwise(steps) if old < np.inf}
+    if not growth:
+        return "the model is too large for the tighter bounds"
+    return f"the error grows most in {max(growth, key=growth.__getitem__)}"

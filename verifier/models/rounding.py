@@ -126,12 +126,24 @@ class Precision:
         self, norm: Normalise[Affine], ratios: Array, offset: Array, least: Array
     ) -> Array:
         """Of a norm. With σ = sqrt(mean(c²) + eps) for the centred vector c, the arguments bound
-        each |c| / σ and |mean(x)| / σ from above, and σ from below.
+        each |c| / σ and |mean(x)| / σ from above, and σ from below."""
+        ratios = np.minimum(ratios, math.sqrt(len(norm.gain.weight)) * _SLACK)
+        error = self.quotient_error(norm, ratios, offset, least)
+        gain, bias = np.abs(norm.gain.weight), np.abs(norm.gain.bias)
+        return upward(gain * error + self.gain_error(gain * (ratios + error) + bias))
+
+    def gain_error(self, magnitude: Array) -> Array:
+        """Of a norm's last step, from a bound on |gain · c / σ| + |bias|."""
+        return self.sum_error(6, magnitude)
+
+    def quotient_error(
+        self, norm: Normalise[Affine], ratios: Array, offset: Array, least: Array
+    ) -> Array:
+        """Of c / σ, with the arguments of `norm_error`. It is affine in the ratios.
 
         x may be scaled before it is centred, and the variance may be mean(x²) - mean(x)².
         """
-        width, centres = ratios.shape[-1], norm.kind == "layer"
-        ratios = np.minimum(ratios, math.sqrt(width) * _SLACK)
+        width, centres = len(norm.gain.weight), norm.kind == "layer"
         size = np.sqrt(1 + offset**2)  # the root of mean(x²), over σ
         # The errors of c over σ: what all entries share, each entry's, and their root mean square.
         shared = self.gamma(width + 5) * size + 2 * (width + 9) * self.underflow / least
@@ -141,9 +153,7 @@ class Precision:
         variance = self.gamma(width + 6) * (3 * size**2 * centres + (1 + typical) ** 2)
         variance += typical * (2 + typical) + 4 * width * self.underflow / least**2
         inverse = variance * (0.5 + variance) + 2 * self.function_error
-        error = (ratios + drift) * np.where(variance < 0.5, inverse, np.inf) + drift
-        gain, bias = np.abs(norm.gain.weight), np.abs(norm.gain.bias)
-        return upward(gain * error + self.sum_error(6, gain * (ratios + error) + bias))
+        return upward((ratios + drift) * np.where(variance < 0.5, inverse, np.inf) + drift)
 
 
 FLOAT64 = Precision("float64", 53, 2.0**-53, 2.0**-46, 2.0**200, 2.0**-400, math.inf)

@@ -104,7 +104,7 @@ cdef class Frames:
         self.calls += 1
         return self.solver.consecution(cube, self.switches.at[level], focused)
 
-    cdef tuple leading_to(self, list wanted):
+    cdef tuple paths_of(self, list wanted):
         """The states in which the last model's inputs guess right and make these literals true."""
         wanted = [*wanted, self.graph.feed_of(self.broken) ^ 1]
         cdef Ints cube = self.lifter.lifted(self.solver, self.cone, wanted)
@@ -160,10 +160,10 @@ cdef class Frames:
 
     def bad_states(self):
         found = self.solver.solve([self.switches.at[self.switches.size - 1], self.bad])
-        return self.leading_to([self.bad]) if found else None
+        return self.paths_of([self.bad]) if found else None
 
     def predecessor(self, literals):
-        return self.leading_to([self.graph.feed_of(k) for k in as_list(self.latches(literals))])
+        return self.paths_of([self.graph.feed_of(k) for k in as_list(self.latches(literals))])
 
     def block(self, literals, int level):
         cdef Ints cube = self.latches(literals)

@@ -1,31 +1,33 @@
 """The engine against enumeration on random models, and bugs that those trials must catch."""
 
 import sys
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 import pytest
-from enclosure_trials import containment_trial, verdict_trial
+from enclosure_trials import FAMILIES, containment_trial, verdict_trial
 from helpers import seeded
 from softmax_models import HAZARDS
 
 from starfree.core.errors import InternalError
-from starfree.engines.enclosure import attention, branching, least, pieces, trellis
+from starfree.engines.enclosure import attention, branching, counts, least, pieces, search, trellis
+from starfree.models.domains import balls
 from starfree.models.domains.forms import form, norms
 from starfree.models.rounding import FLOAT64, Precision
 
 
-@seeded(8)
+@seeded(4)
 @pytest.mark.parametrize("hazard", HAZARDS)
-@pytest.mark.parametrize("newer", [False, True])
-def test_every_activation_lies_in_its_enclosure(rng, hazard, newer):
-    containment_trial(rng, hazard, newer)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_activation_lies_in_its_enclosure(rng, hazard, family):
+    containment_trial(rng, hazard, family)
 
 
-@seeded(10)
-@pytest.mark.parametrize("newer", [False, True])
-def test_the_verdict_agrees_with_enumeration(rng, newer):
-    verdict_trial(rng, timeout=2, newer=newer)
+@seeded(8)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_verdict_agrees_with_enumeration(rng, family):
+    verdict_trial(rng, timeout=2, family=family)
 
 
 def test_the_trials_have_both_verdicts():
@@ -52,14 +54,14 @@ def no_float32_sums(monkeypatch):
 
 
 def missing_path(monkeypatch):
-    original = trellis.Trellis.leading_to
+    original = trellis.Trellis.paths_of
 
-    def leading_to(self, cells, allowed=None):
+    def paths_of(self, cells, allowed=None):
         whole = original(self, cells, allowed)
         fewer = original(self, cells, whole & (np.arange(whole.shape[1]) != 3))
         return np.where(fewer.any(axis=1, keepdims=True), fewer, whole)
 
-    monkeypatch.setattr(trellis.Trellis, "leading_to", leading_to)
+    monkeypatch.setattr(trellis.Trellis, "paths_of", paths_of)
 
 
 def zero(bound):
@@ -102,3 +104,49 @@ def test_a_planted_bug_is_caught(bug, monkeypatch):
     (IN_BOUNDS | IN_SEARCH)[bug](monkeypatch)
     with pytest.raises((AssertionError, InternalError)):
         trials()
+
+
+def only_earlier_cells(monkeypatch):
+    original = attention.View.__init__
+
+    def view(self, head, cells, usable, seen, *scores):
+        earlier = np.arange(usable.shape[1]) <= cells[:, None]
+        original(self, head, cells, usable, seen & earlier, *scores)
+
+    monkeypatch.setattr(attention.View, "__init__", view)
+
+
+def one_copy_too_few(monkeypatch):
+    original = counts._Repeated
+    monkeypatch.setattr(counts, "_Repeated", lambda repeats: original(repeats - (repeats > 1)))
+
+
+def lost_part(monkeypatch):
+    original = search.Search._close_by_parts
+    changed(branching, "branches", lambda both: (both[0], both[0]))(monkeypatch)
+    monkeypatch.setattr(search.Search, "_close", lambda self, whole, *_: original(self, whole, 99))
+
+
+@pytest.mark.parametrize(
+    ("plant", "trial", "family"),
+    [
+        (only_earlier_cells, containment_trial, "bidirectional"),
+        (
+            changed(form, "multiply", lambda x: replace(x, slack=0 * x.slack)),
+            containment_trial,
+            "causal",
+        ),
+        (changed(balls, "turns", lambda both: both[::-1]), containment_trial, "causal"),
+        (
+            changed(trellis.Trellis, "whole_words", lambda parts: list(parts)[:1]),
+            verdict_trial,
+            "bidirectional",
+        ),
+        (one_copy_too_few, verdict_trial, "orderless"),
+        (lost_part, verdict_trial, "bidirectional"),
+    ],
+)
+def test_a_planted_bug_in_a_newer_bound_is_caught(plant, trial, family, monkeypatch):
+    plant(monkeypatch)
+    with pytest.raises((AssertionError, InternalError)):
+        [trial(Random(seed), family=family) for seed in range(1000)]

@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 from helpers import seeded
 from safetensors.numpy import save
-from softmax_models import random_model, with_newer_operations
 
 import starfree
 from starfree.automata.explicit import letters_of
 from starfree.core.words import Signature
 from starfree.engines.evaluation.batch import Batch, Request
-from starfree.engines.evaluation.normwise import Bounds, Normwise, longest
+from starfree.engines.evaluation.normwise import Bounds, Normwise, Vectors, longest
 from starfree.engines.evaluation.runners import holding
 from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.transformers import TransformerRunner
 from starfree.engines.evaluation.trie import Trie
 from starfree.languages.brasp.program import MASKS
 from starfree.models.graph import Affine, run
+from starfree.models.rounding import FLOAT64
 from starfree.questions.claim import Outcome
 from starfree.questions.expectation import word_of
 from starfree.runtime.budget import Budget
@@ -100,29 +100,21 @@ def test_sure_signs_are_those_of_the_plain_evaluator(rng, kind, configure):
         assert (logits[case] > 0).tolist() == holding(model, word, request, budget)
 
 
-@np.errstate(all="ignore")
-def forward(model, words, noise=None):
-    tokeniser, graph = Tokeniser(model, LETTERS), model.graph
-    trie = Trie(tokeniser.with_markers(words), model.layout.causal, 4)
-    domain = Normwise(trie, tokeniser.at_nodes(trie), {}, Budget())
-    start = domain.lookup(graph.embedding)
-    if noise:
-        shift = noise(start.middle.shape)
-        start = start._replace(middle=start.middle + shift, error=start.error + longest(shift))
-    return trie, *run([graph.result], domain, {graph.embedding: start})
-
-
-@pytest.mark.parametrize("kind", ["softmax", "mixed", "newer"])
 @seeded(30)
-def test_the_bound_of_the_fast_pass_covers_a_disturbed_input(rng, kind):
-    """Rounding is too small to show a wrong Lipschitz constant. In a narrow model, this is not."""
-    model, draws = random_transformer(rng, kind, rng.choice([1, 2])), np.random.default_rng(0)
-    if kind == "newer":
-        model = with_newer_operations(rng, random_model(rng, "ab", layers=1), causal=False)
-    size = 10 ** rng.uniform(-6, 0)
-    _, plain = forward(model, WORDS)
-    _, disturbed = forward(model, WORDS, lambda shape: size * draws.choice([-1, 1], shape))
-    assert longest(plain.middle - disturbed.middle) <= plain.error + disturbed.error
+@np.errstate(all="ignore")
+def test_the_fast_pass_covers_a_disturbed_input_under_hard_attention(rng):
+    model, size = random_transformer(rng, "mixed", rng.choice([1, 2])), 10 ** rng.uniform(-6, 0)
+    tokeniser, graph = Tokeniser(model, LETTERS), model.graph
+    trie = Trie(tokeniser.with_markers(WORDS), model.layout.causal, 4)
+    domain = Normwise(trie, tokeniser.at_nodes(trie), FLOAT64, True, {}, Budget())
+    start = domain.lookup(graph.embedding)
+    shift = size * np.random.default_rng(0).choice([-1, 1], start.middle.shape)
+    moved = Vectors(start.middle + shift, start.error + longest(shift))
+    plain, disturbed = (
+        run([graph.result], domain, {graph.embedding: x})[0] for x in (start, moved)
+    )
+    distance = np.linalg.norm(plain.middle - disturbed.middle, axis=0)
+    assert not (distance > plain.error + disturbed.error).any()
 
 
 @pytest.mark.parametrize("scale", [1.0, 1e-200, 1e40])

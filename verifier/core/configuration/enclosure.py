@@ -18,6 +18,7 @@ class EnclosureSettings(NamedTuple):
     # The figure halves with every two bisections that a pass allows.
     tolerance: float = 0.5
     symbols: int = 4  # that are kept of a query, a key or a value
+    counts: int = 2**16  # the most cases of one length, for a model without positions
 
     batch: int = 64  # cells or pieces that are enclosed at once
     batch_entries: int = 2**19  # the most cells of a batch × cells of the trellis × width

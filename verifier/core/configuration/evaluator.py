@@ -11,4 +11,4 @@ class EvaluatorSettings(NamedTuple):
     bits_per_layer: int = 48  # in those, and two layers' worth to spare
     precisions: tuple[int, ...] = (192, 1536)  # in bits
     scores_at_once: int = 2**16  # of one head, in float64
-    generator_entries: int = 2**23  # of one affine form in the float32 bound; beyond that, a ball
+    ellipsoid_entries: int = 2**25  # of one value in the tightest bound, which is else left out

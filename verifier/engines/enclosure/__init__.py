@@ -8,6 +8,7 @@ docs/enclosures.md gives the argument. The parts, from the bottom up:
     attention, _paths     what a head can fetch at a cell, by Dinkelbach's iteration over the paths
     layers, pieces        the stream at every cell, layer by layer, bisected where it is wide
     signs                 the signs of the outputs at a cell
+    counts                a model without positions, on each count of the symbols
     search, branching     lengths in order, branch and bound, and refinement
     replay, least         single words, and the least counterexample
 
@@ -47,10 +48,6 @@ def obstacle(problem: Problem) -> str | None:
         return f"it needs the weights of a transformer, which {model.name} does not give"
     if not all(head.softmax for head in model.layout.heads):
         return f"{model.name} has hard attention"
-    if not model.layout.causal:
-        return f"{model.name} attends to later positions"
-    if model.layout.at == "first" and not problem.outcomes:
-        return f"{model.name} is read at the first position"
     return None
 
 

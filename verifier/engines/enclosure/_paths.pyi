@@ -1,14 +1,22 @@
 from starfree.models.graph import Array
 
-def connect(source: Array, target: Array, nodes: int, cells: Array, usable: Array) -> None: ...
+def connect(
+    source: Array,
+    target: Array,
+    position: Array,
+    nodes: int,
+    cells: Array,
+    ends: Array,
+    usable: Array,
+) -> None: ...
 def greatest_means(
     source: Array,
     target: Array,
     nodes: int,
     usable: Array,
+    seen: Array,
     low: Array,
     high: Array,
     values: Array,
-    inclusive: bool,
     depth: int,
 ) -> tuple[Array, Array]: ...

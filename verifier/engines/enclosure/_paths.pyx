@@ -21,9 +21,10 @@ cdef double TINY = 2.0 ** -960
 cdef double LARGEST = 2.0 ** 300  # of a value, so that no sum overflows
 
 
-def connect(const int64_t[::1] source, const int64_t[::1] target, int64_t nodes,
-            const int64_t[:] cells, uint8_t[:, ::1] usable):
-    """Leave in `usable[row]` the cells on a usable path from the root that ends in `cells[row]`."""
+def connect(const int64_t[::1] source, const int64_t[::1] target, const int64_t[::1] position,
+            int64_t nodes, const int64_t[:] cells, const int64_t[:] ends, uint8_t[:, ::1] usable):
+    """Leave in `usable[row]` the cells on a usable path from the root, through the cell
+    `cells[row]`, to the node `ends[row]`."""
     cdef uint8_t[::1] marked = np.empty(nodes, np.uint8)
     cdef Py_ssize_t row, cell
     with nogil:
@@ -32,10 +33,12 @@ def connect(const int64_t[::1] source, const int64_t[::1] target, int64_t nodes,
             marked[0] = 1
             for cell in range(usable.shape[1]):
                 usable[row, cell] &= marked[source[cell]]
+                usable[row, cell] &= position[cell] != position[cells[row]] or cell == cells[row]
                 marked[target[cell]] |= usable[row, cell]
             marked[:] = 0
+            marked[ends[row]] = 1
             for cell in range(usable.shape[1] - 1, -1, -1):
-                usable[row, cell] &= marked[target[cell]] | (cell == cells[row])
+                usable[row, cell] &= marked[target[cell]]
                 marked[source[cell]] |= usable[row, cell]
 
 
@@ -53,15 +56,15 @@ cdef inline void relax(const double* before, double* after, const double* values
 
 
 def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t nodes,
-                   const uint8_t[:, ::1] usable, const double[:, ::1] low,
-                   const double[:, ::1] high, const double[:, :, ::1] values, bint inclusive,
-                   int64_t depth):
+                   const uint8_t[:, ::1] usable, const uint8_t[:, ::1] seen,
+                   const double[:, ::1] low, const double[:, ::1] high,
+                   const double[:, :, ::1] values, int64_t depth):
     """Upper bounds on softmax-weighted means along paths, and a path that comes near to each.
 
     Each row of `usable` is a result of `connect` that is not empty, and its paths have at most
-    `depth` cells. The last counts only if `inclusive`. A cell's score is between `low[row, cell]`
-    and `high[row, cell]`, and its value in direction k is at most `values[row, cell, k]`. A path
-    is given from its end, and padded with -1.
+    `depth` cells. Only those count that are `seen`, which is all or none of a position's. A cell's
+    score is between `low[row, cell]` and `high[row, cell]`, and its value in direction k is at most
+    `values[row, cell, k]`. A path is given from its end, and padded with -1.
 
     The mean is below λ on every path exactly if the greatest sum of weight · (value - λ) is
     negative. Dinkelbach's iteration raises λ to the mean of the path that has the greatest sum,
@@ -102,21 +105,18 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                     cell_of[edges], start[edges], end[edges] = cell, number[source[cell]], node
                     sibling[edges], entering[node] = entering[node], edges
                     edges += 1
-            counted = edges if inclusive else edges - 1
-            if counted <= 0:  # a head that sees no position fetches 0
-                bounds[row, :] = 0
-                if edges:
-                    paths[row, :, 0] = <int32_t> cell_of[0]
-                continue
 
             # No mean exceeds the greatest value, whatever the weights are. But a score without a
             # bound may have overflowed, and then there is no mean.
             hull[:] = -INFINITY
             scale[:] = 0
             ratio[:] = 0
-            top, known = -INFINITY, True
-            for edge in range(counted):
+            top, known, counted = -INFINITY, True, 0
+            for edge in range(edges):
                 cell = cell_of[edge]
+                if not seen[row, cell]:
+                    continue
+                counted += 1
                 known &= isfinite(low[row, cell]) and isfinite(high[row, cell])
                 top = max(top, high[row, cell])
                 for k in range(count):
@@ -126,11 +126,11 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
             for k in range(count):
                 known &= scale[k] < LARGEST
                 scale[k] /= counted
-            light[edges - 1] = heavy[edges - 1] = 0
+            known &= counted > 0
             weights = 0
-            for edge in range(counted):
+            for edge in range(edges):
                 cell = cell_of[edge]
-                if not known:
+                if not (known and seen[row, cell]):
                     light[edge] = heavy[edge] = 0
                     continue
                 light[edge] = exp(low[row, cell] - top + HEADROOM)
@@ -141,7 +141,8 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                     ratio[k] += heavy[edge] * table[cell * count + k]
             for k in range(count):
                 ratio[k] = ratio[k] / weights if known else 0  # a first guess
-                bounds[row, k] = hull[k] if known else INFINITY
+                # A head that sees no position fetches 0.
+                bounds[row, k] = hull[k] if known else INFINITY if counted else 0
 
             settled[:] = 0
             left = count
@@ -149,12 +150,13 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                 best[:used, :] = -INFINITY
                 best[0, :] = 0
                 for edge in range(edges):
-                    if known and edge < counted:
+                    if heavy[edge] > 0:
                         relax(&best[start[edge], 0], &best[end[edge], 0],
                               table + cell_of[edge] * count, &ratio[0], light[edge], heavy[edge],
                               count)
                     else:
-                        best[end[edge], :] = best[start[edge], :]
+                        for k in range(count):
+                            best[end[edge], k] = max(best[end[edge], k], best[start[edge], k])
                 for k in range(count):
                     if settled[k]:
                         continue
@@ -175,7 +177,7 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                             chosen = edge if gain > most else chosen
                             most = gain if gain > most else most
                             edge = sibling[edge]
-                        if chosen < counted:
+                        if heavy[chosen] > 0:
                             value = table[cell_of[chosen] * count + k]
                             weight = heavy[chosen] if value > ratio[k] else light[chosen]
                             weights += weight

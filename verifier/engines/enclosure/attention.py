@@ -1,4 +1,4 @@
-"""What a softmax head can fetch at a cell, over all the words that lead there.
+"""What a softmax head can fetch at a cell, over all the words that it depends on.
 
 It fetches a weighted mean of the values along a path of the trellis. `_paths.greatest_means`
 bounds that mean in any direction, and the bounds along the principal axes make a box.
@@ -14,7 +14,6 @@ from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.boxes import box, principal_axes
 from starfree.engines.enclosure.trellis import Trellis
-from starfree.languages.brasp.program import MASKS
 from starfree.models.domains.forms.form import Form, Symbols, above, below, midpoint, total
 from starfree.models.format.layout import HeadLayout
 from starfree.models.graph import Array
@@ -33,25 +32,26 @@ class Attention:
     precision: Precision
 
     def view(self, cells: Array, usable: Array) -> View:
-        """The head as seen from these cells. `usable` is their `Trellis.leading_to`."""
+        """The head as seen from these cells. `usable` is their `Trellis.paths_of`."""
         queries, keys = self.queries.rows(cells), self.keys.rows(slice(usable.shape[1]))
-        position = self.trellis.position
-        bias = self.rule.slope * (position[cells, None] - position[: usable.shape[1]])
-        middle = self.rule.scale * (queries.centre @ keys.centre.T) - bias
-        radius = abs(self.rule.scale) * _product_radius(queries, keys, _softmax(middle, usable))
-
-        width, depth, precision = keys.centre.shape[1], position[cells].max() + 1, self.precision
+        own, position = self.trellis.position[cells, None], self.trellis.position[: usable.shape[1]]
+        seen, bias = usable & self.rule.allows(own, position), self.rule.slope * abs(own - position)
+        middle, radius = -bias.astype(float), np.zeros(bias.shape)
+        if self.rule.scale:
+            middle += self.rule.scale * (queries.centre @ keys.centre.T)
+            radius += abs(self.rule.scale) * _product_radius(queries, keys, _softmax(middle, seen))
+        width, depth, precision = keys.centre.shape[1], position[-1] + 1, self.precision
         sizes = queries.magnitude @ keys.magnitude.T
         radius += precision.score_error(self.rule, width, sizes, np.abs(bias))
         magnitude = abs(self.rule.scale) * sizes + np.abs(bias) + radius
-        greatest = np.max(magnitude, axis=1, keepdims=True, where=usable, initial=0)
+        greatest = np.max(magnitude, axis=1, keepdims=True, where=seen, initial=0)
         # These are the errors of the model's softmax, and then those of the kernel's.
         radius += precision.weight_error(depth, magnitude + greatest)
         radius += FLOAT64.weight_error(depth, magnitude + greatest) + FLOAT64.gamma(
             2 * depth + 1000
         )
         radius = upward(radius)
-        return View(self, cells, usable, below(middle - radius), above(middle + radius))
+        return View(self, cells, usable, seen, below(middle - radius), above(middle + radius))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,7 @@ class View:
     head: Attention
     cells: Array
     usable: Array
+    seen: Array  # the usable cells that the mask leaves
     low: Array
     high: Array
 
@@ -71,7 +72,7 @@ class View:
     @cached_property
     def weights(self) -> Array:
         """Roughly how much each cell counts. They guide choices, and no bound rests on them."""
-        return _softmax((self.low + self.high) / 2, self.usable)
+        return _softmax((self.low + self.high) / 2, self.seen)
 
     @cached_property
     def magnitude(self) -> Array:
@@ -80,7 +81,7 @@ class View:
         return np.broadcast_to(sizes, (len(self.cells), len(sizes)))
 
     def rows(self, chosen: Array) -> View:
-        parts = self.cells, self.usable, self.low, self.high
+        parts = self.cells, self.usable, self.seen, self.low, self.high
         return View(self.head, *(part[chosen] for part in parts))
 
     def greatest(self, directions: Array, both_ways: bool = False) -> tuple[Array, Array]:
@@ -101,9 +102,8 @@ class View:
         trellis = self.head.trellis
         return _paths.greatest_means(
             *(trellis.source, trellis.target, trellis.nodes),
-            *(self.usable.view(np.uint8), self.low, self.high, tops),
-            MASKS[self.head.rule.mask].here,
-            int(trellis.position[self.cells].max()) + 1,
+            *(self.usable.view(np.uint8), self.seen.view(np.uint8), self.low, self.high, tops),
+            int(trellis.position[self.usable.shape[1] - 1]) + 1,
         )
 
     def fetch(self, symbols: Symbols) -> Fetched:
@@ -159,10 +159,10 @@ class Fetched:
         return below(below(-tops - total(scaled * middle)[:, :, 0]) - error[:, :, 0]), paths
 
 
-def _softmax(scores: Array, usable: Array) -> Array:
-    scores = np.where(usable, np.nan_to_num(scores), -np.inf)
-    weights = np.exp(np.maximum(scores - scores.max(1, keepdims=True), -100)) * usable
-    result: Array = weights / total(weights)
+def _softmax(scores: Array, seen: Array) -> Array:
+    scores = np.where(seen, np.nan_to_num(scores), -np.inf)
+    weights = np.exp(np.fmax(scores - scores.max(1, keepdims=True), -100)) * seen
+    result: Array = weights / np.maximum(total(weights), 1)
     return result
 
 

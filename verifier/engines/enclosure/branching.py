@@ -12,7 +12,7 @@ _DOMINANT = 0.25  # the share of the weight from which one position is worth a s
 
 
 def branches(trellis: Trellis, usable: Array, cell: OpenCell) -> tuple[Array, Array]:
-    """Two parts of a row of `Trellis.leading_to` that has several paths. Each path is in one.
+    """Two parts of a row of `Trellis.paths_of` that has several paths. Each path is in one.
 
     It aims to halve the longest side of the enclosure, by parting the paths to its two ends.
     """

@@ -98,7 +98,7 @@ def _outputs(layer: Layer, bisections: int, budget: Budget) -> Iterator[tuple[Ar
     settings, size = budget.configuration.enclosure, len(layer.trellis)
     tolerance = settings.tolerance * 2.0 ** (-bisections / 2)
     for cells in np.array_split(np.arange(size), -(-size // layer.batch_size(budget))):
-        x, _ = layer.attend(cells, layer.trellis.leading_to(cells), budget)
+        x, _ = layer.attend(cells, layer.trellis.paths_of(cells), budget)
         pending = [(Pieces.whole(x), min(bisections, MOST_BISECTIONS) if layer.heads else 0)]
         while pending:
             budget.check()
@@ -123,13 +123,15 @@ def _layer(
     budget: Budget,
 ) -> Layer:
     count, places = budget.configuration.enclosure.symbols, _places(trellis)
+    is_mean = mixing.result in mixing.heads  # its values are the stream, and keep all its symbols
     wanted = [each for head in mixing.heads for each in head.inputs]
     cells, batches = [], []
     for batch, x in inputs:
         domain = Forms(precision, Tokens(None, places[batch], None))
         forms = list(map(as_form, run(wanted, domain, {mixing.stream: x})))
         if len(x.generators):
-            forms = [reduced(x, x.centre.shape[1]), *(reduced(form, count) for form in forms)]
+            stream = reduced(x, x.centre.shape[1])
+            forms = [stream, *(stream if is_mean else reduced(form, count) for form in forms)]
         else:  # the embedding, which is known up to rounding
             forms = [constant(form.centre, form.radius) for form in (x, *forms)]
         cells.append(batch)

@@ -1,9 +1,9 @@
 """Closes the lengths of a range in order, with ever more effort, until a word is wrong.
 
-A cell is *closed* when the outputs are shown to be right on every word that ends with it. With
+A cell is *closed* when the outputs are shown to be right on every word that is read there. With
 one layer of heads, an open cell is split by branch and bound on its words, which ends at single
-words at the latest. With more layers the enclosures of the earlier cells are what is too coarse,
-so the whole trellis is refined.
+words at the latest. With more layers, or a mean after one, the enclosures of the earlier cells are
+what is too coarse. So the whole trellis is refined or, if its words are whole, cut into parts.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import NamedTuple
 
@@ -20,11 +21,12 @@ import numpy as np
 
 from starfree.core.errors import InternalError
 from starfree.engines.enclosure.branching import branches
+from starfree.engines.enclosure.counts import ignores_order, open_counts
 from starfree.engines.enclosure.layers import Layer, enclose
 from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.replay import Letters, Replayer
 from starfree.engines.enclosure.signs import OpenCell, ReadOut
-from starfree.engines.enclosure.trellis import Kind, unroll
+from starfree.engines.enclosure.trellis import Kind, Trellis, unroll
 from starfree.models.graph import Array
 from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
@@ -35,23 +37,31 @@ from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)
 
+_OVERHEAD = 2000  # of enclosing any trellis, in pairs of cells
+
 
 class Effort(NamedTuple):
     """How finely one pass over the lengths looks."""
 
     bisections: int = 0  # of each cell's enclosure, in each layer but the last
     memory: int = 0  # how many last letters the prefixes of one node have in common
-    branchings: float = 0  # of open cells, in each window of lengths
+    branchings: float = 0  # of open cells, in each trellis
+    parts: int = 0  # into which a trellis of whole words may be cut, each enclosed anew
 
 
 @dataclass(order=True)
 class _Task:
-    """The words that end with a cell and keep to the allowed cells. Short ones come first."""
+    """The words that are read at a cell and keep to the allowed cells. Short ones come first."""
 
     length: int
     depth: int  # negative, so that a branch is followed to its end
     cell: int = field(compare=False)
     allowed: Array | None = field(compare=False, default=None)
+
+
+def _tasks(trellis: Trellis) -> list[_Task]:
+    cells = np.flatnonzero(trellis.wanted.any(axis=1)).tolist()
+    return sorted(_Task(int(trellis.length[cell]), 0, cell) for cell in cells)
 
 
 class Search:
@@ -78,6 +88,9 @@ class Search:
         self._replayer = replayer
         rows = [row_of(model, outcome) for outcome in expectation.outcomes]
         self._read_out = ReadOut(model.graph, rows, Margins(expectation.outcomes))
+        reads_first = model.layout.at == "first" and expectation.positions is None
+        self._whole = reads_first or not model.layout.causal
+        self._read_first = reads_first or model.layout.mean  # a mean is the same everywhere
         self._closed: set[Kind] = set()
         self._tried: set[Letters] = set()
         self._work = 0  # pairs of cells, as a measure of time that is the same in every run
@@ -90,7 +103,12 @@ class Search:
     def run(self) -> None:
         """Return when `safe` has reached `goal`."""
         efforts = self._efforts()
-        self._pass(next(efforts), scouting=True)
+        if len(self._model.graph.mixings) <= 1:  # one pass mostly suffices, and is the quickest way
+            self._pass(next(efforts), scouting=True)
+        if self.safe < self.goal and ignores_order(self._model):
+            self._by_counts()
+        if len(self._model.graph.mixings) > 1:
+            self._pass(next(efforts), scouting=True)
         while self.safe < self.goal:
             self._pass(next(efforts), scouting=False)
 
@@ -102,11 +120,21 @@ class Search:
         yield Effort()
         # Which kind of refinement a model needs is not known, so they share the work equally.
         ways = [(Effort(k) for k in count(2, 2)), (Effort(2, k) for k in count(1))]
+        if self._whole:
+            ways.append(Effort(parts=4**k) for k in count(2))
         spent = [0] * len(ways)
         while True:
             way, before = spent.index(min(spent)), self._work
             yield next(ways[way])
             spent[way] += self._work - before + 1
+
+    def _by_counts(self) -> None:
+        """Close lengths for as long as the counts are few enough to list."""
+        budget = self._budget
+        for length, suspects in open_counts(self._expectation, self.safe, self._precision, budget):
+            if length > self.goal or not all(self._is_right(w, thoroughly=True) for w in suspects):
+                return
+            self._advance(length - 1, length)
 
     def _pass(self, effort: Effort, scouting: bool) -> None:
         """Go through windows of lengths until one stays open.
@@ -124,19 +152,76 @@ class Search:
             start = end
 
     def _window(self, start: int, end: int, effort: Effort, scouting: bool) -> None:
-        budget, partition = self._budget, by_last_letters(effort.memory)
-        trellis = unroll(self._expectation, self._model.layout, end, partition, budget)
+        partition = by_last_letters(effort.memory)
+        trellis = unroll(self._expectation, self._model.layout, end, partition, self._budget)
         if self._longest == math.inf and trellis.length.max(initial=0) < end:
             self._longest = end  # the question is about finitely many words
-        asked = [kind[0] > start and kind not in self._closed for kind in trellis.kinds]
-        trellis = trellis.asking(np.array(asked, bool))
-        if not len(trellis):
-            return self._advance(start, end)
+        if not self._whole:
+            self._close(
+                trellis.asking(trellis.length > start),
+                end,
+                effort,
+                scouting,
+                partial(self._advance, start),
+            )
+            return
+        for length in range(start + 1, end + 1):
+            # Beyond an open length, scouting only looks at the longest words of each window.
+            if length <= self._longest and (
+                length == self.safe + 1 or (scouting and length == end)
+            ):
+                closed = [
+                    self._close_by_parts(each, effort.parts)
+                    if effort.parts
+                    else self._close(each, length, effort, scouting, lambda _: None)
+                    for each in trellis.whole_words(length, self._read_first)
+                ]
+                if all(closed):
+                    self._advance(length - 1, length)
+
+    def _unclosed(self, trellis: Trellis) -> Trellis:
+        return trellis.asking(np.array([kind not in self._closed for kind in trellis.kinds], bool))
+
+    def _close_by_parts(self, whole: Trellis, most: int) -> bool:
+        """Branch and bound on whole words, with all layers enclosed anew for each branch."""
+        pending = [trellis] if len(trellis := self._unclosed(whole)) else []
+        for _ in range(most):
+            if not pending:
+                break
+            *_, layer = enclose(self._expectation, pending.pop(), self._precision, 0, self._budget)
+            trellis = layer.trellis
+            self._work += len(trellis) ** 2 + _OVERHEAD
+            for task, usable, hints in self._still_open(layer, _tasks(trellis)):
+                if hints is None or task.length > self.goal:
+                    return False
+                own = trellis.asking(np.arange(len(trellis)) == task.cell)
+                halves = np.array(branches(trellis, usable, hints))
+                pending += (
+                    own.select(np.flatnonzero(half))
+                    for half in trellis.paths_of(np.full(2, task.cell), halves)
+                )
+        if not pending:
+            self._closed.update(whole.kinds)
+        return not pending
+
+    def _close(
+        self,
+        trellis: Trellis,
+        end: int,
+        effort: Effort,
+        scouting: bool,
+        advance: Callable[[int], None],
+    ) -> bool:
+        """Whether all its cells get closed. `advance` is told up to which length they are."""
+        budget = self._budget
+        if not len(trellis := self._unclosed(trellis)):
+            advance(end)
+            return True
         *_, layer = enclose(self._expectation, trellis, self._precision, effort.bisections, budget)
         trellis, branchings = layer.trellis, effort.branchings
         self._work += len(trellis) ** 2
-        cells = np.flatnonzero(trellis.wanted.any(axis=1)).tolist()
-        tasks = sorted(_Task(int(trellis.length[cell]), 0, cell) for cell in cells)
+        tasks = _tasks(trellis)
+        kinds = {trellis.kinds[task.cell] for task in tasks}
         given_up: list[_Task] = []
         while tasks and tasks[0].length <= (self._longest if scouting else self.goal):
             size = min(len(tasks), layer.batch_size(budget))
@@ -151,12 +236,12 @@ class Search:
                 else:
                     given_up.append(task)
             first_open = min((task.length for task in [*tasks[:1], *given_up]), default=end + 1)
-            self._advance(start, first_open - 1)
+            advance(first_open - 1)
             if not scouting and any(task.length <= self.goal for task in given_up):
                 break
         still_open = {trellis.kinds[task.cell] for task in [*tasks, *given_up]}
-        self._closed |= {trellis.kinds[cell] for cell in cells} - still_open
-        return None
+        self._closed |= kinds - still_open
+        return not still_open
 
     def _still_open(
         self, layer: Layer, batch: list[_Task]
@@ -168,7 +253,7 @@ class Search:
         for row, task in zip(allowed, batch, strict=True):
             if task.allowed is not None:
                 row[: len(task.allowed)] = task.allowed
-        usable = trellis.leading_to(cells, allowed)
+        usable = trellis.paths_of(cells, allowed)
         found = self._read_out.open_cells(layer, cells, usable, self._budget)
         found.sort(key=lambda cell: cell.estimate)
         for rank, cell in enumerate(found):

@@ -2,6 +2,9 @@
 
 Every word that the question asks about is a path from the root. An edge is called a *cell*: it
 stands for one position of all the words whose paths go through it.
+
+In a causal model a cell depends only on the path up to it, so one trellis serves all lengths. A
+model that looks ahead gets a trellis of *whole words* for each length and each wanted answer.
 """
 
 from __future__ import annotations
@@ -21,8 +24,9 @@ from starfree.questions.expectation import OUTSIDE, Expectation
 from starfree.runtime.budget import Budget
 
 BOS, EOS = -1, -2  # in place of a letter
-# A length, the state before a cell and its letter. It names the same words in every trellis.
-Kind: TypeAlias = tuple[int, int, int]
+# A length, the state before a cell, its letter and what is wanted there. It names the same words
+# in every trellis.
+Kind: TypeAlias = tuple[int, int, int, bytes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,7 @@ class Trellis:
     source: Array
     target: Array
     wanted: Array  # by cell and output, as in the expectation, where the model is read at the cell
+    whole: int | None = None  # the length of all its words, if they are whole and end in one node
 
     def __len__(self) -> int:
         return len(self.position)
@@ -45,44 +50,61 @@ class Trellis:
 
     @cached_property
     def length(self) -> Array:
-        """Of the words that end with each cell."""
+        """Of the words that are read at each cell."""
         result: Array = self.position - (self.letter == EOS)
-        return result
+        return result if self.whole is None else np.full(len(self), self.whole)
 
     @cached_property
     def kinds(self) -> list[Kind]:
-        return list(zip(*(c.tolist() for c in (self.length, self.state, self.letter)), strict=True))
+        numbers = (column.tolist() for column in (self.length, self.state, self.letter))
+        return list(zip(*numbers, map(bytes, self.wanted), strict=True))
 
     def select(self, cells: Array) -> Trellis:
         """These cells, which must be in order. One that is given twice becomes parallel edges."""
         columns = self.position, self.letter, self.state, self.source, self.target, self.wanted
-        return Trellis(*(column[cells] for column in columns))
+        position, letter, state, source, target, wanted = (column[cells] for column in columns)
+        return Trellis(position, letter, state, source, target, wanted, self.whole)
 
     def asking(self, asked: Array) -> Trellis:
         """The cells on the way to those that are `asked`. Nothing is wanted of the others."""
         wanted = self.wanted * asked[:, None]
+        if self.whole is not None:
+            return replace(self, wanted=wanted).select(np.arange(len(self) * wanted.any()))
         needed, reached = np.count_nonzero(wanted, axis=1) > 0, np.zeros(self.nodes, bool)
         for cells in reversed(list(self.by_position())):
             needed[cells] |= reached[self.target[cells]]
             reached[self.source[cells][needed[cells]]] = True
         return replace(self, wanted=wanted).select(np.flatnonzero(needed))
 
+    def whole_words(self, length: int, read_first: bool) -> Iterator[Trellis]:
+        """The words of this length, apart by what is wanted of them."""
+        ends = (self.length == length) & self.wanted.any(axis=1)
+        for answer in np.unique(self.wanted[ends], axis=0):
+            part = self.asking(ends & (self.wanted == answer).all(axis=1))
+            first, last = (part.position == part.position[k] for k in (0, -1))
+            target = np.where(last, part.target[-1], part.target)
+            wanted = answer * (first if read_first else last)[:, None]
+            yield replace(part, target=target, wanted=wanted, whole=length)
+
     def by_position(self) -> Iterator[slice]:
         edges = [0, *(np.flatnonzero(np.diff(self.position)) + 1).tolist(), len(self)]
         return map(slice, edges, edges[1:])
 
-    def leading_to(self, cells: Array, allowed: Array | None = None) -> Array:
-        """For each of these cells, a row that marks the cells of all paths that end with it.
+    def paths_of(self, cells: Array, allowed: Array | None = None) -> Array:
+        """For each of these cells, a row that marks the cells of all paths that it depends on.
 
-        `allowed` has a row for each too, and narrows the paths. Rows stop at the last given cell.
+        Those end with it or, with whole words, go through it. `allowed` has a row for each too, and
+        narrows the paths. Rows stop where no path goes further.
         """
-        size = int(cells.max()) + 1
+        lasts = cells if self.whole is None else np.full(len(cells), len(self) - 1)
+        size, ends = int(lasts.max()) + 1, self.target[lasts]
         usable = np.ones((len(cells), size), bool) if allowed is None else allowed[:, :size].copy()
-        _paths.connect(self.source, self.target, self.nodes, cells, usable.view(np.uint8))
+        graph = self.source, self.target, self.position, self.nodes
+        _paths.connect(*graph, cells, ends, usable.view(np.uint8))
         return usable
 
     def some_path(self, usable: Array) -> Array:
-        """A path through a row of `leading_to`."""
+        """A path through a row of `paths_of`."""
         cells = np.flatnonzero(usable)
         entering = dict(zip(self.target[cells].tolist(), cells.tolist(), strict=True))
         path = [cells[-1]]
@@ -91,7 +113,7 @@ class Trellis:
         return np.array(path)
 
     def only_path(self, usable: Array) -> Array | None:
-        """A path through a row of `leading_to`, if all of them spell the same word."""
+        """A path through a row of `paths_of`, if all of them spell the same word."""
         cells = np.flatnonzero(usable)
         steps, changes = np.diff(self.position[cells]) != 0, np.diff(self.letter[cells]) != 0
         return None if (changes & ~steps).any() else cells[np.append(True, steps)]
@@ -133,4 +155,5 @@ def unroll(
             ends = nodes + len(nodes)
             append(position + 1, EOS, states, nodes, ends, wanted=expectation.wanted[states])
             count += len(nodes)
-    return Trellis(*map(np.concatenate, zip(*columns, strict=True)))
+    place, letter, state, source, target, wanted = map(np.concatenate, zip(*columns, strict=True))
+    return Trellis(place, letter, state, source, target, wanted)

@@ -5,9 +5,9 @@ greatest length, and finds the least counterexample. `search` tries chosen longe
 `shrinking` shortens one that fails. Both put batches to a `Scorer` (see `scoring`), and a
 failure counts only once the judge confirms it.
 
-A transformer runs on a tree of prefixes (`trie`). Its signs are rigorous: float64 with an error
-bound (`normwise`), then a tighter pass (`entrywise`, `exact_batch`), and then the plain evaluator,
-each only for the words that the one before has left open.
+A transformer runs on a tree of prefixes (`trie`). Its signs are rigorous: float64 with ever tighter
+error bounds (`bounds`) or whole numbers (`exact_batch`), and then the judge, each only for the
+words that the one before has left open.
 """
 
 from __future__ import annotations

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from starfree.automata.explicit import Letter
 from starfree.core.caching import cached_property
 from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, Scores
-from starfree.engines.evaluation.entrywise import TrieBalls
+from starfree.engines.evaluation.bounds import Bounder, Way
 from starfree.engines.evaluation.exact_batch import ExactBatch
-from starfree.engines.evaluation.normwise import Bounds, Normwise
 from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.trie import Trie
 from starfree.models.float32 import out_of_range
 from starfree.models.graph import Array
-from starfree.models.rounding import FLOAT32, FLOAT64, upward
+from starfree.models.rounding import upward
 from starfree.models.transformer import Transformer
 from starfree.questions.claim import Outcome
 from starfree.questions.logits import row_of
@@ -28,6 +27,9 @@ from starfree.runtime.budget import Budget
 class _Wanted(NamedTuple):
     margins: Margins
     signs: Array  # by case and outcome
+
+    def only(self, cases: Array) -> _Wanted:
+        return self._replace(signs=self.signs[cases])
 
 
 class TransformerRunner(Runner):
@@ -49,10 +51,7 @@ class TransformerRunner(Runner):
         self._rows = model.layout.output_rows
         self._in_range = not (float32 and out_of_range(model))
         self._tokeniser = Tokeniser(model, letters)
-        self._bounds: dict[int, Bounds] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bounds": {}}  # identities mean nothing in another process
+        self._bounder = Bounder(model, float32)
 
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
         return Outputs(*self._ever_closer(batch, careful, None, budget))
@@ -67,30 +66,33 @@ class TransformerRunner(Runner):
         self, batch: Batch, careful: Array, wanted: _Wanted | None, budget: Budget
     ) -> tuple[Array, Array]:
         """The outputs or, if something is wanted of them, its margin; and which cases are sure."""
-        if self._float32 and careful.all():
-            return self._closely(batch, wanted, budget)
-        trie, read = self._trie(batch, budget)
-        tokens = self._tokeniser.at_nodes(trie)
-        end = self._model.graph.run(Normwise(trie, tokens, self._bounds, budget))
-        radius = np.broadcast_to(end.error, end.middle.shape)
-        values, sure = self._read(end.middle, radius, read, wanted)
-        sure &= not self._float32 and budget.configuration.evaluation.trust_normwise
-        if (unsettled := careful & ~sure).any():
-            wanted = wanted and wanted._replace(signs=wanted.signs[unsettled])
-            values[unsettled], sure[unsettled] = self._closely(
-                batch.only(unsettled), wanted, budget
-            )
-        return values, sure
-
-    def _closely(self, batch: Batch, wanted: _Wanted | None, budget: Budget) -> tuple[Array, Array]:
-        trie, read = self._trie(batch, budget)
+        values, sure = self._bounded(Way(self._bounder.quickest), batch, wanted, budget)
+        sure &= budget.configuration.evaluation.trust_normwise
         if self._model.has_dfa and not self._float32:
-            return self._exactly(trie, read, wanted, budget), np.ones(len(read), bool)
-        precision = FLOAT32 if self._float32 else FLOAT64
-        tokens = self._tokeniser.at_nodes(trie)
-        end = self._model.graph.run(TrieBalls(trie, tokens, precision, budget))
-        values, sure = self._read(*end.transposed, read, wanted)
+            if (cases := careful & ~sure).any():
+                trie, read = self._trie(batch.only(cases), budget)
+                values[cases] = self._exactly(trie, read, wanted and wanted.only(cases), budget)
+            return values, sure | cases
+        ways = self._bounder.closer(batch.words.shape[1], budget)
+        while (cases := careful & ~sure).any() and (way := next(ways, None)):
+            part = batch.only(cases), wanted and wanted.only(cases)
+            values[cases], sure[cases] = self._bounded(way, *part, budget)
         return values, sure & self._in_range
+
+    def _bounded(
+        self, way: Way, batch: Batch, wanted: _Wanted | None, budget: Budget
+    ) -> tuple[Array, Array]:
+        """As `_ever_closer`, in one way. A batch that is too large is halved."""
+        trie, read = self._trie(batch, budget)
+        if len(trie.depth) > way.nodes and len(batch.words) > 1:
+            first = batch.rows < len(batch.words) // 2
+            halves = (
+                self._bounded(way, batch.only(k), wanted and wanted.only(k), budget)
+                for k in (first, ~first)
+            )
+            values, sure = map(np.concatenate, zip(*halves, strict=True))
+            return values, sure
+        return self._read(*way.bound(trie, self._tokeniser.at_nodes(trie), budget), read, wanted)
 
     def _exactly(self, trie: Trie, read: Array, wanted: _Wanted | None, budget: Budget) -> Array:
         exact, columns = self._model.exact(budget), []

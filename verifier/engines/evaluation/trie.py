@@ -12,11 +12,16 @@ A model that looks ahead shares nothing, and each word is a tile.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from starfree.engines.evaluation.batch import branches
 from starfree.languages.brasp.program import MASKS
+from starfree.models.domains.tiles import Tiles
+from starfree.models.format.layout import HeadLayout
 from starfree.models.graph import Array
+from starfree.runtime.budget import Budget
 
 
 class Trie:
@@ -58,6 +63,11 @@ class Trie:
         for compare in (compare for allows, compare in by_sign if not allows):
             allowed &= ~compare(self.offset, 0)
         return allowed
+
+    def tiles(self, rule: HeadLayout, budget: Budget) -> Iterator[Tiles]:
+        budget.check(16 * self.offset.nbytes)
+        pairs = (np.moveaxis(a, 0, -1) for a in (self.allowed(rule.mask), np.abs(self.offset)))
+        yield Tiles(self.tiled(np.arange(len(self.depth))), self.keys, *pairs)
 
     def bias(self, mask: str, slope: float) -> Array:
         """What is added to a score: the distance bias, or minus infinity under the mask."""

@@ -9,7 +9,7 @@ nothing is known, so callers run under `np.errstate(all="ignore")` and test with
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,9 @@ class Ball(NamedTuple):
         """The greatest absolute value in the ball, up to one rounding."""
         result: Array = np.abs(self.middle) + self.radius
         return result
+
+    def taken(self, index: Any) -> Ball:
+        return Ball(self.middle[index], self.radius[index])
 
     @property
     def transposed(self) -> Ball:
@@ -136,15 +139,15 @@ def scores(
     return Ball(middle, upward(abs(rule.scale) * spread + error))
 
 
-def softmax(scores: Ball, allowed: Array, precision: Precision = FLOAT64) -> Ball:
-    """The weights along the last axis. They are 0 where a position is not allowed.
+def softmax(scores: Ball, allowed: Array, count: int, precision: Precision = FLOAT64) -> Ball:
+    """The weights along the last axis, among `count` positions. They are 0 where none is allowed.
 
     A weight is greatest when its own score is at its top and all others are at their bottom. The
     ball covers the roundings of exp(score - greatest score). Those of the sum and the division
-    are a common factor, which `weighted_mean` accounts for.
+    are a common factor, which `Precision.mean_roundings` counts.
     """
     top = np.max(scores.middle + scores.radius, -1, keepdims=True, where=allowed, initial=-np.inf)
-    gap, count = scores.middle - top, allowed.shape[-1]
+    gap = scores.middle - top
     radius = upward(
         scores.radius
         + precision.weight_error(count, np.abs(gap) + scores.radius)
@@ -153,15 +156,10 @@ def softmax(scores: Ball, allowed: Array, precision: Precision = FLOAT64) -> Bal
     tiny = FLOAT64.underflow
     high = np.where(allowed, np.exp(gap + radius) + tiny, 0)
     low = np.where(allowed, np.maximum(np.exp(gap - radius) - tiny, 0), 0)
-    slack = FLOAT64.gamma(count + 4)  # of the sums, relative to them
+    slack = FLOAT64.gamma(allowed.shape[-1] + 4)  # of the sums, relative to them
     others_low = np.maximum(low.sum(-1, keepdims=True) * (1 - slack) - low, 0)
     others_high = high.sum(-1, keepdims=True) * (1 + slack) - high
     least, most = low / (low + others_high), high / (high + others_low)
     middle, radius = between(least, most)
     radius = upward(radius + FLOAT64.gamma(4) * most + 2 * precision.underflow)
     return Ball(np.where(allowed, middle, 0), np.where(allowed, radius, 0))
-
-
-def weighted_mean(weights: Ball, values: Ball, precision: Precision = FLOAT64) -> Ball:
-    """What a head fetches, from the result of `softmax`."""
-    return matmul(weights, values, precision, precision.mean_roundings(weights.middle.shape[-1]))

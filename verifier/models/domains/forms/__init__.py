@@ -2,8 +2,7 @@
 
 A ball forgets that the errors of a vector's entries have common causes, so each dense map widens it
 by the sum of the absolute weights. A form keeps them as linear functions of those causes (`form`).
-The enclosure engine uses this domain for all words of a length, and `float32` for single words.
-Each has its own rule for attention.
+The enclosure engine uses this domain for all words of a length, and has the rule for attention.
 """
 
 from __future__ import annotations
@@ -71,12 +70,9 @@ class Forms(Domain[Affine, Value]):
     def sum(self, op: Sum[Affine], stream: Value, parts: Sequence[Value]) -> Value:
         terms, added = op.terms(), []
         for linear, source, x in zip(op.maps, op.inputs[1:], parts, strict=True):
-            added.append(self.affine(linear, x, terms, self.names_slack(source, linear, x)))
+            # A head's box has symbols already. Hidden units get theirs here.
+            added.append(self.affine(linear, x, terms, name_slack=not isinstance(source, Attend)))
         return form.add([as_form(stream), *added], self.precision, terms)
-
-    def names_slack(self, source: object, linear: Affine, x: Value) -> bool:
-        """Whether a part of a sum gets symbols for its slack. A head's box has its own."""
-        return not isinstance(source, Attend)
 
     def multiply(self, op: Multiply, left: Value, right: Value) -> Value:
         return form.multiply(as_form(left), as_form(right), self.precision)

@@ -16,8 +16,6 @@ from starfree.models.domains.forms.form import Form, above, add, below, constant
 from starfree.models.graph import Affine, Array, Normalise
 from starfree.models.rounding import FLOAT64, Precision, upward
 
-_MOST_PAIRED = 256  # symbols, whose products with each other `_length` still computes
-
 
 @dataclass(frozen=True, eq=False)
 class Normalised:
@@ -106,8 +104,6 @@ def _deviation(centred: Form, eps: float) -> tuple[Form, Array]:
 
 def _length(x: Form) -> Array:
     """A bound on the Euclidean length: |Σ ε[k] g[k]|² is at most the sum of all |g[k] · g[l]|."""
-    if len(x.generators) > _MOST_PAIRED:
-        return upward(np.sqrt(total(x.magnitude**2) + FLOAT64.underflow))
     segments = np.ascontiguousarray(x.generators.swapaxes(0, 1))
     products = np.abs(segments @ segments.swapaxes(1, 2)).sum(axis=(1, 2))[:, None]
     products += FLOAT64.sum_error(segments.shape[2], total(x.radius**2))
