@@ -123,9 +123,7 @@ def test_float32_needs_a_margin_that_real_arithmetic_does_not():
     narrow, wide = share_of_a(0.25 - 1e-9), share_of_a(0.2)
     assert equivalent(narrow, "re:.*a.*", max_length=4).verdict == "proved"
     result = equivalent(narrow, "re:.*a.*", max_length=4, arithmetic="float32")
-    assert (result.verdict, result.checked_up_to) == ("unknown", 3)
-    assert "abbb" in result.reason
-    assert "layers.0" in result.reason or "read-out" in result.reason
+    assert (text(result), result.counterexample.arithmetic) == ("abbb", "float32")
     result = equivalent(wide, "re:.*a.*", max_length=4, arithmetic="float32")
     assert result.verdict == "proved"
     assert "float32" in result.semantics

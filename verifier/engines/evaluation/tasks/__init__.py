@@ -36,7 +36,7 @@ class _TaskEvaluation:
         self._limit = min((n for n in limits if n is not None), default=math.inf)
         self._scorer = PromptScorer(problem, budget)
         self._listing = Listing(self._scorer, budget)
-        self._search = PromptSearch(self._scorer, not options.first, self._note, budget)
+        self._search = PromptSearch(self._scorer, 0, not options.first, self._note, budget)
         self._failure: Failure | None = None  # the shortest that the search has found
 
     def run(self) -> EngineResult:

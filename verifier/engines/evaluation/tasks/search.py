@@ -43,12 +43,13 @@ class PromptSearch:
     def __init__(
         self,
         scorer: PromptScorer,
+        seed: int,
         shrinks: bool,
         found: Callable[[Failure | None], None],
         budget: Budget,
     ) -> None:
         self._scorer, self._shrinks, self._found, self._budget = scorer, shrinks, found, budget
-        self._random = Random(0)
+        self._random = Random(seed)
         self._proposals = Proposals(scorer.task, scorer.known, self._random)
         self._nearest: list[_Tried] = []
         self._seen: set[int] = set()  # hashes of prompts
