@@ -51,7 +51,7 @@ def test_the_default_is_real_for_float64_and_for_hard_attention():
 
 
 def test_open_bounds_with_no_failing_run_say_what_the_reals_would_give():
-    model = ends_in_a(2**21, np.float32)
+    model = ends_in_a(1.1 * 2**21, np.float32)
     result = check(model)
     assert result.verdict == "unknown"
     assert result.reason.endswith("with --arithmetic real the claim is proved")

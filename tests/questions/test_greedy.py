@@ -45,20 +45,18 @@ def test_the_verdict_is_that_of_transformers_whatever_is_added_to_the_logits(rng
     assert transformers_trial(rng) in ("proved", "refuted")
 
 
-def tied(outputs, softmax):
-    """After an `a` two back the logit of `b` is 1 and else 0, and that of `a` is always 1."""
-    rows, bias = {"a": [0, 0], "b": [0, 1]}, {"a": 1, "b": 0}
-    metadata = {"outputs": outputs}
-    if softmax:  # with a steep slope it is nearly hard; `a` leads by a half where the two would tie
+def tied(ids, softmax):
+    """The logit of `a` is always 1. That of `b` is 1 if the last symbol but one is `a`, or else 0.
+
+    With softmax the head is nearly hard, and the lower id leads by a half in place of a tie.
+    """
+    metadata, bias = {"outputs": ["a", "b"], "rows": ids}, [1, 0]
+    if softmax:
         head = {"mask": "j<i", "attention": "softmax", "scale": 0, "slope": 30}
         metadata |= {"format": 2, "layers": [{"heads": [head]}]}
-        bias["a"] = 1.5 if outputs[0] == "a" else 0.5
-    tensors = {
-        "output_weight": [rows[o] for o in outputs],
-        "output_bias": [bias[o] for o in outputs],
-    }
-    if not softmax:
-        tensors["layers_0_heads_0_key_weight"] = [[0, 0]]
+        bias[0] = 1.5 if ids[0] == "a" else 0.5
+    tensors = {"output_weight": [[0, 0], [0, 1]], "output_bias": bias}
+    tensors["embedding_weight"] = [[token == "a", 0] for token in ids]
     return loaded(previous_is_a(metadata, **tensors))
 
 

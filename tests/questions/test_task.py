@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import refusal, seeded, short_texts
+from helpers import EXAMPLES, refusal, seeded, short_texts
 from softmax_models import forward, random_model, with_read_out
 
 import starfree
@@ -128,3 +128,11 @@ def test_a_task_that_makes_no_sense_is_refused(answer, options, message):
     asked = {"greedy": True, "max_length": 2, **options}
     error = refusal(starfree.equivalent, FORGETFUL, starfree.task(answer, "a,b"), **asked)
     assert message in f"{error} {error.hint}"
+
+
+def test_a_trained_model_copies_what_it_was_trained_on_and_no_more():
+    task = starfree.task(lambda prompt: copying(prompt) if prompt else None, "abc")
+    result = solves(EXAMPLES / "lm_copy", task, max_length=3)
+    assert (result.verdict, result.semantics) == ("proved", "softmax, real arithmetic and float32")
+    found = solves(EXAMPLES / "lm_copy", task, max_length=6, arithmetic="real").counterexample
+    assert (str(found), found.shortest, found.expected) == ("aaaaaa", True, [*"aaaaaa", "EOS"])

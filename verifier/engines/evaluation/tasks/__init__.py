@@ -38,6 +38,7 @@ class _TaskEvaluation:
         self._listing = Listing(self._scorer, budget)
         self._search = PromptSearch(self._scorer, 0, not options.first, self._note, budget)
         self._failure: Failure | None = None  # the shortest that the search has found
+        self._unconfirmed: Failure | None = None  # one of a float32 run, which awaits the judge
 
     def run(self) -> EngineResult:
         try:
@@ -81,16 +82,16 @@ class _TaskEvaluation:
                 return
 
     def _note(self, failure: Failure | None) -> None:
-        """A failure that the search found. One that awaits the judge is only reported."""
+        """A failure that the search found, or None if the judge does not confirm the last."""
         if failure and failure.counterexample.replayed:
             self._failure = failure
-        elif failure and self._failure is None:
-            self._report(self._so_far().refuted(failure, least=False))
+        self._unconfirmed = failure
+        self._report(self._so_far())
 
     def _so_far(self) -> EngineResult:
         listing = self._listing
         result = EngineResult(_NAME, listing.proved_depth)
-        if failure := listing.failure or self._failure:
+        if failure := listing.failure or self._failure or self._unconfirmed:
             return result.refuted(failure, least=bool(listing.failure) and not listing.doubt)
         return replace(result, reason=listing.doubt, in_doubt=bool(listing.doubt))
 

@@ -29,10 +29,15 @@ class Proposals:
         self._rank = {symbol: k for k, symbol in enumerate(self._symbols)}
 
     def fresh(self, length: int, content: str, order: str) -> Prompt | None:
-        """The delimiters of known prompts, such as the + of a sum, keep their relative places."""
-        delimiters = self._delimiters()
+        """It mostly has the delimiters of known prompts, such as the + of a sum, in their relative
+        places. Now and then a symbol is guessed to be one, and stands in the middle."""
+        random, kind = self._random, self._random.random()
+        delimiters = self._delimiters() if kind < 0.7 else set()
+        model = random.choice(self._known) if delimiters else ()
+        if kind > 0.9:
+            model = ("", random.choice(self._symbols), "")
+            delimiters = {model[1]}
         pool = [symbol for symbol in self._symbols if symbol not in delimiters] or self._symbols
-        model = self._random.choice(self._known) if delimiters else ()
         marks = [(k, symbol) for k, symbol in enumerate(model) if symbol in delimiters]
         body = self._ordered(self._content(pool, max(0, length - len(marks)), content), order)
         scale = len(body) / max(1, len(model) - len(marks))
