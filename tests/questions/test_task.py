@@ -132,7 +132,7 @@ def test_a_task_that_makes_no_sense_is_refused(answer, options, message):
 
 def test_a_trained_model_copies_what_it_was_trained_on_and_no_more():
     task = starfree.task(lambda prompt: copying(prompt) if prompt else None, "abc")
-    result = solves(EXAMPLES / "lm_copy", task, max_length=3)
+    result = solves(EXAMPLES / "lm_copy", task, max_length=5)
     assert (result.verdict, result.semantics) == ("proved", "softmax, real arithmetic and float32")
-    found = solves(EXAMPLES / "lm_copy", task, max_length=6, arithmetic="real").counterexample
+    found = solves(EXAMPLES / "lm_copy", task, max_length=6).counterexample
     assert (str(found), found.shortest, found.expected) == ("aaaaaa", True, [*"aaaaaa", "EOS"])
