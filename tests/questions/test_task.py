@@ -1,5 +1,7 @@
 """Tasks: every prompt in order, the search, and what a user can get wrong."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from helpers import EXAMPLES, refusal, seeded, short_texts
@@ -45,7 +47,7 @@ def test_every_prompt_is_run_and_the_least_wrong_one_is_shown():
     assert (found.symbols, found.shortest, result.checked_up_to) == (("a",) * 5, True, 5)
     assert (found.produced, found.expected) == ([*"aaaa", "EOS"], [*"aaaaa", "EOS"])
     with pytest.raises(
-        AssertionError, match="token 5 of the answer, EOS has the probability 71.1%"
+        AssertionError, match=r"token 5 of the answer, EOS has the probability 71\.1%"
     ):
         assert_solves(FORGETFUL, task, max_length=9)
 
@@ -88,7 +90,7 @@ def test_a_transformer_is_held_to_its_own_decoding(rng):
 def test_the_search_follows_the_margin_to_an_error_that_random_prompts_miss():
     def decode(prompt):
         """It fails on five numbers that follow their predecessor, and doubts before that."""
-        runs = sum(int(a) + 1 == int(b) for a, b in zip(prompt, prompt[1:], strict=False))
+        runs = sum(int(a) + 1 == int(b) for a, b in pairwise(prompt))
         return (prompt if runs < 5 else prompt[:-1]), abs(4.5 - runs)
 
     def distinct(prompt):

@@ -89,6 +89,9 @@ SAMPLES = {
     "tokens": "a,-,-,BOS",
     "arithmetic": "float32",
     "next_symbols": True,
+    "greedy": True,
+    "horizon": 0,
+    "first": True,
 }
 
 
@@ -147,6 +150,7 @@ def test_every_choice_travels(enum, words):
         ("equivalent", ["dyck2.safetensors", BUG], {}),
         ("equivalent", [COPY, PREVIOUS], {}),
         ("equivalent", [COPY, COPY], {}),
+        ("equivalent", ["lm_dyck2", "re:(ba)*"], {"greedy": True, "max_length": 3}),
         ("run", [PREVIOUS, "abb"], {}),
         ("run", ["dyck2.safetensors", "llr"], {}),
         ("count", [DYCK, "1..40"], {}),

@@ -20,7 +20,7 @@ TOKENS = ["a", "b", "c", "BOS", "EOS"]
 
 
 class Language(Automaton):
-    """An `a` is legal after every viable prefix, so that lowering the other logits rights a model."""
+    """An `a` is legal after every viable prefix, so raising its logit rights a model."""
 
     def __init__(self, rng):
         super().__init__(rng, "abc")

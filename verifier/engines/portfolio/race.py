@@ -57,7 +57,9 @@ class Race:
         """Once float32's bounds stay open on a word, a proof is unlikely, unless a translation is
         still at work. Most of the time is then kept for the question over the reals."""
         translating = TRANSLATION in self.latest and not self.latest[TRANSLATION].reason
-        if self._is_cut_short or translating or not any(f.in_doubt for f in self.latest.values()):
+        cleared = self.standing.finding.safe_depth  # a doubt that another has cleared is none
+        stands = any(f.in_doubt and f.safe_depth >= cleared for f in self.latest.values())
+        if self._is_cut_short or translating or not stands:
             return
         if any(map(self.problem.covers_float32, self.problem.inputs)) and not self.problem.task:
             self._is_cut_short = True
