@@ -1,6 +1,6 @@
 """tracr's own programs, compiled by tracr and checked on all their inputs.
 
-    python benchmarks/tracr_library.py [NAME ...] [--limit SECONDS]
+    python benchmarks/tracr_library.py [NAME ...] [--limit SECONDS] [--arithmetic real]
 
 Only the symbolic engines count as a proof here, and the model's own `apply` must confirm each
 refutation. It exits with 1 if a verdict is not the known one.
@@ -77,6 +77,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(CASES), metavar="NAME")
     parser.add_argument("--limit", type=float, default=120, metavar="SECONDS")
+    parser.add_argument("--arithmetic", choices=["float32", "real"])
     given, failed = parser.parse_args(), False
     print("| Program | Symbols | Length | `mlp_exactness` | Verdict | Seconds |")
     print("|---|--:|--:|--:|---|--:|")
@@ -90,7 +91,9 @@ def main() -> int:
             mlp_exactness=case.exactness,
         )
         case.damage(compiled)
-        result = starfree.tracr.verify(sop, compiled, timeout=given.limit)
+        result = starfree.tracr.verify(
+            sop, compiled, timeout=given.limit, arithmetic=given.arithmetic
+        )
         verdict = result.verdict + f" by `{result.counterexample}`" * (result.verdict == "refuted")
         cells = len(case.vocab), case.longest, case.exactness, verdict, f"{result.seconds:.1f}"
         print(f"| `{name}` | {' | '.join(map(str, cells))} |", flush=True)

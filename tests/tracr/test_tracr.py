@@ -66,7 +66,7 @@ def test_the_verdict_agrees_with_running_both_sides(rng):
 def test_a_correct_model_is_proved_without_running_it(hist):
     result = starfree.tracr.verify(HIST, hist, engine="bounded")
     assert (result.verdict, result.checked_up_to) == ("proved", 4)
-    assert result.semantics == "softmax, real arithmetic"
+    assert result.semantics == "softmax, real arithmetic and float32"
 
 
 def test_the_weights_count_as_they_stand(hist):
@@ -103,6 +103,12 @@ def test_a_model_whose_apply_ignores_its_weights_is_refused(hist):
         hist, params=params, forward=lambda _, ids: hist.forward(hist.params, ids)
     )
     assert "apply differs from its weights" in str(refusal(starfree.tracr.model, cheating))
+
+
+def test_half_precision_is_not_taken_for_float32(hist):
+    params = {m: {k: v.astype("bfloat16") for k, v in ps.items()} for m, ps in hist.params.items()}
+    halved = dataclasses.replace(hist, params=params)
+    assert "bfloat16" in str(refusal(starfree.tracr.model, halved))
 
 
 def test_saved_files_need_neither_tracr_nor_jax(hist, tmp_path):

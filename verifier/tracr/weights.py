@@ -12,7 +12,7 @@ from starfree.models.format.layout import FORMAT
 from starfree.models.format.metadata import read_layout
 from starfree.models.format.tensors import assemble
 from starfree.models.graph import Array
-from starfree.models.quick import approximate_logits
+from starfree.models.importers.answers import Numbers, Tolerance
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.tracr.values import OUTPUT, Symbols, labels, symbol
@@ -71,10 +71,16 @@ def _in_order(numbers: dict[Any, int]) -> list[Any]:
 
 
 def _parameter(compiled: Any, module: str, name: str) -> Array:
+    """In the type that JAX computes with, which is not float64 unless that has been enabled."""
+    import jax.numpy
+
     try:
-        array = np.asarray(compiled.params[module][name])
+        array = np.asarray(jax.numpy.asarray(compiled.params[module][name]))
     except KeyError:
         raise InputError(f"compiled.params has no {name} for {module}") from None
+    if array.dtype.name in ("float16", "bfloat16"):
+        message = f"{module} is held in {array.dtype.name}, and no bound covers half precision"
+        raise InputError(message, "convert compiled.params to float32")
     return array if array.dtype == np.float64 else array.astype(np.float32)
 
 
@@ -120,22 +126,19 @@ def _unembedding(compiled: Any, width: int) -> Array:
 def _require_agreement(
     model: Transformer, compiled: Any, symbols: Symbols, longest: int, budget: Budget
 ) -> None:
-    read_out = model.tensors["output.weight"].T
     for word in dict.fromkeys(symbols.samples([longest] * _SAMPLES)):
-        tokens = [compiled.input_encoder.bos_token, *symbols.tokens(word)]
-        run = compiled.apply(tokens)
-        theirs = (np.asarray(run.transformer_output)[0] @ read_out)[1:]
-        ours, given = approximate_logits(model, word, budget)[1:], np.asarray(run.unembedded)[0, 1:]
-        scale = _TOLERANCE * (1 + np.abs(ours).max())
-        if model.categorical_output:
-            misread = ours.max(1) - ours[np.arange(len(ours)), given] > 2 * scale
-        else:
-            misread = np.abs(ours[:, 0] - given) > scale
-        if (wrong := misread | ~(np.abs(ours - theirs) <= scale).all(1)).any():
-            position = int(wrong.argmax())
-            message = (
-                f"on {tokens[1:]} the model's apply differs from its weights at position "
-                f"{position + 1}: its logits are {theirs[position]}, and theirs {ours[position]}"
-            )
+        budget.check()
+        tokens = symbols.tokens(word)
+        run = compiled.apply([compiled.input_encoder.bos_token, *tokens])
+        logits = np.asarray(run.transformer_output)[0, 1:] @ model.tensors["output.weight"].T
+        allowed = _TOLERANCE * (1 + np.abs(logits).max())
+        # Where RASP gives None, all logits are 0 but for rounding. So near ties are no fault here.
+        tolerance = Tolerance(allowed, scale=1, at_near_ties=1)
+        difference = Numbers(False, logits).difference(model, word, tolerance)
+        decoded, best = np.asarray(run.unembedded)[0, 1:], logits.max(1)
+        chosen = logits[np.arange(longest), decoded] if model.categorical_output else decoded
+        if difference or not (np.abs(chosen - best) <= allowed).all():
+            detail = difference or "it does not decode its own logits"
+            message = f"on {tokens} the model's apply differs from its weights: {detail}"
             hint = "either `forward` has been changed, or mlp_exactness is too high for float32"
             raise InputError(message, hint)

@@ -28,6 +28,7 @@ class Tolerance(NamedTuple):
 
     relative: float
     scale: float  # how much the owner's logits vary from word to word
+    at_near_ties: float = _ROUNDING  # the part of it that is left where the answers differ
 
     @staticmethod
     def of(relative: float, answers: Iterable[Truths | Numbers]) -> Tolerance:
@@ -75,7 +76,7 @@ class Numbers(NamedTuple):
         gaps, allowed = abs(own - theirs), tolerance.around(theirs)
         # Where the answers differ, the logits may differ by no more than rounding.
         differently = (_answers(layout, own) != _answers(layout, theirs)).any(1, keepdims=True)
-        close = gaps <= np.where(differently, _ROUNDING * allowed, allowed)
+        close = gaps <= np.where(differently, tolerance.at_near_ties * allowed, allowed)
         for index, row in np.argwhere(~close).tolist():
             name = next(name for name, rows in _logit_rows(layout) if row in rows)
             return (
