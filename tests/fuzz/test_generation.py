@@ -6,6 +6,8 @@ from starfree.core.options import ENGINES, SOLVERS
 from starfree.fuzz import peers
 from starfree.fuzz.counting_draws import random_counting_draw
 from starfree.fuzz.generation import random_draw
+from starfree.fuzz.inputs.fitting import NumericalProgram
+from starfree.fuzz.inputs.real_models import RealModel
 from starfree.fuzz.model_draws import random_model_draw
 from starfree.fuzz.switches import SWITCHES
 from starfree.inputs.kinds import KINDS
@@ -13,7 +15,7 @@ from starfree.inputs.kinds import KINDS
 
 def test_the_draws_reach_everything():
     draws = [random_draw(Random(k)) for k in range(500)]
-    draws += [random_model_draw(Random(k)) for k in range(12)]
+    draws += [random_model_draw(Random(k)) for k in range(30)]
     draws += [random_counting_draw(Random(k)) for k in range(12)]
     sides = [side for draw in draws for side in draw.sides.values()]
     trials = [trial for draw in draws for trial in draw.trials]
@@ -27,4 +29,8 @@ def test_the_draws_reach_everything():
     assert {peer for draw in draws for peer in draw.peers} == set(peers.PEERS)
     asked = {word for draw in draws for word in (draw.query, *draw.options, *draw.sides)}
     assert asked >= {"subset", "empty", "assume", "nonempty", "max_length", "vectors", "alphabet"}
-    assert "next_symbols" in asked
+    assert asked >= {"next_symbols", "greedy"}
+    assert any(trial.options.get("arithmetic") == "float32" for trial in trials)
+    assert any(isinstance(side.sample, NumericalProgram) for side in sides)
+    models = ([s for s in d.sides.values() if isinstance(s.sample, RealModel)] for d in draws)
+    assert 2 in map(len, models)

@@ -14,7 +14,7 @@ from starfree.runtime.budget import Budget
 
 def can_certify(options: Options, result: Result) -> bool:
     """Two methods write their certificate without looking at the answer, and so make forgeries."""
-    if options.next_symbols or options.arithmetic:
+    if options.next_symbols or options.greedy or options.arithmetic == "float32":
         return False
     if result.verdict == "proved":
         return options.engine not in ("evaluation", "enclosure")

@@ -106,14 +106,17 @@ class _Examination:
             for kind in side.route:
                 spec = self._converted(role, spec, kind) or spec
             self._specs[role] = spec
-        if self._specs["left"].has_dfa or self._specs["left"].can_unroll:
-            self._count(self._specs["left"])
+        left = self._specs["left"]
+        if (left.has_dfa or left.can_unroll) and not left.categorical_output:
+            self._count(left)
         referee, answers = Referee(case, self._specs), list[Answer]()
         with blaming(self._begin("the evaluators")):
             answers.append(self._answered(referee.answer(self._budget())))
         for trial in case.trials:
             with blaming(self._begin(trial.name)), switched(trial.switches):
                 answers.append(self._checked(trial, referee))
+                if trial.options.get("arithmetic") == "float32":
+                    self._run_in_float32(answers[-1])
         if answers and answers[0].safe_depth >= 0:  # no other tool has an empty word
             for peer in filter(peers.is_installed, case.peers):
                 self._ask(peer, answers)
@@ -194,7 +197,7 @@ class _Examination:
         options: dict[str, object],
         write: Callable[[str, bytes], None] = lambda *_: None,
     ) -> Result:
-        limits = self._limits | {"jobs": 1}
+        limits = self._limits | {"jobs": 1, "arithmetic": "real"}
         return Check(query, Options.of(limits | options, EQUIVALENCE), write=write).decide(sides)
 
     def _decide(
@@ -230,13 +233,22 @@ class _Examination:
                 else answer
             )
         word = Word(found.symbols, found.props)
-        if not referee.fails(word, self._budget()):
-            raise Disagreement(party, f'its counterexample "{word}" is none')
         covered = result.checked_up_to  # below a word that may not be the least, if it is known
         safe_depth = len(word) - 1 if found.shortest else -1
         if covered is not None and covered < len(word):
             safe_depth = max(safe_depth, covered)
+        if found.arithmetic == "float32":  # another order of summation need not confirm it
+            return self._answered(Answer(party, safe_depth))
+        if not referee.fails(word, self._budget()):
+            raise Disagreement(party, f'its counterexample "{word}" is none')
         return self._answered(Answer(party, safe_depth, len(word), word, found.shortest))
+
+    def _run_in_float32(self, answer: Answer) -> None:
+        """What is cleared for every float32 run must hold in the referee's own."""
+        found = Referee(self._case, self._specs, float32=True).answer(self._budget())
+        if found.length is not None and found.length <= answer.safe_depth:
+            message = f"it says that {Answer('', answer.safe_depth)}, but in float32 {found}"
+            raise Disagreement(answer.party, message)
 
     def _audit(self) -> None:
         """Each proof gets a certificate, which must pass. Those of a false claim must not."""

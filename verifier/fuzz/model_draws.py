@@ -11,8 +11,9 @@ from typing import Any
 from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide
 from starfree.fuzz.generation import random_route, varied_sample
-from starfree.fuzz.inputs.fitting import Demands, fitted
+from starfree.fuzz.inputs.fitting import Demands, barely_greedy, barely_near, fitted
 from starfree.fuzz.inputs.models import random_model
+from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.real_models import RealModel, random_real_model
 from starfree.fuzz.inputs.sample import Letters, Sample, letters, short_words
 from starfree.fuzz.inputs.tables import SampleDfa, random_table
@@ -24,6 +25,7 @@ _SIGNATURES = [("ab", "")] * 5 + [("abc", "")] * 2 + [("a", ""), ("ab", "p"), ("
 # and of one that it accepts.
 _WANTED = {
     ("empty", "left"): (False, False),
+    ("empty", "assume"): (None, False),
     ("subset", "left"): (False, None),
     ("subset", "right"): (None, True),
     ("equiv", "left"): (False, True),
@@ -32,9 +34,22 @@ _WANTED = {
 
 
 def random_model_draw(rng: Random) -> Draw:
+    if rng.random() < 0.12:
+        return _with_tolerance(rng)
     while (draw := _attempt(rng)) is None:
         pass
     return draw
+
+
+def _with_tolerance(rng: Random) -> Draw:
+    names = rng.choice(_SIGNATURES)
+    model = random_real_model(rng, names, causal=rng.random() < 0.7)
+    words = short_words(model, 40)[1:]
+    program = barely_near(rng, model, random_program(rng, names), words)
+    pair = rng.sample([DrawnSide(model), DrawnSide(program)], 2)
+    options = {"max_length": len(words[-1]) + (rng.random() < 0.25)}
+    trials = _trials(rng, ["auto", "evaluation", "bounded"])
+    return Draw("equiv", {"left": pair[0], "right": pair[1]}, options, (), (), trials, ())
 
 
 def _attempt(rng: Random) -> Draw | None:
@@ -49,29 +64,41 @@ def _attempt(rng: Random) -> Draw | None:
     for assumption in [side.sample for side in sides.values()]:
         words = [w for w in words if not (w or assumption.judges_empty) or assumption.accepts(w)]
     other: Sample
-    if not props and rng.random() < 0.35:
-        options["next_symbols"], query, role = True, "equiv", "left"
+    if predicts := not props and rng.random() < 0.4:
+        greedy = real and causal and rng.random() < 0.5
+        options["greedy" if greedy else "next_symbols"], query, role = True, "equiv", "left"
         other = random_table(rng, symbols, HORIZON)
-        outputs = _next_symbols(other, words, ends=rng.random() < 0.5)
+        outputs = _next_symbols(other, words, ends=greedy or rng.random() < 0.5)
     else:
-        (query, role), other = rng.choice(list(_WANTED)), varied_sample(rng, names)
+        query, role = rng.choice([key for key in _WANTED if key[1] not in sides])
+        second_model = rng.random() < 0.25
+        other = random_real_model(rng, names) if second_model else varied_sample(rng, names)
         wanted = {
-            w: _WANTED[query, role][other.accepts(w)] for w in words if w or other.judges_empty
+            w: _WANTED[query, role][bool(other.accepts(w))]
+            for w in words
+            if w or other.judges_empty
         }
         outputs = {"Y": {word: holds for word, holds in wanted.items() if holds is not None}}
     if not all(any(demands) for demands in outputs.values()):  # of a non-empty word
         return None
     model, length = fitted(rng, model, outputs)
+    if "greedy" in options:
+        model = barely_greedy(rng, model, outputs, length)
     options["max_length"] = length + (rng.random() < 0.25)
-    pair = [DrawnSide(model), DrawnSide(other, random_route(rng, other, 0.2))]
-    engines = ["auto", "evaluation", "evaluation"]
-    if query != "empty" and "next_symbols" not in options and rng.random() < 0.1:
-        pair[1] = DrawnSide(model.rewritten(rng).mutated(rng))  # no automaton for either side
-    elif real and causal:
+    if query != "empty" and not predicts and rng.random() < 0.1:
+        other = model.rewritten(rng).mutated(rng)
+    two_models = other.kind == "transformer"
+    route = () if two_models or "greedy" in options else random_route(rng, other, 0.2)
+    pair = [DrawnSide(model), DrawnSide(other, route)]
+    engines = ["auto", "evaluation", "evaluation", "bounded"]
+    if real and causal and not two_models and role != "assume":
         engines += ["enclosure", "enclosure"]
-    engines += [] if real else ["bounded", "automaton", "induction"]
-    roles = ["left", "right"][: 1 + (query != "empty")]
-    sides = dict(zip(roles, pair if role == "left" else pair[::-1], strict=False)) | sides
+    engines += [] if real else ["automaton", "induction"]
+    roles = [role, "right" if role == "left" else "left"][
+        : 1 + ((query, role) != ("empty", "left"))
+    ]
+    sides |= dict(zip(roles, pair, strict=False))
+    sides = {role: sides[role] for role in ("left", "right", "assume") if role in sides}
     some = rng.sample(words, min(len(words), 4))
     tried = tuple(word for word in some if all(_is_clear(s.sample, word) for s in pair))
     return Draw(query, sides, options, tried, (), _trials(rng, engines), ())
@@ -95,9 +122,9 @@ def _next_symbols(dfa: SampleDfa, words: list[Letters], ends: bool) -> dict[str,
 
 def _trials(rng: Random, engines: list[str]) -> tuple[Trial, ...]:
     calls: list[dict[str, Any]] = [{"engine": engine} for engine in engines]
-    running = [engine for engine in engines if engine in ("auto", "evaluation", "enclosure")]
-    if rng.random() < 0.2:
-        calls.append({"engine": rng.choice(running), "arithmetic": "float32"})
+    calls += [
+        {"engine": engine, "arithmetic": "float32"} for engine in engines if rng.random() < 0.2
+    ]
     if rng.random() < 0.05:
         calls.append({"engine": rng.choice(engines[:2]), "jobs": 2})
     if rng.random() < 0.15:

@@ -6,14 +6,15 @@ a single word, by a margin such as 1e-10 shows any bound of an engine that is no
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from random import Random
 from typing import TypeAlias
 
 import numpy as np
 
 from starfree.fuzz.inputs.models import Array, Model
+from starfree.fuzz.inputs.programs import Program
 from starfree.fuzz.inputs.sample import Letters
 
 Demands: TypeAlias = Mapping[Letters, bool]  # whether an output must hold, on each word that counts
@@ -49,6 +50,50 @@ def fitted(rng: Random, model: Model, outputs: Mapping[str, Demands]) -> tuple[M
         if separated:
             break
     return _with_read_out(model, list(outputs), np.array(rows), np.array(biases)), length
+
+
+def barely_greedy(rng: Random, model: Model, outputs: Mapping[str, Demands], length: int) -> Model:
+    """With one output raised until, where it is not legal, it just loses or just wins."""
+    names, raised = list(outputs), rng.randrange(len(outputs))
+    room = []
+    for word in (word for word, holds in outputs[names[raised]].items() if not holds):
+        logits, legal = model.forward(word)[0][-1], [outputs[name][word] for name in names]
+        room += [logits[legal].max() - logits[raised]] if len(word) <= length else []
+    bias = model.tensors["output.bias"].copy()
+    bias[raised] += min(room, default=0) + _slightly(rng)
+    return _with_read_out(model, names, model.tensors["output.weight"], bias)
+
+
+@dataclass(frozen=True)
+class NumericalProgram(Program):
+    """Its output is one of two numbers, as its last vector fails or holds. None is unspecified."""
+
+    numbers: tuple[float | None, ...]
+    tolerance: float
+
+    def __str__(self) -> str:
+        test, (no, yes) = self.operations[-1].name, self.numbers
+        headers = f'tolerance {self.tolerance}\nunspecified "None"'
+        return f'{headers}\n{super().__str__()}\nOut(i) := if {test}(i) then "{yes}" else "{no}"'
+
+
+def barely_near(rng: Random, model: Model, program: Program, words: Sequence[Letters]) -> Program:
+    """A numerical program whose tolerance the model just meets on these words, or just misses."""
+    taken: tuple[list[float], list[float]] = [], []
+    for word in words:
+        truths = program.trace(word)[program.operations[-1].name]["BOS" in program.markers :]
+        rows = model.forward(word)[0][model.metadata["bos"] :][: len(word)]
+        for holds, row in zip(truths, rows, strict=False):
+            taken[holds].append(float(row[0]))
+    kept = [each if rng.random() < 0.85 else [] for each in taken]
+    numbers = tuple((min(each) + max(each)) / 2 if each else None for each in kept)
+    reach = max((max(each) - min(each) for each in kept if each), default=0) / 2
+    return NumericalProgram(**vars(program), numbers=numbers, tolerance=abs(reach + _slightly(rng)))
+
+
+def _slightly(rng: Random) -> float:
+    """A margin that float64 is sure to see, and float32 may not."""
+    return rng.choice([-1, 1]) * 10.0 ** -rng.randint(1, 8)
 
 
 def _direction(rng: Random, points: Array, holds: Array) -> Array:
