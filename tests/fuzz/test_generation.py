@@ -7,7 +7,6 @@ from starfree.fuzz import peers
 from starfree.fuzz.counting_draws import random_counting_draw
 from starfree.fuzz.generation import random_draw
 from starfree.fuzz.inputs.fitting import NumericalProgram
-from starfree.fuzz.inputs.real_models import RealModel
 from starfree.fuzz.model_draws import random_model_draw
 from starfree.fuzz.switches import SWITCHES
 from starfree.inputs.kinds import KINDS
@@ -32,5 +31,5 @@ def test_the_draws_reach_everything():
     assert asked >= {"next_symbols", "greedy"}
     assert any(trial.options.get("arithmetic") == "float32" for trial in trials)
     assert any(isinstance(side.sample, NumericalProgram) for side in sides)
-    models = ([s for s in d.sides.values() if isinstance(s.sample, RealModel)] for d in draws)
-    assert 2 in map(len, models)
+    models = ([s for s in d.sides.values() if s.sample.kind == "transformer"] for d in draws)
+    assert 2 in map(len, list(models)[500:])
