@@ -34,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 def has_softmax(spec: Spec) -> bool:
-    return spec.has_weights and any(h.softmax for h in cast("Transformer", spec).layout.heads)
+    return spec.has_weights and cast("Transformer", spec).layout.averages
 
 
 @dataclass(frozen=True)
