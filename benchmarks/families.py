@@ -209,11 +209,33 @@ def distinct(size: int) -> Pair:
     return Pair(_program(symbols, left), _program(symbols, right), None)
 
 
+def ordered(bits: int) -> Pair:
+    """Numbers of so many bits never decrease: none is greater just before, or anywhere before."""
+    keys, greater = [f"k{k}" for k in range(bits)], "0"
+    for key in keys:
+        greater = f"({key}(j) & !{key}(i)) | (({key}(j) <-> {key}(i)) & ({greater}))"
+    attentions = f"{_PREVIOUS.format(1)} {greater}", f"{_PREVIOUS.format(greater)} 1"
+    header, never = f"props {' '.join(keys)}", "Y(i) := rightmost [1, Bad(j)] 0 : 1"
+    left, right = (_program("", [header, f"Bad(i) := {bad} : 0", never]) for bad in attentions)
+    return Pair(left, right, None)
+
+
+def echo(gap: int) -> Pair:
+    """Every symbol equals the one so many places on: shift the word to the right, or the left."""
+
+    def side(look: str) -> str:
+        shifts = [*_shifts("S", look, gap), *_shifts("I", look, gap)]
+        never = f"Y(i) := rightmost [1, I{gap}(j) & (S{gap}(j) ^ Q_a(j))] 0 : 1"
+        return _program("ab", ["S0(i) := Q_a(i)", "I0(i) := 1", *shifts, never])
+
+    return Pair(side(_PREVIOUS), side(_NEXT), None)
+
+
 FAMILIES: dict[str, Callable[..., Pair]] = {
     **{f"dyck{kinds}": partial(dyck, kinds) for kinds in (1, 2, 3, 4)},
     **{f"dyck{kinds}_deeper": partial(deeper, kinds) for kinds in (2, 4)},
     **{family.__name__: family for family in (stair, window, recall, counter)},
-    **{family.__name__: family for family in (registers, keyed, distinct)},
+    **{family.__name__: family for family in (registers, keyed, distinct, ordered, echo)},
     **{family.__name__: family for family in (refactored, mutated, moved)},
     "reworked": reworked,
     "churned": churned,

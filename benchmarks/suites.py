@@ -40,6 +40,8 @@ HARD_SIZES = {
     "dyck2_deeper": (20,),
     "dyck4_deeper": (12,),
     "distinct": (20, 60),
+    "ordered": (8, 10, 24),
+    "echo": (24, 100),
 }
 BEYOND_THE_FIFTY = "moved"
 _COMPILED = ("refactored_80", "recall_12", "dyck2_16", "keyed_8")

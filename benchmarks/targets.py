@@ -34,8 +34,8 @@ def targets(suite: str, runs: list[Run]) -> Iterator[Target]:
         if suite == "brasp" and tool.name in done and len(names) == 50:
             count = len(names & ours.keys())
             yield Target(f"{where}: decides 44 of the 50 pairs", str(count), count >= 44)
-        if suite == "hard" and tool.name in done and len(names) == 26:
-            yield Target(f"{where}: decides 23 of the 26 pairs", str(len(ours)), len(ours) >= 23)
+        if suite == "hard" and tool.name in done and len(names) == 31:
+            yield Target(f"{where}: decides 29 of the 31 pairs", str(len(ours)), len(ours) >= 29)
         if {tool.name, BY_MONA.name, BY_ABC.name} <= done.keys():
             yield _covers(f"{where}: decides every pair that a peer does", ours, peers)
             wanted = f"{where}: 10 times as fast as the best peer, where that takes over 1 s"

@@ -6,7 +6,8 @@ reads only j. The farthest hit is the nearest one that has no other hit beyond i
 nodes of one case have the same hit, which lets a proof treat them as reading one position.
 
 A score that compares b bits has 2^b cases. If its operation matters at only one position, the parts
-at i are copied from there to all positions, and one case is enough.
+at i are copied from there to all positions, and one case is enough. If it only asks whether some
+number exceeds the one at i, the greatest is enough.
 """
 
 from __future__ import annotations
@@ -15,7 +16,8 @@ from functools import partial
 from typing import NamedTuple
 
 from starfree.circuit.anchors import Anchor, anchors, everywhere
-from starfree.circuit.graph import FALSE, TRUE, Circuit, negate
+from starfree.circuit.extremes import greatest
+from starfree.circuit.graph import FALSE, TRUE, Circuit, NodeMap, negate
 from starfree.circuit.outlines import Outlines
 from starfree.circuit.symbol_sets import SymbolSets
 from starfree.core.caching import cached_property
@@ -101,6 +103,8 @@ class _Lowering:
         cases = self._cases(score, min(self._limits.few_cases, self._limits.max_cases))
         if cases is None and (anchor := self._anchors[index]):
             return attend_to(outlines.filled(score, at_i=partial(everywhere, circuit, anchor)))
+        if cases is None and look is _exists and (key := outlines.key(score)):
+            return circuit.choose(self._any_hit(mask, score, key), outlines.filled(value), default)
         cases = cases or self._cases(score, self._limits.max_cases)
         if cases is None:
             raise TooManyCases
@@ -111,6 +115,18 @@ class _Lowering:
             else:
                 made[case] = attend_to(outlines.filled(case))
         return made[score]
+
+    def _any_hit(self, mask: str, score: int, key: list[int]) -> int:
+        """Whether a score that grows with this key holds at some position that the mask allows."""
+        circuit, (before, here, after) = self._circuit, MASKS[mask]
+        hits = [self.outlines.filled(score)] if here else []
+        for side in ["before"] * before + ["after"] * after:
+            record = NodeMap(circuit)
+            for bit, held in zip(key, greatest(circuit, side, key), strict=True):
+                record[bit] = held
+            hit = self.outlines.filled(score, at_j=record.__getitem__)
+            hits.append(circuit.conjoin(circuit.nearest(side, TRUE, TRUE), hit))
+        return circuit.any(hits)
 
     def _cases(self, score: int, most: int) -> dict[int, None] | None:
         """The score and all that it splits into, each after its own cases. None if too many."""

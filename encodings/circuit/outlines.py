@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+from starfree.circuit.extremes import monotone_order
 from starfree.circuit.graph import FALSE, TRUE, Circuit, NodeMap, negate, node_of
 from starfree.core.words import Signature
 from starfree.languages import terms
@@ -41,6 +42,14 @@ class Outlines:
         """The outline's inputs that stand for parts at i, or at j, each with that part."""
         wanted, parts = _I if variable == "i" else _J, self._parts
         return {k: parts[k][0] for k in self._graph.support(outline) if parts[k][1] == wanted}
+
+    def key(self, outline: int) -> list[int] | None:
+        """Its parts at j, as the bits of a number with which it grows. See extremes.py."""
+        parts = self.parts(outline, "j")
+        if len(parts) > self._circuit.budget.configuration.circuit.max_key_bits:
+            return None
+        order = monotone_order(self._graph, outline, list(parts))
+        return order and [negate(parts[node_of(k)], k != node_of(k)) for k in order]
 
     def cofactor(self, outline: int, values: Mapping[int, bool]) -> int:
         """The outline with these inputs fixed."""

@@ -54,6 +54,26 @@ def test_scores_that_are_read_at_one_position(rng, configure):
         assert run(circuit, words).verdicts(verdict) == [*map(spec.accepts, words)]
 
 
+def random_comparison(rng):
+    """Of two numbers, some of whose bits are inverted or have a slip that spoils the order."""
+    score = rng.choice("01")
+    for prop in rng.sample("pqr", 3):
+        ours, theirs = (f"{rng.choice(['', '!'])}{name}" for name in (rng.choice("pqr"), prop))
+        tie = "<->" if rng.random() < 0.85 else "^"
+        score = f"({theirs}(j) & !{ours}(i)) | (({theirs}(j) {tie} {ours}(i)) & ({score}))"
+    return f"({score}){rng.choice(['', ' & v(j)', ' | v(j)', ' ^ v(i)', ' & v(i)'])}"
+
+
+@seeded(60)
+def test_scores_that_the_greatest_key_answers(rng, configure):
+    configure({"circuit.few_cases": -10_000})
+    mask = rng.choice(["j<i", "i<j", "j<=i", "i<=j", "1"])
+    text = f"props p q r v\nX(i) := leftmost [{mask}, {random_comparison(rng)}] !v(i) : p(i)\n"
+    spec = starfree.parse(text + "Y(i) := rightmost [j<i, v(j) ^ q(j)] X(j) : X(i)", "brasp")
+    (circuit, verdict), words = lowered(spec), random_words(rng, spec)
+    assert run(circuit, words).verdicts(verdict) == [*map(spec.accepts, words)]
+
+
 def test_wide_keys_and_exclusive_cases_take_few_lookups():
     previous = 'P(i) := rightmost [j<i, 1] token(j) : "none"'
     categorical = f"alphabet {' '.join('abcdefghijklmnop')}\n{previous}\n"
@@ -61,6 +81,7 @@ def test_wide_keys_and_exclusive_cases_take_few_lookups():
     for text, most in (
         (families.keyed(24).left, 30),
         (families.registers(24).left, 60),
+        (families.ordered(24).right, 30),
         (categorical, 50),
     ):
         assert lookups(*lowered(starfree.parse(text, "brasp"))) <= most
@@ -91,7 +112,20 @@ def test_split_lookups_have_the_same_values(rng, configure):
     assert lookups(copy, image) > lookups(circuit, verdict)
 
 
-@pytest.mark.parametrize("name", ["keyed_12", "registers_10", "distinct_20"])
+@seeded(20)
+def test_lookups_split_by_distance_have_the_same_values(rng, configure):
+    configure({"circuit.fewest_steps": 1})
+    echo = rng.choice(families.echo(rng.randint(1, 5))[:2])
+    for spec in (parsed(random_program(rng)), starfree.parse(echo, "brasp")):
+        (circuit, verdict), words = lowered(spec), random_words(rng, spec)
+        copy, image = split_cases(circuit, verdict)
+        assert run(copy, words).positions(image) == run(circuit, words).positions(verdict)
+    assert lookups(copy, image) > lookups(circuit, verdict)
+
+
+@pytest.mark.parametrize(
+    "name", ["keyed_12", "registers_10", "distinct_20", "ordered_10", "echo_16"]
+)
 def test_families_that_need_them_are_proved(name):
     sides = (f"brasp:{text}" for text in families.named(name)[:2])
     assert starfree.equivalent(*sides, engine="induction")

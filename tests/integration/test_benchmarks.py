@@ -114,7 +114,7 @@ def test_targets_take_the_best_peer_and_a_miss_fails_them():
 
 def test_the_suite_has_every_family():
     assert SIZES.keys() | HARD_SIZES.keys() == FAMILIES.keys()
-    assert sum(map(len, HARD_SIZES.values())) == 26
+    assert sum(map(len, HARD_SIZES.values())) == 31
     assert sum(map(len, SIZES.values())) == 51
 
 

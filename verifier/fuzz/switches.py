@@ -53,6 +53,7 @@ _NAMED: dict[str, _Settings] = {
     "no-flat-sweep": {"induction.use_flat_sweep": False},
     "narrow-windows": {"induction.first_gates": 4},
     "eager-splitting": {"circuit.narrow_hits": 0, "circuit.fewest_cases": 1},
+    "split-by-distance": {"circuit.fewest_steps": 1},
     "fresh-solvers": {"induction.solver_calls": 3},
     "no-short-terms": {"formulas.table_inputs": -1},
     "no-pruning": {"expressions.prune_size": 0},
