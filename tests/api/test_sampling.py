@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 from collections import Counter
 from itertools import product
 
@@ -7,6 +8,7 @@ from helpers import command
 
 import starfree
 from starfree import InputError, Word
+from starfree.automata import counting
 
 DYCK = "re:(l(lr)*r)*"
 
@@ -57,6 +59,27 @@ def test_words_of_one_length_are_uniform(kind, text):
     )
     assert set(drawn) == accepted
     assert 140 < min(drawn.values()) <= max(drawn.values()) < 260
+
+
+def test_they_stay_uniform_when_the_counts_are_rounded(monkeypatch):
+    monkeypatch.setattr(counting, "_BITS_PER_STATE", 0)
+    monkeypatch.setattr(counting, "_LEAST_PRECISION", 1)
+    spec = starfree.parse("a(b|c|ab)*|b*c", "re")
+    accepted = {w.symbols for w in words(spec, 5) if spec.accepts(w)}
+    drawn = Counter(w.symbols for w in starfree.sample(spec, 5, 200 * len(accepted), seed=1))
+    assert set(drawn) == accepted
+    assert 140 < min(drawn.values()) <= max(drawn.values()) < 260
+
+
+def test_a_long_word_takes_memory_in_proportion():
+    spec = starfree.parse("(a|b|c)*", "re")
+    starfree.sample(spec, 1)  # so that imports are not counted
+    tracemalloc.start()
+    (word,) = starfree.sample(spec, 20_000, seed=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(word.symbols) == 20_000
+    assert peak < 20_000 * 600  # exact counts alone would take 2,000 bytes a letter
 
 
 def test_lengths_are_uniform_among_those_that_have_a_word():

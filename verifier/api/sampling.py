@@ -10,9 +10,10 @@ from itertools import islice
 from random import Random
 from typing import Any, TypeAlias
 
-from starfree.api.word_sets import CountingWords, RegularWords, Words
+from starfree.api.word_sets import CountingWords, RegularWords, Uniform, Words
 from starfree.automata.explicit import Letter
 from starfree.core import input_limits
+from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import EMPTY_WORD, NO_SYMBOL, Word
@@ -156,11 +157,18 @@ class _Sampler:
         self.random = random
         self._words = words
         self._name = name
+        self._lengths = lengths
         # A near miss may come from an accepted word that is one letter longer.
         self._inside = words.uniform(True, lengths.stop)
-        self._outside = words.uniform(False, lengths[-1])
         self._accepted_lengths = [k for k in lengths if k in self._inside.lengths]
-        self._rejected_lengths = [k for k in lengths if k in self._outside.lengths]
+
+    @cached_property
+    def _outside(self) -> Uniform:
+        return self._words.uniform(False, self._lengths[-1])
+
+    @cached_property
+    def _rejected_lengths(self) -> list[int]:
+        return [k for k in self._lengths if k in self._outside.lengths]
 
     def accepted(self) -> list[Letter]:
         return self._inside.draw(self._length(self._accepted_lengths, "accepts"), self.random)

@@ -86,3 +86,4 @@ class CountingWords:
 
 
 Words: TypeAlias = RegularWords | CountingWords
+Uniform: TypeAlias = UniformWords | LayeredWords[State]
