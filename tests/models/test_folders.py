@@ -184,7 +184,7 @@ def test_a_model_that_is_too_large_for_the_time_is_given_up_at_once(tmp_path):
     wide["h.0.mlp.c_proj.weight"] = (10**6, 6)
     folder(tmp_path, {"n_inner": 10**6}, TENSORS | {k: np.ones(v, "f2") for k, v in wide.items()})
     result = starfree.empty(tmp_path, tokens=TOKENS, max_length=1, arithmetic="real", timeout=10)
-    assert "13 million weights, which is too many" in result.reason
+    assert "about 13 million weights, which is too many" in result.reason
 
 
 def test_a_folder_that_is_not_whole(tmp_path):

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 Input: TypeAlias = Spec | RawInput | Path  # a string is a path, or KIND:TEXT
 
+_FLOAT32_BYTES = 4
+
 
 def load(path: Path, **options: object) -> Spec:
     """Read a file, whose extension gives its kind.
@@ -70,6 +72,11 @@ def read_together(
     inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
 ) -> tuple[Spec, ...]:
     """The sides of one check. An LTL formula takes part of its meaning from the other inputs."""
+    for raw in inputs:  # even to unpack a large folder takes seconds
+        if isinstance(raw, RawInput) and isinstance(raw.content, bytes) and is_packed(raw.content):
+            from starfree.models.transformer import require_time_for
+
+            require_time_for(raw.name, len(raw.content) // _FLOAT32_BYTES, budget)
     specs = _read_all(inputs, options, budget, beside)
     for spec in specs:
         spec.require_time(budget)

@@ -80,7 +80,9 @@ def read_stream(stream: BinaryIO, kind: str, name: str) -> bytes:
     """Enough of a stream to read it, or to see that it is past the limit."""
     limit = input_limits.WEIGHT_BYTES if kind in BINARY_KINDS else input_limits.TEXT_BYTES
     if kind in BINARY_KINDS:
-        _require_size(os.fstat(stream.fileno()).st_size, name)
+        _require_size(size := os.fstat(stream.fileno()).st_size, name)
+        if size:  # a regular file, which is best read without a copy
+            return stream.read(size)
     content = io.BytesIO()
     # In blocks, since `read` allocates all that it may return.
     while content.tell() <= limit and (block := stream.read(2**20)) != b"":

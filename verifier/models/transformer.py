@@ -205,13 +205,8 @@ class Transformer(Spec):
         return replace(self, tensors=tensors, _exact=[])
 
     def require_time(self, budget: Budget) -> None:
-        size = self.measures(budget)["size"]
-        needed = _LEAST_RUNS * size / _WEIGHTS_A_SECOND
-        if self.layout.real_step and size > _LARGE and needed > budget.remaining():
-            raise Undecided(
-                f"{self.name} has {size // 10**6} million weights, which is too many for the time"
-                f" limit: a check of its shortest words needs a --timeout of about {needed:.0f}"
-            )
+        if self.layout.real_step:
+            require_time_for(self.name, self.measures(budget)["size"], budget)
 
     def notes(self, budget: Budget) -> list[str]:
         if self.longest is None:
@@ -241,6 +236,16 @@ class Transformer(Spec):
         from safetensors.numpy import save
 
         return save(dict(self.tensors), {"starfree": self.text(budget).strip()})
+
+
+def require_time_for(name: str, weights: int, budget: Budget) -> None:
+    """Give up on a check of a softmax model of this size, if it could not get anywhere in time."""
+    needed = _LEAST_RUNS * weights / _WEIGHTS_A_SECOND
+    if weights > _LARGE and needed > budget.remaining():
+        raise Undecided(
+            f"{name} has about {weights // 10**6} million weights, which is too many for the time"
+            f" limit: a check of its shortest words needs a --timeout of {needed:.0f} or more"
+        )
 
 
 def _class_differences(layout: Layout) -> Affine | None:
