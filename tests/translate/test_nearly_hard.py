@@ -90,6 +90,38 @@ def test_the_value_of_an_output_is_among_those_that_the_bounds_allow(rng, softma
     assert sum(map(bool, counts)) >= MODELS // 4  # bounds that leave everything open show nothing
 
 
+CANCELLING = [[2**27, 2, -(2**27), 0]]  # of three ones: 2 over the reals, and perhaps 0 in float32
+WRITES = [[0], [0], [0], [1]]
+SCORED = {
+    "heads.0.query": np.diag([2**14, 2, -(2**14), 0]),  # only the products of these two are rounded
+    "heads.0.key": np.diag([2**13, 1, 2**13, 0]),
+    "heads.0.value": [[0, 2, 0, 0]],
+    "heads.0.out": WRITES,
+}
+
+
+@pytest.mark.parametrize(
+    ("heads", "maps"),
+    [
+        ([], {"ffn.up": CANCELLING, "ffn.down": WRITES}),
+        ([{"mask": "1", "tie": "rightmost"}], SCORED),
+        ([{"mask": "1", "attention": "softmax", "scale": 10}], SCORED),
+    ],
+    ids=["hidden unit", "hard score", "soft score"],
+)
+@seeded(1)
+def test_a_sum_that_cancels_in_float32_is_within_the_bounds(rng, heads, maps):
+    """Random models seldom show one source of error alone, since the others cover it."""
+    tensors = {f"layers.0.{name}.weight": weight for name, weight in maps.items()}
+    tensors |= {"embedding.weight": [[1, 1, 1, 0], [1, 0, 1, 0]], "output.weight": [[0, 0, 0, 1]]}
+    model = model_of(tensors | {"output.bias": [-1.5]}, [{"heads": heads}], at="first")
+    word = model.word("ab")
+    assert {float32_trace(model, word, rng)["Y"][0] for _ in range(20)} == {False, True}
+    assert not allowed(nearly_hard_to_brasp(model, 2, False, Budget(20)), word)["Y", False][0]
+    may = allowed(nearly_hard_to_brasp(model, 2, True, Budget(20)), word)
+    assert may is None or (may["Y", False][0], may["Y", True][0]) == (True, True)
+
+
 @pytest.mark.parametrize("step", ["rotary", "gated"])
 def test_a_step_without_a_rule_leaves_the_model_to_the_other_engines(step):
     maps = [f"heads.0.{part}" for part in ("query", "key", "value", "out")]
