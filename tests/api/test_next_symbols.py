@@ -101,3 +101,20 @@ def test_a_refutation_says_which_side_allows_the_symbol():
 )
 def test_what_cannot_be_asked_is_refused(model, language, options, message):
     assert message in str(refusal(check, model, language, **options))
+
+
+@pytest.mark.parametrize(
+    ("assume", "max_length", "verdict"),
+    [
+        ("b.*", None, "unknown"),
+        ("b|aaa", 2, "unknown"),
+        ("b|aaa", 3, "proved"),
+        ("b|a", None, "proved"),
+    ],
+)
+def test_a_proof_needs_a_viable_prefix_that_the_assumption_accepts(assume, max_length, verdict):
+    model = "brasp:alphabet a b\na(i) := 1\nb(i) := 0\noutput a, b"
+    options = {"assume": f"re:{assume}", "max_length": max_length, "jobs": 1}
+    result = starfree.equivalent(model, "re:a*", next_symbols=True, **options)
+    assert result.verdict == verdict
+    assert verdict == "proved" or "any model would pass" in result.reason

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from starfree.core.errors import InputError
 from starfree.core.names import listed
+from starfree.core.words import EMPTY_WORD
 from starfree.engines.interface import Problem
 from starfree.inputs.alphabets import require_next_symbols
 from starfree.languages.brasp.extended import ExtendedProgram
 from starfree.languages.spec import Spec
 from starfree.questions.claim import Claim
-from starfree.questions.judge import Failure
-from starfree.runtime.budget import Budget
+from starfree.questions.judge import Failure, admits
+from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate.routes import to_program
+
+_VACUITY_SHARE = 0.25  # of the time, for showing that a claim is about some word
 
 
 class Posed(NamedTuple):
@@ -66,7 +70,31 @@ def pose_prediction(claim: Problem, budget: Budget) -> Posed:
     if language.can_unroll:
         longest = f"a word of at most {claim.viable_within} symbols (the horizon)"
         notes += (f"a prefix is viable if {language.name} accepts {longest} that starts with it",)
-    return Posed(claim, problem, notes, expansions(claim))
+    vacuity = None
+    with suppress(*EXHAUSTED):
+        if _admits_no_viable_prefix(problem, budget.share(_VACUITY_SHARE)):
+            vacuity = "the assumption accepts no viable prefix, so any model would pass"
+    return Posed(claim, problem, notes, expansions(claim), proof_obstacle=vacuity)
+
+
+def _admits_no_viable_prefix(claim: Claim, budget: Budget) -> bool:
+    """Walks the automata of the language and the assumption together, length by length."""
+    (model, language), assumption = claim.sides, claim.assumption
+    if assumption is None or not claim.has_automaton(assumption):
+        return False
+    if model.judges_empty_word and admits(claim, EMPTY_WORD, budget):
+        return False
+    wanted, assumed = (claim.automaton(spec, budget) for spec in (language, assumption))
+    seen, frontier, length = set[tuple[int, int]](), {(0, 0)}, 0
+    while frontier and length != claim.max_length:
+        budget.check()
+        steps = (zip(wanted.rows[p], assumed.rows[q], strict=True) for p, q in frontier)
+        frontier = {(p, q) for step in steps for p, q in step if p in wanted.viable} - seen
+        if any(q in assumed.final for _, q in frontier):
+            return False
+        seen |= frontier
+        length += 1
+    return True
 
 
 def _pose_task(claim: Problem, budget: Budget) -> Posed:
