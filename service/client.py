@@ -75,9 +75,10 @@ class Client:
         verify: bool = False,
         attention: str | None = None,
         max_length: int | None = None,
+        masks: str | None = None,
         **options: object,
     ) -> Spec | str:
-        target = Target.of(to, attention, max_length)
+        target = Target.of(to, attention, max_length, masks)
         content = self._convert(spec, target, verify, Options.of(options, LIMITS))
         if to in INPUT_KINDS:
             return parse(content, to)
@@ -91,8 +92,9 @@ class Client:
         response = self._ask("Info", pb.InfoRequest(), spec, Options.of(options, LIMITS))
         return descriptions.read_info(response)
 
-    def classify(self, spec: Input, **options: object) -> Classification:
-        response = self._ask("Classify", pb.ClassifyRequest(), spec, Options.of(options, LIMITS))
+    def classify(self, spec: Input, *, depth: bool = False, **options: object) -> Classification:
+        request = pb.ClassifyRequest(depth=depth)
+        response = self._ask("Classify", request, spec, Options.of(options, LIMITS))
         return descriptions.read_classification(response)
 
     def count(self, spec: Input, length: Lengths, **options: object) -> int:
@@ -131,6 +133,8 @@ class Client:
         request = pb.ConvertRequest(to=to, verify=verify, max_length=target.max_length)
         if target.attention:
             request.attention = number_of(pb.Attention.DESCRIPTOR, target.attention)
+        if target.masks:
+            request.masks = number_of(pb.Masks.DESCRIPTOR, target.masks.replace("-", "_"))
         response: pb.ConvertResponse = _decided(self._ask("Convert", request, spec, options))
         return response.data or response.text
 

@@ -7,17 +7,17 @@ from typing import Any
 from starfree.core.errors import Undecided
 from starfree.core.words import Word
 from starfree.results import (
+    AttentionDepth,
     Classification,
     Info,
     Witness,
 )
+from starfree.results.classes import CLASSES
 from starfree.service.enums import number_of, word_of
 from starfree.service.replies import optional, write_signature
 from starfree.service.requests import legible
 from starfree.service.traces import read_letters, write_letters
 from starfree.v1 import verifier_pb2 as pb
-
-_CLASSES = ("star_free", "stutter_invariant", "ac0")
 
 
 def write_info(info: Info) -> pb.InfoResponse:
@@ -53,13 +53,14 @@ def read_info(message: pb.InfoResponse) -> Info:
 
 def write_classification(found: Classification) -> pb.ClassifyResponse:
     classes: dict[str, Any] = {
-        name: pb.Membership(member=member, witness=_write_witness(found.witnesses.get(name)))
-        for name in _CLASSES
+        name: pb.Membership(member=member, witness=_written(pb.Witness, found.witnesses.get(name)))
+        for name in CLASSES
         if (member := getattr(found, name)) is not None
     }
     return pb.ClassifyResponse(
         signature=write_signature(found.alphabet, found.props),
         modulus=found.modulus,
+        attention_depth=_written(pb.AttentionDepth, found.attention_depth),
         undecided=found.reason,
         notes=map(legible, found.notes),
         **classes,
@@ -69,33 +70,38 @@ def write_classification(found: Classification) -> pb.ClassifyResponse:
 def read_classification(message: pb.ClassifyResponse) -> Classification:
     if not message.HasField("signature"):
         raise Undecided(message.undecided)
-    classes = {name: part for name in _CLASSES if (part := optional(message, name)) is not None}
+    classes = {name: part for name in CLASSES if (part := optional(message, name)) is not None}
+    depth = optional(message, "attention_depth")
     return Classification(
         alphabet=tuple(message.signature.alphabet),
         props=tuple(message.signature.props),
         modulus=optional(message, "modulus"),
         witnesses={
-            name: _read_witness(part.witness) for name, part in classes.items() if not part.member
+            name: Witness(**_fields(part.witness))
+            for name, part in classes.items()
+            if not part.member
         },
+        attention_depth=None if depth is None else AttentionDepth(**_fields(depth)),
         reason=optional(message, "undecided"),
         notes=tuple(message.notes),
         **{name: part.member for name, part in classes.items()},
     )
 
 
-def _write_witness(witness: Witness | None) -> pb.Witness | None:
-    if witness is None:
+def _written(message: Any, evidence: Witness | AttentionDepth | None) -> Any:
+    """The message has the same fields."""
+    if evidence is None:
         return None
-    parts: dict[str, Any] = {
-        name: write_letters(part) if isinstance(part, Word) else part
-        for name, part in vars(witness).items()
-    }
-    return pb.Witness(**parts)
+    fields = vars(evidence).items()
+    return message(**{k: write_letters(v) if isinstance(v, Word) else v for k, v in fields})
 
 
-def _read_witness(message: pb.Witness) -> Witness:
-    parts: dict[str, Any] = {
-        field.name: read_letters(part) if isinstance(part, pb.Word) else part
-        for field, part in message.ListFields()
-    }
-    return Witness(**parts)
+def _fields(message: pb.Witness | pb.AttentionDepth) -> dict[str, Any]:
+    """Those that are set, as the library has them."""
+
+    def read(part: Any) -> Any:
+        if isinstance(part, pb.Word):
+            return read_letters(part)
+        return part if isinstance(part, str | int) else tuple(part)
+
+    return {field.name: read(part) for field, part in message.ListFields()}

@@ -81,7 +81,8 @@ def convert(
     to = word_of(pb.Target.DESCRIPTOR, request.to)
     attention = word_of(pb.Attention.DESCRIPTOR, request.attention) if request.attention else None
     length = request.max_length if request.HasField("max_length") else None
-    target = Target.of(to, attention, length)
+    masks = word_of(pb.Masks.DESCRIPTOR, request.masks).replace("_", "-") if request.masks else None
+    target = Target.of(to, attention, length, masks)
     output, notes = conversions.conversion(given, target, options, request.verify)
     response = pb.ConvertResponse(notes=map(legible, notes))
     if to in BINARY_KINDS and not isinstance(output, str):
@@ -104,10 +105,12 @@ def info(_: pb.InfoRequest, given: Input, options: Options, report: Report) -> p
 
 
 def classify(
-    _: pb.ClassifyRequest, given: Input, options: Options, report: Report
+    request: pb.ClassifyRequest, given: Input, options: Options, report: Report
 ) -> pb.ClassifyResponse:
     write = descriptions.write_classification
-    return write(classification.examine(given, options, lambda draft: report(write(draft))))
+    return write(
+        classification.examine(given, options, lambda draft: report(write(draft)), request.depth)
+    )
 
 
 def count(request: pb.CountRequest, given: Input, options: Options, _: Report) -> pb.CountResponse:

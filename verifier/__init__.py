@@ -23,13 +23,22 @@ if TYPE_CHECKING:
     from starfree.languages.spec import Spec
     from starfree.models.blackbox.function import blackbox
     from starfree.questions.task import task
-    from starfree.results import Classification, Counterexample, Info, Result, Run, Witness
+    from starfree.results import (
+        AttentionDepth,
+        Classification,
+        Counterexample,
+        Info,
+        Result,
+        Run,
+        Witness,
+    )
     from starfree.results.audit import Audit
     from starfree.service.connection import connect
 
 __version__ = VERSION
 
 __all__ = [
+    "AttentionDepth",
     "Audit",
     "Classification",
     "Counterexample",
@@ -79,7 +88,15 @@ _NAMES_BY_MODULE = {
     "models.blackbox.function": ("blackbox",),
     "languages.spec": ("Spec",),
     "questions.task": ("task",),
-    "results": ("Classification", "Counterexample", "Info", "Result", "Run", "Witness"),
+    "results": (
+        "AttentionDepth",
+        "Classification",
+        "Counterexample",
+        "Info",
+        "Result",
+        "Run",
+        "Witness",
+    ),
     "results.audit": ("Audit",),
     "service.connection": ("connect",),
 }

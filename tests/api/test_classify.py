@@ -1,13 +1,22 @@
 """`classify` against the transition monoid, and what its witnesses show."""
 
 import json
+import re
+from collections import Counter
 
 import pytest
-from dfa_generators import classes_by_monoid, dfa, random_dfa
+from class_definitions import subregular_classes
+from dfa_generators import classes_by_monoid, dfa, random_dfa, random_structured
 from generators import random_input
 from helpers import EXAMPLES, command, parsed, seeded
 
 import starfree
+from starfree.api import classification
+from starfree.automata.algebra.state_graph import StateGraph
+from starfree.core.words import Signature
+from starfree.results.classes import CLASSES
+from starfree.runtime.budget import Budget
+from starfree.translate.routes import to_dfa
 
 
 def joined(*words):
@@ -17,8 +26,14 @@ def joined(*words):
     )
 
 
+def instance(pattern, n):
+    while "^n" in pattern:
+        pattern = re.sub(r"\(([^()]*)\)\^n", lambda match: f"{match[1]} " * n, pattern)
+    return pattern
+
+
 def check_witnesses(spec, found, rng):
-    answers = {name: getattr(found, name) for name in ("star_free", "stutter_invariant", "ac0")}
+    answers = {name: getattr(found, name) for name in CLASSES}
     assert set(found.witnesses) == {name for name, answer in answers.items() if answer is False}
     for name, witness in found.witnesses.items():
 
@@ -27,6 +42,12 @@ def check_witnesses(spec, found, rng):
 
         assert spec.accepts(witness.accepted)
         assert not spec.accepts(witness.rejected)
+        if witness.least_n:
+            n = witness.least_n + rng.randint(0, 3)
+            assert all(spec.accepts(instance(p, n)) for p in witness.accepted_patterns)
+            assert not spec.accepts(instance(witness.rejected_pattern, n))
+        if witness.loop is None:
+            continue
         loop, period = [witness.loop], witness.period
         if name == "stutter_invariant":
             assert len(witness.loop) == 1
@@ -42,12 +63,102 @@ def check_witnesses(spec, found, rng):
                 assert verdict(rng.sample(blocks, len(blocks))) == wanted
 
 
-@seeded(300)
+def windows(word, width, threshold):
+    """How often each factor of that width occurs between two markers, up to a threshold."""
+    padded = ("<",) * width + tuple(word) + (">",) * width
+    counts = Counter(padded[k : k + width] for k in range(len(padded) - width + 1))
+    return {factor: min(count, threshold) for factor, count in counts.items()}
+
+
+def subsequences(word, most):
+    found = {()}
+    for symbol in word:
+        found |= {(*some, symbol) for some in found if len(some) < most}
+    return found
+
+
+def check_that_the_class_confuses(name, witness, neutral):
+    """With n large enough, a window of 3 symbols or subsequences of 3 show no difference."""
+    if name == "strictly_piecewise":
+        rest = iter(witness.accepted.symbols)
+        assert all(symbol in rest for symbol in witness.rejected.symbols)
+        return
+    patterns = (witness.rejected_pattern, *witness.accepted_patterns)
+    rejected, *accepted = (instance(p, witness.least_n + 4).replace(" ", "") for p in patterns)
+    if name.startswith("tier_"):
+        assert not neutral.intersection(rejected + accepted[0])
+    match name.removeprefix("tier_"):
+        case "definite":
+            assert rejected[-3:] == accepted[0][-3:]
+        case "strictly_local":
+            assert set(windows(rejected, 3, 1)) <= {f for w in accepted for f in windows(w, 3, 1)}
+        case "locally_testable":
+            assert windows(rejected, 3, 1) == windows(accepted[0], 3, 1)
+        case "threshold_testable":
+            assert windows(rejected, 3, 3) == windows(accepted[0], 3, 3)
+        case _:
+            assert subsequences(rejected, 3) == subsequences(accepted[0], 3)
+
+
+@seeded(250)
 def test_classes_agree_with_the_monoid(rng):
-    spec = random_dfa(rng, 4 if rng.random() < 0.9 else 5)
-    found, wanted = starfree.classify(spec), classes_by_monoid(spec)
+    spec = random_dfa(rng, 4) if rng.random() < 0.3 else random_structured(rng)
+    found, wanted = starfree.classify(spec), classes_by_monoid(spec) | subregular_classes(spec)
     assert {name: getattr(found, name) for name in wanted} == wanted
+    for name, (_, larger) in CLASSES.items():
+        assert all(wanted[other] for other in larger if wanted[name]), name
     check_witnesses(spec, found, rng)
+    # `classify` skips the tests whose answers follow from others.
+    minimal = to_dfa(spec, Signature(spec.alphabet, ()), Budget())
+    graph, letters = StateGraph.of(minimal, Budget())
+    for name, test in classification.TESTS.items():
+        assert (test(graph) is None) == wanted[name], name
+    neutral = {letters[k].symbol for k in graph.neutral}
+    for name, witness in found.witnesses.items():
+        if witness.loop is None:
+            check_that_the_class_confuses(name, witness, neutral)
+
+
+@pytest.mark.parametrize(
+    ("given", "least"),
+    [
+        ("re:.*ab", "definite"),
+        ("re:(ab)*", "definable in C-RASP, strictly local"),
+        ("re:[abc]*ab[abc]*", "locally testable"),
+        ("re:([bc]|a[c]*b)*", "strictly local on a tier"),
+        ("re:alphabet a b c\n.*ab.*ab.*", "threshold testable"),
+        ("re:alphabet a b c d\n.*a d*b.*a d*b.*", "threshold testable on a tier"),
+        ("re:alphabet a b c\n!(.*a.*b.*c.*)", "strictly piecewise"),
+        ("re:alphabet a b c\n.*a.*b.*c.*", "piecewise testable"),
+        # With no verdict on the empty word, that word is in no class's way.
+        ("ltl:alphabet a b c\nG(a -> G !b)", "strictly piecewise, strictly local on a tier"),
+        ("ltl:alphabet a b c\nat last\n!b S a", "strictly local on a tier, definable in FO2"),
+    ],
+)
+def test_the_least_classes(given, least):
+    assert f"least classes      {least}\n" in str(starfree.classify(given))
+
+
+def test_threshold_testability_needs_two_different_idempotents():
+    """Every local monoid commutes, and yet a and e cannot be exchanged."""
+    spec = starfree.parse("c*ad*bc*ed*", "re")
+    found = starfree.classify(spec)
+    assert not subregular_classes(starfree.convert(spec, "dfa"))["threshold_testable"]
+    check_that_the_class_confuses(
+        "threshold_testable", found.witnesses["threshold_testable"], set()
+    )
+
+
+def test_a_limit_on_one_class_leaves_the_others_answered(monkeypatch):
+    def endless(graph):
+        while True:
+            graph.budget.check()
+
+    monkeypatch.setitem(classification.TESTS, "piecewise_testable", endless)
+    found = starfree.classify("re:(ab)*", timeout=1)
+    assert [name for name in CLASSES if getattr(found, name) is None] == ["piecewise_testable"]
+    assert "time limit" in found.reason
+    assert "unknown            piecewise testable" in str(found)
 
 
 @seeded(60)
@@ -113,4 +224,4 @@ def test_a_limit_before_the_input_is_read_leaves_every_answer_open():
     done = command("classify", "re:" + "a|" * 50_000 + "(aa)*", "--timeout", 0.001, "--json")
     found = json.loads(done.stdout)
     assert done.returncode == 3
-    assert [found[k] for k in ("star_free", "stutter_invariant", "ac0", "modulus")] == [None] * 4
+    assert {found[name] for name in (*CLASSES, "modulus")} == {None}

@@ -1,6 +1,7 @@
 """Automata for other tools: SVG, HOA and MONA."""
 
 import re
+import shutil
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -88,3 +89,24 @@ def test_mona_compares_a_dfa_with_an_expression(rng, tmp_path):
     right = "re:" + tree_text(random_tree(rng, left.alphabet))
     found = starfree.subset(left, right, nonempty=True, emit=path).counterexample
     assert mona_shortest(tool("mona", "-q", path).stdout) == (found.length if found else None)
+
+
+TEX_SIGNS = ["\\input{x}", "%", "$#&_^~", "a b", "\n", "]"]
+
+
+def odd_picture():
+    return starfree.convert("re:.a*", "tikz", alphabet=["a", *TEX_SIGNS])
+
+
+def test_symbols_stay_text_in_tikz():
+    labels = re.findall(r"node\[letters\] \{(.*)\} \(q", odd_picture())
+    assert len(labels) == 4
+    assert set(re.sub(r"\\symbol\{[0-9]+\}", "", "".join(labels))) <= set("abinputx, ")
+    assert r"\symbol{92}input\symbol{123}x" in labels[0]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_latex_takes_the_picture(tmp_path):
+    opening = r"\documentclass{article}\usepackage{tikz}\begin{document}"
+    (tmp_path / "x.tex").write_text(f"{opening}\n{odd_picture()}\\end{{document}}")
+    assert tool("pdflatex", "-halt-on-error", "x.tex", cwd=tmp_path).returncode == 0

@@ -3,26 +3,54 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
+from starfree.automata.algebra import local, piecewise, potentials, threshold
+from starfree.automata.algebra.counters import Components
+from starfree.automata.algebra.state_graph import StateGraph
+from starfree.automata.dfa import Dfa
+from starfree.automata.explicit import Letter
+from starfree.automata.guards import Guards
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
-from starfree.core.words import Signature
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, read_alone
 from starfree.languages.spec import Spec
-from starfree.results import Classification, Witness
+from starfree.logic.witnesses import counting_witness, pattern_witness, stutter_witness
+from starfree.results import AttentionDepth, Classification, Witness
+from starfree.results.classes import CLASSES
 from starfree.runtime.budget import EXHAUSTED, Budget, why
+from starfree.translate.routes import may_count, to_dfa
+
+TESTS = {
+    "definite": local.definite,
+    "strictly_local": local.strictly_local,
+    "locally_testable": local.locally_testable,
+    "threshold_testable": threshold.threshold_testable,
+    "strictly_piecewise": piecewise.strictly_piecewise,
+    "piecewise_testable": piecewise.piecewise_testable,
+    "r_trivial": piecewise.r_trivial,
+    "fo2": piecewise.fo2,
+    "crasp": potentials.crasp,
+}
+_FIRST_SHARE = 0.15  # of the time that is left, for the first try at each class
 
 
-def classify(spec: Input, **options: object) -> Classification:
-    """Is the language star-free, stutter-invariant, and in AC⁰? Each no has a witness."""
-    return examine(spec, Options.of(options, LIMITS))
+def classify(spec: Input, *, depth: bool = False, **options: object) -> Classification:
+    """Which classes is the language in? Each no has a witness.
+
+    With `depth`, also bound the attention depth that it needs.
+    """
+    return examine(spec, Options.of(options, LIMITS), depth=depth)
 
 
 def examine(
-    given: Input, options: Options, watch: Callable[[Classification], None] = lambda _: None
+    given: Input,
+    options: Options,
+    watch: Callable[[Classification], None] = lambda _: None,
+    depth: bool = False,
 ) -> Classification:
     """`watch` is told the answers so far."""
     with Budget(options.timeout, options.memory) as budget:
@@ -33,42 +61,112 @@ def examine(
             raise InputError(message, "a class is a matter of all lengths", spec.name)
         signature = signature_of([spec], options)
         known = Classification(signature.symbols, signature.props, notes=tuple(spec.notes(budget)))
+    answers = _Answers(spec, known, watch)
+    answers.update(attention_depth=AttentionDepth() if depth else None)
     try:
-        for more in _answers(spec, signature, known, budget):
-            watch(known := more)
+        if not may_count(spec):
+            answers.settle("star_free", None)
+        dfa = to_dfa(spec, signature, budget)
+        answers.decide_all(dfa, budget)
+        if depth and answers.known.star_free:
+            from starfree.api.depth import bounds
+
+            for found in bounds(spec, dfa, options, budget):
+                answers.update(attention_depth=found)
     except EXHAUSTED as stop:
-        return replace(known, reason=why(stop))
-    return known
+        return replace(answers.known, reason=why(stop))
+    return answers.known
 
 
-def _answers(
-    spec: Spec, signature: Signature, known: Classification, budget: Budget
-) -> Iterator[Classification]:
-    from starfree.automata.algebra.counters import Components
-    from starfree.automata.guards import Guards
-    from starfree.logic.witnesses import counting_witness, stutter_witness
-    from starfree.translate.routes import may_count, to_dfa
+class _Answers:
+    """The answers so far, and the tests that add to them."""
 
-    def shown(name: str, witness: Witness) -> dict[str, Witness]:
-        return {**known.witnesses, name: witness}
+    def __init__(
+        self, spec: Spec, known: Classification, watch: Callable[[Classification], None]
+    ) -> None:
+        self.known = known
+        self._spec, self._watch = spec, watch
+        self._graphs: dict[
+            bool, tuple[StateGraph, list[Letter]]
+        ] = {}  # by the empty word's verdict
 
-    if not may_count(spec):
-        known = replace(known, star_free=True, ac0=True, modulus=1)
-    yield known
-    guards = Guards(to_dfa(spec, signature, budget), budget)
-    if witness := stutter_witness(spec, guards):
-        known = replace(known, witnesses=shown("stutter_invariant", witness))
-    yield (known := replace(known, stutter_invariant=witness is None))
-    if known.star_free:
-        return
-    components = Components(guards)
-    for counter in (counter for component in components for counter in component.counters()):
-        if known.star_free is False and not counter.filler:
-            continue
-        witness = counting_witness(spec, guards, counter, spec.judges_empty_word)
-        if counter.filler:
-            yield replace(known, ac0=False, witnesses=shown("ac0", witness))
+    def update(self, **fields: Any) -> None:
+        self.known = replace(self.known, **fields)
+        self._watch(self.known)
+
+    def settle(self, name: str, witness: Witness | None) -> None:
+        """Without a witness the language is in this class, and so in all the larger ones."""
+        if witness:
+            self.update(witnesses={**self.known.witnesses, name: witness}, **{name: False})
             return
-        yield (known := replace(known, star_free=False, witnesses=shown("star_free", witness)))
-    modulus = math.lcm(*(component.modulus for component in components))
-    yield replace(known, star_free=modulus == 1, ac0=True, modulus=modulus)
+        names = [name]
+        for smaller in names:
+            names += CLASSES[smaller].within
+        self.update(**dict.fromkeys(names, True), **{"modulus": 1} if "star_free" in names else {})
+
+    def decide_all(self, dfa: Dfa, budget: Budget) -> None:
+        """Each class gets a part of the time, so that a hard one leaves the others answered.
+
+        What is then left goes to those that are still open.
+        """
+        stop = None
+        for first in (True, False):
+            for name in CLASSES:
+                open_ = [key for key in CLASSES if getattr(self.known, key) is None]
+                if name not in open_ or (name == "ac0" and "star_free" in open_):  # one search
+                    continue
+                waiting = max(1, len({*open_[open_.index(name) :]} - {"ac0"}))
+                share = max(1 / waiting, _FIRST_SHARE) if first else 1 / waiting
+                try:
+                    self._decide(name, dfa, budget.share(share))
+                except EXHAUSTED as reached:
+                    stop = reached.with_traceback(None)  # which would hold on to the memory
+        if stop and any(getattr(self.known, name) is None for name in CLASSES):
+            raise stop
+
+    def _decide(self, name: str, dfa: Dfa, budget: Budget) -> None:
+        if name == "stutter_invariant":
+            self.settle(name, stutter_witness(self._spec, Guards(dfa, budget)))
+            return
+        if name in ("star_free", "ac0"):
+            self._find_counters(Guards(dfa, budget))
+            return
+        plain = name.removeprefix("tier_")
+        graph, letters = self._graph(name, dfa, budget)
+        graph.budget = budget
+        if name != plain and graph.neutral:
+            graph, kept = graph.tier
+            graph.budget, letters = budget, [letters[k] for k in kept]
+        elif name != plain and plain in self.known.witnesses:
+            self.settle(name, self.known.witnesses[plain])
+            return
+        found = TESTS[plain](graph)
+        self.settle(name, found and pattern_witness(self._spec, found, letters, budget))
+
+    def _graph(self, name: str, dfa: Dfa, budget: Budget) -> tuple[StateGraph, list[Letter]]:
+        """An input with no verdict on the empty word is given the one that suits the class.
+
+        That only matters to strict piecewiseness, and to whether a letter is neutral.
+        """
+
+        def with_verdict(accepted: bool) -> tuple[StateGraph, list[Letter]]:
+            if accepted not in self._graphs:
+                self._graphs[accepted] = StateGraph.of(
+                    dfa.with_empty_word(accepted, budget), budget
+                )
+            return self._graphs[accepted]
+
+        if self._spec.judges_empty_word:
+            return with_verdict(0 in dfa.accepting)
+        return with_verdict(name == "strictly_piecewise" or not with_verdict(False)[0].neutral)
+
+    def _find_counters(self, guards: Guards) -> None:
+        components, spec = Components(guards), self._spec
+        for counter in (counter for component in components for counter in component.counters()):
+            name = "ac0" if counter.filler else "star_free"
+            if name not in self.known.witnesses:
+                self.settle(name, counting_witness(spec, guards, counter, spec.judges_empty_word))
+            if counter.filler:
+                return
+        modulus = math.lcm(*(component.modulus for component in components))
+        self.update(star_free=modulus == 1, ac0=True, modulus=modulus)

@@ -21,6 +21,7 @@ from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import MEGABYTE, Budget, out_of_time
 
 _KEEP_OUTPUTS = ("brasp", "transformer")  # the other targets hold a language, and no vectors
+_NO_EMPTY_WORD = ("ltl", "crasp")  # the kinds that never have a verdict on it
 
 
 class Picture(str):
@@ -42,15 +43,17 @@ def convert(
     verify: bool = False,
     attention: str | None = None,
     max_length: int | None = None,
+    masks: str | None = None,
     **options: object,
 ) -> Spec | str:
-    """The same language as another kind, or as text for `dot`, `svg`, `hoa` and `mona`.
+    """The same language as another kind, or as text for `dot`, `svg`, `tikz`, `hoa` and `mona`.
 
     With `attention="softmax"`, and for `onnx`, the model is right up to `max_length` symbols.
+    With `masks`, a program has only "non-strict" masks, or only "leftmost" attention to the past.
     With `verify`, the output is written out, read again, and proved equivalent to the input.
     Raises `InputError` if that kind cannot hold the language, and `Undecided` at a limit.
     """
-    target = Target.of(to, attention, max_length)
+    target = Target.of(to, attention, max_length, masks)
     return conversion(spec, target, Options.of(options, LIMITS), verify).output
 
 
@@ -69,7 +72,7 @@ def conversion(given: Input, target: Target, options: Options, verify: bool = Fa
 
 
 def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -> Spec | str:
-    from starfree.translate import routes
+    from starfree.translate import class_routes, routes
 
     if (to := target.kind) not in (*_KEEP_OUTPUTS, "onnx"):
         spec.require_verdict()
@@ -77,6 +80,10 @@ def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -
         spec = spec.over(signature.symbols)
         spec.vocabulary.require_composed()
     match to:
+        case "brasp" if target.masks:
+            return class_routes.to_masked(spec, target.masks, budget)
+        case "crasp":
+            return class_routes.to_counting(spec, signature, budget)
         case "brasp":
             return routes.to_brasp(spec, budget)
         case "fo":
@@ -113,6 +120,7 @@ def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
     from starfree.automata.export.dot import write_dot
     from starfree.automata.export.hoa import write_hoa
     from starfree.automata.export.svg import draw_svg, find_graphviz
+    from starfree.automata.export.tikz import write_tikz
     from starfree.translate.fo_to_mona import MonaProgram
     from starfree.translate.routes import to_dfa, to_mona
 
@@ -121,7 +129,8 @@ def _export(spec: Spec, to: str, signature: Signature, budget: Budget) -> str:
         sentence = to_mona(spec, program, signature, budget)
         return program.text(sentence, ["The models are the accepted words, but for the empty one."])
     graphviz = find_graphviz() if to == "svg" else None
-    text = (write_hoa if to == "hoa" else write_dot)(to_dfa(spec, signature, budget), budget)
+    write = {"hoa": write_hoa, "tikz": write_tikz}.get(to, write_dot)
+    text = write(to_dfa(spec, signature, budget), budget)
     return Picture(draw_svg(graphviz, text, budget)) if graphviz else text
 
 
@@ -190,7 +199,11 @@ def _verified(
         raise fault("changes the symbols or the propositions")
     if output.kind in _KEEP_OUTPUTS and len(written.all_outputs) < len(source.all_outputs):
         raise fault("loses an output")
-    if source.judges_empty_word and not written.judges_empty_word and output.kind != "ltl":
+    if (
+        source.judges_empty_word
+        and not written.judges_empty_word
+        and output.kind not in _NO_EMPTY_WORD
+    ):
         raise fault("loses the verdict on the empty word")
     budget.check()
     longest = min((n for n in (source.longest, max_length) if n is not None), default=None)

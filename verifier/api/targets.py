@@ -9,8 +9,9 @@ from starfree.core.errors import InputError
 from starfree.core.options import CHECKS, Options
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS
 
-TARGETS = (*INPUT_KINDS, "dot", "svg", "hoa", "mona")
+TARGETS = (*INPUT_KINDS, "dot", "svg", "tikz", "hoa", "mona")
 ATTENTIONS = ("hard", "softmax")
+MASKS = ("non-strict", "leftmost")
 
 
 class Target(NamedTuple):
@@ -19,9 +20,12 @@ class Target(NamedTuple):
     kind: str
     attention: str | None = None  # None keeps a model as it is, and compiles to hard attention
     max_length: int | None = None
+    masks: str | None = None  # what the attentions of a program keep to
 
     @staticmethod
-    def of(kind: str, attention: str | None = None, max_length: object = None) -> Target:
+    def of(
+        kind: str, attention: str | None = None, max_length: object = None, masks: str | None = None
+    ) -> Target:
         """Check what a caller has asked for."""
         if kind not in TARGETS:
             raise InputError(f"cannot convert to {kind!r}", f"the targets are {', '.join(TARGETS)}")
@@ -29,6 +33,10 @@ class Target(NamedTuple):
             raise InputError(f"attention takes one of hard, softmax, not {attention!r:.60}")
         if attention and kind not in BINARY_KINDS:
             raise InputError(f"{kind} has no attention", "that option is for transformer and onnx")
+        if masks not in (None, *MASKS):
+            raise InputError(f"masks takes one of {', '.join(MASKS)}, not {masks!r:.60}")
+        if masks and kind != "brasp":
+            raise InputError(f"masks are chosen for brasp, not for {kind}", "convert in two steps")
         if kind == "onnx" and attention == "hard":
             raise InputError("an ONNX model is written with softmax", "leave the attention out")
         attention = "softmax" if kind == "onnx" else attention
@@ -38,4 +46,4 @@ class Target(NamedTuple):
             raise InputError("this conversion holds for every length", hint)
         if length is not None and not 0 < length <= input_limits.NUMBER:
             raise InputError(f"the length must be from 1 to the limit of {input_limits.NUMBER:,}")
-        return Target(kind, attention, length)
+        return Target(kind, attention, length, masks)

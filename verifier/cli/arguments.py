@@ -6,7 +6,7 @@ import argparse
 from dataclasses import fields
 from typing import NamedTuple
 
-from starfree.api.targets import ATTENTIONS, TARGETS
+from starfree.api.targets import ATTENTIONS, MASKS, TARGETS
 from starfree.cli.completion import SHELLS
 from starfree.cli.parser import Parser
 from starfree.cli.sampling import add_sampling_arguments
@@ -119,6 +119,11 @@ def command_line(first: str = "") -> Parser:
             command.add_argument("--attention", choices=ATTENTIONS, help=text)
             text = "the longest word that a softmax or ONNX model must be right on"
             command.add_argument("--max-length", dest="up_to", metavar="N", help=text)
+            text = "of a program: only non-strict masks, or only leftmost attention to the past"
+            command.add_argument("--masks", choices=MASKS, help=text)
+        if name == "classify":
+            text = "also bound the attention depth that A needs"
+            command.add_argument("--depth", action="store_true", help=text)
         if name in ("convert", "simplify"):
             command.add_argument(
                 "-o", "--output", metavar="FILE", help="instead of standard output"

@@ -22,6 +22,7 @@ from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_extension
 from starfree.inputs.raw import RawInput
 from starfree.inputs.writing import remove_temporary, require_not_input, temporary_name, write_file
 from starfree.results import Classification, Info, Result, Run
+from starfree.results.classes import CLASSES
 from starfree.results.unfinished import cut_result
 from starfree.runtime.budget import EXHAUSTED, why
 from starfree.runtime.supervisor import supervise
@@ -34,7 +35,7 @@ _ANSWERS = {  # the fields of the JSON that are null if a limit comes before the
     "run": ["accepted"],
     "info": ["states"],
     "count": ["count"],
-    "classify": ["star_free", "stutter_invariant", "ac0", "modulus"],
+    "classify": [*CLASSES, "modulus"],
 }
 
 
@@ -95,13 +96,14 @@ class Command:
         if self._name == "classify":
             from starfree.api.classification import examine
 
-            found = examine(self._inputs[0], self.options, watch)
+            found = examine(self._inputs[0], self.options, watch, self._arguments.depth)
             return self._shown(found, UNDECIDED if found.reason else YES)
         if self._name in ("count", "sample"):
             return perform_sampling(self._arguments, self._inputs[0], self._given)
         if self._name == "convert":
             given = self._arguments
-            return self._convert(Target.of(given.to, given.attention, given.up_to), given.output)
+            target = Target.of(given.to, given.attention, given.up_to, given.masks)
+            return self._convert(target, given.output)
         if self._name == "simplify":
             return self._convert(Target("brasp"), self._arguments.output)
         from starfree.api.procedure import Check

@@ -9,7 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from starfree.api.targets import ATTENTIONS, Target
+from starfree.api.targets import ATTENTIONS, MASKS, Target
 from starfree.core.errors import InputError, suggestion
 from starfree.core.options import CHECKS, EQUIVALENCE, QUESTIONS, Options
 from starfree.core.words import read_word
@@ -19,13 +19,14 @@ from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.models.importers.folder import holds_model
 
-_KEYS = ("name", "query", "left", "right", "compile", "attention", "expect", "word")
+_KEYS = ("name", "query", "left", "right", "compile", "attention", "masks", "expect", "word")
 _OUTPUTS = ("emit", "certificate")  # the options that name a file to write
 _CHOICES: dict[str, Collection[str]] = {
     "query": ("equiv", "subset", "empty"),
     "expect": ("proved", "refuted"),
     "compile": INPUT_KINDS,
     "attention": ATTENTIONS,
+    "masks": MASKS,
 }
 _GROUPS = {option.name: option.metadata["group"] for option in fields(Options)}
 _STEM = "{stem}"
@@ -189,13 +190,14 @@ class _Check:
             return None
         attention = self._attention if kind == "transformer" else self._table.get("attention")
         try:
-            if Target.of(kind, attention).attention != "softmax":
-                return Target(kind, attention)
+            target = Target.of(kind, attention, masks=self._table.get("masks"))
+            if target.attention != "softmax":
+                return target
             if (length := self._options.get("max_length")) is None:
                 raise InputError("softmax is proved up to some length only", "give max_length")
             return Target.of(kind, attention, length)
         except InputError as error:
-            key = "attention" if "attention" in self._table else "compile"
+            key = next(key for key in ("attention", "masks", "compile") if key in self._table)
             raise self._error(key, error.message, error.hint) from None
 
     def _with_stem(self, key: str, template: str, left: Given) -> str:
@@ -218,6 +220,8 @@ class _Check:
                     raise self._error(key, f'{key} = "{table[key]}" contradicts compile', hint)
         elif "attention" in table:
             raise self._error("attention", "attention needs compile", 'add compile = "transformer"')
+        elif "masks" in table:
+            raise self._error("masks", "masks needs compile", 'add compile = "brasp"')
         elif query == "empty" and "right" in table:
             raise self._error("right", 'right contradicts query = "empty"', "it has one input")
         elif query != "empty" and "right" not in table:

@@ -1,4 +1,4 @@
-"""Witnesses: pairs of words that show that a language is not star-free, or not stutter-invariant.
+"""Witnesses: pairs of words that show that a language is not in a class.
 
 They are read off the minimal DFA, and the input's own evaluator then confirms their verdicts.
 """
@@ -7,13 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from starfree.automata import explicit
 from starfree.automata.algebra.counters import Counter
+from starfree.automata.algebra.patterns import Pattern, Repeat, Separation, instance
 from starfree.automata.graphs import shortest_path
 from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards, Letter
 from starfree.core.errors import InputError, InternalError
+from starfree.core.words import Word, write_position
 from starfree.languages.spec import Spec
 from starfree.results import Witness
-from starfree.results.facts import explain
+from starfree.results.classes import CLASSES, explain
+from starfree.runtime.budget import Budget
 
 
 def counting_witness(spec: Spec, guards: Guards, counter: Counter, empty_word: bool) -> Witness:
@@ -53,6 +57,59 @@ def refusal(spec: Spec, witness: Witness) -> InputError:
         hint = "`starfree classify` says whether a program with positions does"
     evidence = "; ".join(explain(witness, spec.alphabet))
     return InputError(f"the language {problem}: {evidence}", hint, spec.name)
+
+
+def class_refusal(spec: Spec, name: str, witness: Witness, missing: str) -> InputError:
+    """As `refusal`, for a target that holds only the languages of this class."""
+    evidence = "; ".join(explain(witness, spec.alphabet))
+    message = f"the language is not {CLASSES[name].title}, so {missing}: {evidence}"
+    return InputError(message, "`starfree classify` says what it needs", spec.name)
+
+
+def pattern_witness(
+    spec: Spec, found: Separation, letters: Sequence[explicit.Letter], budget: Budget
+) -> Witness:
+    """The patterns with their least words. `letters` has one for each number in them."""
+    for n in (found.least, found.least + 1):
+        for pattern, verdict in (*((p, True) for p in found.accepted), (found.rejected, False)):
+            confirmed(spec, [letters[k] for k in instance(pattern, n)], verdict, budget)
+    accepted, rejected = (
+        _word([letters[k] for k in instance(pattern, found.least)])
+        for pattern in (found.accepted[0], found.rejected)
+    )
+    if not any(isinstance(part, Repeat) for part in found.rejected):
+        return Witness(accepted, rejected)
+    names = [write_position(*letter) for letter in letters]
+    space = " " * any(len(name) > 1 for name in (*names, *spec.alphabet))
+
+    def written(pattern: Pattern) -> str:
+        parts = (f"({written(p.body)})^n" if isinstance(p, Repeat) else names[p] for p in pattern)
+        return "".join(part + (space or " " * part.endswith("^n")) for part in parts).rstrip()
+
+    return Witness(
+        accepted,
+        rejected,
+        accepted_patterns=tuple(map(written, found.accepted)),
+        rejected_pattern=written(found.rejected),
+        least_n=found.least,
+    )
+
+
+def _word(letters: Sequence[explicit.Letter]) -> Word:
+    return Word(tuple(at.symbol for at in letters), tuple(at.props for at in letters))
+
+
+def confirmed(
+    spec: Spec, letters: Sequence[explicit.Letter], verdict: bool, budget: Budget
+) -> Word:
+    """The word, once the input's own evaluator has given it this verdict."""
+    return _evaluated(spec, _word(letters), verdict, budget)
+
+
+def _evaluated(spec: Spec, word: Word, verdict: bool, budget: Budget) -> Word:
+    if spec.evaluate(word, budget).accepted != verdict:
+        raise InternalError(f"the evaluator and the DFA disagree on the word {word}")
+    return word
 
 
 def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
@@ -104,5 +161,4 @@ def _distinguishing_word(guards: Guards, *pair: int) -> list[Letter]:
 def _confirm(spec: Spec, guards: Guards, pair: Sequence[list[Letter]], first: bool) -> None:
     """Check by evaluation that the first word has the verdict `first`, and the second has not."""
     for word, verdict in zip(map(guards.tracks.word, pair), (first, not first), strict=True):
-        if spec.evaluate(word, guards.budget).accepted != verdict:
-            raise InternalError(f"the evaluator and the DFA disagree on the word {word}")
+        _evaluated(spec, word, verdict, guards.budget)

@@ -256,26 +256,47 @@ class Info:
 
 @dataclass(frozen=True)
 class Witness:
-    """Two words that `prefix`, some copies of `loop`, and `suffix` make, with different verdicts.
+    """Two words with different verdicts, which show that a language is not in a class.
 
-    With a `period`, the verdict depends on the number of copies modulo that. A `filler` is as long
-    as the loop, and putting it between the copies changes no verdict.
+    For stutter invariance, star-freeness and AC⁰ they are `prefix`, some copies of `loop`, and
+    `suffix`. With a `period`, the verdict depends on the number of copies modulo that. A `filler`
+    is as long as the loop, and putting it between the copies changes no verdict.
+
+    Otherwise they may be instances of patterns such as `(ab)^n a`, whose verdicts hold for every n
+    from `least_n` on.
     """
 
     accepted: Word
     rejected: Word
-    prefix: Word
-    loop: Word
-    suffix: Word
+    prefix: Word | None = None
+    loop: Word | None = None
+    suffix: Word | None = None
     period: int | None = None
     filler: Word | None = None
+    accepted_patterns: tuple[str, ...] = ()
+    rejected_pattern: str | None = None
+    least_n: int | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            key: _word_json(value) if isinstance(value, Word) else value
-            for key, value in vars(self).items()
-            if value is not None
-        }
+        return {key: value for key, value in _fields_json(self).items() if value}
+
+
+@dataclass(frozen=True)
+class AttentionDepth:
+    """Bounds for B-RASP without markers or positions, on the non-empty words.
+
+    No program of less depth than `at_least` tells the two words apart, and `program`, of the depth
+    `at_most`, is proved right. Both bounds are None if the language is not star-free.
+    """
+
+    at_least: int | None = None
+    at_most: int | None = None
+    accepted: Word | None = None
+    rejected: Word | None = None
+    program: str | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return _fields_json(self)
 
 
 @dataclass(frozen=True)
@@ -291,13 +312,29 @@ class Classification:
     witnesses: Mapping[str, Witness] = field(default_factory=dict)  # for each answer that is False
     reason: str | None = None
     notes: tuple[str, ...] = ()
+    crasp: bool | None = None
+    r_trivial: bool | None = None
+    definite: bool | None = None
+    piecewise_testable: bool | None = None
+    strictly_piecewise: bool | None = None
+    fo2: bool | None = None
+    strictly_local: bool | None = None
+    locally_testable: bool | None = None
+    threshold_testable: bool | None = None
+    tier_strictly_local: bool | None = None
+    tier_locally_testable: bool | None = None
+    tier_threshold_testable: bool | None = None
+    attention_depth: AttentionDepth | None = None  # only if it was asked for
 
     def to_json(self) -> dict[str, Any]:
-        witnesses = {name: witness.to_json() for name, witness in self.witnesses.items()}
-        return {**_fields_json(self), "witnesses": witnesses}
+        found = _fields_json(self)
+        found["witnesses"] = {name: witness.to_json() for name, witness in self.witnesses.items()}
+        if depth := found.pop("attention_depth"):
+            found["attention_depth"] = depth.to_json()
+        return found
 
     def __str__(self) -> str:
-        from starfree.results.facts import show_classification
+        from starfree.results.classes import show_classification
 
         return show_classification(self)
 
@@ -316,6 +353,7 @@ def _word_json(word: Word) -> dict[str, Any]:
     return {"length": len(word), "symbols": list(word.symbols), "props": props}
 
 
-def _fields_json(facts: Info | Classification) -> dict[str, Any]:
+def _fields_json(facts: Info | Classification | Witness | AttentionDepth) -> dict[str, Any]:
     found = {k: list(v) if isinstance(v, tuple) else v for k, v in vars(facts).items()}
+    found |= {key: _word_json(value) for key, value in found.items() if isinstance(value, Word)}
     return {key: value for key, value in found.items() if key != "reason" or value}

@@ -6,7 +6,7 @@ import html
 from collections.abc import Iterable, Sequence
 
 from starfree.core.errors import printable
-from starfree.results import Classification, Info, Result, Run, facts, text
+from starfree.results import Classification, Info, Result, Run, classes, facts, text
 from starfree.results.traces import Cell, Mark, excerpt, traces
 
 ROWS, COLUMNS = 60, 60  # of a table
@@ -42,11 +42,14 @@ def of_info(info: Info) -> str:
 
 
 def of_classification(found: Classification) -> str:
+    need = filter(None, [classes.what_is_needed(found)])
     rows = [
         [header_cell(name), cell(said), cell("; ".join(why))]
-        for name, said, why in facts.classification_rows(found)
+        for name, said, why in classes.classification_rows(found)
     ]
-    return page([grid(rows), *map(paragraph, facts.classification_lines(found))])
+    return page(
+        [*map(paragraph, need), grid(rows), *map(paragraph, classes.classification_lines(found))]
+    )
 
 
 def _trace(run: Run, mark: Mark | None) -> str:

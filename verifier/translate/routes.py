@@ -90,8 +90,13 @@ def to_acceptors(spec: Spec, budget: Budget) -> list[Program]:
     return [replace(expansion.program, named_output=k, other_outputs=()) for k in places]
 
 
+def to_unmarked(spec: Spec, budget: Budget) -> Program:
+    """A program by way of the DFA, with no marker and no positions."""
+    return _by_cascade(spec, budget, positions=False)
+
+
 def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
-    """A program by way of the DFA. The one without `positions` is for LTL, and has no marker."""
+    """A program by way of the DFA. The one without `positions` has no marker either."""
     from starfree.automata.algebra.counters import Components
     from starfree.automata.guards import Guards
     from starfree.logic.witnesses import counting_witness, refusal
@@ -107,10 +112,10 @@ def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
         for counter in component.counters():
             if counter.filler or not positions:
                 raise refusal(spec, counting_witness(spec, guards, counter, eos))
-    return dfa_to_brasp(components, _closed(spec, signature), eos)
+    return dfa_to_brasp(components, closed(spec, signature), eos)
 
 
-def _closed(spec: Spec, signature: Signature) -> Vocabulary:
+def closed(spec: Spec, signature: Signature) -> Vocabulary:
     """What is made from a DFA holds for the DFA's alphabet only, and so declares it."""
     alphabet = signature.symbols or None
     return replace(spec.vocabulary, alphabet=alphabet, props=signature.props, mentions={})
@@ -124,7 +129,7 @@ def to_temporal(spec: Spec, budget: Budget) -> Temporal:
     if isinstance(spec, ProgramBase) or _is_transformer(spec):
         with suppress(NeedsPositions):
             return brasp_to_ltl(to_program(spec, budget), budget)
-    return brasp_to_ltl(_by_cascade(spec, budget, positions=False), budget)
+    return brasp_to_ltl(to_unmarked(spec, budget), budget)
 
 
 def to_expression(spec: Spec, signature: Signature, budget: Budget) -> Expression:
@@ -132,14 +137,14 @@ def to_expression(spec: Spec, signature: Signature, budget: Budget) -> Expressio
     from starfree.translate.dfa_to_re import dfa_to_re
     from starfree.translate.re_to_star_free import re_to_star_free
 
-    _require_no_props(spec, signature, "an expression")
+    require_no_props(spec, signature, "an expression")
     keep = budget.configuration.expressions.keep_as_written
     if keep and isinstance(spec, Expression) and (plain := re_to_star_free(spec, budget)):
         return plain
-    return dfa_to_re(to_dfa(spec, signature, budget), _closed(spec, signature), budget)
+    return dfa_to_re(to_dfa(spec, signature, budget), closed(spec, signature), budget)
 
 
-def _require_no_props(spec: Spec, signature: Signature, target: str) -> None:
+def require_no_props(spec: Spec, signature: Signature, target: str) -> None:
     if signature.props:
         problem = f"this input has the propositions {listed(signature.props)}"
         hint = "--alphabet makes the atoms of an LTL formula symbols; `--to hoa` keeps propositions"
@@ -239,7 +244,7 @@ def to_unrolled(spec: Spec, letters: Sequence[Letter], length: int, budget: Budg
 def to_table(spec: Spec, signature: Signature, budget: Budget) -> TransitionTable:
     from starfree.languages.dfa.table import TransitionTable
 
-    _require_no_props(spec, signature, "a DFA file")
+    require_no_props(spec, signature, "a DFA file")
     if not signature.symbols:
         message = "a DFA file reads symbols, and this input has no symbols"
         raise InputError(message, "--alphabet supplies some; `--to hoa` needs none", spec.name)

@@ -108,6 +108,13 @@ class Target(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     TARGET_MONA: _ClassVar[Target]
     TARGET_ONNX: _ClassVar[Target]
     TARGET_CRASP: _ClassVar[Target]
+    TARGET_TIKZ: _ClassVar[Target]
+
+class Masks(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MASKS_UNSPECIFIED: _ClassVar[Masks]
+    MASKS_NON_STRICT: _ClassVar[Masks]
+    MASKS_LEFTMOST: _ClassVar[Masks]
 
 class Attention(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -181,6 +188,10 @@ TARGET_HOA: Target
 TARGET_MONA: Target
 TARGET_ONNX: Target
 TARGET_CRASP: Target
+TARGET_TIKZ: Target
+MASKS_UNSPECIFIED: Masks
+MASKS_NON_STRICT: Masks
+MASKS_LEFTMOST: Masks
 ATTENTION_UNSPECIFIED: Attention
 ATTENTION_HARD: Attention
 ATTENTION_SOFTMAX: Attention
@@ -545,20 +556,22 @@ class RunResponse(_message.Message):
     def __init__(self, trace: _Optional[_Union[Trace, _Mapping]] = ..., undecided: _Optional[str] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("input", "to", "options", "verify", "attention", "max_length")
+    __slots__ = ("input", "to", "options", "verify", "attention", "max_length", "masks")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     TO_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     VERIFY_FIELD_NUMBER: _ClassVar[int]
     ATTENTION_FIELD_NUMBER: _ClassVar[int]
     MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    MASKS_FIELD_NUMBER: _ClassVar[int]
     input: Input
     to: Target
     options: Options
     verify: bool
     attention: Attention
     max_length: int
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ...) -> None: ...
+    masks: Masks
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ..., masks: _Optional[_Union[Masks, str]] = ...) -> None: ...
 
 class ConvertResponse(_message.Message):
     __slots__ = ("text", "data", "undecided", "notes")
@@ -609,15 +622,17 @@ class InfoResponse(_message.Message):
     def __init__(self, facts: _Optional[_Union[Facts, _Mapping]] = ..., states: _Optional[int] = ..., undecided: _Optional[str] = ...) -> None: ...
 
 class ClassifyRequest(_message.Message):
-    __slots__ = ("input", "options")
+    __slots__ = ("input", "options", "depth")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
     input: Input
     options: Options
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
+    depth: bool
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., depth: bool = ...) -> None: ...
 
 class Witness(_message.Message):
-    __slots__ = ("accepted", "rejected", "prefix", "loop", "suffix", "period", "filler")
+    __slots__ = ("accepted", "rejected", "prefix", "loop", "suffix", "period", "filler", "accepted_patterns", "rejected_pattern", "least_n")
     ACCEPTED_FIELD_NUMBER: _ClassVar[int]
     REJECTED_FIELD_NUMBER: _ClassVar[int]
     PREFIX_FIELD_NUMBER: _ClassVar[int]
@@ -625,6 +640,9 @@ class Witness(_message.Message):
     SUFFIX_FIELD_NUMBER: _ClassVar[int]
     PERIOD_FIELD_NUMBER: _ClassVar[int]
     FILLER_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    LEAST_N_FIELD_NUMBER: _ClassVar[int]
     accepted: Word
     rejected: Word
     prefix: Word
@@ -632,7 +650,24 @@ class Witness(_message.Message):
     suffix: Word
     period: int
     filler: Word
-    def __init__(self, accepted: _Optional[_Union[Word, _Mapping]] = ..., rejected: _Optional[_Union[Word, _Mapping]] = ..., prefix: _Optional[_Union[Word, _Mapping]] = ..., loop: _Optional[_Union[Word, _Mapping]] = ..., suffix: _Optional[_Union[Word, _Mapping]] = ..., period: _Optional[int] = ..., filler: _Optional[_Union[Word, _Mapping]] = ...) -> None: ...
+    accepted_patterns: _containers.RepeatedScalarFieldContainer[str]
+    rejected_pattern: str
+    least_n: int
+    def __init__(self, accepted: _Optional[_Union[Word, _Mapping]] = ..., rejected: _Optional[_Union[Word, _Mapping]] = ..., prefix: _Optional[_Union[Word, _Mapping]] = ..., loop: _Optional[_Union[Word, _Mapping]] = ..., suffix: _Optional[_Union[Word, _Mapping]] = ..., period: _Optional[int] = ..., filler: _Optional[_Union[Word, _Mapping]] = ..., accepted_patterns: _Optional[_Iterable[str]] = ..., rejected_pattern: _Optional[str] = ..., least_n: _Optional[int] = ...) -> None: ...
+
+class AttentionDepth(_message.Message):
+    __slots__ = ("at_least", "at_most", "accepted", "rejected", "program")
+    AT_LEAST_FIELD_NUMBER: _ClassVar[int]
+    AT_MOST_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_FIELD_NUMBER: _ClassVar[int]
+    REJECTED_FIELD_NUMBER: _ClassVar[int]
+    PROGRAM_FIELD_NUMBER: _ClassVar[int]
+    at_least: int
+    at_most: int
+    accepted: Word
+    rejected: Word
+    program: str
+    def __init__(self, at_least: _Optional[int] = ..., at_most: _Optional[int] = ..., accepted: _Optional[_Union[Word, _Mapping]] = ..., rejected: _Optional[_Union[Word, _Mapping]] = ..., program: _Optional[str] = ...) -> None: ...
 
 class Membership(_message.Message):
     __slots__ = ("member", "witness")
@@ -643,7 +678,7 @@ class Membership(_message.Message):
     def __init__(self, member: bool = ..., witness: _Optional[_Union[Witness, _Mapping]] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
-    __slots__ = ("signature", "star_free", "stutter_invariant", "ac0", "modulus", "undecided", "notes")
+    __slots__ = ("signature", "star_free", "stutter_invariant", "ac0", "modulus", "undecided", "notes", "crasp", "r_trivial", "definite", "piecewise_testable", "strictly_piecewise", "fo2", "strictly_local", "locally_testable", "threshold_testable", "tier_strictly_local", "tier_locally_testable", "tier_threshold_testable", "attention_depth")
     SIGNATURE_FIELD_NUMBER: _ClassVar[int]
     STAR_FREE_FIELD_NUMBER: _ClassVar[int]
     STUTTER_INVARIANT_FIELD_NUMBER: _ClassVar[int]
@@ -651,6 +686,19 @@ class ClassifyResponse(_message.Message):
     MODULUS_FIELD_NUMBER: _ClassVar[int]
     UNDECIDED_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    CRASP_FIELD_NUMBER: _ClassVar[int]
+    R_TRIVIAL_FIELD_NUMBER: _ClassVar[int]
+    DEFINITE_FIELD_NUMBER: _ClassVar[int]
+    PIECEWISE_TESTABLE_FIELD_NUMBER: _ClassVar[int]
+    STRICTLY_PIECEWISE_FIELD_NUMBER: _ClassVar[int]
+    FO2_FIELD_NUMBER: _ClassVar[int]
+    STRICTLY_LOCAL_FIELD_NUMBER: _ClassVar[int]
+    LOCALLY_TESTABLE_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLD_TESTABLE_FIELD_NUMBER: _ClassVar[int]
+    TIER_STRICTLY_LOCAL_FIELD_NUMBER: _ClassVar[int]
+    TIER_LOCALLY_TESTABLE_FIELD_NUMBER: _ClassVar[int]
+    TIER_THRESHOLD_TESTABLE_FIELD_NUMBER: _ClassVar[int]
+    ATTENTION_DEPTH_FIELD_NUMBER: _ClassVar[int]
     signature: Signature
     star_free: Membership
     stutter_invariant: Membership
@@ -658,7 +706,20 @@ class ClassifyResponse(_message.Message):
     modulus: int
     undecided: str
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, signature: _Optional[_Union[Signature, _Mapping]] = ..., star_free: _Optional[_Union[Membership, _Mapping]] = ..., stutter_invariant: _Optional[_Union[Membership, _Mapping]] = ..., ac0: _Optional[_Union[Membership, _Mapping]] = ..., modulus: _Optional[int] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    crasp: Membership
+    r_trivial: Membership
+    definite: Membership
+    piecewise_testable: Membership
+    strictly_piecewise: Membership
+    fo2: Membership
+    strictly_local: Membership
+    locally_testable: Membership
+    threshold_testable: Membership
+    tier_strictly_local: Membership
+    tier_locally_testable: Membership
+    tier_threshold_testable: Membership
+    attention_depth: AttentionDepth
+    def __init__(self, signature: _Optional[_Union[Signature, _Mapping]] = ..., star_free: _Optional[_Union[Membership, _Mapping]] = ..., stutter_invariant: _Optional[_Union[Membership, _Mapping]] = ..., ac0: _Optional[_Union[Membership, _Mapping]] = ..., modulus: _Optional[int] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., crasp: _Optional[_Union[Membership, _Mapping]] = ..., r_trivial: _Optional[_Union[Membership, _Mapping]] = ..., definite: _Optional[_Union[Membership, _Mapping]] = ..., piecewise_testable: _Optional[_Union[Membership, _Mapping]] = ..., strictly_piecewise: _Optional[_Union[Membership, _Mapping]] = ..., fo2: _Optional[_Union[Membership, _Mapping]] = ..., strictly_local: _Optional[_Union[Membership, _Mapping]] = ..., locally_testable: _Optional[_Union[Membership, _Mapping]] = ..., threshold_testable: _Optional[_Union[Membership, _Mapping]] = ..., tier_strictly_local: _Optional[_Union[Membership, _Mapping]] = ..., tier_locally_testable: _Optional[_Union[Membership, _Mapping]] = ..., tier_threshold_testable: _Optional[_Union[Membership, _Mapping]] = ..., attention_depth: _Optional[_Union[AttentionDepth, _Mapping]] = ...) -> None: ...
 
 class Lengths(_message.Message):
     __slots__ = ("first", "last")

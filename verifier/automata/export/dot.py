@@ -25,7 +25,7 @@ def write_dot(dfa: Dfa, budget: Budget) -> str:
         for target, guard in guards.edges(state).items():
             budget.tick()
             if guard not in written:
-                written[guard] = _quoted(_label(guard, guards, labels))
+                written[guard] = _quoted(edge_label(guard, guards, labels))
             lines.append(f"{state} -> {target} [label={written[guard]}]")
     return _graph(lines)
 
@@ -53,7 +53,7 @@ def _graph(lines: Iterable[str]) -> str:
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _label(guard: int, guards: Guards, labels: GuardFormulas) -> str:
+def edge_label(guard: int, guards: Guards, labels: GuardFormulas) -> str:
     """Lines of symbols, each with what it needs of the propositions in braces."""
     lines = []
     for condition, symbols in guards.by_symbol(guard).items():

@@ -22,12 +22,15 @@ from starfree.translate.dfa_to_brasp.latches import Latches
 from starfree.translate.dfa_to_brasp.levels import CascadeLatches
 
 
-def dfa_to_brasp(components: Components, vocabulary: Vocabulary, eos: bool) -> Program:
+def dfa_to_brasp(
+    components: Components, vocabulary: Vocabulary, eos: bool, tie: str = "rightmost"
+) -> Program:
     """Each component's modulus must have outgrown its counters.
 
-    With `eos` the program has that marker, and so a verdict on the empty word.
+    With `eos` the program has that marker, and so a verdict on the empty word. The `tie` may be
+    "leftmost" if each component is one state.
     """
-    translator = _ComponentTranslator(components, after=not eos)
+    translator = _ComponentTranslator(components, after=not eos, set_once=tie == "leftmost")
     for component in components:
         translator.add(component)
     terms, budget = translator.terms, translator.latches.budget
@@ -36,17 +39,18 @@ def dfa_to_brasp(components: Components, vocabulary: Vocabulary, eos: bool) -> P
         terms.negate(terms.any(translator.verdicts[False])),
     )
     output = min(outputs, key=lambda term: len(terms.below([term], budget)))
-    return Program(vocabulary, *translator.latches.operations(output), eos=eos)
+    return Program(vocabulary, *translator.latches.operations(output, tie), eos=eos)
 
 
 class _ComponentTranslator:
     """Adds the latches of one component after another, and collects the terms for each verdict."""
 
-    def __init__(self, components: Components, after: bool) -> None:
+    def __init__(self, components: Components, after: bool, set_once: bool) -> None:
         self.guards = components.guards
         self.latches = Latches(self.guards)
         self.terms = self.latches.terms
         self.after = after  # whether the verdict is read after a letter, or before a marker
+        self.set_once = set_once  # whether every latch must keep the first value that it is given
         self.entries: dict[int, int] = defaultdict(lambda: FALSE)  # the run enters at this state
         self.verdicts: dict[bool, list[int]] = {True: [], False: []}
 
@@ -74,7 +78,7 @@ class _ComponentTranslator:
         own, exits = set(states), defaultdict(list)
         enters = terms.any(entries.values())
         leaves = takes((state, guards.leaving(state, own)) for state in states)
-        inside = self.latches.latch("In", terms.any((enters, leaves)), enters, 0 in own)
+        inside = self._inside(enters, leaves, 0 in own)
         for state in states:
             for target, guard in guards.edges(state).items():
                 if target not in own:
@@ -85,6 +89,17 @@ class _ComponentTranslator:
         for verdict, found in self.verdicts.items():
             some = [state for state in states if guards.accepts[state] == verdict]
             found.append(terms.all((inside[self.after], among(some, self.after))))
+
+    def _inside(self, enters: int, leaves: int, initial: bool) -> tuple[int, int]:
+        """Whether the run is in a component before a position, and after it."""
+        terms, latch = self.terms, self.latches.latch
+        if not self.set_once:
+            return latch("In", terms.any((enters, leaves)), enters, initial)
+        came = latch("Came", enters, TRUE, initial)
+        left = latch("Left", terms.all((came[0], leaves)), TRUE, False)
+        return terms.all((came[0], terms.negate(left[0]))), terms.all(
+            (came[1], terms.negate(left[1]))
+        )
 
     def _letters(self, component: Component) -> list[list[int]]:
         """For each class of letters, the guards of the component's edges or their negations."""

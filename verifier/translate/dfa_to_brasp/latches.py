@@ -69,7 +69,7 @@ class Latches:
                 made[guard] = terms.negate(atom) if op == "not" else atom
         return made[root]
 
-    def operations(self, output: int) -> tuple[Terms, tuple[Operation, ...]]:
+    def operations(self, output: int, tie: str) -> tuple[Terms, tuple[Operation, ...]]:
         """One attention for each latch that is needed, and a vector for each shared term."""
         order, shared = self.terms.below([output], self.budget), self._shared(output)
         text = _ProgramWriter(self._guards.tracks.signature.symbols)
@@ -78,7 +78,7 @@ class Latches:
             node = self.terms.nodes[term]
             if node.op == "latch":
                 reset, value, default = (text.at["j"][operand][True] for operand in node.operands)
-                text.define(term, node.label, value, Attention("rightmost", "j<i", reset, default))
+                text.define(term, node.label, value, Attention(tie, "j<i", reset, default))
                 continue
             text.add(term, node)
             if term in shared:
