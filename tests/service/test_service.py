@@ -148,7 +148,7 @@ def test_every_choice_travels(enum, words):
         ("classify", ["re:(b*ab*a)*b*"], {}),
         ("convert", [DYCK, "fo"], {"verify": True}),
         ("convert", [DYCK, "tikz"], {}),
-        ("convert", [DYCK, "crasp"], {}),
+        ("convert", ["re:[ab]*a[ab]*", "crasp"], {"verify": True}),
         ("convert", ["re:a+b+", "brasp"], {"masks": "non-strict"}),
         ("convert", [DYCK, "dot"], {}),
         ("convert", [DYCK, "transformer"], {}),
