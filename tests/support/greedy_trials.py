@@ -2,7 +2,7 @@
 
     python tests/support/greedy_trials.py 1000
 
-runs so many against `transformers`. The tests run a few.
+runs so many, or a range of seeds, against `transformers`. The tests run a few.
 """
 
 import sys
@@ -122,4 +122,4 @@ def transformers_trial(rng, longest=4):
 
 
 if __name__ == "__main__":
-    print(Counter(transformers_trial(Random(seed)) for seed in range(int(sys.argv[1]))))
+    print(Counter(transformers_trial(Random(seed)) for seed in range(*map(int, sys.argv[1:]))))
