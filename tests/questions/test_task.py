@@ -103,6 +103,16 @@ def test_the_search_follows_the_margin_to_an_error_that_random_prompts_miss():
     assert decode(result.counterexample.symbols)[0] != result.counterexample.symbols
 
 
+def test_a_shrunk_prompt_is_one_that_admits_allows():
+    def starts_with_ten_a(prefix):
+        return "b" not in prefix[:10]
+
+    model = model_of(lambda prompt: (prompt if prompt.count("b") < 12 else (), 1), "ab")
+    task = starfree.task(copying, "ab", admits=starts_with_ten_a)
+    found = solves(model, task, max_length=30, timeout=4).counterexample
+    assert starts_with_ten_a(found.symbols)
+
+
 def test_the_search_keeps_the_form_of_the_prompts():
     def left_operand(prompt):
         half = len(prompt) // 2

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from starfree.core.errors import InputError
 from starfree.core.names import MARKERS, checked, quoted
@@ -35,6 +35,9 @@ class Task(Spec):
     def may_start_with(self, prefix: Prompt) -> bool:
         return self.admits is None or bool(self._call("admits", self.admits, prefix))
 
+    def admits_all_of(self, prompt: Prompt) -> bool:
+        return all(self.may_start_with(prompt[: k + 1]) for k in range(len(prompt)))
+
     def answer_to(self, prompt: Prompt) -> tuple[str, ...] | None:
         """The tokens that must follow the separator, or None if this is no prompt."""
         if (given := self._call("answer", self.answer, prompt)) is None:
@@ -62,16 +65,6 @@ class Task(Spec):
             message = f"{role}({prompt!r:.80}) raised {type(error).__name__}: {error!s:.300}"
             hint = "it is asked about every sequence of the symbols, the empty one too"
             raise InputError(message, hint, self.name) from error
-
-    def among(self, symbols: Container[str]) -> Self:
-        """An alphabet such as "abc" is its characters, if the model has each and not the whole."""
-        (first, *others), source = self.symbols, self.vocabulary.source
-        return self if others or not all(c in symbols for c in first) else self._over(first, source)
-
-    def _over(self, symbols: Iterable[str], source: Source) -> Self:
-        own = tuple(dict.fromkeys(symbols))
-        mentions = dict.fromkeys([*own, *self.separator])
-        return replace(self, vocabulary=Vocabulary(source, mentions=mentions), symbols=own)
 
     def require_verdict(self) -> None:
         hint = "check a model against it with equivalent(model, task, greedy=True)"
@@ -104,14 +97,16 @@ def task(
     A prompt is a tuple of symbols of the `alphabet`, and the model gets it with the `separator`
     after it. `answer` gives the tokens that must follow, with "EOS" last if that is wanted, or None
     if this is no prompt of the task. `admits` is false if no prompt starts with a prefix. It prunes
-    the listing and guides the search.
+    the listing and guides the search. An alphabet in one string is "a,b,c", or "abc".
     """
     if not callable(answer) or not (admits is None or callable(admits)):
         raise InputError("answer and admits are functions of a tuple of symbols")
+    if isinstance(alphabet, str) and not any(mark in alphabet for mark in ', "'):
+        alphabet = list(alphabet)
     symbols = Options.of({"alphabet": alphabet or ()}, READING).alphabet or ()
     if separator in MARKERS:
         raise InputError(f"the separator is a symbol, and {separator} is a marker")
     after = () if separator is None else (checked(separator),)
     name = name or getattr(answer, "__name__", "").replace("<lambda>", "") or "the task"
-    source = Source(str(name), "")
-    return Task(Vocabulary(source), answer, symbols, after, admits)._over(symbols, source)
+    vocabulary = Vocabulary(Source(str(name), ""), mentions=dict.fromkeys([*symbols, *after]))
+    return Task(vocabulary, answer, symbols, after, admits)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from starfree.engines.evaluation.tasks.proposals import CONTENTS, ORDERS, Proposals
 from starfree.engines.evaluation.tasks.scoring import Estimate, Example, PromptScorer, as_word
@@ -27,6 +27,7 @@ _TOURNAMENT = 3  # of those, of which the nearest to failing is mutated
 _ATTEMPTS = 64  # sequences in a round that may turn out to be no prompt
 _RANDOM_SHARE = 0.3  # of the fresh prompts
 _SHRINKING = 0.1  # of the time that is left
+_Way: TypeAlias = tuple[str, str]  # of drawing a fresh prompt: a content and an order
 _WAYS = list(product(CONTENTS, ORDERS))
 _RANDOM = [("any", "shuffled"), ("distinct", "shuffled")]
 
@@ -53,7 +54,7 @@ class PromptSearch:
         self._proposals = Proposals(scorer.task, scorer.known, self._random)
         self._nearest: list[_Tried] = []
         self._seen: set[int] = set()  # hashes of prompts
-        self._draws, self._successes = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        self._draws, self._successes = Counter[_Way](), Counter[_Way]()
         self._ceiling = 2**62  # beyond this length, prompts have not fitted in the model
         self._rounds = 0
         self.prompts = self.longest = 0  # that were tried
@@ -65,28 +66,34 @@ class PromptSearch:
             return
         self._nearest = [each for each in self._nearest if len(each.example.prompt) in lengths]
         mutates = self._rounds % 2 == 0 and bool(self._nearest)
-        length, batch = self._length(lengths), dict[Example, tuple[int, tuple[str, str] | None]]()
-        positions, attempts = self._budget.configuration.evaluation.search_batch, _ATTEMPTS
-        while positions > 0 and attempts:
-            self._budget.check()
-            way = None if mutates else self._way()
-            family, prompt = (
-                self._mutant() if way is None else (-1, self._proposals.fresh(length, *way))
-            )
-            if prompt and len(prompt) in lengths and (example := self._new(prompt)):
-                batch[example] = (self.prompts + len(batch) if family < 0 else family), way
-                positions -= len(example.word)
-            else:
-                attempts -= 1
-        for (example, (family, way)), estimate in zip(
-            batch.items(), self._run(batch), strict=False
-        ):
+        batch = self._proposed(lengths, mutates)
+        estimates = self._run(example for example, _, _ in batch)
+        for (example, family, way), estimate in zip(batch, estimates, strict=False):
             is_near = self._keep(_Tried(estimate, example, family))
             if way is not None:
-                self._draws[way] += 1
                 self._successes[way] += is_near
         if self._nearest and self._nearest[0].estimate.margin < 0:
             self._confirm(self._nearest.pop(0).example, lengths.start)
+
+    def _proposed(self, lengths: range, mutates: bool) -> list[tuple[Example, int, _Way | None]]:
+        """New prompts, each with its family and, if it is fresh, the way in which it was drawn."""
+        batch: list[tuple[Example, int, _Way | None]] = []
+        length, attempts = self._length(lengths), _ATTEMPTS
+        positions = self._budget.configuration.evaluation.search_batch
+        while positions > 0 and attempts:
+            self._budget.check()
+            way = None if mutates else self._way()
+            if way is None:
+                family, prompt = self._mutant()
+            else:
+                family, prompt = self.prompts + len(batch), self._proposals.fresh(length, *way)
+                self._draws[way] += 1
+            if prompt and len(prompt) in lengths and (example := self._new(prompt)):
+                batch.append((example, family, way))
+                positions -= len(example.word)
+            else:
+                attempts -= 1
+        return batch
 
     def _length(self, lengths: range) -> int:
         """Mostly the greatest at which there are prompts, and that of one that nearly failed."""
@@ -99,7 +106,7 @@ class PromptSearch:
             return min(max(self.longest + random.choice((0, 0, 0, 1, 2)), lengths[0]), lengths[-1])
         return len(random.choice(self._nearest).example.prompt)
 
-    def _way(self) -> tuple[str, str]:
+    def _way(self) -> _Way:
         if self._random.random() < _RANDOM_SHARE:
             return self._random.choice(_RANDOM)
         weights = [(self._successes[way] + 1) / (self._draws[way] + 2) for way in _WAYS]
@@ -161,7 +168,8 @@ class PromptSearch:
             while size := min(size, len(prompt) - shortest):
                 patience.check()
                 starts = self._random.sample(range(len(prompt) - size + 1), len(prompt) - size + 1)
-                cuts = (self._new((*prompt[:k], *prompt[k + size :])) for k in starts)
+                rests = ((*prompt[:k], *prompt[k + size :]) for k in starts)
+                cuts = map(self._new, filter(self._scorer.task.admits_all_of, rests))
                 most = self._budget.configuration.evaluation.search_batch // len(example.word)
                 shorter = list(islice(filter(None, cuts), max(4, most)))
                 failing = [
