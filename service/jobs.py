@@ -34,7 +34,7 @@ def warm_up(_: Report) -> None:
     """A worker's first job: import what the others need, and load the parsers."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # a service manager signals every process
         signal.signal(stop, signal.SIG_IGN)
-    for kind in KINDS:
+    for kind in (*KINDS, "crasp"):
         package = "models.format" if kind == "transformer" else f"languages.{kind}"
         import_module(f"starfree.{package}.reader")
     equivalent("brasp:Y(i) := Q_a(i)", "fo:exists x. last(x) & Q_a(x)", jobs=1)

@@ -57,6 +57,7 @@ def test_an_emitted_question_has_the_same_answer(tmp_path, bound, refuted):
 
 def test_a_regular_language_is_described_and_converted():
     assert starfree.info(DYCK2).states == 5
+    assert starfree.info("crasp:Out = % 3 = 1").states == 3
     assert starfree.classify(DYCK2).star_free
     assert starfree.convert(DYCK2, "ltl", verify=True).accepts("llrlrr")
     assert "not shown to be regular" in starfree.info(DYCK).reason

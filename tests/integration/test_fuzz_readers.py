@@ -61,7 +61,7 @@ OPTIONS = st.just({}) | st.fixed_dictionaries(
 def sound_files(kind):
     files = [path.read_bytes() for path in sorted(EXAMPLES.iterdir()) if kind_of(path.name) == kind]
     files += [text.encode() for text in re.findall(rf"(?ms)^```{kind}\n(.*?)^```", PAGES)]
-    names = [("ab", "")] * 6 + [("ab", "p"), ("", "pq")] * 3 * (kind not in ("re", "dfa"))
+    names = [("ab", "")] * 6 + [("ab", "p"), ("", "pq")] * 3 * (kind not in ("re", "dfa", "crasp"))
     return files + [bytes(random_sample(Random(k), kind, each)) for k, each in enumerate(names)]
 
 
@@ -143,7 +143,7 @@ def attempt(call, *arguments, **options):
     return None
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "crasp"])
 def test_inputs(kind):
     verdicts = Counter()
 

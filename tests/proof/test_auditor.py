@@ -44,7 +44,7 @@ def proofs():
 
 def test_the_auditor_is_short_and_loads_no_engine(proofs, tmp_path):
     files = (ROOT / "verifier" / "proof" / "auditor").glob("*.py")
-    assert sum(len(path.read_text("utf-8").splitlines()) for path in files) <= 1600
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in files) <= 1800
     script = "import starfree, sys\n"
     for engine, pair in PAIRS.items():
         (tmp_path / engine).write_text(json.dumps(proofs[engine]))

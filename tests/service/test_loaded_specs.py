@@ -24,6 +24,7 @@ LOADED = {
     "two variables": ("logic past-strict\noutput := Y(P(sym(a)@j))", "ltl", {}),
     "acceptor": ("0 0 a\n0 1 <eps>\n1", "dfa", {}),
     "hoa": (starfree.convert("ltl:G(p -> X[!] q)", "hoa"), "dfa", {}),
+    "counting": ("Unused = b\nOut = #a < 3", "crasp", {}),
     "transformer": (WEIGHTS, "transformer", {}),
 }
 
@@ -53,6 +54,14 @@ def test_a_loaded_input(client, content, kind, options):
         ("info", (spec,), {}),
     ]:
         assert answer(client, method, *sides, **given) == answer(starfree, method, *sides, **given)
+
+
+def test_the_integers_and_the_horizon_of_a_counting_program(client):
+    program = "crasp:Lead = #a - 20000000000000000000 * #b\nOut = Lead = 1"
+    assert client.run(program, "ab").trace == {"Lead": [1, 1 - 2 * 10**19], "Out": [True, False]}
+    asked = (EXAMPLES / "dyck.crasp", 6, 3), {"seed": 1, "next_symbols": True, "horizon": 6}
+    assert client.sample(*asked[0], **asked[1]) == starfree.sample(*asked[0], **asked[1])
+    assert client.count(EXAMPLES / "dyck.crasp", 8) == 14
 
 
 OPEN = [

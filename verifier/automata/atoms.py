@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from starfree.automata.kernel._kernel import FIRST_LETTER_TRACK, Automaton
 from starfree.automata.tracks import Tracks
+from starfree.core.words import NO_SYMBOL
 from starfree.runtime.budget import Budget
 
 _REJECT, _ACCEPT = ~1, ~2  # the leaves of the two sink states
@@ -119,10 +120,10 @@ def table(
     budget: Budget,
 ) -> Automaton:
     """A DFA given symbol by symbol. A missing transition rejects."""
-    atom, signature = _AtomBuilder(len(transitions)), tracks.signature
+    atom, symbols = _AtomBuilder(len(transitions)), tracks.signature.symbols or (NO_SYMBOL,)
     for state, row in enumerate(transitions):
         budget.tick()
-        refs = [~(3 + row[symbol]) if symbol in row else _REJECT for symbol in signature.symbols]
+        refs = [~(3 + row[symbol]) if symbol in row else _REJECT for symbol in symbols]
         for track in reversed(range(FIRST_LETTER_TRACK, tracks.first_prop)):
             pairs = (refs[k : k + 2] for k in range(0, len(refs), 2))
             refs = [atom.test(track, pair[0], pair[-1]) for pair in pairs]
