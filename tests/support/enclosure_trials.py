@@ -119,8 +119,9 @@ def containment_trial(rng, hazard=None, family="format 2"):
             for head, own, each in zip(layer.mixing.heads, layer.heads, fetched, strict=True):
                 if head.name == "mean":
                     continue
-                forms[head.name.rpartition(".")[0]] = layer.stream
+                forms[head.name.rpartition(".")[0]] = layer.stream.rows(layer.slots.of)
                 parts = {"query": own.queries, "key": own.keys, "value": own.values}
+                parts = {part: form.rows(layer.slots.of) for part, form in parts.items()}
                 parts["fetched"] = each.form
                 forms |= {f"{head.name}.{part}": form for part, form in parts.items()}
             visits = _visits(layer.trellis, words, symbols, model.layout)

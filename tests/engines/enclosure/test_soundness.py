@@ -110,7 +110,7 @@ def only_earlier_cells(monkeypatch):
     original = attention.View.__init__
 
     def view(self, head, cells, usable, seen, *scores):
-        earlier = np.arange(usable.shape[1]) <= cells[:, None]
+        earlier = np.arange(seen.shape[1]) <= head.slots.of[cells, None]
         original(self, head, cells, usable, seen & earlier, *scores)
 
     monkeypatch.setattr(attention.View, "__init__", view)

@@ -13,6 +13,9 @@ class EnclosureSettings(NamedTuple):
     first_branchings: int = 32  # in each window of the first pass
     proposals: int = 4  # open cells of a batch whose most suspect words are replayed
 
+    many_cells: int = 4  # that are asked about for each slot, beyond which they are tried in groups
+    group_growth: int = 4  # of their size, away from where the wanted answer changes
+
     open_pieces: int = 12  # of one cell, beyond which bisection gives way to branching
     # Between layers, an enclosure is bisected while its radius exceeds this part of its length.
     # The figure halves with every two bisections that a pass allows.
@@ -21,4 +24,4 @@ class EnclosureSettings(NamedTuple):
     counts: int = 2**16  # the most cases of one length, for a model without positions
 
     batch: int = 64  # cells or pieces that are enclosed at once
-    batch_entries: int = 2**19  # the most cells of a batch × cells of the trellis × width
+    batch_entries: int = 2**19  # the most cells of a batch × slots of the trellis × width

@@ -25,7 +25,7 @@ State: TypeAlias = Mapping[int, int]  # each register's value, and 1 under the k
 _Form: TypeAlias = tuple[tuple[int, int], ...]  # registers with their factors
 
 _ONE = -1
-_SAMPLES, _PATIENCE = 1500, 40  # states of runs; and those in a row that may teach a guard nothing
+_SAMPLES, _PATIENCE = 600, 40  # states of runs; and those in a row that may teach a guard nothing
 _MOST_GUARDS, _MOST_PAIRED = 120, 10
 _MOST_VALUES = 12  # of a local part or a phase, for each to be told apart
 

@@ -25,7 +25,7 @@ from starfree.smt.integers import HornSolver, joined
 
 _log = logging.getLogger(__name__)
 _GLANCE = 500  # configurations that are first searched for a counterexample
-_FIRST_SLICE = 2.0  # seconds for an attempt. Spacer cannot be resumed, so they double.
+_FIRST_SLICE = 4.0  # seconds for an attempt. Spacer cannot be resumed, so they double.
 
 
 def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:

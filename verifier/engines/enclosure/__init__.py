@@ -8,6 +8,7 @@ docs/enclosures.md gives the argument. The parts, from the bottom up:
     attention, _paths     what a head can fetch at a cell, by Dinkelbach's iteration over the paths
     layers, pieces        the stream at every cell, layer by layer, bisected where it is wide
     signs                 the signs of the outputs at a cell
+    groups                the same for many cells at once
     counts                a model without positions, on each count of the symbols
     search, branching     lengths in order, branch and bound, and refinement
     replay, least         single words, and the least counterexample

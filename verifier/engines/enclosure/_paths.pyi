@@ -12,6 +12,8 @@ def connect(
 def greatest_means(
     source: Array,
     target: Array,
+    position: Array,
+    slot: Array,
     nodes: int,
     usable: Array,
     seen: Array,

@@ -55,16 +55,18 @@ cdef inline void relax(const double* before, double* after, const double* values
         after[k] = gain if gain > after[k] else after[k]
 
 
-def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t nodes,
+def greatest_means(const int64_t[::1] source, const int64_t[::1] target,
+                   const int64_t[::1] position, const int64_t[::1] slot, int64_t nodes,
                    const uint8_t[:, ::1] usable, const uint8_t[:, ::1] seen,
                    const double[:, ::1] low, const double[:, ::1] high,
                    const double[:, :, ::1] values, int64_t depth):
     """Upper bounds on softmax-weighted means along paths, and a path that comes near to each.
 
-    Each row of `usable` is a result of `connect` that is not empty, and its paths have at most
-    `depth` cells. Only those count that are `seen`, which is all or none of a position's. A cell's
-    score is between `low[row, cell]` and `high[row, cell]`, and its value in direction k is at most
-    `values[row, cell, k]`. A path is given from its end, and padded with -1.
+    Each row of `usable` is a result of `connect` that is not empty, or a union of such that end at
+    one position. Its paths have at most `depth` cells. Only those count whose slot is `seen`, which
+    is all or none of a position's. A cell's score is between `low[row, slot]` and `high[row, slot]`,
+    and its value in direction k is at most `values[row, slot, k]`. A path is given from its end, and
+    padded with -1.
 
     The mean is below λ on every path exactly if the greatest sum of weight · (value - λ) is
     negative. Dinkelbach's iteration raises λ to the mean of the path that has the greatest sum,
@@ -80,13 +82,14 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
     # The usable cells of one row, as edges between nodes that are numbered anew.
     cdef int64_t[::1] cell_of = np.empty(size, np.int64), start = np.empty(size, np.int64)
     cdef int64_t[::1] end = np.empty(size, np.int64), number = np.empty(nodes, np.int64)
+    cdef int64_t[::1] slot_of = np.empty(size, np.int64)
     # The edges that enter a node, as a linked list.
     cdef int64_t[::1] entering = np.empty(size + 1, np.int64), sibling = np.empty(size, np.int64)
     cdef double[::1] light = np.empty(size), heavy = np.empty(size)
     cdef double[:, ::1] best = np.empty((min(size, nodes) + 1, count))
     cdef double[::1] ratio = np.empty(count), hull = np.empty(count), scale = np.empty(count)
     cdef uint8_t[::1] settled = np.empty(count, np.uint8)
-    cdef Py_ssize_t row, cell, edge, edges, counted, used, node, k, step, chosen, turn, left
+    cdef Py_ssize_t row, cell, edge, edges, counted, used, node, k, step, chosen, turn, left, last, own
     cdef const double* table
     cdef double top, value, gain, weight, most, weights, weighted
     cdef bint known
@@ -96,12 +99,17 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
             table = &values[row, 0, 0]
             number[:] = -1
             number[0], used, edges = 0, 1, 0
-            for cell in range(size):
+            last = size - 1
+            while last > 0 and not usable[row, last]:
+                last -= 1
+            for cell in range(last + 1):
                 if usable[row, cell]:
-                    if number[target[cell]] < 0:
-                        number[target[cell]], entering[used] = used, -1
+                    # All paths end in one node.
+                    node = target[last] if position[cell] == position[last] else target[cell]
+                    if number[node] < 0:
+                        number[node], entering[used] = used, -1
                         used += 1
-                    node = number[target[cell]]
+                    node, slot_of[edges] = number[node], slot[cell]
                     cell_of[edges], start[edges], end[edges] = cell, number[source[cell]], node
                     sibling[edges], entering[node] = entering[node], edges
                     edges += 1
@@ -113,14 +121,14 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
             ratio[:] = 0
             top, known, counted = -INFINITY, True, 0
             for edge in range(edges):
-                cell = cell_of[edge]
-                if not seen[row, cell]:
+                own = slot_of[edge]
+                if not seen[row, own]:
                     continue
                 counted += 1
-                known &= isfinite(low[row, cell]) and isfinite(high[row, cell])
-                top = max(top, high[row, cell])
+                known &= isfinite(low[row, own]) and isfinite(high[row, own])
+                top = max(top, high[row, own])
                 for k in range(count):
-                    value = table[cell * count + k]
+                    value = table[own * count + k]
                     hull[k] = value if value > hull[k] else hull[k]
                     scale[k] += fabs(value)  # a sum, so that a NaN stays
             for k in range(count):
@@ -129,16 +137,16 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
             known &= counted > 0
             weights = 0
             for edge in range(edges):
-                cell = cell_of[edge]
-                if not (known and seen[row, cell]):
+                own = slot_of[edge]
+                if not (known and seen[row, own]):
                     light[edge] = heavy[edge] = 0
                     continue
-                light[edge] = exp(low[row, cell] - top + HEADROOM)
+                light[edge] = exp(low[row, own] - top + HEADROOM)
                 light[edge] = light[edge] if light[edge] > TINY else 0
-                heavy[edge] = max(exp(high[row, cell] - top + HEADROOM), TINY)
+                heavy[edge] = max(exp(high[row, own] - top + HEADROOM), TINY)
                 weights += heavy[edge]
                 for k in range(count):
-                    ratio[k] += heavy[edge] * table[cell * count + k]
+                    ratio[k] += heavy[edge] * table[own * count + k]
             for k in range(count):
                 ratio[k] = ratio[k] / weights if known else 0  # a first guess
                 # A head that sees no position fetches 0.
@@ -152,7 +160,7 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                 for edge in range(edges):
                     if heavy[edge] > 0:
                         relax(&best[start[edge], 0], &best[end[edge], 0],
-                              table + cell_of[edge] * count, &ratio[0], light[edge], heavy[edge],
+                              table + slot_of[edge] * count, &ratio[0], light[edge], heavy[edge],
                               count)
                     else:
                         for k in range(count):
@@ -172,13 +180,13 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target, int64_t
                         edge = chosen = entering[node]
                         most = -INFINITY
                         while edge >= 0:
-                            gain = table[cell_of[edge] * count + k] - ratio[k]
+                            gain = table[slot_of[edge] * count + k] - ratio[k]
                             gain = best[start[edge], k] + max(light[edge] * gain, heavy[edge] * gain)
                             chosen = edge if gain > most else chosen
                             most = gain if gain > most else most
                             edge = sibling[edge]
                         if heavy[chosen] > 0:
-                            value = table[cell_of[chosen] * count + k]
+                            value = table[slot_of[chosen] * count + k]
                             weight = heavy[chosen] if value > ratio[k] else light[chosen]
                             weights += weight
                             weighted += weight * value

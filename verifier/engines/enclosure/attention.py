@@ -7,6 +7,7 @@ bounds that mean in any direction, and the bounds along the principal axes make 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +21,37 @@ from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, Precision, upward
 
 
+class Slots(NamedTuple):
+    """The cells of one slot hold the same vectors. Slots are in the order of their positions."""
+
+    of: Array  # by cell
+    first: Array  # by slot: its first cell
+    position: Array  # by slot
+
+    @staticmethod
+    def by(trellis: Trellis, label: Array) -> Slots:
+        """A slot has the cells of one position that have one label."""
+        keys = np.column_stack([trellis.position, label])
+        _, first, of = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return Slots(of.reshape(-1), first, trellis.position[first])
+
+    def used(self, usable: Array) -> Array:
+        """For each row of `Trellis.paths_of`, the slots that its cells are in."""
+        of = self.of[: usable.shape[1]]
+        order = np.argsort(of, kind="stable")
+        present, starts = np.unique(of[order], return_index=True)
+        used = np.zeros((len(usable), present[-1] + 1), bool)
+        used[:, present] = np.logical_or.reduceat(usable[:, order], starts, axis=1)
+        return used
+
+
 @dataclass(frozen=True, eq=False)
 class Attention:
-    """One head over a trellis, with an enclosure of its query, key and value at each cell."""
+    """One head over a trellis, with an enclosure of its query, key and value in each slot."""
 
     rule: HeadLayout
     trellis: Trellis
+    slots: Slots
     queries: Form
     keys: Form
     values: Form
@@ -33,9 +59,13 @@ class Attention:
 
     def view(self, cells: Array, usable: Array) -> View:
         """The head as seen from these cells. `usable` is their `Trellis.paths_of`."""
-        queries, keys = self.queries.rows(cells), self.keys.rows(slice(usable.shape[1]))
-        own, position = self.trellis.position[cells, None], self.trellis.position[: usable.shape[1]]
-        seen, bias = usable & self.rule.allows(own, position), self.rule.slope * abs(own - position)
+        used = self.slots.used(usable)
+        queries, keys = (
+            self.queries.rows(self.slots.of[cells]),
+            self.keys.rows(slice(used.shape[1])),
+        )
+        own, position = self.trellis.position[cells, None], self.slots.position[: used.shape[1]]
+        seen, bias = used & self.rule.allows(own, position), self.rule.slope * abs(own - position)
         middle, radius = -bias.astype(float), np.zeros(bias.shape)
         if self.rule.scale:
             middle += self.rule.scale * (queries.centre @ keys.centre.T)
@@ -56,22 +86,22 @@ class Attention:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A head as seen from some cells: a row of scores for each."""
+    """A head as seen from some cells: for each, a score for every slot."""
 
     head: Attention
     cells: Array
     usable: Array
-    seen: Array  # the usable cells that the mask leaves
+    seen: Array  # the slots of usable cells that the mask leaves
     low: Array
     high: Array
 
     @cached_property
     def values(self) -> Form:
-        return self.head.values.rows(slice(self.usable.shape[1]))
+        return self.head.values.rows(slice(self.seen.shape[1]))
 
     @cached_property
     def weights(self) -> Array:
-        """Roughly how much each cell counts. They guide choices, and no bound rests on them."""
+        """Roughly how much each slot counts. They guide choices, and no bound rests on them."""
         return _softmax((self.low + self.high) / 2, self.seen)
 
     @cached_property
@@ -101,7 +131,7 @@ class View:
         )
         trellis = self.head.trellis
         return _paths.greatest_means(
-            *(trellis.source, trellis.target, trellis.nodes),
+            *(trellis.source, trellis.target, trellis.position, self.head.slots.of, trellis.nodes),
             *(self.usable.view(np.uint8), self.seen.view(np.uint8), self.low, self.high, tops),
             int(trellis.position[self.usable.shape[1] - 1]) + 1,
         )
@@ -119,11 +149,11 @@ class View:
         return Fetched(self, form.widened(rounding), own, axes, middle, half, paths)
 
     def _axes(self) -> Array:
-        """The principal axes of the changes that another choice of cell makes to the mean."""
+        """The principal axes of the changes that another choice of slot makes to the mean."""
         values, weights = self.values, self.weights
         pulls = weights[:, :, None] * (values.centre - (weights @ values.centre)[:, None])
         present = weights[:, :, None] > 0
-        position = self.head.trellis.position[: weights.shape[1]]
+        position = self.head.slots.position[: weights.shape[1]]
         _, starts, place = np.unique(position, return_index=True, return_inverse=True)
         choices = np.maximum(np.add.reduceat(present, starts, axis=1, dtype=float), 1)
         segments = (pulls - (np.add.reduceat(pulls, starts, axis=1) / choices)[:, place]) * present

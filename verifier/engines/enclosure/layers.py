@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from starfree.automata.explicit import Letter
-from starfree.engines.enclosure.attention import Attention, Fetched
+from starfree.engines.enclosure.attention import Attention, Fetched, Slots
 from starfree.engines.enclosure.boxes import reduced
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
@@ -29,18 +29,19 @@ class Layer:
     domain: Forms
     mixing: Mixing
     end: Operation  # the next mixing's stream or, in the last layer, the input of the logits
-    stream: Form  # by cell
+    slots: Slots
+    stream: Form  # by slot
     heads: tuple[Attention, ...]
 
     def batch_size(self, budget: Budget) -> int:
         """How many cells to give `attend` at once."""
         settings = budget.configuration.enclosure
-        entries = len(self.trellis) * self.stream.centre.shape[1]
+        entries = max(self.stream.centre.size, len(self.trellis) // 2)
         return max(1, min(settings.batch, settings.batch_entries // entries))
 
     def attend(self, cells: Array, usable: Array, budget: Budget) -> tuple[Form, list[Fetched]]:
         """The stream plus what the heads add, at these cells. See `Attention.view`."""
-        x, fetched = self.stream.rows(cells), []
+        x, fetched = self.stream.rows(self.slots.of[cells]), []
         known: dict[Operation, Value] = {self.mixing.stream: x}
         for op, head in zip(self.mixing.heads, self.heads, strict=True):
             budget.check()
@@ -86,11 +87,13 @@ def enclose(
     if not mixings or mixings[0].stream is not graph.embedding:
         mixings.insert(0, Mixing(graph.embedding, (), graph.embedding))  # a layer without heads
     ends = [*(mixing.stream for mixing in mixings[1:]), graph.logits.inputs[0]]
-    x = embed(expectation.model, expectation.letters, trellis, precision)
-    inputs: Iterable[tuple[Array, Form]] = [(np.arange(len(trellis)), x)]
+    by_letter = Slots.by(trellis, trellis.letter)  # an embedding depends on nothing else
+    x = embed(expectation.model, expectation.letters, trellis.select(by_letter.first), precision)
+    inputs: Iterable[tuple[Array, Form]] = [(by_letter.first, x)]
+    slots: Slots | None = by_letter
     for mixing, end in zip(mixings, ends, strict=True):
-        yield (layer := _layer(mixing, end, trellis, inputs, precision, budget))
-        trellis, inputs = layer.trellis, _outputs(layer, bisections, budget)
+        yield (layer := _layer(mixing, end, trellis, slots, inputs, precision, budget))
+        trellis, slots, inputs = layer.trellis, None, _outputs(layer, bisections, budget)
 
 
 def _outputs(layer: Layer, bisections: int, budget: Budget) -> Iterator[tuple[Array, Form]]:
@@ -118,10 +121,12 @@ def _layer(
     mixing: Mixing,
     end: Operation,
     trellis: Trellis,
+    slots: Slots | None,
     inputs: Iterable[tuple[Array, Form]],
     precision: Precision,
     budget: Budget,
 ) -> Layer:
+    """The inputs are the `slots` in order or, without those, pieces that each become a cell."""
     count, places = budget.configuration.enclosure.symbols, _places(trellis)
     is_mean = mixing.result in mixing.heads  # its values are the stream, and keep all its symbols
     wanted = [each for head in mixing.heads for each in head.inputs]
@@ -136,13 +141,16 @@ def _layer(
             forms = [constant(form.centre, form.radius) for form in (x, *forms)]
         cells.append(batch)
         batches.append(forms)
-    order = np.argsort(np.concatenate(cells), kind="stable")
-    trellis = trellis.select(np.concatenate(cells)[order])
+    order = np.arange(sum(map(len, cells)))
+    if slots is None:
+        order = np.argsort(np.concatenate(cells), kind="stable")
+        trellis = trellis.select(np.concatenate(cells)[order])
+        slots = Slots.by(trellis, np.arange(len(trellis)))
     stream, *projected = (stacked(forms).rows(order) for forms in zip(*batches, strict=True))
     heads = tuple(
-        Attention(head.rule, trellis, queries, keys, values, precision)
+        Attention(head.rule, trellis, slots, queries, keys, values, precision)
         for head, queries, keys, values in zip(
             mixing.heads, projected[::3], projected[1::3], projected[2::3], strict=True
         )
     )
-    return Layer(trellis, Forms(precision), mixing, end, stream, heads)
+    return Layer(trellis, Forms(precision), mixing, end, slots, stream, heads)

@@ -22,6 +22,7 @@ import numpy as np
 from starfree.core.errors import InternalError
 from starfree.engines.enclosure.branching import branches
 from starfree.engines.enclosure.counts import ignores_order, open_counts
+from starfree.engines.enclosure.groups import closed_in_groups
 from starfree.engines.enclosure.layers import Layer, enclose
 from starfree.engines.enclosure.partitions import by_last_letters
 from starfree.engines.enclosure.replay import Letters, Replayer
@@ -222,6 +223,10 @@ class Search:
         self._work += len(trellis) ** 2
         tasks = _tasks(trellis)
         kinds = {trellis.kinds[task.cell] for task in tasks}
+        if not self._whole and len(tasks) > self._settings.many_cells * len(layer.slots.first):
+            closed = closed_in_groups(layer, self._read_out, [task.cell for task in tasks], budget)
+            tasks = [task for task in tasks if task.cell not in closed]
+            advance(tasks[0].length - 1 if tasks else end)
         given_up: list[_Task] = []
         while tasks and tasks[0].length <= (self._longest if scouting else self.goal):
             size = min(len(tasks), layer.batch_size(budget))

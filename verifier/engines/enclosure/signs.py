@@ -116,4 +116,5 @@ def _longest(x: Form, fetched: Sequence[Fetched], row: int) -> tuple[Array, Arra
     sides = np.nan_to_num(np.linalg.norm(x.generators[:, row], axis=1))
     head = max(fetched, key=lambda each: sides[each.symbols].max())
     axis, count = sides[head.symbols].argmax(), head.axes.shape[1]
-    return head.paths[row, [axis, count + axis]], head.view.weights[row]
+    slots = head.view.head.slots.of[: head.view.usable.shape[1]]
+    return head.paths[row, [axis, count + axis]], head.view.weights[row, slots]

@@ -69,7 +69,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
         Member("probe", "counting", members.counting("probe"), to_count,
                counting, head_start=settings.counting_alone),
         Member("invariants", "counting", members.counting("invariants"), to_count,
-               counting, settings.invariants_weight, settings.counting_alone, movable=True),
+               counting, settings.invariants_weight, settings.one_process, movable=True),
         Member("automaton", "automaton", members.automaton, by_dfas,
                symbolic, head_start=settings.automaton_alone),
         Member("mirrored automaton", "automaton", members.mirrored, by_dfas,
