@@ -28,7 +28,9 @@ _SPACER = Path(__file__).with_name("counting_baseline.py")
 
 def _answer(run: Timed) -> tuple[str, int | None]:
     """The verdict, and the length of a counterexample that is known to be the shortest."""
-    result = json.loads(run.output) if run.code in (0, 1, 3) else {"verdict": "unknown"}
+    if run.code < 0:  # it was ended at the limit
+        return "unknown", None
+    result = json.loads(run.output)
     found = result.get("counterexample") or {}
     return result["verdict"], found["length"] if found.get("shortest") else None
 

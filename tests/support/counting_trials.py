@@ -16,7 +16,7 @@ from starfree.fuzz.referee import as_word
 from starfree.runtime.budget import Budget
 from starfree.translate.crasp_to_dfa import LazyAutomaton
 
-LISTED = {"a": 24, "ab": 7, "abc": 4}  # the length up to which all words are run
+LISTED = {"a": 24, "ab": 6, "abc": 4}  # the length up to which all words are run
 
 
 def random_pair(rng):

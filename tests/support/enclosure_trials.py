@@ -76,6 +76,20 @@ class Automaton:
         return starfree.parse(json.dumps(fields), "dfa")
 
 
+class Lead:
+    """A counting language, which has many states at one position."""
+
+    def __init__(self, rng, symbols):
+        self.symbols, self.least = symbols, rng.randint(-2, 2)
+
+    def accepts(self, word):
+        return 2 * word.count("a") - len(word) >= self.least
+
+    def spec(self):
+        text = f"ALPHABET: {' '.join(self.symbols)}\nOut = #a - #!a >= {self.least}"
+        return starfree.parse(text, "crasp")
+
+
 def of_family(rng, model, family):
     """One of the `FAMILIES`. An orderless model has no positions, and every head sees all."""
     if family == "format 2":
@@ -166,9 +180,9 @@ def _require_inside(forms, stages, visits):
         assert not missed, f"{name} leaves its enclosure at (word, index) {min(missed)}"
 
 
-def verdict_trial(rng, hazard=None, timeout=20, family="format 2"):
+def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automaton):
     """The verdict on a model whose least margin is next to 0 is the one that enumeration gives."""
-    while (question := _random_question(rng, hazard or rng.choice(HAZARDS), family)) is None:
+    while (question := _random_question(rng, hazard or rng.choice(HAZARDS), family, kind)) is None:
         pass
     check, sides, options, model, demands = question
     if rng.random() < 0.2:
@@ -180,6 +194,8 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2"):
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
+    if kind is Lead:
+        settings |= {"enclosure.many_cells": 0, "enclosure.proposals": 0}
     with configured(current().changed(settings)):
         result = check(*sides, engine="enclosure", nonempty=True, timeout=timeout, **options)
     wrong = _wrong_words(model, demands, PRECISE)
@@ -195,9 +211,9 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2"):
     return f"{result.verdict}{' in float32' * ('arithmetic' in options)}"
 
 
-def _random_question(rng, hazard, family):
+def _random_question(rng, hazard, family, kind):
     symbols, length = rng.choice([("ab", LONGEST), ("ab", 6), ("abc", 4), ("a", LONGEST)])
-    model, language = random_model(rng, symbols, hazard), Automaton(rng, symbols)
+    model, language = random_model(rng, symbols, hazard), kind(rng, symbols)
     model = of_family(rng, model, family)
     if len(model.graph.mixings) > 1:
         length = min(length, 5)
@@ -206,6 +222,7 @@ def _random_question(rng, hazard, family):
         assumption = Automaton(rng, symbols)
         words, options["assume"] = list(filter(assumption.accepts, words)), assumption.spec()
     query = rng.choice(["subset", "superset", "subset", "superset", "equiv", "next"])
+    query = "superset" if query == "next" and kind is Lead else query
     if query == "next":
         options["next_symbols"], words = True, list(filter(language.is_viable, words))
         demands = {s: {w: language.is_viable(w + s) for w in words} for s in symbols}
