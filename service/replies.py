@@ -16,6 +16,7 @@ from starfree.results import (
     Side,
     Verdict,
 )
+from starfree.results.reading import Reading
 from starfree.service.enums import number_of, word_of
 from starfree.service.requests import legible
 from starfree.service.traces import read_letters, read_trace, write_letters, write_trace
@@ -75,6 +76,8 @@ def read_result(message: pb.CheckResponse, asked: Result) -> Result:
         reason=optional(message, "reason"),
         max_length=optional(message, "max_length"),
         version=message.version or asked.version,
+        inputs=tuple(map(_with_reading, asked.inputs, message.inputs)) or asked.inputs,
+        assume=asked.assume and _with_reading(asked.assume, message.assume),
         vectors=tuple((pair.left, pair.right) for pair in message.vectors) or asked.vectors,
         horizon=optional(message, "horizon"),
         semantics=optional(message, "semantics"),
@@ -144,7 +147,18 @@ def _read_counterexample(message: pb.Counterexample) -> Counterexample:
 
 def _write_record(record: InputRecord) -> pb.InputRecord:
     kind = number_of(pb.Kind.DESCRIPTOR, record.kind)
-    return pb.InputRecord(name=legible(record.name), kind=kind, sha256=record.sha256)
+    reading = pb.Reading(**record.reading.to_json()) if record.reading else None
+    name = legible(record.name)
+    return pb.InputRecord(name=name, kind=kind, sha256=record.sha256, reading=reading)
+
+
+def _with_reading(record: InputRecord, message: pb.InputRecord) -> InputRecord:
+    if not message.HasField("reading"):
+        return record
+    sent = message.reading
+    accept = optional(sent, "accept")
+    reading = Reading(tuple(sent.tokens), sent.bos, sent.eos, sent.at, sent.outputs, accept)
+    return replace(record, reading=reading)
 
 
 def write_signature(alphabet: Iterable[str], props: Iterable[str]) -> pb.Signature:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -59,6 +60,10 @@ def record_of(given: Spec | RawInput, budget: Budget) -> InputRecord:
         with suppress(InputError, *EXHAUSTED):
             _digests[given] = _digest(given.content(budget.share(_PRINTING_SHARE)))
     return InputRecord(given.name, given.kind, _digests.get(given))
+
+
+def as_read(record: InputRecord, spec: Spec) -> InputRecord:
+    return replace(record, reading=spec.reading)
 
 
 def _digest(content: str | bytes) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from starfree.core.errors import Undecided
 from starfree.core.version import VERSION
 from starfree.core.words import Word
+from starfree.results.reading import Reading
 
 Verdict = Literal["proved", "refuted", "unknown"]
 Side = Literal["left", "right"]
@@ -147,6 +148,11 @@ class InputRecord:
     name: str
     kind: str
     sha256: str | None
+    reading: Reading | None = None  # of a model, once it has been read
+
+    def to_json(self) -> dict[str, Any]:
+        reading = _present(reading=self.reading and self.reading.to_json())
+        return {"name": self.name, "kind": self.kind, "sha256": self.sha256, **reading}
 
 
 @dataclass(frozen=True)
@@ -203,9 +209,9 @@ class Result:
             "notes": list(self.notes),
             "query": self.query,
             "version": self.version,
-            "inputs": list(map(asdict, self.inputs)),
+            "inputs": [record.to_json() for record in self.inputs],
             **_present(
-                assume=self.assume and asdict(self.assume),
+                assume=self.assume and self.assume.to_json(),
                 vectors=list(map(list, self.vectors)),
                 next_symbols=self.next_symbols,
                 greedy=self.greedy,

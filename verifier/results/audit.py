@@ -35,7 +35,10 @@ class Audit:
 
     def to_json(self) -> dict[str, Any]:
         lists = {name: list(getattr(self, name)) for name in ("scope", "trusted")}
-        records = {"inputs": list(map(asdict, self.inputs)), "seconds": round(self.seconds, 4)}
+        records = {
+            "inputs": [record.to_json() for record in self.inputs],
+            "seconds": round(self.seconds, 4),
+        }
         return asdict(self) | lists | records
 
     def __str__(self) -> str:

@@ -88,6 +88,7 @@ def scope_lines(result: Result) -> list[str]:
         scope.append(f"empty word {'compared' if result.empty_word else 'not compared'}")
         scope.append(f"{result.engine or 'no engine'}, {result.seconds:.2f} s")
         lines.append("; ".join(scope))
+    lines += [f"{r.name} {r.reading}" for r in (*result.inputs, result.assume) if r and r.reading]
     return [*lines, *(f"note: {note}" for note in result.notes)]
 
 
