@@ -207,7 +207,7 @@ def test_letters_are_not_listed():
 
 
 def test_a_limit_keeps_what_is_known():
-    done = command("classify", "ltl:F(a & " + "X[!]" * 40 + "last)", "--timeout", 0.5, "--json")
+    done = command("classify", "ltl:F(a & " + "X[!]" * 40 + "last)", "--timeout", 2, "--json")
     said = json.loads(done.stdout)
     assert (done.returncode, said["star_free"], said["stutter_invariant"]) == (3, True, None)
     assert "time limit" in said["reason"]

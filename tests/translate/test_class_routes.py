@@ -20,7 +20,9 @@ def test_a_counting_program_for_each_definable_language(rng):
         assert program.accepts(word) == spec.accepts(word), word
 
 
-@pytest.mark.parametrize("given", ["(ab|bbaa)*", "(a(a(ab)*b)*b)*", "(aab)*", "(abac)*"])
+@pytest.mark.parametrize(
+    "given", ["(ab|bbaa)*", "(a(a(ab)*b)*b)*", "c*(a|bb)(abc)*d(ba)*", "(aab)*", "(abac)*"]
+)
 def test_counts_in_several_rounds_and_components(given):
     program = starfree.convert(f"re:{given}", "crasp", verify=True)
     assert starfree.equivalent(program, f"re:{given}", max_length=10)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from starfree.automata.algebra import local, piecewise, potentials, threshold
 from starfree.automata.algebra.counters import Components
+from starfree.automata.algebra.orders import is_ordered
 from starfree.automata.algebra.state_graph import StateGraph
 from starfree.automata.dfa import Dfa
 from starfree.automata.explicit import Letter
@@ -35,6 +37,7 @@ TESTS = {
     "fo2": piecewise.fo2,
     "crasp": potentials.crasp,
 }
+_ORDERED_STATES = 1_000  # of a DFA whose pairs are tried before its cascade
 _FIRST_SHARE = 0.15  # of the time that is left, for the first try at each class
 
 
@@ -128,12 +131,16 @@ class _Answers:
         if name == "stutter_invariant":
             self.settle(name, stutter_witness(self._spec, Guards(dfa, budget)))
             return
+        if name == "star_free" and dfa.states <= _ORDERED_STATES:
+            with suppress(*EXHAUSTED):
+                if is_ordered(self._graph(name, dfa, budget.share(0.5))[0]):
+                    self.settle(name, None)
+                    return
         if name in ("star_free", "ac0"):
             self._find_counters(Guards(dfa, budget))
             return
         plain = name.removeprefix("tier_")
         graph, letters = self._graph(name, dfa, budget)
-        graph.budget = budget
         if name != plain and graph.neutral:
             graph, kept = graph.tier
             graph.budget, letters = budget, [letters[k] for k in kept]
@@ -154,6 +161,7 @@ class _Answers:
                 self._graphs[accepted] = StateGraph.of(
                     dfa.with_empty_word(accepted, budget), budget
                 )
+            self._graphs[accepted][0].budget = budget
             return self._graphs[accepted]
 
         if self._spec.judges_empty_word:

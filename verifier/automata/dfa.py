@@ -39,6 +39,11 @@ class Dfa:
         table = (accepted, 0, accepted, 1)
         return Dfa(self.automaton.product(atoms.nonempty(budget), table, budget.check), self.tracks)
 
+    def smallest(self, budget: Budget) -> Dfa:
+        """The same non-empty words, with the verdict on the empty one that takes fewer states."""
+        both = (self.with_empty_word(verdict, budget) for verdict in (False, True))
+        return min(both, key=lambda each: each.states)
+
     @cached_property
     def _parts(self) -> _Parts:
         return self.automaton.parts()

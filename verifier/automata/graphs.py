@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import TypeVar
 
 from starfree.runtime.budget import Budget
@@ -41,30 +43,30 @@ def numbered(
 def strong_components(
     vertices: Iterable[int], successors: Callable[[int], Iterable[int]], budget: Budget
 ) -> list[list[int]]:
-    """The strongly connected components, each before those that it leads to (Gabow's method)."""
+    """The strongly connected components, each before those that it leads to (Tarjan's method).
+
+    The loops over edges are left to built-in functions, since some graphs have millions.
+    """
     found: list[list[int]] = []
-    place: dict[int, int | None] = {}  # in `open_`, or None once the component is known
     open_: list[int] = []
-    starts: list[int] = []  # where in `open_` a component may start
-    calls: list[tuple[int | None, Iterator[int]]] = [(None, iter(vertices))]
-    while calls:
-        vertex, rest = calls[-1]
-        for other in rest:
-            budget.tick()
-            if other not in place:
-                place[other] = len(open_)
-                starts.append(len(open_))
-                open_.append(other)
-                calls.append((other, iter(successors(other))))
-                break
-            while (earlier := place[other]) is not None and starts[-1] > earlier:
-                starts.pop()
+    # The earliest place in `open_` that a vertex is known to reach; infinite once it has left.
+    low: dict[int, float] = {}
+    calls: list[tuple[int, list[int], Iterator[int]]] = []  # a place, its successors, the new ones
+    roots = filterfalse(low.__contains__, vertices)
+    while (vertex := next(calls[-1][2] if calls else roots, None)) is not None or calls:
+        budget.tick()
+        if vertex is not None:
+            low[vertex], onward = len(open_), list(successors(vertex))
+            calls.append((len(open_), onward, filterfalse(low.__contains__, onward)))
+            open_.append(vertex)
+            continue
+        place, onward, _ = calls.pop()
+        if (earliest := min(map(low.__getitem__, onward), default=place)) < place:
+            low[open_[place]] = earliest
         else:
-            calls.pop()
-            if vertex is not None and starts[-1] == place[vertex]:
-                found.append(sorted(open_[starts[-1] :]))
-                del open_[starts.pop() :]
-                place.update(dict.fromkeys(found[-1]))
+            found.append(sorted(open_[place:]))
+            del open_[place:]
+            low.update(dict.fromkeys(found[-1], math.inf))
     return found[::-1]
 
 
@@ -75,19 +77,22 @@ def shortest_path(
     budget: Budget,
 ) -> list[Label] | None:
     """The labels along a shortest path to a goal."""
+    if is_goal(start):
+        return []
     parents: dict[Vertex, tuple[Vertex, Label] | None] = {start: None}
     queue = deque([start])
     while queue:
         vertex = queue.popleft()
-        if is_goal(vertex):
-            labels = []
-            while parent := parents[vertex]:
-                vertex, label = parent
-                labels.append(label)
-            return labels[::-1]
         for other, label in edges(vertex):
             budget.tick()
-            if other not in parents:
-                parents[other] = vertex, label
-                queue.append(other)
+            if other in parents:
+                continue
+            parents[other] = vertex, label
+            queue.append(other)
+            if is_goal(other):
+                labels = []
+                while parent := parents[other]:
+                    other, label = parent
+                    labels.append(label)
+                return labels[::-1]
     return None

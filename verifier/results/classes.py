@@ -64,9 +64,7 @@ def classification_rows(found: Classification) -> Iterator[tuple[str, str, list[
         shown = _ROWS.keys() & found.witnesses.keys() - {"ac0"}
         follows = not shown.isdisjoint(CLASSES[key].within)
         yield name, said, explain(witness, found.alphabet) if witness and not follows else []
-    holding = [key for key in CLASSES if getattr(found, key) and CLASSES[key].within]
-    larger = {key for smaller in holding for key in CLASSES[smaller].within}
-    if least := [CLASSES[key].title for key in holding if key not in larger]:
+    if least := least_classes(found):
         yield "least classes", ", ".join(least), []
     if left := [
         c.title for k, c in CLASSES.items() if k not in _ROWS and getattr(found, k) is None
@@ -74,6 +72,13 @@ def classification_rows(found: Classification) -> Iterator[tuple[str, str, list[
         yield "unknown", ", ".join(left), []
     if found.attention_depth:
         yield "attention depth", *_depth(found.attention_depth, found)
+
+
+def least_classes(found: Classification) -> list[str]:
+    """The titles of those that have the language, and have no smaller one within them that does."""
+    holding = [key for key in CLASSES if getattr(found, key) and CLASSES[key].within]
+    larger = {key for smaller in holding for key in CLASSES[smaller].within}
+    return [CLASSES[key].title for key in holding if key not in larger]
 
 
 def _depth(depth: AttentionDepth, found: Classification) -> tuple[str, list[str]]:

@@ -36,6 +36,7 @@ def to_masked(spec: Spec, masks: str, budget: Budget) -> Program:
         raise InputError(message, "name only one with `output`", spec.name)
     signature, eos = Signature(spec.alphabet, spec.props), spec.judges_empty_word
     dfa, vocabulary = to_dfa(spec, signature, budget), closed(spec, signature)
+    dfa = dfa if eos else dfa.smallest(budget)
     components = Components(guards := Guards(dfa, budget))
     if masks == "leftmost":
         if any(len(component.states) > 1 for component in components):
@@ -59,7 +60,7 @@ def to_counting(spec: Spec, signature: Signature, budget: Budget) -> CountingPro
     if isinstance(spec, CountingProgram):
         return spec
     require_no_props(spec, signature, "C-RASP")
-    graph, classes = StateGraph.listed(to_dfa(spec, signature, budget), budget)
+    graph, classes = StateGraph.listed(to_dfa(spec, signature, budget).smallest(budget), budget)
     if found := crasp(graph):
         witness = pattern_witness(spec, found, [letters[0] for letters in classes], budget)
         raise class_refusal(spec, "crasp", witness, "prefix counts are not enough")

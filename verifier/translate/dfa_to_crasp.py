@@ -102,11 +102,15 @@ class _Translator:
         return add(Node("subtract", (total, here))), total
 
     def _once(self, event: int) -> _Fact:
+        """It has happened before this position if "it has happened" holds for the second time."""
         if event == FALSE:
             return FALSE, FALSE
-        tests = (Node("compare", (total, self._number(0)), ">") for total in self._count(event))
-        before, after = map(self.terms.add, tests)
-        return before, after
+        after = self._more_than(event, 0)
+        return self._more_than(after, 1), after
+
+    def _more_than(self, event: int, times: int) -> int:
+        total = self.terms.add(Node("count", (event,)))
+        return self.terms.add(Node("compare", (total, self._number(times)), ">"))
 
     def _equal(self, weighted: Iterable[tuple[int, int]], value: int) -> int:
         """The weighted sum is this value. Each summand stands on the side where it is positive."""

@@ -105,8 +105,7 @@ def _by_cascade(spec: Spec, budget: Budget, positions: bool) -> Program:
     signature = Signature(spec.alphabet, spec.props)
     dfa, eos = to_dfa(spec, signature, budget), positions and spec.judges_empty_word
     if not eos:  # either verdict on the empty word will do
-        both = (dfa.with_empty_word(verdict, budget) for verdict in (False, True))
-        dfa = min(both, key=lambda each: each.states)
+        dfa = dfa.smallest(budget)
     components = Components(guards := Guards(dfa, budget))
     for component in components if may_count(spec) else ():
         for counter in component.counters():

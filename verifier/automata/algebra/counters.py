@@ -95,16 +95,33 @@ class Component:
 
     def counters(self) -> Iterator[Counter]:
         """Raise the modulus until no counter is left, or the last one has a filler."""
-        while len(self.states) > 1:
-            cascade = self.cascade()
-            for _ in cascade.levels():
-                pass
-            if cascade.counter is None:
-                return
-            yield Counter(cascade.counter.cycle, self._spelled(cascade.counter.word))
-            if unavoidable := self._outgrow(cascade.counter):
+        while len(self.states) > 1 and (found := self._of_one_letter() or self._of_cascade()):
+            yield Counter(found.cycle, self._spelled(found.word))
+            if unavoidable := self._outgrow(found):
                 yield unavoidable
                 return
+
+    def _of_one_letter(self) -> Permutation | None:
+        """A shortest cycle of a letter. Most DFAs have one, and a huge cascade."""
+        cycles = []
+        for letter, row in enumerate(self.maps if self.modulus == 1 else ()):
+            self._guards.budget.check()
+            seen: set[int] = set()
+            for start in row:
+                state, walk = start, []
+                while state in row and state not in seen:
+                    seen.add(state)
+                    walk.append(state)
+                    state = row[state]
+                if state in walk[:-1]:
+                    cycles.append(Permutation(cycle=walk[walk.index(state) :], word=[letter]))
+        return min(cycles, key=lambda found: len(found.cycle), default=None)
+
+    def _of_cascade(self) -> Permutation | None:
+        cascade = self.cascade()
+        for _ in cascade.levels():
+            pass
+        return cascade.counter
 
     def _spelled(self, word: list[int]) -> list[Letter]:
         letters = list(self._classes.values())

@@ -17,7 +17,7 @@ def definite(graph: StateGraph) -> Separation | None:
     """No word fixes two states (Perles, Rabin and Shamir)."""
     if _long_words_merge_all(graph):
         return None
-    return _two_beginnings(graph, next(c[0] for c in graph.all_cycles() if c[0][0] != c[0][1]))
+    return _two_beginnings(graph, next(graph.distinct_cycles())[0])
 
 
 def _long_words_merge_all(graph: StateGraph) -> bool:
@@ -42,8 +42,8 @@ def strictly_local(graph: StateGraph) -> Separation | None:
     with both.
     """
     dead = {s for s, accepts in enumerate(graph.accepts) if not accepts and graph.is_sink(s)}
-    for pair, *_ in graph.all_cycles():
-        if pair[0] != pair[1] and dead.isdisjoint(pair):
+    for pair, *_ in graph.distinct_cycles():
+        if dead.isdisjoint(pair):
             found = _two_beginnings(graph, pair)
             cut = next(k for k, part in enumerate(found.rejected) if isinstance(part, Repeat))
             beginning = found.rejected[: cut + 1]
@@ -81,12 +81,10 @@ def _escape(graph: StateGraph, later: int) -> Separation | None:
 
 def fixed_twice(graph: StateGraph) -> Separation | None:
     """If a word fixes two states of one component, no count of factors tells which one holds."""
-    for k in graph.looping:
-        for (p, q), *_ in graph.cycles(k, k):
-            if p != q:
-                e, there = graph.loop((p, q)), graph.path(p, q)
-                rounds = Repeat([e, *there, e, *graph.path(q, p)])
-                return graph.separation(p, [rounds, e], [rounds, e, *there, e])
+    for (p, q), *_ in graph.twins():
+        e, there = graph.loop((p, q)), graph.path(p, q)
+        rounds = Repeat([e, *there, e, *graph.path(q, p)])
+        return graph.separation(p, [rounds, e], [rounds, e, *there, e])
     return None
 
 

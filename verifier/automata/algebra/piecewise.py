@@ -60,9 +60,9 @@ def fo2(graph: StateGraph) -> Separation | None:
     That is the identity zⁿxzⁿ = zⁿzⁿ of the variety DA (Thérien and Wilke). What holds of one pair
     holds of all those on its cycles.
     """
-    for cycle in graph.all_cycles():
+    for cycle in graph.distinct_cycles():
         p, q = pair = cycle[0]
-        if p == q or not graph.reaches(p, q):
+        if not graph.reaches(p, q):
             continue
         inside, taken_at = set(cycle), dict[int, Pair]()
         for source in cycle:

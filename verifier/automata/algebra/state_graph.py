@@ -6,6 +6,7 @@ fixes two states is a cycle through that pair.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 from operator import add
@@ -21,7 +22,7 @@ from starfree.runtime.budget import Budget
 
 Pair: TypeAlias = tuple[int, int]
 
-_BYTES_PER_PAIR = 400  # while the components of the pairs are found
+_BYTES_PER_PAIR, _BYTES_PER_EDGE = 400, 40  # while the components of the pairs are found
 
 
 class StateGraph:
@@ -101,7 +102,8 @@ class StateGraph:
         if len(firsts) == len(seconds) == 1:
             pair = firsts[0], seconds[0]
             return [[pair]] if pair in self.steps(pair) else []
-        self.budget.check(len(firsts) * len(seconds) * _BYTES_PER_PAIR)
+        each = _BYTES_PER_PAIR + _BYTES_PER_EDGE * len(self.letters)
+        self.budget.check(len(firsts) * len(seconds) * each)
 
         def inner(state: int, weight: int) -> list[int]:
             """A pair is a number of two digits, and negative if it has left its components."""
@@ -113,17 +115,36 @@ class StateGraph:
         high, low = {p: inner(p, size) for p in firsts}, {q: inner(q, 1) for q in seconds}
 
         def onward(pair: int) -> list[int]:
-            return [t for t in set(map(add, high[pair // size], low[pair % size])) if t >= 0]
+            targets = sorted(set(map(add, high[pair // size], low[pair % size])))
+            return targets[bisect_left(targets, 0) :]
 
         pairs = (p * size + q for p in firsts for q in seconds)
         found = strong_components(pairs, onward, self.budget)
         cyclic = (part for part in found if len(part) > 1 or part[0] in onward(part[0]))
         return [[divmod(pair, size) for pair in part] for part in cyclic]
 
-    def all_cycles(self) -> Iterator[list[Pair]]:
-        """Those within one component, and then those of a component and a later one."""
+    def twins(self) -> Iterator[list[Pair]]:
+        """Cycles through pairs of different states of one component.
+
+        Some cycles of single letters come first. They often settle a question, and are cheap.
+        """
+        for letter in self.letters:
+            self.budget.check()
+            image = [row[letter] for row in self.rows]
+            first: dict[int, int] = {}  # of each component, among the states on the letter's cycles
+            for q in sorted(set(stable_power(image))):
+                if (p := first.setdefault(self.component[q], q)) != q:
+                    cycle = [(p, image[p]) if image[p] != p else (p, q)]
+                    while (step := (image[cycle[-1][0]], image[cycle[-1][1]])) != cycle[0]:
+                        cycle.append(step)
+                    yield cycle
+                    break
         for k in self.looping:
-            yield from self.cycles(k, k)
+            yield from (cycle for cycle in self.cycles(k, k) if cycle[0][0] != cycle[0][1])
+
+    def distinct_cycles(self) -> Iterator[list[Pair]]:
+        """The `twins`, and then the cycles through a component and a later one."""
+        yield from self.twins()
         for one, other in combinations(self.looping, 2):
             yield from self.cycles(one, other)
 
@@ -197,3 +218,10 @@ class StateGraph:
             one, other = other, one
         prefix = self.path(0, state)
         return Separation([[*prefix, *one, *suffix]], [*prefix, *other, *suffix], max(m, n))
+
+
+def stable_power(image: list[int]) -> list[int]:
+    """A power of a map on the states that takes each one onto a cycle."""
+    for _ in range(len(image).bit_length()):
+        image = [image[state] for state in image]
+    return image

@@ -15,13 +15,13 @@ that these fix.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, count, islice, product
+from itertools import combinations, combinations_with_replacement, count, islice, product
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from starfree.automata.algebra.local import fixed_in_order, fixed_twice, swapped
 from starfree.automata.algebra.patterns import Pattern, Repeat, Separation
-from starfree.automata.algebra.state_graph import Pair, StateGraph
+from starfree.automata.algebra.state_graph import Pair, StateGraph, stable_power
 
 _States: TypeAlias = tuple[int, ...]
 
@@ -67,16 +67,15 @@ def _idempotents(graph: StateGraph) -> list[_Idempotent]:
 
     def power(word: Repeat) -> _Idempotent:
         image = [graph.settle(state, word.body)[0] for state in range(len(graph.rows))]
-        for _ in range(len(image).bit_length()):
-            image = [image[state] for state in image]
-        return _Idempotent(word, image)
+        return _Idempotent(word, stable_power(image))
 
     def covers(e: _Idempotent, cycle: list[Pair]) -> bool:
         return any(e.image[p] == p and e.image[q] == q for p, q in cycle)
 
     of_letters = sorted((power(Repeat([a])) for a in graph.letters), key=lambda e: -len({*e.image}))
     chosen: list[_Idempotent] = []
-    for cycle in graph.all_cycles():
+    components = combinations_with_replacement(graph.looping, 2)
+    for cycle in (cycle for two in components for cycle in graph.cycles(*two)):
         graph.budget.tick()
         if not any(covers(e, cycle) for e in chosen):
             fitting = next((e for e in of_letters if covers(e, cycle)), None)
