@@ -24,6 +24,7 @@ from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes
 from starfree.engines.induction.prover import InductionProver
 from starfree.engines.induction.recheck import follows, require_valid
+from starfree.engines.induction.sweep import Sweep
 from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.fuzz.inputs.programs import random_program
@@ -164,6 +165,21 @@ def test_sweeping_alone_proves_rewrites(family, seed):
     found, passes = swept(*programs(families.FAMILIES[family](40, seed)))
     assert found.proved
     assert {"left", "right"} <= {lemma.start for lemma in passes.lemmas.proved()}
+
+
+@pytest.mark.parametrize(("vectors_per_retry", "proved"), [(10**9, False), (10, True)])
+def test_pairing_goes_on_past_vectors_that_need_more_effort(
+    vectors_per_retry, proved, configure, monkeypatch
+):
+    configure({"induction.vectors_per_retry": vectors_per_retry, "induction.use_flat_sweep": False})
+    miter, same_job = goal(*programs(families.reworked(200))), Sweep._same_job
+    hard = [*filter(miter.circuit.is_vector, miter.circuit.nodes())][200:204]
+
+    def too_hard_at_first(sweep, regions, vector, twin):
+        return (sweep._effort > 1 or twin not in hard) and same_job(sweep, regions, vector, twin)
+
+    monkeypatch.setattr(Sweep, "_same_job", too_hard_at_first)
+    assert Passes(miter).run().proved == proved
 
 
 @pytest.mark.parametrize("name", ["refactored_25", "recall_7", "dyck2_7"])

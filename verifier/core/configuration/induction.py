@@ -52,6 +52,9 @@ class InductionSettings(NamedTuple):
     # Sweeping, at any effort
     reward: int = 20  # calls that a success adds to the credit
     flat_spare_gates: int = 300  # from earlier questions, that the flat sweep's solver may keep
+    vectors_per_partner: int = 5  # pairing has stalled where fewer find a first partner
+    retried_vectors: int = 24  # on each side of where pairing stalls, that get twice the effort
+    vectors_per_retry: int = 200  # that must have been gone through for each such retry
     few_twins: int = 3  # up to which the flat sweep tries a vector that no lookup reads
     conflicts_per_call: int = 20  # in any one call of a proof, times the calls that it is allowed
     first_claims: int = 6  # in a proof's first induction, which is on the goal itself

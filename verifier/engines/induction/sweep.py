@@ -8,10 +8,12 @@ equal without a solver, and the next proof can stop at them.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import count
 
 from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, NodeMap, node_of
 from starfree.circuit.kernel._kernel import Lemmas, Regions, differences
 from starfree.circuit.simulation import Simulation
+from starfree.engines.induction.flat import FlatSweep
 from starfree.engines.induction.prover import InductionProver
 
 
@@ -44,17 +46,50 @@ class Sweep:
                         self._try(lookup, part, exact, self._settings.doubtful_calls, inside)
 
     def pair_vectors(self) -> None:
-        """Merge the second side's vectors into those of the first that do the same job."""
-        regions = Regions(self._lemmas, self._exact, self._cone, self._effort)
-        border, idle = self._circuit.border, 0  # vectors in a row that gave none its first partner
-        for vector in filter(self._circuit.is_vector, self._cone):
-            if self._is_done() or idle > self._settings.idle_vectors * self._effort**2:
+        """Merge the second side's vectors into those of the first that do the same job.
+
+        One vector that is hard to pair keeps all above it from a partner. So where a long run of
+        successes ends, those nearby get more effort, or else the flat sweep. Then it goes on.
+        """
+        circuit, settings, pairs = self._circuit, self._settings, list[tuple[int, int]]()
+        vectors = [k for k in self._cone if k >= circuit.border and circuit.is_vector(k)]
+        start, reach, failures = 0, settings.retried_vectors, 0
+        for retry in count(1):
+            start += (gone := self._pair(vectors[start:], pairs))
+            failures = 0 if gone else failures + 1
+            worthwhile = retry * settings.vectors_per_retry <= start < len(vectors)
+            if self._is_done() or failures > 1 or not worthwhile:
                 return
-            idle += vector >= border
-            for twin in regions.candidates(vector) if vector >= border else ():
+            stretch = vectors[max(0, start - reach) : start + reach]
+            if not failures:
+                Sweep(self._lemmas, self._exact, self._cone, 2 * self._effort)._pair(stretch, pairs)
+            elif settings.use_flat_sweep:
+                below = [
+                    k for k in self._cone if k < circuit.border or stretch[0] <= k <= stretch[-1]
+                ]
+                FlatSweep(self._lemmas, self._exact, below, self._effort).merge_operands()
+
+    def _pair(self, vectors: Sequence[int], pairs: list[tuple[int, int]]) -> int:
+        """Add to the pairs. Gives the number of vectors after which new partners became rare."""
+        regions, settings = (
+            Regions(self._lemmas, self._exact, self._cone, self._effort),
+            self._settings,
+        )
+        for pair in pairs:
+            regions.pair(*pair)
+        idle = 0  # vectors in a row that gave none its first partner
+        surplus = [0]  # after each vector: of first partners over what is expected of so many
+        for vector in vectors:
+            if self._is_done() or idle > settings.idle_vectors * self._effort**2:
+                break
+            idle += 1
+            for twin in regions.candidates(vector):
                 if self._same_job(regions, vector, twin):
                     idle *= regions.is_paired(twin)
                     regions.pair(vector, twin)
+                    pairs.append((vector, twin))
+            surplus.append(surplus[-1] + (settings.vectors_per_partner if idle == 0 else 0) - 1)
+        return surplus.index(max(surplus))
 
     def _same_job(self, regions: Regions, vector: int, twin: int) -> bool:
         settings, pair = self._settings, (self._exact.plain(vector), self._exact.plain(twin))
