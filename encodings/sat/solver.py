@@ -13,6 +13,7 @@ from starfree.runtime.interrupts import keyboard_safe
 from starfree.sat.gates import Constraint, clauses
 
 _BACKENDS = {"cadical": "cadical195"}
+_CONFLICTS_PER_POLL = 2000  # of the budget, in a search that is limited by its conflicts
 _CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 
@@ -38,18 +39,34 @@ class Clauses:
     def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
         while True:
             budget.check()
-            self._headroom.require()
             began = time.monotonic()
-            answer = self._slice(list(assumptions))
+            answer = self._slice(assumptions, self._conflicts)
             if answer is not None:
                 return answer
             quick = time.monotonic() - began < budget.configuration.circuit.slice_seconds
             self._conflicts = self._conflicts * 2 if quick else max(100, self._conflicts * 2 // 3)
 
-    def _slice(self, assumptions: list[int]) -> bool | None:
-        self._solver.conf_budget(self._conflicts)
+    def solve_within(
+        self, assumptions: Sequence[int], conflicts: int, budget: Budget
+    ) -> bool | None:
+        """None if so many conflicts do not settle it."""
+        for spent in range(0, conflicts, _CONFLICTS_PER_POLL):
+            budget.check()
+            answer = self._slice(assumptions, min(_CONFLICTS_PER_POLL, conflicts - spent))
+            if answer is not None:
+                return answer
+        return None
+
+    def implied(self, literal: int) -> set[int]:
+        """What unit propagation adds once the literal is assumed. CaDiCaL does not offer this."""
         with keyboard_safe():
-            answer: bool | None = self._solver.solve_limited(assumptions)
+            return set(self._solver.propagate([literal])[1])
+
+    def _slice(self, assumptions: Sequence[int], conflicts: int) -> bool | None:
+        self._headroom.require()
+        self._solver.conf_budget(conflicts)
+        with keyboard_safe():
+            answer: bool | None = self._solver.solve_limited(list(assumptions))
         return answer
 
     def values(self, literals: Sequence[int]) -> list[bool]:

@@ -27,7 +27,7 @@ class BoundedDraft(ProgramDraft):
 
     def close(self) -> None:
         super().close()
-        self._clauses.solver.delete()
+        self._clauses.solver.close()
 
     def sampled(self, term: int) -> int:
         """A bit for each position of each random word, which says whether the term holds there."""

@@ -5,15 +5,14 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Container, Mapping, Sequence
 
-from pysat.solvers import Glucose4
-
 from starfree.core.words import prefix_code
 from starfree.languages.brasp.program import MASKS, Attention, Operation, Program
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.languages.terms import FALSE, TRUE, Terms
 from starfree.runtime.budget import Budget
-from starfree.runtime.interrupts import keyboard_safe
+from starfree.sat import gates
+from starfree.sat.solver import SatSolver
 
 
 class ProgramDraft:
@@ -33,11 +32,11 @@ class ProgramDraft:
         self._random = random.Random(0)
         # term -> its truth in random cases
         self._samples = {FALSE: 0, TRUE: (1 << self.settings.samples) - 1}
-        self._solver = Glucose4(bootstrap_with=[[-1]])
-        self._literals = {FALSE: 1, TRUE: -1}
+        self._gates, self._solver = gates.Gates(budget), SatSolver("glucose4")
+        self._literals = {FALSE: gates.FALSE, TRUE: gates.TRUE}
 
     def close(self) -> None:
-        self._solver.delete()
+        self._solver.close()
 
     def program(self) -> Program:
         """The operations so far, to ask what they read."""
@@ -99,10 +98,8 @@ class ProgramDraft:
         self._visit([term], self._samples, self._sample)
         if self._samples[term]:
             return False
-        self._visit([term], self._literals, self._encode)
-        self._solver.conf_budget(self.settings.head_conflicts)
-        with keyboard_safe():
-            return self._solver.solve_limited([self._literals[term]]) is False
+        conflicts = self.settings.head_conflicts
+        return self._solver.solve_within(self._encoded([term]), conflicts, self.budget) is False
 
     def exists(self, mask: str, term: int) -> int:
         """Whether the term holds at some position that the mask allows."""
@@ -160,26 +157,19 @@ class ProgramDraft:
         found = [k for k, case in enumerate(cases) if sample & self._samples[case]]
         if given == TRUE or len(found) == len(cases):
             return list(range(len(cases)))
-        self._visit((given, *cases), self._literals, self._encode)
-        literals = [self._literals[case] for case in cases]
-        with keyboard_safe():
-            implied = set(self._solver.propagate([self._literals[given]])[1])
+        assumed, *literals = self._encoded((given, *cases))
+        implied = self._solver.implied(assumed) | {gates.TRUE}
         open_ = [k for k, literal in enumerate(literals) if -literal not in implied]
         if certain := [k for k in open_ if literals[k] in implied]:
             return certain[:1]
         while len(found) < len(open_) and len(found) < self.settings.max_searches:
-            self.budget.check()
-            self._solver.conf_budget(self.settings.conflicts)
-            with keyboard_safe():
-                answer = self._solver.solve_limited(
-                    [self._literals[given], *(-literals[k] for k in found)]
-                )
+            others = [assumed, *(-literals[k] for k in found)]
+            answer = self._solver.solve_within(others, self.settings.conflicts, self.budget)
             if answer is False:
                 return sorted(found)
             if answer is None or len(found) + 1 == len(open_):
                 break
-            model = self._solver.get_model()
-            found.append(next(k for k in open_ if model[abs(literals[k]) - 1] == literals[k]))
+            found.append(open_[self._solver.values([literals[k] for k in open_]).index(True)])
         return open_
 
     def _parts(self, term: int) -> Sequence[int]:
@@ -207,15 +197,17 @@ class ProgramDraft:
         else:
             self._samples[term] = parts[0] & parts[-1] if op == "and" else parts[0] | parts[-1]
 
+    def _encoded(self, terms: Sequence[int]) -> list[int]:
+        """Their literals in the solver."""
+        self._visit(terms, self._literals, self._encode)
+        self._solver.add(self._gates.take(), self.budget)
+        return [self._literals[term] for term in terms]
+
     def _encode(self, term: int) -> None:
         op, parts = self.terms.nodes[term].op, [self._literals[k] for k in self._parts(term)]
-        if len(parts) == 1:
-            self._literals[term] = -parts[0] if op == "not" else parts[0]
-            return
-        literal = self._literals[term] = self._solver.nof_vars() + 1
-        sign = -1 if op == "or" else 1
-        self._solver.add_clause([literal, -literal])  # so that the solver has the variable
-        if parts:
-            self._solver.add_clause([sign * literal, *(-sign * part for part in parts)])
-            for part in parts:
-                self._solver.add_clause([-sign * literal, sign * part])
+        if not parts:
+            self._literals[term] = self._gates.fresh()
+        elif op == "not":
+            self._literals[term] = -parts[0]
+        else:
+            self._literals[term] = (self._gates.any if op == "or" else self._gates.all)(parts)

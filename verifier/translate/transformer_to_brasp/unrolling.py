@@ -5,19 +5,16 @@ from __future__ import annotations
 import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
-
-from pysat.solvers import Glucose4
 
 from starfree.core.words import prefix_code
 from starfree.languages.brasp.program import MASKS, Operation
 from starfree.languages.terms import FALSE, TRUE, Node
-from starfree.runtime.interrupts import keyboard_safe
+from starfree.sat import gates
+from starfree.sat.solver import SatSolver
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-
-_CONFLICTS_PER_POLL = 2000
 
 
 class Words(NamedTuple):
@@ -183,16 +180,14 @@ class Samples(Unrolling):
 class Clauses(Unrolling):
     """A truth value is a literal. The solver chooses a word, and one position of it to look at."""
 
-    true = 1
+    true = gates.TRUE
 
     def __init__(self, draft: ProgramDraft, words: Words) -> None:
-        self.solver = Glucose4(bootstrap_with=[[self.true]])
-        self._variables = 1
-        self._gates: dict[tuple[int, int], int] = {}
+        self._gates, self.solver = gates.Gates(draft.budget), SatSolver("glucose4")
         self._probes: dict[int, int] = {}
         super().__init__(draft, words)
         self._chosen = [self.both(present, self.free()) for present in self.present]
-        self.solver.add_clause(self._chosen)
+        self._gates.require(*self._chosen)
 
     def _open_word(self) -> tuple[list[int], dict[str, list[int]]]:
         inside, symbols = [self.true], self._words.symbols
@@ -203,53 +198,34 @@ class Clauses(Unrolling):
             bits = [self.free() for _ in range((len(symbols) - 1).bit_length())]
             for number, symbol in enumerate(symbols):
                 code = prefix_code(number, len(symbols))
-                rows[symbol].append(self._all(bits[k] if on else -bits[k] for k, on in code))
+                rows[symbol].append(self._gates.all(bits[k] if on else -bits[k] for k, on in code))
         return inside, rows
 
-    def _all(self, literals: Iterable[int]) -> int:
-        result = self.true
-        for literal in literals:
-            result = self.both(result, literal)
-        return result
-
     def free(self) -> int:
-        self._variables += 1
-        return self._variables
+        return self._gates.fresh()
 
     def negate(self, value: int) -> int:
         return -value
 
     def both(self, left: int, right: int) -> int:
-        if left == self.true or left == right:
-            return right
-        if right == self.true:
-            return left
-        if -self.true in (left, right) or left == -right:
-            return -self.true
-        key = (left, right) if left < right else (right, left)
-        if (gate := self._gates.get(key)) is None:
-            gate = self._gates[key] = self.free()
-            self.solver.append_formula([[gate, -left, -right], [-gate, left], [-gate, right]])
-        return gate
+        return self._gates.conjoin(left, right)
 
     def probe(self, term: int) -> int:
         """A literal that can be true only if the term holds at the chosen position."""
         if term not in self._probes:
             row, probe = self.row(term), self._probes.setdefault(term, self.free())
             for chosen, literal in zip(self._chosen, row, strict=True):
-                self.solver.add_clause([-probe, -chosen, literal])
+                self.solver.require([-probe, -chosen, literal])
         return self._probes[term]
 
     def find(self, given: int, cases: Sequence[int], conflicts: int) -> list[int] | None:
         """Some of the cases that can hold with `given`. Empty if none can; None if unknown."""
         assumed, probes = self.probe(given), list(map(self.probe, cases))
-        self.solver.add_clause([-(asked := self.free()), *probes])
+        self.solver.require([-(asked := self.free()), *probes])
         answer = self._solve([assumed, asked], conflicts)
-        model = self.solver.get_model() if answer else []
-        self.solver.add_clause([-asked])
-        if answer is None:
-            return None
-        return [k for k, probe in enumerate(probes) if answer and model[probe - 1] > 0]
+        held = self.solver.values(probes) if answer else []
+        self.solver.require([-asked])
+        return None if answer is None else [k for k, holds in enumerate(held) if holds]
 
     def never_twice(self, term: int, conflicts: int) -> bool:
         """Whether a search shows that no word has two positions where the term holds.
@@ -260,14 +236,9 @@ class Clauses(Unrolling):
         for pair in combinations([literal for literal in row if literal != -self.true], 2):
             if self._solve(list(pair), conflicts) is not False:
                 return False
-            self.solver.add_clause([-literal for literal in pair])
+            self.solver.require([-literal for literal in pair])
         return True
 
     def _solve(self, assumptions: list[int], conflicts: int) -> bool | None:
-        for spent in range(0, conflicts, _CONFLICTS_PER_POLL):
-            self._draft.budget.check()
-            self.solver.conf_budget(min(_CONFLICTS_PER_POLL, conflicts - spent))
-            with keyboard_safe():
-                if (answer := self.solver.solve_limited(assumptions)) is not None:
-                    return bool(answer)
-        return None
+        self.solver.add(self._gates.take(), self._draft.budget)
+        return self.solver.solve_within(assumptions, conflicts, self._draft.budget)
