@@ -95,6 +95,13 @@ def test_every_logit_is_that_of_the_state_dict(stored, rename, run, keywords):
     assert found == pytest.approx(forward(model.word("abba")), abs=1e-6)
 
 
+def test_without_a_position_table_the_mask_limits_the_length():
+    state = old_state() | {"blocks.0.attn.mask": np.ones((9, 9), bool)}
+    forward = forward_of(state | {"pos_embed.W_pos": np.zeros((9, WIDTH))})
+    del state["pos_embed.W_pos"]
+    assert imported(state, forward).longest == 8
+
+
 @pytest.mark.parametrize(
     ("more", "keywords", "said"),
     [

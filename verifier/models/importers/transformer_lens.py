@@ -50,6 +50,7 @@ def from_transformer_lens(
     scale: float | None = None,
     rotary: Rotary | None = None,
     parallel: bool = False,
+    context: int | None = None,
     eos: bool = False,
     at: str = "last",
     read: str | None = None,
@@ -65,11 +66,14 @@ def from_transformer_lens(
 
     A state dict holds no settings. `activation` is needed if the blocks have an MLP. `norm` is
     "layer", "rms" or "none" for the norms that have no tensors. That and the number of `heads` are
-    found by trying if they are left out. `scale` is 1 / sqrt(d_head) by default.
+    found by trying if they are left out. `scale` is 1 / sqrt(d_head) by default. `context`
+    is `n_ctx`, for a model without a position table; by default the module or its mask says.
     """
     if not isinstance(state, Mapping) or not isinstance(causal, bool):
         raise InputError("state must be a state dict, and causal must be True or False")
     weights = _State(state, eps)
+    masks = (len(floats(state[key], key)) for key in state if str(key).endswith(".attn.mask"))
+    context = context or getattr(getattr(forward, "cfg", None), "n_ctx", None) or next(masks, None)
     ends = Ends.in_python(tokens, weights.rows("unembed"), eos, read)
 
     def layer(name: str, heads: int, bare: str) -> Layer:
@@ -108,6 +112,7 @@ def from_transformer_lens(
             positions=[Positions(t, kind="absolute", first=ends.first_position) for t in tables],
             final_norm=weights.norm("ln_final", bare),
             at=at,
+            context=None if tables else context,
             float_types=set(float_types(list(state.values()))),
         )
 
