@@ -34,6 +34,11 @@ def test_the_engines_for_dfas_take_what_is_shown_to_be_regular(engine):
     assert "not shown to be regular" in starfree.subset(OTHERS[0], DYCK, engine=engine).reason
 
 
+@pytest.mark.parametrize("even", ["crasp:Out = % 2 = 1", "re:l(..)*r"])
+def test_a_congruence_is_proved_of_a_nested_count(even):
+    assert starfree.subset(DYCK, even).verdict == "proved"
+
+
 def test_an_assumption_and_propositions():
     shallow = "crasp:Out = #(2 < #l - #r) = 0"
     assert starfree.equivalent(DYCK, OTHERS[0], assume=shallow).verdict == "proved"

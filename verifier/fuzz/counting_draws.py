@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from random import Random
 from typing import Any
 
@@ -20,7 +21,7 @@ def varied_program(rng: Random, symbols: str) -> SampleCounting:
     words = [rng.choices(letters(symbols, ""), k=length) for length in (*range(1, 9), 12, 16)]
     for _ in range(6):
         program = random_counting_program(rng, symbols)
-        if len(set(map(program.accepts, words))) > 1:
+        if any(one != other for one, other in pairwise(map(program.accepts, words))):
             break
     return program
 

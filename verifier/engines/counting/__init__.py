@@ -3,7 +3,8 @@
     search         the configurations, by length: the least counterexample, or all that there are
     probe          a few of them, in search of a long counterexample
     parikh         a decision in linear arithmetic, where the nested counts are finite
-    invariants     a proof by induction otherwise, from linear `facts`, which `recheck` confirms
+    invariants     a proof by induction otherwise, from linear `facts` that may read `ghosts`
+    recheck        confirms such a proof, with none of the code that found it
 
 They work on the `product`, which is the problem as one counter machine. `encoding` gives it to z3.
 """

@@ -1,12 +1,13 @@
 """Linear facts about the registers: guessed from runs, and weakened until they are inductive.
 
-Under each *guard* the facts are all the affine equalities that hold (Karr's analysis), and a range
-for each count. A step that leaves them is taken in as one more run, until none does (Houdini).
+Under each *guard* the facts are all the affine equalities that hold (Karr's analysis), a range for
+each count and, beside a DFA, its remainder. A step that leaves them is taken in as one more run,
+until none does (Houdini).
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import combinations, pairwise, permutations
@@ -16,9 +17,8 @@ from typing import NamedTuple, TypeAlias
 
 from starfree.core.errors import InternalError
 from starfree.engines.counting.encoding import Step
-from starfree.languages.terms import TRUE
+from starfree.engines.counting.ghosts import delays_of
 from starfree.logic.counting.configurations import Configurations
-from starfree.logic.counting.machine import Machine
 from starfree.smt.integers import IntegerSolver, integer, joined
 
 State: TypeAlias = Mapping[int, int]  # each register's value, and 1 under the key _ONE
@@ -41,33 +41,15 @@ class Between(NamedTuple):
 Guard: TypeAlias = tuple[Between, ...]
 
 
-def clock_of(machine: Machine, root: int) -> list[int]:
-    """Adds registers that say "there was a position so far back", as far as any window looks."""
-    clock = [TRUE]
-    for _ in range(
-        max(_delays(machine, machine.terms.below([root], machine.budget)).values(), default=0)
-    ):
-        clock.append(machine.add("previous", clock[-1:]))
-    return clock[1:]
-
-
-def _delays(machine: Machine, nodes: Iterable[int]) -> dict[int, int]:
-    """For each `previous` among the nodes, its place in a chain of them."""
-    delays: dict[int, int] = {}
-    for term in nodes:
-        if machine.nodes[term].op == "previous":
-            delays[term] = 1 + delays.get(machine.nodes[term].operands[0], 0)
-    return delays
-
-
 class Facts:
     """`steps` has, for each register, the values at which the machine treats it differently."""
 
     def __init__(self, step: Step, clock: Sequence[int]) -> None:
         self._step, self._machine, self._clock = step, step.machine, clock
-        self._delays = _delays(step.machine, step.nodes)
+        self._delays = delays_of(step.machine, step.nodes)
         self.steps = self._thresholds()
         self._totals = [k for k in step.registers if self._machine.nodes[k].op == "total"]
+        self._dfas = [k for k in step.registers if self._machine.nodes[k].op == "accepts"]
         self._samples = self._sampled()
 
     def _thresholds(self) -> dict[int, set[int]]:
@@ -81,19 +63,20 @@ class Facts:
             elif op == "mod":
                 marks = range(label[0]) if label[0] <= _MOST_VALUES else (label[1], label[1] + 1)
                 found[term].update(k for k in marks if 0 < k < label[0])
-            elif op == "sum" and (
-                totals := [k for k in operands if machine.nodes[k].op == "total"]
-            ):
-                factor = label[1][operands.index(totals[0])]
-                others = defaultdict(lambda: (0.0, 0.0), {k: machine.ranges[k] for k in operands})
-                del others[totals[0]]
-                rest = machine.future(machine.nodes[term], others, 0)
-                low, high = (int(end) if abs(end) < inf else label[0] for end in rest)
-                values = range(low, high + 1) if high - low < _MOST_VALUES else (low, high)
-                found[totals[0]].update(
-                    -(value // abs(factor)) * (factor // abs(factor)) for value in values
-                )
+            elif op == "sum":
+                for total in (k for k in operands if machine.nodes[k].op == "total"):
+                    found[total].update(self._sign_changes(term, total))
         return found
+
+    def _sign_changes(self, form: int, total: int) -> Iterator[int]:
+        """The values of a count at which a sum may change its sign, as the rest of it varies."""
+        node = self._machine.nodes[form]
+        constant, factor = node.label[0], node.label[1][node.operands.index(total)]
+        ranges = {k: (0, 0) if k == total else self._machine.ranges[k] for k in node.operands}
+        ends = self._machine.future(node, ranges, 0)
+        low, high = (int(end) if abs(end) < inf else constant for end in ends)
+        for rest in range(low, high + 1) if high - low < _MOST_VALUES else (low, high):
+            yield -(rest // factor) if factor > 0 else rest // -factor + 1
 
     def _sampled(self) -> list[State]:
         """States of random runs. Each run goes on from an earlier one, in a mode drawn evenly."""
@@ -105,10 +88,8 @@ class Facts:
             configuration, state = random.choice(random.choice(list(pools.values())))
             letters = random.choices(range(machine.letters), k=random.randint(1, 4))
             for letter in random.choices(letters, k=random.choice((1, 2, 4, 16))):
-                configuration, state = (
-                    modes.reduced(modes.step(configuration, letter)[1]),
-                    {**state},
-                )
+                configuration = modes.reduced(modes.step(configuration, letter)[1])
+                state = dict(state)
                 machine.advance(self._step.nodes, letter, values, state)
                 pools.setdefault(configuration[0], []).append((configuration, state))
                 samples.append(state)
@@ -132,17 +113,17 @@ class Facts:
         first = next(iter(seen))
         return [first, *(guard for guard, _ in seen.most_common(_MOST_GUARDS) if guard != first)]
 
-    def start_up(self) -> list[Guard]:
-        """Before the longest window is full, and after."""
-        return [(Between(k, full, full),) for k in self._clock[-1:] for full in (0, 1)]
+    def control(self) -> list[Guard]:
+        """Before the longest window is full, and after; and each state of a DFA."""
+        registers = [*self._clock[-1:], *self._dfas]
+        guards = [(Between(k, q, q),) for k in registers for q in (0, *sorted(self.steps[k]))]
+        return list(guards[:_MOST_GUARDS])
 
     def single_tests(self) -> list[Guard]:
         """Each range between two neighbouring steps of one register."""
         guards: list[Guard] = []
-        for register, steps in sorted(
-            self.steps.items(), key=lambda item: item[0] not in self._totals
-        ):
-            ends = [-inf, *sorted(steps), inf]
+        for register in dict.fromkeys([*self._totals, *self.steps]):
+            ends = [-inf, *sorted(self.steps[register]), inf]
             guards += [(Between(register, a, b - 1),) for a, b in pairwise(ends)]
         return guards[:_MOST_GUARDS]
 
@@ -152,7 +133,8 @@ class Facts:
         forms |= {((k, sign),): self._limits(k, sign) for k in self.steps for sign in (1, -1)}
         for a, b in combinations(self._totals[:_MOST_PAIRED] if paired else (), 2):
             forms |= {((a, x), (b, y)): [1, 0, -1] for x in (1, -1) for y in (1, -1)}
-        regions = [_Region(guard, self._step.registers, forms) for guard in ((), *guards)]
+        periodic = self._totals if self._dfas else []
+        regions = [_Region(guard, self._step.registers, forms, periodic) for guard in ((), *guards)]
         for region in regions:
             self._machine.budget.check()
             region.learn(self._samples)
@@ -196,6 +178,8 @@ class Facts:
         for form, limits in region.limits.items():
             if limits and (region is overall or limits != overall.limits[form]):
                 facts.append(f"(>= {_sum(form)} {integer(limits[0])})")
+        for k, (first, period) in region.periods.items():
+            facts += [f"(= (mod r{k} {period}) {first % period})"] if period > 1 else []
         test = joined("and", map(self.holds, region.guard))
         return f"(=> {test} {joined('and', facts if region.is_reached else ['false'])})"
 
@@ -213,11 +197,17 @@ class _Region:
     """What holds of all the states so far that meet a guard."""
 
     def __init__(
-        self, guard: Guard, registers: Sequence[int], limits: Mapping[_Form, list[int]]
+        self,
+        guard: Guard,
+        registers: Sequence[int],
+        limits: Mapping[_Form, list[int]],
+        periodic: Sequence[int],
     ) -> None:
         self.guard, self.is_reached = guard, False
         self.equalities = [{k: 1} for k in (_ONE, *registers)]  # a basis of the forms that are 0
         self.limits = dict(limits)  # for each form, the lower bounds that still stand
+        # For these counts: the first value, and the gcd of the others' distances from it.
+        self._periodic, self.periods = periodic, dict[int, tuple[int, int]]()
 
     def _meets(self, state: State) -> bool:
         return all(least <= state[k] <= most for k, least, most in self.guard)
@@ -237,6 +227,10 @@ class _Region:
         for form, limits in self.limits.items():
             if limits and (value := sum(n * state[k] for k, n in form)) < limits[0]:
                 self.limits[form], changed = [k for k in limits if k <= value], True
+        for k in self._periodic:
+            first, period = self.periods.get(k, (state[k], 0))
+            self.periods[k] = first, gcd(period, state[k] - first)
+            changed |= self.periods[k][1] != period
         errors = [(sum(n * state[k] for k, n in form.items()), form) for form in self.equalities]
         if broken := sorted((pair for pair in errors if pair[0]), key=lambda pair: len(pair[1])):
             self.equalities = [form for error, form in errors if not error]

@@ -15,7 +15,8 @@ from functools import cache, partial
 
 from starfree.core.errors import InternalError
 from starfree.engines.counting.encoding import Step, bound
-from starfree.engines.counting.facts import Between, Facts, clock_of
+from starfree.engines.counting.facts import Between, Facts
+from starfree.engines.counting.ghosts import add_clock, add_periods
 from starfree.engines.counting.probe import failing_letters
 from starfree.engines.counting.product import ENGINE, Product
 from starfree.engines.counting.recheck import flaw_of
@@ -31,15 +32,18 @@ _FIRST_SLICE = 4.0  # seconds for an attempt. Spacer cannot be resumed, so they 
 def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
     if failing_letters(product, 1, _GLANCE):
         return  # there is no invariant, and the other methods need the time
-    clock, seconds = clock_of(product.machine, product.fails), _FIRST_SLICE
-    step = Step(product.machine, product.fails, clock)
+    machine, seconds = product.machine, _FIRST_SLICE
+    nodes = machine.terms.below([product.fails], machine.budget)
+    clock = add_clock(machine, nodes)
+    ghosts = [*clock, *add_periods(machine, nodes)]
+    step = Step(machine, product.fails, ghosts)
     attempts = list(_attempts(step, Facts(step, clock)))
     while attempts:
         for attempt in list(attempts):
             found = attempt(seconds)
             _log.debug("an attempt at an invariant gives %.60s", found)
             if isinstance(found, str):
-                if flaw := flaw_of(product.machine, product.fails, clock, found):
+                if flaw := flaw_of(machine, product.fails, ghosts, found):
                     raise InternalError(f"the counting engine's invariant {flaw}")
                 yield EngineResult(ENGINE, proof=CounterInvariant(found))
                 return
@@ -54,7 +58,7 @@ def _attempts(step: Step, facts: Facts) -> Iterator[Callable[[float], str | bool
     @cache
     def known(level: int) -> str:
         guards = facts.phases()[: None if level else 1] + facts.single_tests() * (level > 1)
-        return facts.inductive([*facts.start_up(), *guards], paired=level > 0)
+        return facts.inductive([*facts.control(), *guards], paired=level > 0)
 
     def attempt(level: int, integers: bool, seconds: float) -> str | bool:
         tests = [
@@ -95,6 +99,6 @@ def _by_spacer(
             clause = step.during(f"(=> (and {before} {premise}) {conclusion})")
             solver.require(f"(forall ({variables}) {clause})")
         found = solver.relation(seconds)
-    return (
-        found if isinstance(found, bool) else f"(and {known} {step.at_rest(bound(terms, found))})"
-    )
+    if isinstance(found, bool):
+        return found
+    return f"(and {known} {step.at_rest(bound(terms, found))})"
