@@ -132,8 +132,11 @@ def test_python_sessions(language, text, request):
 @pytest.mark.parametrize(("language", "text"), blocks("python"))
 def test_scripts_save_a_model(language, text, folder):
     pytest.importorskip("torch")
+    for package in ("onnxscript", "onnxruntime", "transformers") * ("onnx" in text):
+        pytest.importorskip(package)
     exec(text, {})
-    assert [starfree.load(path).kind for path in folder.iterdir()] == ["transformer"]
+    saved = [starfree.load(path).kind for path in folder.glob("*.safetensors")]
+    assert saved == ["transformer"] or (folder / "model.onnx").exists()
 
 
 @pytest.mark.parametrize(("language", "text"), blocks("toml"))

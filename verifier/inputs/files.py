@@ -12,7 +12,7 @@ from starfree.core.options import READING, Options
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_extension
 from starfree.inputs.raw import Path, RawInput, fetch, path_name, read_file
-from starfree.inputs.records import remember_origin
+from starfree.inputs.records import origins, remember_origin
 from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
@@ -37,7 +37,7 @@ def load(path: Path, **options: object) -> Spec:
     The options are `alphabet`, `props`, `at`, `next` and `dialect`, and for a model `tokens`,
     `append_eos` and `read`.
     """
-    return load_raw(read_file(path), options)
+    return _loaded(read_file(path), options)
 
 
 def parse(text: str | bytes, kind: str, **options: object) -> Spec:
@@ -46,7 +46,13 @@ def parse(text: str | bytes, kind: str, **options: object) -> Spec:
         raise InputError(f"{kind!r} is not a kind", f"the kinds are {', '.join(INPUT_KINDS)}")
     if not isinstance(text, str | bytes):
         raise InputError(f"there is no text to parse in a {type(text).__name__}")
-    return load_raw(RawInput(kind, f"<{kind}>", text), options)
+    return _loaded(RawInput(kind, f"<{kind}>", text), options)
+
+
+def _loaded(raw: RawInput, options: Mapping[str, object]) -> Spec:
+    spec = load_raw(raw, options)
+    require_followed([spec], origins[spec].options)
+    return spec
 
 
 def save(value: Spec | str, path: Path) -> None:
@@ -65,30 +71,33 @@ def file_content(value: Spec | str) -> bytes:
 
 
 def read(given: Input, options: Options, budget: Budget) -> Spec:
-    return _read_all([given], options, budget)[0]
+    specs = read_as_given([given], options, budget)
+    require_followed(specs, options)
+    return specs[0]
 
 
 def read_together(
     inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
 ) -> tuple[Spec, ...]:
-    """The sides of one check. An LTL formula takes part of its meaning from the other inputs."""
+    """The sides of one check, unless an option is not followed or a model is too large."""
     for raw in inputs:  # even to unpack a large folder takes seconds
         if isinstance(raw, RawInput) and isinstance(raw.content, bytes) and is_packed(raw.content):
             from starfree.models.transformer import require_time_for
 
             require_time_for(raw.name, len(raw.content) // _FLOAT32_BYTES, budget)
-    specs = _read_all(inputs, options, budget, beside)
+    specs = read_as_given(inputs, options, budget, beside)
+    if beside or options.assume is None:  # or else the assumption is still to come
+        require_followed((*beside, *specs), options)
     for spec in specs:
         spec.require_time(budget)
     return specs
 
 
-def _read_all(
+def read_as_given(
     inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
 ) -> tuple[Spec, ...]:
+    """Inputs that belong together: an LTL formula takes part of its meaning from the others."""
     specs = _bound([_parse(given, options, budget) for given in inputs], beside, options, budget)
-    if beside or options.assume is None:  # or else the assumption is still to come
-        require_followed((*beside, *specs), options)
     symbols = {symbol for spec in (*specs, *beside) for symbol in spec.vocabulary.symbols}
     return tuple(spec.among(options.alphabet or symbols) for spec in specs)
 
@@ -104,7 +113,6 @@ def load_raw(raw: RawInput, given: Mapping[str, object]) -> Spec:
     with Budget() as budget:
         parsed = _parse(raw, options, budget)
         (spec,) = _bound([parsed], (), options, budget)
-    require_followed([spec], options)
     if not isinstance(parsed, Spec):
         spec = replace(cast("Temporal", spec), unbound=parsed)
     return remember_origin(_narrowed(spec, options), raw, options)

@@ -224,7 +224,10 @@ def _probed(run: Callable[..., Array], *arguments: object) -> Array:
     try:
         return run(*arguments)
     except CannotRun as error:
-        hint = "--tokens must fit its embedding, and the export must leave batch and length dynamic"
+        hint = (
+            "--tokens must fit its embedding, and the export must leave batch and length dynamic,"
+            " as torch.onnx.export does with dynamo=True and dynamic_shapes"
+        )
         raise InputError(error.message, hint) from None
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from starfree.core.errors import InputError
 from starfree.core.options import CHECKS, EQUIVALENCE, Options
 from starfree.inputs.alphabets import require_assumable, signature_of
-from starfree.inputs.files import load_raw, read_together
+from starfree.inputs.files import load_raw, read_as_given
 from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput
 from starfree.inputs.records import record_of
@@ -34,12 +34,12 @@ def pose(
         require(same, f"it is about {record['name']!r:.200}, and {raw.name} is another input")
     try:
         options = Options.of(claim["options"], EQUIVALENCE if query == "equiv" else CHECKS)
-        specs = read_together(list(map(_loaded, sides, records)), options, budget)
+        specs = read_as_given(list(map(_loaded, sides, records)), options, budget)
         signature = signature_of(specs, options)
         if "assume" in claim:
             assumed = _loaded(assumption_of(claim["assume"], name), claim["assume"])
             over_props = replace(options, props=signature.props)
-            specs += read_together([assumed], over_props, budget, specs)
+            specs += read_as_given([assumed], over_props, budget, specs)
             require_assumable(specs[-1], specs[:-1], signature, options)
     except InputError as error:
         raise error if error.path else InputError(error.message, error.hint, name) from None
