@@ -9,8 +9,9 @@ from functools import partial
 from typing import Any, Self
 
 from starfree.api.conversions import Picture
+from starfree.api.errors import SAMPLES, require_countable
 from starfree.api.sampling import Lengths, Sample, length_range, require_amounts
-from starfree.api.targets import Target
+from starfree.api.targets import LEARNING, Target
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.names import checked
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
@@ -22,11 +23,13 @@ from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
 from starfree.results import Classification, Info, InputRecord, Result, Run
+from starfree.results.errors import Errors
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import Budget
 from starfree.service import descriptions, replies, traces
 from starfree.service.channel import Channel
 from starfree.service.enums import number_of
+from starfree.service.error_counts import read_errors
 from starfree.service.requests import WireInput, write_input, write_options
 from starfree.v1 import verifier_pb2 as pb
 
@@ -78,11 +81,14 @@ class Client:
         masks: str | None = None,
         **options: object,
     ) -> Spec | str:
-        target = Target.of(to, attention, max_length, masks)
-        content = self._convert(spec, target, verify, Options.of(options, LIMITS))
-        if to in INPUT_KINDS:
-            return parse(content, to)
-        return Picture(content) if to == "svg" else str(content)
+        check = {name: options.pop(name, None) for name in LEARNING}
+        target = Target.of(to, attention, max_length, masks, **check)
+        return _output(self._convert(spec, target, verify, Options.of(options, LIMITS)), to)
+
+    def errors(
+        self, model: Input, spec: Input, *, samples: int = SAMPLES, seed: int = 0, **options: object
+    ) -> Errors:
+        return self._errors((model, spec), Options.of(options, EQUIVALENCE), samples, seed)
 
     def simplify(self, spec: Input, **options: object) -> Spec:
         response = self._ask("Simplify", pb.SimplifyRequest(), spec, Options.of(options, LIMITS))
@@ -135,8 +141,23 @@ class Client:
             request.attention = number_of(pb.Attention.DESCRIPTOR, target.attention)
         if target.masks:
             request.masks = number_of(pb.Masks.DESCRIPTOR, target.masks.replace("-", "_"))
-        response: pb.ConvertResponse = _decided(self._ask("Convert", request, spec, options))
+        if target.arithmetic:
+            request.arithmetic = number_of(pb.Arithmetic.DESCRIPTOR, target.arithmetic)
+        request.next_symbols, request.greedy = target.next_symbols, target.greedy
+        response: pb.ConvertResponse = self._ask("Convert", request, spec, options)
+        if response.HasField("undecided"):
+            stop = Undecided(response.undecided)
+            stop.best = _output(response.best, target.kind) if response.HasField("best") else None
+            raise stop
         return response.data or response.text
+
+    def _errors(self, inputs: Sequence[Input], options: Options, samples: int, seed: int) -> Errors:
+        require_countable(options, samples, seed)
+        check, asked, names = _check_request("equiv", inputs, options)
+        request = pb.ErrorsRequest(
+            left=check.left, right=check.right, options=check.options, samples=samples, seed=seed
+        )
+        return read_errors(_decided(self._channel.call("Errors", request, names)), asked)
 
     def _ask(self, method: str, request: Any, spec: Input, options: Options) -> Any:
         sent = WireInput.of(spec)
@@ -154,21 +175,7 @@ class Client:
     ) -> Result:
         """`tick` is told the progress and the seconds so far."""
         require_separate(options.outputs, [*inputs, options.assume])
-        sides = list(map(WireInput.of, inputs))
-        asked = replace(unanswered(query, options), inputs=tuple(map(_record, inputs, sides)))
-        names: dict[int, str] = {pb.SIDE_LEFT + k: side.name for k, side in enumerate(sides)}
-        if options.assume is not None:
-            assumption = WireInput.of(options.assume)
-            names[pb.SIDE_ASSUMPTION] = assumption.name
-            asked = replace(asked, assume=_record(options.assume, assumption))
-            options = replace(options, assume=assumption)
-        request = pb.CheckRequest(
-            query=number_of(pb.Query.DESCRIPTOR, query),
-            left=write_input(sides[0]),
-            right=write_input(sides[1]) if len(sides) > 1 else None,
-            options=write_options(options, EQUIVALENCE),
-            traces=True,
-        )
+        request, asked, names = _check_request(query, inputs, options)
         try:
             if tick is None:
                 response = self._channel.call("Check", request, names)
@@ -185,6 +192,35 @@ class Client:
         if options.certificate is not None and response.verdict == pb.VERDICT_PROVED:
             write(options.certificate, response.certificate)
         return replies.read_result(response, asked)
+
+
+def _check_request(
+    query: str, inputs: Sequence[Input], options: Options
+) -> tuple[pb.CheckRequest, Result, dict[int, str]]:
+    """With what the request alone says of the result, and the name of each side."""
+    sides = list(map(WireInput.of, inputs))
+    asked = replace(unanswered(query, options), inputs=tuple(map(_record, inputs, sides)))
+    names: dict[int, str] = {pb.SIDE_LEFT + k: side.name for k, side in enumerate(sides)}
+    if options.assume is not None:
+        assumption = WireInput.of(options.assume)
+        names[pb.SIDE_ASSUMPTION] = assumption.name
+        asked = replace(asked, assume=_record(options.assume, assumption))
+        options = replace(options, assume=assumption)
+    request = pb.CheckRequest(
+        query=number_of(pb.Query.DESCRIPTOR, query),
+        left=write_input(sides[0]),
+        right=write_input(sides[1]) if len(sides) > 1 else None,
+        options=write_options(options, EQUIVALENCE),
+        traces=True,
+    )
+    return request, asked, names
+
+
+def _output(content: str | bytes, to: str) -> Spec | str:
+    if to in INPUT_KINDS:
+        return parse(content, to)
+    text = content if isinstance(content, str) else content.decode()
+    return Picture(text) if to == "svg" else text
 
 
 def _record(given: Input, sent: WireInput) -> InputRecord:

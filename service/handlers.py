@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from starfree.api.errors import SAMPLES
 from starfree.core.errors import InputError, Undecided
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.results import Result
@@ -89,6 +90,18 @@ class Verifier:
 
     async def Sample(self, request: pb.SampleRequest, *_: Any) -> Any:
         return await self._alone(jobs.sample, request, pb.SampleResponse())
+
+    async def Errors(self, request: pb.ErrorsRequest, *_: Any) -> Any:
+        inputs = read_input(request.left, pb.SIDE_LEFT), read_input(request.right, pb.SIDE_RIGHT)
+        options = self._capped(request.options, EQUIVALENCE)
+        samples = request.samples if request.HasField("samples") else SAMPLES
+        with self._pool.places():
+            work = partial(jobs.errors, inputs, options, samples, request.seed)
+            job = await self._pool.perform(work, options, _unwatched)
+        try:
+            return job.result()
+        except Undecided as stop:
+            return job.draft or pb.ErrorsResponse(undecided=legible(str(stop)))
 
     async def _alone(self, method: jobs.Method, request: Any, blank: Any) -> Any:
         """A request about one input. At a limit, the answer is the last draft or else `blank`."""

@@ -15,14 +15,16 @@ from typing import Any, TypeAlias
 
 from starfree.api import classification, conversions, inspection, sampling, simplification
 from starfree.api.checks import equivalent
+from starfree.api.errors import count_errors
 from starfree.api.targets import Target
-from starfree.core.errors import InputError
+from starfree.core.errors import InputError, Undecided
 from starfree.core.options import LIMITS, Options
-from starfree.inputs.files import Input
+from starfree.inputs.files import Input, file_content
 from starfree.inputs.kinds import BINARY_KINDS, KINDS
 from starfree.runtime.budget import Budget
 from starfree.service import descriptions, replies, traces
 from starfree.service.enums import word_of
+from starfree.service.error_counts import write_errors
 from starfree.service.requests import WireInput, legible, require_known
 from starfree.v1 import verifier_pb2 as pb
 
@@ -62,6 +64,16 @@ def check(
     return response
 
 
+def errors(
+    inputs: Sequence[WireInput], options: Options, samples: int, seed: int, report: Report
+) -> pb.ErrorsResponse:
+    if isinstance(options.assume, WireInput):
+        options = replace(options, assume=options.assume.opened())
+    opened = [given.opened() for given in inputs]
+    found = count_errors(opened, options, samples, seed, lambda draft: report(write_errors(draft)))
+    return write_errors(found)
+
+
 def alone(method: Method, request: Any, given: WireInput, options: Options, report: Report) -> Any:
     """A request about one input."""
     return method(request, given.opened(), options, report)
@@ -82,8 +94,15 @@ def convert(
     attention = word_of(pb.Attention.DESCRIPTOR, request.attention) if request.attention else None
     length = request.max_length if request.HasField("max_length") else None
     masks = word_of(pb.Masks.DESCRIPTOR, request.masks).replace("_", "-") if request.masks else None
-    target = Target.of(to, attention, length, masks)
-    output, notes = conversions.conversion(given, target, options, request.verify)
+    check: dict[str, object] = {"next_symbols": request.next_symbols, "greedy": request.greedy}
+    if request.arithmetic:
+        check["arithmetic"] = word_of(pb.Arithmetic.DESCRIPTOR, request.arithmetic)
+    target = Target.of(to, attention, length, masks, **check)
+    try:
+        output, notes = conversions.conversion(given, target, options, request.verify)
+    except Undecided as stop:
+        best = None if stop.best is None else file_content(stop.best)
+        return pb.ConvertResponse(undecided=legible(str(stop)), best=best)
     response = pb.ConvertResponse(notes=map(legible, notes))
     if to in BINARY_KINDS and not isinstance(output, str):
         response.data = output.content(Budget())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from starfree.api.sampling import Sample
 from starfree.core.words import Word
 from starfree.results import (
@@ -38,7 +40,10 @@ def write_trace(run: Run, heads: bool = True) -> pb.Trace:
         else:
             trace.vectors.add(name=legible(name), values=f"{values | top:b}"[:0:-1])
     for name, targets in run.attention.items() if heads else ():
-        trace.heads.add(name=legible(name), attends=[-1 if k is None else k for k in targets])
+        head = trace.heads.add(
+            name=legible(name), attends=[-1 if k is None else k for k in targets]
+        )
+        head.weights.extend(weight for row in run.weights.get(name, ()) for weight in row)
     for name, logits in run.margins.items():
         trace.margins.add(name=legible(name), logits=logits)
     return trace
@@ -54,7 +59,16 @@ def read_trace(message: pb.Trace) -> Run:
         {head.name: [None if k < 0 else k for k in head.attends] for head in message.heads},
         {margin.name: list(margin.logits) for margin in message.margins},
         message.output if message.HasField("output") else None,
+        {
+            head.name: _rows(head.weights, len(head.attends))
+            for head in message.heads
+            if head.weights
+        },
     )
+
+
+def _rows(weights: Sequence[float], width: int) -> list[list[float]]:
+    return [list(weights[start : start + width]) for start in range(0, len(weights), width)]
 
 
 def _read_vector(vector: pb.Trace.Vector) -> int | tuple[str | int, ...]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from starfree.api.checks import empty, equivalent, subset
     from starfree.api.classification import classify
     from starfree.api.conversions import convert
+    from starfree.api.errors import errors
     from starfree.api.inspection import info, run
     from starfree.api.sampling import Sample, count, sample
     from starfree.api.simplification import simplify
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
         Witness,
     )
     from starfree.results.audit import Audit
+    from starfree.results.errors import Errors
     from starfree.service.connection import connect
 
 __version__ = VERSION
@@ -43,6 +45,7 @@ __all__ = [
     "Classification",
     "Counterexample",
     "Error",
+    "Errors",
     "Info",
     "InputError",
     "InternalError",
@@ -62,6 +65,7 @@ __all__ = [
     "count",
     "empty",
     "equivalent",
+    "errors",
     "info",
     "load",
     "parse",
@@ -79,6 +83,7 @@ _NAMES_BY_MODULE = {
     "api.checks": ("empty", "equivalent", "subset"),
     "api.classification": ("classify",),
     "api.conversions": ("convert",),
+    "api.errors": ("errors",),
     "api.inspection": ("info", "run"),
     "api.sampling": ("Sample", "count", "sample"),
     "api.simplification": ("simplify",),
@@ -98,6 +103,7 @@ _NAMES_BY_MODULE = {
         "Witness",
     ),
     "results.audit": ("Audit",),
+    "results.errors": ("Errors",),
     "service.connection": ("connect",),
 }
 

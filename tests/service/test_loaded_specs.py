@@ -84,3 +84,23 @@ def test_a_computed_input(client, given, to):
             assert local[field] == remote[field]
     again = parsed(spec)
     assert (again.alphabet, again.vocabulary.alphabet) == (spec.alphabet, spec.vocabulary.alphabet)
+
+
+def test_errors_and_attention_weights(client):
+    model = starfree.load(EXAMPLES / "lm_dyck2")
+    asked = {"max_length": 4, "greedy": True, "assume": "re:a.*"}
+    for method, given, options in ("errors", "re:a*", asked), ("run", "aab", {}):
+        ours = answer(starfree, method, model, given, **options)
+        assert "lengths" in ours or "weights" in ours
+        assert answer(client, method, model, given, **options) == ours
+    ours, theirs = (each.errors(model, "re:a*", **asked) for each in (starfree, client))
+    assert theirs.wrong_words == ours.wrong_words != ()
+
+
+def test_a_learnt_dfa(client):
+    pytest.importorskip("aalpy")
+    learnt = client.convert(EXAMPLES / "lm_dyck2", "dfa", max_length=10, greedy=True)
+    assert starfree.equivalent(learnt, "re:(a(ab)*b)+")
+    with pytest.raises(starfree.Undecided) as stop:
+        client.convert(EXAMPLES / "lm_dyck2", "dot", max_length=60, timeout=3)
+    assert "digraph" in stop.value.best

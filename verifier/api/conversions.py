@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from starfree.api.targets import Target
+from starfree.api.targets import LEARNING, Target
 from starfree.core import input_limits
-from starfree.core.errors import InputError, InternalError, Undecided
+from starfree.core.errors import InputError, InternalError, Undecided, printable
 from starfree.core.names import listed
 from starfree.core.options import LIMITS, Options
 from starfree.core.words import Signature
@@ -22,6 +23,7 @@ from starfree.runtime.budget import MEGABYTE, Budget, out_of_time
 
 _KEEP_OUTPUTS = ("brasp", "transformer")  # the other targets hold a language, and no vectors
 _NO_EMPTY_WORD = ("ltl", "crasp")  # the kinds that never have a verdict on it
+_LEARNING_SHARE = 0.85  # of the time; the rest is for converting the DFA
 
 
 class Picture(str):
@@ -50,10 +52,13 @@ def convert(
 
     With `attention="softmax"`, and for `onnx`, the model is right up to `max_length` symbols.
     With `masks`, a program has only "non-strict" masks, or only "leftmost" attention to the past.
+    Of a softmax model or a black box, a DFA is learnt and proved up to `max_length`. That check
+    takes `next_symbols`, `greedy` and `arithmetic`. If it fails, `Undecided.best` has the output.
     With `verify`, the output is written out, read again, and proved equivalent to the input.
     Raises `InputError` if that kind cannot hold the language, and `Undecided` at a limit.
     """
-    target = Target.of(to, attention, max_length, masks)
+    check = {name: options.pop(name, None) for name in LEARNING}
+    target = Target.of(to, attention, max_length, masks, **check)
     return conversion(spec, target, Options.of(options, LIMITS), verify).output
 
 
@@ -63,12 +68,56 @@ def conversion(given: Input, target: Target, options: Options, verify: bool = Fa
         raise InputError(message, f"--verify is for {', '.join(INPUT_KINDS)}")
     with Budget(options.timeout, options.memory) as budget:
         source = read_alone(given, options, budget)
-        output = _convert(source, target, signature_of([source], options), budget)
-        notes = [*source.notes(budget), *_losses(source, output, target, budget)]
-        if isinstance(output, Spec):
-            file = RawInput(output.kind, "the output", _content(output, budget))
-            notes += [_verified(source, file, options, budget, target.max_length)] if verify else []
+        if _is_learnt(source, target):
+            return _through_learnt_dfa(source, target, options, budget)
+        if target.max_length is not None and target.attention != "softmax":
+            hint = "--max-length goes with --attention softmax, --to onnx, or a softmax model"
+            raise InputError("this conversion holds for every length", hint)
+        return _translated(source, target, options, verify, budget)
+
+
+def _translated(
+    source: Spec, target: Target, options: Options, verify: bool, budget: Budget
+) -> Conversion:
+    output = _convert(source, target, signature_of([source], options), budget)
+    notes = [*source.notes(budget), *_losses(source, output, target, budget)]
+    if isinstance(output, Spec):
+        file = RawInput(output.kind, "the output", _content(output, budget))
+        notes += [_verified(source, file, options, budget, target.max_length)] if verify else []
     return Conversion(output, tuple(notes))
+
+
+def _is_learnt(source: Spec, target: Target) -> bool:
+    """A model that is asked for as softmax, and can be written as it is, stays as it is."""
+    as_it_is = target.attention == "softmax" and (source.has_weights or source.kind == target.kind)
+    is_opaque = source.is_model and not source.has_dfa and target.max_length is not None
+    return (is_opaque and not as_it_is) or any(getattr(target, name) for name in LEARNING)
+
+
+def _through_learnt_dfa(
+    model: Spec, target: Target, options: Options, budget: Budget
+) -> Conversion:
+    """The output is always proved equal to the DFA, so the DFA's proof holds of it too."""
+    require_room_to_import("numpy")
+    from starfree.api.learning import learn
+
+    check = replace(options, **{name: getattr(target, name) for name in (*LEARNING, "max_length")})
+    dfa, notes, shortfall = learn(model, check, budget.share(_LEARNING_SHARE))
+    onward = target if target.attention == "softmax" else target._replace(max_length=None)
+    try:
+        output, more = _translated(dfa, onward, options, True, budget)
+    except (InputError, Undecided) as stop:
+        if shortfall is None:
+            raise
+        raise Undecided(f"{shortfall}; and it was not converted: {stop}") from None
+    notes += tuple(
+        note.replace("to the input", "to that DFA") for note in more if target.kind != "dfa"
+    )
+    if shortfall is None:
+        return Conversion(output, notes)
+    unproved = Undecided("\nnote: ".join(map(printable, (shortfall, *notes))))
+    unproved.best = output
+    raise unproved
 
 
 def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -> Spec | str:

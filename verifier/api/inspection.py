@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
@@ -13,13 +14,21 @@ from starfree.inputs.files import Input, read_alone
 from starfree.results import Info, Run
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 
+if TYPE_CHECKING:
+    from starfree.models.transformer import Transformer
+
 
 def run(spec: Input, word: str | Sequence[str] | Word, **options: object) -> Run:
     """Evaluate an input on one word. Raises `Undecided` at a limit."""
     given = Options.of(options, LIMITS)
     with Budget(given.timeout, given.memory) as budget:
         read = read_alone(spec, given, budget)
-        return read.evaluate(read.word(word), budget)
+        found = read.evaluate(read.word(word), budget)
+        if not read.has_weights:
+            return found
+        from starfree.models.attention import with_weights
+
+        return with_weights(cast("Transformer", read), found, budget)
 
 
 def info(spec: Input, **options: object) -> Info:

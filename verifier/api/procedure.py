@@ -62,7 +62,8 @@ class Check:
             result = replace(self._draft, reason=why(stop))
         return replace(result, seconds=self._budget.elapsed())
 
-    def _decide(self, inputs: Sequence[Input]) -> Result:
+    def pose(self, inputs: Sequence[Input]) -> tuple[Posed, Result]:
+        """The claim, and a result without a verdict that says what the claim is about."""
         options, budget = self._options, self._budget
         require_separate(options.outputs, [*inputs, options.assume])
         given = self._claim(inputs)
@@ -70,15 +71,20 @@ class Check:
         claim, problem = posed.claim, posed.problem
         if options.certificate is not None:
             _require_certifiable(problem, options)
-        concerned = not (options.nonempty or self._draft.vectors) and _concerns_empty_word(claim)
-        compared = concerned and admits(claim, EMPTY_WORD, budget)
+        compared = self._concerns_empty_word() and admits(claim, EMPTY_WORD, budget)
         notes = posed.notes if options.vectors else (*notes_on(given, budget), *posed.notes)
         if options.max_length == 0 and not compared:
             notes += ("no word at all is compared, so the claim is vacuous",)
         self._draft = replace(self._draft, empty_word=compared, notes=notes)
         self._watch(self._draft)
         self._require_something_assumed(problem, compared)
-        on_empty = judge(claim, EMPTY_WORD, budget) if concerned else Ruling()
+        return posed, self._draft
+
+    def _decide(self, inputs: Sequence[Input]) -> Result:
+        options, budget = self._options, self._budget
+        posed, _ = self.pose(inputs)
+        claim, problem = posed.claim, posed.problem
+        on_empty = judge(claim, EMPTY_WORD, budget) if self._concerns_empty_word() else Ruling()
         if options.emit is not None:
             from starfree.engines.emit import emit
 
@@ -100,6 +106,16 @@ class Check:
             self._draft = replace(self._draft, notes=self._draft.notes + found.account)
         self._report(found)
         return self._certified(self._result(found)) if found.word is None else self._judged(found)
+
+    def _concerns_empty_word(self) -> bool:
+        """Whether the claim is about the empty word, if the assumption admits that."""
+        claim = self._posed.claim
+        if self._options.nonempty or self._draft.vectors:
+            return False
+        if claim.task:
+            has_input = claim.task.separator or claim.sides[0].judges_empty_word
+            return bool(has_input) and claim.task.answer_to(()) is not None
+        return all(side.judges_empty_word for side in claim.sides[: 1 if claim.predicts else None])
 
     def _judged(self, found: EngineResult) -> Result:
         """The engine's word must be a counterexample for the inputs as they were given."""
@@ -234,14 +250,6 @@ class Check:
             notes=self._draft.notes + notes + found.notes,
             _context=replace(self._draft._context, runs=runs),
         )
-
-
-def _concerns_empty_word(claim: Claim) -> bool:
-    """Whether the claim is about the empty word, if the assumption admits that."""
-    if claim.task:
-        has_input = claim.task.separator or claim.sides[0].judges_empty_word
-        return bool(has_input) and claim.task.answer_to(()) is not None
-    return all(side.judges_empty_word for side in claim.sides[: 1 if claim.predicts else None])
 
 
 def _needs_max_length(claim: Claim) -> str | None:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
-from starfree.core.options import CHECKS, Options
+from starfree.core.options import EQUIVALENCE, Options
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS
 
 TARGETS = (*INPUT_KINDS, "dot", "svg", "tikz", "hoa", "mona")
 ATTENTIONS = ("hard", "softmax")
 MASKS = ("non-strict", "leftmost")
+LEARNING = ("next_symbols", "greedy", "arithmetic")  # the options of a check that `convert` takes
 
 
 class Target(NamedTuple):
@@ -21,10 +22,18 @@ class Target(NamedTuple):
     attention: str | None = None  # None keeps a model as it is, and compiles to hard attention
     max_length: int | None = None
     masks: str | None = None  # what the attentions of a program keep to
+    # The check by which a model's DFA is learnt, up to `max_length`.
+    next_symbols: bool = False
+    greedy: bool = False
+    arithmetic: str | None = None
 
     @staticmethod
     def of(
-        kind: str, attention: str | None = None, max_length: object = None, masks: str | None = None
+        kind: str,
+        attention: str | None = None,
+        max_length: object = None,
+        masks: str | None = None,
+        **check: object,
     ) -> Target:
         """Check what a caller has asked for."""
         if kind not in TARGETS:
@@ -40,10 +49,9 @@ class Target(NamedTuple):
         if kind == "onnx" and attention == "hard":
             raise InputError("an ONNX model is written with softmax", "leave the attention out")
         attention = "softmax" if kind == "onnx" else attention
-        length = Options.of({"max_length": max_length}, CHECKS).max_length
-        if length is not None and attention != "softmax":
-            hint = "--max-length goes with --attention softmax, or with --to onnx"
-            raise InputError("this conversion holds for every length", hint)
+        given = Options.of({"max_length": max_length, **check}, EQUIVALENCE)
+        if (length := given.max_length) is None and any(check.values()):
+            raise InputError("a DFA is learnt only up to a length", "give --max-length")
         if length is not None and not 0 < length <= input_limits.NUMBER:
             raise InputError(f"the length must be from 1 to the limit of {input_limits.NUMBER:,}")
-        return Target(kind, attention, length, masks)
+        return Target(kind, attention, length, masks, *(getattr(given, o) for o in LEARNING))

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import fields
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import Field, fields
+from typing import Any, NamedTuple
 
-from starfree.api.targets import ATTENTIONS, MASKS, TARGETS
+from starfree.api.targets import ATTENTIONS, LEARNING, MASKS, TARGETS
 from starfree.cli.completion import SHELLS
+from starfree.cli.errors import add_errors_arguments
 from starfree.cli.parser import Parser
 from starfree.cli.sampling import add_sampling_arguments
 from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
@@ -32,6 +34,12 @@ _COMMANDS = {
         "dyck2.brasp 'fo:exists x. Q_r(x)'",
     ),
     "empty": _Usage("does A accept nothing?", "A", CHECKS, "dyck2.brasp --max-length 1"),
+    "errors": _Usage(
+        "on how many words of each length do A and B differ?",
+        "AB",
+        EQUIVALENCE,
+        "dyck2.safetensors 're:(lr)*' --max-length 12",
+    ),
     "run": _Usage("is the word accepted? shows the trace", "A", LIMITS, "dyck2.brasp llrr"),
     "info": _Usage("alphabet, size, depth and states of the minimal DFA", "A", LIMITS, "dyck2.fo"),
     "classify": _Usage("what kind of transformer does A need?", "A", LIMITS, "'re:(aa)*'"),
@@ -52,6 +60,7 @@ _COMMANDS = {
 }
 # What a usage line has after the inputs.
 _MORE = {
+    "errors": ["--max-length N"],
     "run": ["WORD"],
     "convert": ["--to KIND"],
     "gate": ["[MANIFEST]"],
@@ -105,6 +114,10 @@ def command_line(first: str = "") -> Parser:
             command.add_argument("inputs", metavar=side, action="append", help=text)
         if name == "run":
             command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
+            text = "also draw the attention, as .png, .svg or .pdf"
+            command.add_argument("--plot", metavar="FILE", help=text)
+        if name == "errors":
+            add_errors_arguments(command)
         if name == "gate":
             _add_gate_arguments(command)
         if name in ("count", "sample"):
@@ -117,10 +130,12 @@ def command_line(first: str = "") -> Parser:
             )
             text = "of a transformer: hard, or softmax up to --max-length"
             command.add_argument("--attention", choices=ATTENTIONS, help=text)
-            text = "the longest word that a softmax or ONNX model must be right on"
+            text = "the longest word that a softmax model, or a model's DFA, must be right on"
             command.add_argument("--max-length", dest="up_to", metavar="N", help=text)
             text = "of a program: only non-strict masks, or only leftmost attention to the past"
             command.add_argument("--masks", choices=MASKS, help=text)
+            learning = command.section("the check by which a model's DFA is learnt")
+            _add_options(learning, [o for o in fields(Options) if o.name in LEARNING], {}, "check_")
         if name == "classify":
             text = "also bound the attention depth that A needs"
             command.add_argument("--depth", action="store_true", help=text)
@@ -130,7 +145,8 @@ def command_line(first: str = "") -> Parser:
             )
         elif name != "sample":
             command.add_argument("--json", action="store_true", help="print one JSON object")
-        _add_options(command, usage.group, _GATE_HELP if name == "gate" else {})
+        options = [option for option in fields(Options) if option.metadata["group"] <= usage.group]
+        _add_options(command.add_argument, options, _GATE_HELP if name == "gate" else {})
         if usage.group >= CHECKS:
             add_remote_arguments(command)
     if first in _COMMANDS:
@@ -187,11 +203,13 @@ def _add_gate_arguments(command: Parser) -> None:
     command.add_argument("--dask", metavar="ADDRESS", help="run on this Dask scheduler's workers")
 
 
-def _add_options(command: Parser, group: int, own_help: dict[str, str]) -> None:
-    for option in fields(Options):
+def _add_options(
+    add: Callable[..., object],
+    options: list[Field[Any]],
+    own_help: dict[str, str],
+    prefix: str = "",
+) -> None:
+    for option in options:
         flag, about = "--" + option.name.replace("_", "-"), option.metadata
-        text = own_help.get(option.name, about["help"])
-        if about["group"] <= group and about["metavar"] is None:
-            command.add_argument(flag, action="store_true", help=text)
-        elif about["group"] <= group:
-            command.add_argument(flag, metavar=about["metavar"], help=text)
+        kind = {"metavar": about["metavar"]} if about["metavar"] else {"action": "store_true"}
+        add(flag, dest=prefix + option.name, help=own_help.get(option.name, about["help"]), **kind)

@@ -8,19 +8,21 @@ from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import fields, replace
 
-from starfree.api.targets import Target
-from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
+from starfree.api.targets import LEARNING, Target
+from starfree.cli.errors import perform_errors
+from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.sampling import perform_sampling
 from starfree.cli.streams import input_of, is_piped
 from starfree.cli.terminal import Progress
-from starfree.core.errors import InputError, printable
+from starfree.core.errors import InputError, Undecided, printable
 from starfree.core.options import Options
 from starfree.inputs.files import file_content
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_extension
 from starfree.inputs.raw import RawInput
 from starfree.inputs.writing import remove_temporary, require_not_input, temporary_name, write_file
+from starfree.languages.spec import Spec
 from starfree.results import Classification, Info, Result, Run
 from starfree.results.classes import CLASSES
 from starfree.results.unfinished import cut_result
@@ -65,6 +67,9 @@ class Command:
             def tick(draft: Draft, seconds: float) -> None:
                 progress.show(_state(draft), seconds)
 
+            if self._name == "errors":
+                spent = time.monotonic() - began
+                return perform_errors(self._arguments, self._inputs, self.options, tick, spent)
             if remote:
                 with client_of(self._arguments) as client:
                     result = client._decide(self._name, self._inputs, self.options, tick)
@@ -73,8 +78,8 @@ class Command:
                 spent = time.monotonic() - began
                 return supervise(self._perform, self.options, self._cut_short, tick, spent)
             finally:  # a worker that is killed cannot tidy up
-                named = [getattr(self._arguments, "output", None), *self.options.outputs]
-                for output in filter(None, named):
+                named = [getattr(self._arguments, name, None) for name in ("output", "plot")]
+                for output in filter(None, [*named, *self.options.outputs]):
                     remove_temporary(output, self._temporary)
 
     def _read_standard_input(self) -> None:
@@ -86,7 +91,14 @@ class Command:
         if self._name == "run":
             from starfree.api.inspection import run as run_word
 
+            if (picture := self._arguments.plot) is not None:
+                from starfree.results.plots import plot, require_plottable
+
+                require_not_input(picture, self._inputs)
+                require_plottable(picture)
             run = run_word(self._inputs[0], self._arguments.word, **self._given)
+            if picture is not None:
+                self._write(picture, plot(run, picture))
             return self._shown(run, YES if run.accepted or run.output else NO)
         if self._name == "info":
             from starfree.api.inspection import describe
@@ -102,7 +114,8 @@ class Command:
             return perform_sampling(self._arguments, self._inputs[0], self._given)
         if self._name == "convert":
             given = self._arguments
-            target = Target.of(given.to, given.attention, given.up_to, given.masks)
+            asked = {name: getattr(given, f"check_{name}") for name in LEARNING}
+            target = Target.of(given.to, given.attention, given.up_to, given.masks, **asked)
             return self._convert(target, given.output)
         if self._name == "simplify":
             return self._convert(Target("brasp"), self._arguments.output)
@@ -139,14 +152,22 @@ class Command:
         else:
             from starfree.api.conversions import conversion
 
-            converted, notes = conversion(
-                self._inputs[0], target, self.options, self._arguments.verify
-            )
+            try:
+                converted, notes = conversion(
+                    self._inputs[0], target, self.options, self._arguments.verify
+                )
+            except Undecided as stop:
+                if stop.best is None:
+                    raise
+                return self._delivered(stop.best, output, failure(stop))
         note = "".join(f"note: {printable(note)}\n" for note in notes)
+        return self._delivered(converted, output, Outcome(YES, stderr=note))
+
+    def _delivered(self, converted: Spec | str, output: str | None, outcome: Outcome) -> Outcome:
         if output is None:
-            return Outcome(YES, str(converted), note)
+            return outcome._replace(stdout=str(converted))
         self._write(output, file_content(converted))
-        return Outcome(YES, stderr=note)
+        return outcome
 
     def _verdict(self, result: Result) -> Outcome:
         outcome = self._shown(result, _CODES[result.verdict])

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from enum import Enum
 from itertools import islice
+from typing import Any
 from unicodedata import category, east_asian_width
 
 _EXCERPT = 100  # columns of a source line that a message shows
@@ -59,6 +60,7 @@ class Undecided(Error):
     """A bound, the time limit or the memory limit came before the answer."""
 
     limit: Limit | None = None  # the resource that ran out, if that was the cause
+    best: Any = None  # from `convert`: an output that is proved for shorter words only
 
 
 class InternalError(Error):

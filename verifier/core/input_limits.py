@@ -8,3 +8,4 @@ NESTING = 20_000
 SYMBOLS = 4_096
 PROPOSITIONS = 4_096
 NUMBER = 100_000  # a modulus or an offset
+ATTENTION_WEIGHTS = 2**22  # of all the heads in one run; with more, it gives none

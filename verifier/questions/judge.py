@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from starfree.core.errors import InputError, InternalError, Undecided
@@ -98,7 +99,7 @@ def failure_on(claim: Claim, word: Word, way: Way, budget: Budget) -> Failure | 
     if claim.task:
         return _wrong_answer(claim, word, way, budget)
     if claim.predicts:
-        legal = _legal_after(claim, word, budget)
+        *_, legal = legal_along(claim, word, budget)
         if not legal or not admits(claim, word, budget, way):
             return None
         wrong = _wrong_token if claim.greedy else _wrong_next_symbol
@@ -165,15 +166,14 @@ def _with_probabilities(claim: Claim, found: Counterexample, budget: Budget) -> 
     return replace(found, probabilities=both)
 
 
-def _legal_after(claim: Claim, word: Word, budget: Budget) -> list[str]:
-    """The symbols that keep the word viable, and then EOS if the language has the word."""
+def legal_along(claim: Claim, word: Word, budget: Budget) -> Iterator[list[str]]:
+    """After each prefix: the symbols that keep it viable, and then EOS if the language has it."""
     automaton, symbols = claim.automaton(claim.sides[1], budget), claim.signature.symbols
-    state, letter = 0, {symbol: k for k, symbol in enumerate(symbols)}
-    for symbol in word.symbols:
-        state = automaton.rows[state][letter[symbol]]
-    targets = zip(symbols, automaton.rows[state], strict=True)
-    ends = ["EOS"] if state in automaton.final else []
-    return [symbol for symbol, target in targets if target in automaton.viable] + ends
+    letters = map({symbol: k for k, symbol in enumerate(symbols)}.__getitem__, word.symbols)
+    for state in accumulate(letters, lambda q, letter: automaton.rows[q][letter], initial=0):
+        targets = zip(symbols, automaton.rows[state], strict=True)
+        ends = ["EOS"] if state in automaton.final else []
+        yield [symbol for symbol, target in targets if target in automaton.viable] + ends
 
 
 def predicting_outputs(claim: Claim) -> list[str]:

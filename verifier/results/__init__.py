@@ -31,6 +31,8 @@ class Run:
     # once for the whole word has one entry, and that model has no vectors.
     margins: Mapping[str, list[float]] = field(default_factory=dict, repr=False)
     output: str | None = None  # the first output, if it is categorical; nothing is then accepted
+    # From `run`, for each softmax head: by position, the weight that it gives to each position.
+    weights: Mapping[str, list[list[float]]] = field(default_factory=dict, repr=False)
 
     @property
     def trace(self) -> dict[str, list[Any]]:
@@ -78,7 +80,10 @@ class Run:
 
     def to_json(self) -> dict[str, Any]:
         optional = _present(
-            output=self.output, attention=dict(self.attention), margins=dict(self.margins)
+            output=self.output,
+            attention=dict(self.attention),
+            margins=dict(self.margins),
+            weights=dict(self.weights),
         )
         return {"accepted": None if self.output else self.accepted, "trace": self.trace, **optional}
 

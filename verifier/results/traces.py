@@ -114,7 +114,7 @@ def _rows(
 
     rows = [
         Row("", [Cell(str(position)) for position in positions]),
-        Row("", [Cell(_letter(run, position)) for position in positions]),
+        Row("", [Cell(letter_at(run, position)) for position in positions]),
         *(attended(head, head) for head in heads),
     ]
     for name in vectors:
@@ -130,7 +130,7 @@ def _rows(
     return rows
 
 
-def _letter(run: Run, position: int) -> str:
+def letter_at(run: Run, position: int) -> str:
     if not 1 <= position <= len(run.word):
         return "EOS" if position else "BOS"
     return write_position(run.word.symbols[position - 1], run.word.props[position - 1])

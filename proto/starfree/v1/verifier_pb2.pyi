@@ -318,12 +318,14 @@ class Trace(_message.Message):
         integers: _containers.RepeatedScalarFieldContainer[str]
         def __init__(self, name: _Optional[str] = ..., values: _Optional[str] = ..., categories: _Optional[_Iterable[str]] = ..., integers: _Optional[_Iterable[str]] = ...) -> None: ...
     class Head(_message.Message):
-        __slots__ = ("name", "attends")
+        __slots__ = ("name", "attends", "weights")
         NAME_FIELD_NUMBER: _ClassVar[int]
         ATTENDS_FIELD_NUMBER: _ClassVar[int]
+        WEIGHTS_FIELD_NUMBER: _ClassVar[int]
         name: str
         attends: _containers.RepeatedScalarFieldContainer[int]
-        def __init__(self, name: _Optional[str] = ..., attends: _Optional[_Iterable[int]] = ...) -> None: ...
+        weights: _containers.RepeatedScalarFieldContainer[float]
+        def __init__(self, name: _Optional[str] = ..., attends: _Optional[_Iterable[int]] = ..., weights: _Optional[_Iterable[float]] = ...) -> None: ...
     class Margin(_message.Message):
         __slots__ = ("name", "logits")
         NAME_FIELD_NUMBER: _ClassVar[int]
@@ -556,7 +558,7 @@ class RunResponse(_message.Message):
     def __init__(self, trace: _Optional[_Union[Trace, _Mapping]] = ..., undecided: _Optional[str] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("input", "to", "options", "verify", "attention", "max_length", "masks")
+    __slots__ = ("input", "to", "options", "verify", "attention", "max_length", "masks", "next_symbols", "greedy", "arithmetic")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     TO_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -564,6 +566,9 @@ class ConvertRequest(_message.Message):
     ATTENTION_FIELD_NUMBER: _ClassVar[int]
     MAX_LENGTH_FIELD_NUMBER: _ClassVar[int]
     MASKS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
+    GREEDY_FIELD_NUMBER: _ClassVar[int]
+    ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
     input: Input
     to: Target
     options: Options
@@ -571,19 +576,24 @@ class ConvertRequest(_message.Message):
     attention: Attention
     max_length: int
     masks: Masks
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ..., masks: _Optional[_Union[Masks, str]] = ...) -> None: ...
+    next_symbols: bool
+    greedy: bool
+    arithmetic: Arithmetic
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ..., masks: _Optional[_Union[Masks, str]] = ..., next_symbols: bool = ..., greedy: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ...) -> None: ...
 
 class ConvertResponse(_message.Message):
-    __slots__ = ("text", "data", "undecided", "notes")
+    __slots__ = ("text", "data", "undecided", "notes", "best")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     UNDECIDED_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
+    BEST_FIELD_NUMBER: _ClassVar[int]
     text: str
     data: bytes
     undecided: str
     notes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, text: _Optional[str] = ..., data: _Optional[bytes] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+    best: bytes
+    def __init__(self, text: _Optional[str] = ..., data: _Optional[bytes] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ..., best: _Optional[bytes] = ...) -> None: ...
 
 class InfoRequest(_message.Message):
     __slots__ = ("input", "options")
@@ -809,3 +819,44 @@ class SimplifyResponse(_message.Message):
     undecided: str
     notes: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, text: _Optional[str] = ..., undecided: _Optional[str] = ..., notes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class ErrorsRequest(_message.Message):
+    __slots__ = ("left", "right", "options", "samples", "seed")
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    SAMPLES_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    left: Input
+    right: Input
+    options: Options
+    samples: int
+    seed: int
+    def __init__(self, left: _Optional[_Union[Input, _Mapping]] = ..., right: _Optional[_Union[Input, _Mapping]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., samples: _Optional[int] = ..., seed: _Optional[int] = ...) -> None: ...
+
+class ErrorsResponse(_message.Message):
+    __slots__ = ("lengths", "wrong_words", "question", "undecided")
+    class Row(_message.Message):
+        __slots__ = ("length", "words", "wrong_at_least", "wrong_at_most", "samples", "wrong_samples")
+        LENGTH_FIELD_NUMBER: _ClassVar[int]
+        WORDS_FIELD_NUMBER: _ClassVar[int]
+        WRONG_AT_LEAST_FIELD_NUMBER: _ClassVar[int]
+        WRONG_AT_MOST_FIELD_NUMBER: _ClassVar[int]
+        SAMPLES_FIELD_NUMBER: _ClassVar[int]
+        WRONG_SAMPLES_FIELD_NUMBER: _ClassVar[int]
+        length: int
+        words: str
+        wrong_at_least: str
+        wrong_at_most: str
+        samples: int
+        wrong_samples: int
+        def __init__(self, length: _Optional[int] = ..., words: _Optional[str] = ..., wrong_at_least: _Optional[str] = ..., wrong_at_most: _Optional[str] = ..., samples: _Optional[int] = ..., wrong_samples: _Optional[int] = ...) -> None: ...
+    LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    WRONG_WORDS_FIELD_NUMBER: _ClassVar[int]
+    QUESTION_FIELD_NUMBER: _ClassVar[int]
+    UNDECIDED_FIELD_NUMBER: _ClassVar[int]
+    lengths: _containers.RepeatedCompositeFieldContainer[ErrorsResponse.Row]
+    wrong_words: _containers.RepeatedCompositeFieldContainer[SampledWord]
+    question: CheckResponse
+    undecided: str
+    def __init__(self, lengths: _Optional[_Iterable[_Union[ErrorsResponse.Row, _Mapping]]] = ..., wrong_words: _Optional[_Iterable[_Union[SampledWord, _Mapping]]] = ..., question: _Optional[_Union[CheckResponse, _Mapping]] = ..., undecided: _Optional[str] = ...) -> None: ...

@@ -104,6 +104,11 @@ class VerifierServiceStub(object):
                 request_serializer=starfree_dot_v1_dot_verifier__pb2.SimplifyRequest.SerializeToString,
                 response_deserializer=starfree_dot_v1_dot_verifier__pb2.SimplifyResponse.FromString,
                 _registered_method=True)
+        self.Errors = channel.unary_unary(
+                '/starfree.v1.VerifierService/Errors',
+                request_serializer=starfree_dot_v1_dot_verifier__pb2.ErrorsRequest.SerializeToString,
+                response_deserializer=starfree_dot_v1_dot_verifier__pb2.ErrorsResponse.FromString,
+                _registered_method=True)
 
 
 class VerifierServiceServicer(object):
@@ -200,6 +205,13 @@ class VerifierServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Errors(self, request, context):
+        """Bounds the number of counterexamples of each length.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VerifierServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -252,6 +264,11 @@ def add_VerifierServiceServicer_to_server(servicer, server):
                     servicer.Simplify,
                     request_deserializer=starfree_dot_v1_dot_verifier__pb2.SimplifyRequest.FromString,
                     response_serializer=starfree_dot_v1_dot_verifier__pb2.SimplifyResponse.SerializeToString,
+            ),
+            'Errors': grpc.unary_unary_rpc_method_handler(
+                    servicer.Errors,
+                    request_deserializer=starfree_dot_v1_dot_verifier__pb2.ErrorsRequest.FromString,
+                    response_serializer=starfree_dot_v1_dot_verifier__pb2.ErrorsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -544,6 +561,33 @@ class VerifierService(object):
             '/starfree.v1.VerifierService/Simplify',
             starfree_dot_v1_dot_verifier__pb2.SimplifyRequest.SerializeToString,
             starfree_dot_v1_dot_verifier__pb2.SimplifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Errors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/starfree.v1.VerifierService/Errors',
+            starfree_dot_v1_dot_verifier__pb2.ErrorsRequest.SerializeToString,
+            starfree_dot_v1_dot_verifier__pb2.ErrorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

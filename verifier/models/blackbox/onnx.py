@@ -26,7 +26,7 @@ from starfree.models.blackbox.onnx_graph import (
     VALUES_KEY,
     Graph,
     read_graph,
-    require_extra,
+    require_onnx,
     with_metadata,
 )
 from starfree.models.reading import CLASS, TokenNames, outputs_of
@@ -296,7 +296,7 @@ def _leads(logits: Array) -> Array:
 
 def _onnxruntime() -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports each model to its makers
-    return require_extra("onnxruntime")
+    return require_onnx("onnxruntime")
 
 
 @contextmanager

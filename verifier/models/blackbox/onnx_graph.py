@@ -12,11 +12,11 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, NamedTuple
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
+from starfree.core.extras import require_extra
 from starfree.runtime.budget import Budget
 
 _STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
@@ -64,16 +64,12 @@ class Graph:
     metadata: Mapping[str, str]
 
 
-def require_extra(module: str) -> Any:
-    try:
-        return import_module(module)
-    except ImportError:
-        message = f"an ONNX file needs the package {module}"
-        raise InputError(message, "install starfree with the extra `onnx`") from None
+def require_onnx(module: str = "onnx") -> Any:
+    return require_extra(module, "onnx", "an ONNX file")
 
 
 def read_graph(content: bytes, budget: Budget) -> Graph:
-    onnx, model = require_extra("onnx"), _parsed(content, budget)
+    onnx, model = require_onnx(), _parsed(content, budget)
     parts = list(_parts(model, budget))
     tensors, nodes = (
         [p for p in parts if isinstance(p, t)] for t in (onnx.TensorProto, onnx.NodeProto)
@@ -96,7 +92,7 @@ def read_graph(content: bytes, budget: Budget) -> Graph:
 
 
 def _parsed(content: bytes, budget: Budget) -> Any:
-    onnx = require_extra("onnx")
+    onnx = require_onnx()
     from google.protobuf.message import DecodeError
 
     _require_within_limit(len(content))
@@ -120,7 +116,7 @@ def _require_within_limit(size: int) -> None:
 
 
 def with_metadata(content: bytes, entries: Mapping[str, str]) -> bytes:
-    onnx = require_extra("onnx")
+    onnx = require_onnx()
     model = onnx.ModelProto.FromString(content)
     onnx.helper.set_model_props(model, {e.key: e.value for e in model.metadata_props} | {**entries})
     return bytes(model.SerializeToString())
@@ -130,7 +126,7 @@ def self_contained(content: bytes, folder: str) -> bytes:
     """The model, with the tensors that lie in other files of its folder. No other is opened."""
     if b"location" not in content:  # the key under which a tensor names its file
         return content
-    onnx, model, size = require_extra("onnx"), _parsed(content, Budget()), len(content)
+    onnx, model, size = require_onnx(), _parsed(content, Budget()), len(content)
     tensors = (part for part in _parts(model, Budget()) if isinstance(part, onnx.TensorProto))
     external = [tensor for tensor in tensors if tensor.data_location]
     for tensor in external:
@@ -201,7 +197,7 @@ def _inputs(graph: Any) -> dict[str, Any]:
 
 
 def _port(given: Any, role: str) -> Port:
-    kinds, tensor = require_extra("onnx").TensorProto, given.type.tensor_type
+    kinds, tensor = require_onnx().TensorProto, given.type.tensor_type
     integers = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
     types = {getattr(kinds, name.upper()): name for name in integers}
     if role == "position_ids":  # a narrower type would wrap around on long words

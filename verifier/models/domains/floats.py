@@ -32,6 +32,7 @@ class Floats(TermwiseDomain[Affine, Array]):
     def __init__(self, tokens: Tokens, budget: Budget) -> None:
         self._tokens, self._budget = tokens, budget
         self.attention: dict[str, Array] = {}  # the index that each attends to most, or -1
+        self.weights: dict[str, Array] | None = None  # if set, it gets those of each softmax head
 
     def lookup(self, op: Lookup[Affine]) -> Array:
         first, *others = op.summands(self._tokens)
@@ -80,7 +81,10 @@ class Floats(TermwiseDomain[Affine, Array]):
         if rule.softmax:
             scores -= np.take_along_axis(scores, chosen[..., None], -1)
             weights = np.exp(scores, out=scores)
-            fetched = weights @ values / weights.sum(-1, keepdims=True)
+            total = weights.sum(-1, keepdims=True)
+            fetched = weights @ values / total
+            if self.weights is not None:
+                self.weights[op.name] = np.nan_to_num(weights / total)
         return np.where(chosen[..., None] >= 0, fetched, 0)
 
 

@@ -19,7 +19,7 @@ from starfree.core.options import UNUSED_TOKEN
 from starfree.core.version import VERSION
 from starfree.languages.brasp.program import MASKS
 from starfree.models.activations import ACTIVATIONS, Primitives
-from starfree.models.blackbox.onnx_graph import TOKENS_KEY, VALUES_KEY, require_extra
+from starfree.models.blackbox.onnx_graph import TOKENS_KEY, VALUES_KEY, require_onnx
 from starfree.models.graph import (
     Activate,
     Affine,
@@ -58,7 +58,7 @@ def require_tokens(alphabet: Sequence[str], props: Sequence[str], name: str) -> 
 
 def write_onnx(model: Transformer, budget: Budget) -> bytes:
     """The file, with the names of its tokens. Every head of the model is softmax."""
-    onnx, layout, graph = require_extra("onnx"), model.layout, _Graph(budget)
+    onnx, layout, graph = require_onnx(), model.layout, _Graph(budget)
     columns = _columns(model)
     tokens = _tokens(model, columns)
     graph.read(model, tokens)
@@ -145,7 +145,7 @@ class _Graph(TermwiseDomain[Affine, str]):
     """A value is the name of a tensor of the shape batch × positions × width."""
 
     def __init__(self, budget: Budget) -> None:
-        self._onnx, self._budget = require_extra("onnx"), budget
+        self._onnx, self._budget = require_onnx(), budget
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self._known: dict[tuple[object, ...], str] = {}

@@ -9,11 +9,25 @@ from itertools import count, islice
 
 from starfree.engines.evaluation.tasks.scoring import Example, PromptScorer, as_word
 from starfree.questions.judge import Failure, Way, judge
-from starfree.questions.task import Prompt
+from starfree.questions.task import Prompt, Task
 from starfree.runtime.budget import Budget
 
 _CANDIDATES = 4096  # sequences that one step looks at, whether or not they are prompts
 _KNOWN = 64  # prompts of each length that are passed on to the search
+
+
+def sequences_of(task: Task, length: int, budget: Budget) -> Iterator[Prompt]:
+    """Those of this length that `admits` allows, in order."""
+    symbols = sorted(task.symbols, reverse=True)
+    stack: list[Prompt] = [()]
+    while stack:
+        budget.tick()
+        if (prefix := stack.pop()) and not task.may_start_with(prefix):
+            continue
+        if len(prefix) == length:
+            yield prefix
+        else:
+            stack += ((*prefix, symbol) for symbol in symbols)
 
 
 class Listing:
@@ -62,17 +76,9 @@ class Listing:
             yield
 
     def _of_length(self, length: int) -> Iterator[Prompt]:
-        task, symbols = self._scorer.task, sorted(self._scorer.task.symbols, reverse=True)
-        stack: list[Prompt] = [()]
-        while stack:
-            self._budget.tick()
-            if (prefix := stack.pop()) and not task.may_start_with(prefix):
-                continue
-            if len(prefix) == length:
-                self._sequences[length] += 1
-                yield prefix
-            else:
-                stack += ((*prefix, symbol) for symbol in symbols)
+        for sequence in sequences_of(self._scorer.task, length, self._budget):
+            self._sequences[length] += 1
+            yield sequence
 
     def _next_batch(self, sequences: Iterator[Prompt]) -> list[Example | None]:
         batch, positions = [], 0

@@ -9,7 +9,7 @@ import numpy as np
 
 from starfree.automata.explicit import letters_of
 from starfree.core.words import Word
-from starfree.engines.evaluation.batch import Batch, Request
+from starfree.engines.evaluation.batch import Batch, Request, Scores
 from starfree.engines.evaluation.runners import runner_of
 from starfree.engines.interface import Problem
 from starfree.models.blackbox.function import BlackBox
@@ -80,9 +80,16 @@ class PromptScorer:
 
     def surely_right(self, examples: Sequence[Example]) -> Array:
         """By example, with rigorous bounds."""
-        margin, sure = self._by_runner(examples, careful=True)
-        right: Array = np.logical_and.reduceat(sure & (margin > 0), _starts(examples))
+        margin, sure = self.scores(examples, careful=True)
+        right: Array = sure & (margin > 0)
         return right
+
+    def scores(self, examples: Sequence[Example], careful: bool) -> Scores:
+        """By example. One token that is surely wrong is enough to make it so."""
+        (margin, sure), starts = self._by_runner(examples, careful), _starts(examples)
+        wrong = np.logical_or.reduceat(sure & (margin < 0), starts)
+        all_sure = np.logical_and.reduceat(sure, starts)
+        return Scores(np.minimum.reduceat(margin, starts), all_sure | wrong)
 
     def estimates(self, examples: Sequence[Example]) -> list[Estimate]:
         logits, rivals = self._in_one_run(examples), None
