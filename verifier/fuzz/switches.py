@@ -84,6 +84,7 @@ _NAMED: dict[str, _Settings] = {
 # On small inputs one part of these engines nearly always answers first. Each must have its turn, so
 # the switches of a section are drawn more often for the engine that it is named after.
 _ENGINE_SECTIONS = ("induction", "evaluation", "enclosure", "portfolio")
+_INVALID = {"compiler.max_cubes=1"}  # an exclusive or needs two
 _DEFAULTS: _Settings = {
     f"{section}.{field}": default
     for section, settings in Configuration()._asdict().items()
@@ -115,7 +116,7 @@ _DERIVED = [
     for path, default in _DEFAULTS.items()
     for value in _other_values(default)
 ]
-SWITCHES = (*filter(settings_of, _NAMED), *_DERIVED)
+SWITCHES = (*filter(settings_of, _NAMED), *(each for each in _DERIVED if each not in _INVALID))
 
 
 @cache
