@@ -174,7 +174,7 @@ def test_shards_lie_in_the_folder_and_travel_with_it(tmp_path):
     assert logits_of(tmp_path) == wanted
     with serving() as server, starfree.connect(server.address) as client:
         result = client.empty(tmp_path, tokens=TOKENS, max_length=1)
-    assert result.alphabet == ("a", "b")
+    assert result.inputs[0].reading == starfree.load(tmp_path, tokens=TOKENS).reading
     index.write_text(json.dumps({"weight_map": {"wte.weight": "../0.safetensors"}}))
     assert "not a file of this folder" in refusal(starfree.load, tmp_path).message
 

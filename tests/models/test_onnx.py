@@ -124,7 +124,7 @@ def test_classes_or_tokens():
     assert not starfree.run(tokens, "a").accepted
     asked = RawInput("onnx", "m", proto.SerializeToString())
     result = starfree.equivalent(asked, "re:.*", tokens="a,b", next_symbols=True, max_length=2)
-    assert result.verdict == "refuted"
+    assert (result.verdict, result.inputs[0].reading.outputs) == ("refuted", "tokens")
     many = load(balance(table=np.float32([[1, 0, 0], [0, 0, 2]])), "a,b")
     assert starfree.run(many, "ab").trace == {"label": ["0", "2"]}
 
@@ -163,6 +163,21 @@ def test_a_quantised_graph_gets_each_word_alone():
     assert starfree.equivalent(spec, "re:a+|.*b", max_length=5)
 
 
+def test_a_result_states_the_reading():
+    result = starfree.empty(
+        load(balance(), "-,a,BOS+EOS", append_eos=True, at="first"), max_length=1
+    )
+    assert result.to_json()["inputs"][0]["reading"] == {
+        "tokens": ["id 0", "a", "BOS+EOS"],
+        "bos": True,
+        "eos": True,
+        "at": "first",
+        "outputs": "one",
+        "accept": ">0",
+    }
+    assert "<onnx> gets [BOS word EOS], is read at the first position, and accepts" in str(result)
+
+
 def test_it_travels_with_its_tokens(tmp_path):
     spec = load(balance())
     assert pickle.loads(pickle.dumps(spec)).accepts("ab")
@@ -178,6 +193,8 @@ def test_the_command_and_the_gate(tmp_path):
     done = command("equiv", "m.onnx", "re:.*a.*", "--tokens", "BOS,a,b", cwd=tmp_path)
     assert done.returncode == 1
     assert "starfree run m.onnx abbbb --tokens=BOS,a,b" in done.stdout
+    done = command("empty", "m.onnx", "--tokens", "-,a,EOS", "--append-eos", cwd=tmp_path)
+    assert "starfree run m.onnx a --append-eos --tokens=-,a,EOS" in done.stdout
     (tmp_path / "starfree.toml").write_text(
         '[[check]]\nname = "m"\nleft = "m.onnx"\nright = "re:.*a.*"\n'
         'tokens = ["BOS", "a", "b"]\nmax_length = 4\n'
@@ -193,6 +210,7 @@ def test_the_service(tmp_path):
     with serving() as server, starfree.connect(server.address) as client:
         result = client.equivalent(tmp_path / "m.onnx", "re:.*a.*", tokens="BOS,a,b")
     assert (result.counterexample.length, result.inputs[0].kind) == (5, "onnx")
+    assert result.inputs[0].reading == load(balance()).reading
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from starfree.engines.portfolio.strategy import solve
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import Input, read_together
 from starfree.inputs.raw import RawInput, fetch
-from starfree.inputs.records import record_of
+from starfree.inputs.records import as_read, record_of
 from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
 from starfree.questions.claim import Claim
@@ -144,14 +144,16 @@ class Check:
         self._given += given
         self._draft = replace(self._draft, inputs=tuple(record_of(g, budget) for g in given))
         sides = read_together(given, options, budget)
+        self._draft = replace(self._draft, inputs=tuple(map(as_read, self._draft.inputs, sides)))
         signature = signature_of(sides, options)
         assumption = None
         if options.assume is not None:
             over_props = replace(options, props=signature.props)
             assumed = _fetched(options.assume)
             self._given.append(assumed)
-            self._draft = replace(self._draft, assume=record_of(assumed, budget))
+            self._draft = replace(self._draft, assume=(record := record_of(assumed, budget)))
             (assumption,) = read_together([assumed], over_props, budget, sides)
+            self._draft = replace(self._draft, assume=as_read(record, assumption))
             require_assumable(assumption, sides, signature, options)
         problem = Problem(
             self._query,

@@ -6,7 +6,8 @@ import os
 import shlex
 from collections.abc import Sequence
 
-from starfree.core.names import spelled
+from starfree.core import input_limits
+from starfree.core.names import BOS_AND_EOS, spelled
 from starfree.core.options import UNUSED_TOKEN, Options
 from starfree.core.words import Word, write_word
 from starfree.inputs.files import Input
@@ -15,13 +16,16 @@ from starfree.inputs.raw import RawInput, fetch
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
 from starfree.results import Result
+from starfree.results.reading import Reading
 
 
 def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -> list[str]:
     found = result.counterexample
     assert found is not None
     commands = []
-    for given, (alphabet, own) in zip(inputs, result._context.letters, strict=True):
+    readings = [record.reading for record in result.inputs]
+    sides = zip(inputs, result._context.letters, readings, strict=True)
+    for given, (alphabet, own), reading in sides:
         if isinstance(given, RawInput) and given.kind in BINARY_KINDS:
             given = f"{given.kind}:-"
         elif isinstance(given, RawInput):
@@ -41,14 +45,29 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
             words += ["--alphabet", ",".join(map(spelled, sorted(symbols)))]
         if props:
             words += ["--props", ",".join(map(spelled, props))]
-        if options.tokens and (path == "onnx:-" or kind_of(path) == "onnx" or os.path.isdir(path)):
-            names = (t if t == UNUSED_TOKEN else spelled(t) for t in options.tokens)
-            words += [f"--tokens={','.join(names)}"]
+        if reading:
+            settings = []
+            if path == "onnx:-" or kind_of(path) == "onnx" or os.path.isdir(path):
+                words += _reading_flags(reading, options)
+            words += ["--at", reading.at] * (options.at == reading.at)
         for name in settings:
             if value := getattr(options, name):
                 words += [f"--{name}", value]
         commands.append(" ".join(map(_quoted, words)))
     return commands
+
+
+def _reading_flags(reading: Reading, options: Options) -> list[str]:
+    """Those that this model followed. Others may have been for the other side."""
+    flags = ["--append-eos"] * (options.append_eos and reading.eos)
+    if options.tokens:
+        names = (t if t in (UNUSED_TOKEN, BOS_AND_EOS) else spelled(t) for t in options.tokens)
+        flags.append(f"--tokens={','.join(names)}")
+    elif len(reading.tokens) > input_limits.SYMBOLS and options.alphabet:
+        flags += ["--alphabet", ",".join(map(spelled, options.alphabet))]
+    # A question about next symbols says that the outputs are tokens, and `run` asks none.
+    unsaid = reading.outputs == "tokens" and (reading.eos or reading.accept is None)
+    return flags + ["--read", reading.outputs] * (unsaid or options.read == reading.outputs)
 
 
 def _declaring(props: Sequence[str], given: Input) -> Input:
