@@ -87,11 +87,13 @@ def _attempt(rng: Random) -> Draw | None:
     options["max_length"] = length + (rng.random() < 0.25)
     if query != "empty" and not predicts and rng.random() < 0.1:
         other = model.rewritten(rng).mutated(rng)
-    two_models = other.kind == "transformer"
-    route = () if two_models or "greedy" in options else random_route(rng, other, 0.2)
+    as_it_is = other.kind == "transformer" or "greedy" in options
+    route = () if as_it_is else random_route(rng, other, 0.2)
     pair = [DrawnSide(model), DrawnSide(other, route)]
     engines = ["auto", "evaluation", "evaluation", "bounded"]
-    if real and causal and not two_models and role != "assume":
+    # In float32 not even a hard-attention model has an automaton, and enclosure needs those.
+    kinds = [(side.sample.kind, *side.route)[-1] for side in (pair[1], *sides.values())]
+    if real and causal and "transformer" not in kinds and role != "assume":
         engines += ["enclosure", "enclosure"]
     engines += [] if real else ["automaton", "induction"]
     roles = [role, "right" if role == "left" else "left"][
