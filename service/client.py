@@ -64,7 +64,7 @@ class Client:
 
     def run(self, spec: Input, word: str | Sequence[str] | Word, **options: object) -> Run:
         if isinstance(word, str):
-            request = pb.RunRequest(text=word and checked(word))
+            request = pb.RunRequest(text=word and checked(word, compose=False))
         else:
             request = pb.RunRequest(letters=traces.write_letters(_word(word)))
         response = self._ask("Run", request, spec, Options.of(options, LIMITS))

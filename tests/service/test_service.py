@@ -138,6 +138,8 @@ def test_every_choice_travels(enum, words):
         ("run", [DYCK, "llr"], {}),
         ("run", ["ltl:p U q", "{p} {p,q}"], {}),
         ("run", ["re:a*", []], {}),
+        ("run", ["re:e\u0301", "e\u0301"], {"dialect": "python"}),
+        ("run", ["re:é", ["e\u0301"]], {}),
         ("run", [DYCK, ["l", "r"]], {}),
         ("info", [DYCK], {}),
         ("info", [FORMULA], {"alphabet": "l"}),

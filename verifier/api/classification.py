@@ -70,15 +70,15 @@ def examine(
         if not may_count(spec):
             answers.settle("star_free", None)
         dfa = to_dfa(spec, signature, budget)
-        answers.decide_all(dfa, budget)
+        stop = answers.decide_all(dfa, budget)
         if depth and answers.known.star_free:
             from starfree.api.depth import bounds
 
             for found in bounds(spec, dfa, options, budget):
                 answers.update(attention_depth=found)
-    except EXHAUSTED as stop:
-        return replace(answers.known, reason=why(stop))
-    return answers.known
+    except EXHAUSTED as reached:
+        stop = reached
+    return replace(answers.known, reason=why(stop) if stop else None)
 
 
 class _Answers:
@@ -107,10 +107,10 @@ class _Answers:
             names += CLASSES[smaller].within
         self.update(**dict.fromkeys(names, True), **{"modulus": 1} if "star_free" in names else {})
 
-    def decide_all(self, dfa: Dfa, budget: Budget) -> None:
+    def decide_all(self, dfa: Dfa, budget: Budget) -> Exception | None:
         """Each class gets a part of the time, so that a hard one leaves the others answered.
 
-        What is then left goes to those that are still open.
+        What is then left goes to those that are still open. Returns the limit that leaves one so.
         """
         stop = None
         for first in (True, False):
@@ -124,8 +124,7 @@ class _Answers:
                     self._decide(name, dfa, budget.share(share))
                 except EXHAUSTED as reached:
                     stop = reached.with_traceback(None)  # which would hold on to the memory
-        if stop and any(getattr(self.known, name) is None for name in CLASSES):
-            raise stop
+        return stop if any(getattr(self.known, name) is None for name in CLASSES) else None
 
     def _decide(self, name: str, dfa: Dfa, budget: Budget) -> None:
         if name == "stutter_invariant":
