@@ -33,16 +33,32 @@ class Model(nn.Module):
 
 
 def dataset(language: str, tokens: list[str], length: int, seed: int) -> tuple[Tensor, Tensor]:
+    words = starfree.sample(language, (1, length), WORDS, seed=seed, next_symbols=True)
+    return as_tensors(words, tokens, length)
+
+
+def as_tensors(
+    words: list[starfree.Sample], tokens: list[str], length: int
+) -> tuple[Tensor, Tensor]:
     """Token ids, and at each position the tokens that may follow. None may follow padding."""
-    ids = torch.zeros(WORDS, length + 1, dtype=torch.long)
-    legal = torch.zeros(WORDS, length + 1, len(tokens), dtype=torch.bool)
-    for k, word in enumerate(
-        starfree.sample(language, (1, length), WORDS, seed=seed, next_symbols=True)
-    ):
+    ids = torch.zeros(len(words), length + 1, dtype=torch.long)
+    legal = torch.zeros(len(words), length + 1, len(tokens), dtype=torch.bool)
+    for k, word in enumerate(words):
         rows = [[token in after for token in tokens] for after in word.next_symbols or ()]
         ids[k, : len(rows)] = torch.tensor([tokens.index(s) for s in ("BOS", *word.symbols)])
         legal[k, : len(rows)] = torch.tensor(rows)
     return ids, legal
+
+
+def train(model: Model, ids: Tensor, legal: Tensor, steps: int) -> None:
+    optimizer = torch.optim.AdamW(model.train().requires_grad_().parameters(), lr=0.01)
+    for batch in torch.randint(len(ids), (steps, BATCH)):
+        used = legal[batch].any(-1)
+        logits, wanted = model(ids[batch])[used], legal[batch][used].float()
+        optimizer.zero_grad()
+        torch.autograd.backward(nn.functional.binary_cross_entropy_with_logits(logits, wanted))
+        optimizer.step()
+    model.eval().requires_grad_(False)
 
 
 def main() -> None:
@@ -61,15 +77,8 @@ def main() -> None:
     tokens = ["BOS", "EOS", *starfree.info(language).alphabet]
     ids, legal = dataset(language, tokens, length, options.seed)
     model = Model(len(tokens), length + 1, options.layers)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=0.01)
-    for batch in torch.randint(WORDS, (options.steps, BATCH)):
-        used = legal[batch].any(-1)
-        logits, wanted = model(ids[batch])[used], legal[batch][used].float()
-        optimizer.zero_grad()
-        torch.autograd.backward(nn.functional.binary_cross_entropy_with_logits(logits, wanted))
-        optimizer.step()
+    train(model, ids, legal, options.steps)
 
-    model.eval().requires_grad_(False)
     ids, legal = dataset(language, tokens, length, options.seed + 1)
     wrong = ((model(ids) > 0) != legal).any(-1) & legal.any(-1)
     print(f"right at every position of {WORDS - int(wrong.any(-1).sum())} of {WORDS} test words")

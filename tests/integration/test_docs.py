@@ -98,6 +98,8 @@ def test_the_tutorial_works_in_an_empty_folder(folder):
 def test_console_sessions(language, text, request):
     for module in ("onnx", "onnxruntime") if "onnx" in text else ():
         pytest.importorskip(module)
+    if "learnt" in text:
+        pytest.importorskip("aalpy")
     type_in(served(text, request))
 
 

@@ -262,3 +262,15 @@ def test_the_example_reports_a_word_on_which_its_model_is_wrong(tmp_path, monkey
     result = starfree.equivalent(path, "re:a*b*", next_symbols=True, max_length=4)
     assert (result.verdict, verdict) == ("refuted", str(result).splitlines()[0])
     assert int(tested.split()[5]) < 4000
+
+
+def test_the_repair_adds_the_wrong_words(monkeypatch, capsys):
+    script = EXAMPLES / "repair_model.py"
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr(
+        sys, "argv", [str(script), "--length", "4", "--steps", "0", "--rounds", "2"]
+    )
+    with pytest.raises(SystemExit, match="1"):
+        runpy.run_path(str(script), run_name="__main__")
+    first, second = (line.split() for line in capsys.readouterr().out.splitlines())
+    assert int(second[3]) == int(first[3]) + int(first[-5]) > int(first[3])

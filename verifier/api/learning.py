@@ -33,7 +33,9 @@ from starfree.translate.routes import to_table
 Symbols: TypeAlias = tuple[str, ...]
 
 _ENDS = "EOS"
-_UNLIKELY = 0.01  # under `greedy`: of the likeliest token's probability; a rarer one may not follow
+# Under `greedy`, a token may follow if it has such a share of the likeliest one's probability. A
+# share that lies in the model's noise makes spurious states, so the one that makes fewest is taken.
+_LIKELY = (0.01, 0.02, 0.04)
 _TESTS = 64  # prefixes beyond each state, on which a language model is compared with a guess
 
 
@@ -46,12 +48,12 @@ class Learnt(NamedTuple):
 class _Guess(NamedTuple):
     dfa: TransitionTable
     check: Result
+    likely: float
 
     @property
     def proved_to(self) -> int:
-        """-1 if it fails on the empty word."""
         found, depth = self.check.counterexample, self.check.checked_up_to or 0
-        return min(depth, found.length - 1) if found else depth
+        return depth if not found or depth < found.length else (found.length - 1) * found.shortest
 
 
 def learn(model: Spec, check: Options, budget: Budget) -> Learnt:
@@ -67,31 +69,38 @@ def learn(model: Spec, check: Options, budget: Budget) -> Learnt:
         hint = "export it without its last step"
         raise InputError("learning under --greedy needs the logits", hint, model.name)
     aalpy = require_extra("aalpy", "learning", "learning a DFA")
-    signature = signature_of([model], check)
-    teacher, reason = _Teacher(model.up_to(check.max_length), signature, check, budget), None
+    signature, guesses, reason = signature_of([model], check), list[_Guess](), None
     quietly = {"cache_and_non_det_check": False, "print_level": 0}  # the teacher has a cache
-    try:
-        aalpy.run_KV(list(signature.symbols), teacher, teacher, "moore", **quietly)
-    except EXHAUSTED as stop:
-        reason = why(stop)
-    if not teacher.guesses:
+    for likely in _LIKELY[: None if check.greedy else 1]:
+        share = budget.share(0.6 if check.greedy and likely != _LIKELY[-1] else 1)
+        teacher = _Teacher(model.up_to(check.max_length), signature, check, likely, share)
+        try:
+            aalpy.run_KV(list(signature.symbols), teacher, teacher, "moore", **quietly)
+        except EXHAUSTED as stop:
+            reason = why(stop)
+        guesses += teacher.guesses
+    if not guesses:
         raise Undecided(f"no DFA was learnt: {reason or 'the model lets no word end'}")
-    return _best(teacher.guesses, model, check, reason)
+    return _best(guesses, model, check, reason)
 
 
 def _best(guesses: list[_Guess], model: Spec, check: Options, reason: str | None) -> Learnt:
     """The guess that is proved furthest. An earlier one may be what the model was meant to be."""
-    best = max(guesses, key=lambda guess: (guess.check.verdict == "proved", guess.proved_to))
+    best = max(
+        guesses, key=lambda g: (g.check.verdict == "proved", g.proved_to, -len(g.dfa.states))
+    )
     result, claim, notes = best.check, "equal to the model", []
     if check.next_symbols:
         claim = "to allow just the next tokens that the model allows"
     elif check.greedy:
         claim = "to allow the model's greedy choice after each of its prefixes"
-        likely = f"at least {_UNLIKELY:.0%} as likely as the likeliest"
+        likely = f"at least {best.likely:.0%} as likely as the likeliest"
         notes.append(f"that it allows just the tokens that are {likely} is tested, not proved")
+    elif model.token_outputs:
+        notes.append("for the words that a language model writes, give --greedy or --next-symbols")
 
     def proof(guess: _Guess) -> str:
-        reach = f"up to length {guess.proved_to}" if guess.proved_to >= 0 else "for no length"
+        reach = f"up to length {guess.proved_to}" if guess.proved_to > 0 else "for no length"
         return f"DFA of {len(guess.dfa.states)} states is proved {claim} {reach}"
 
     if result.verdict == "proved":
@@ -103,8 +112,6 @@ def _best(guesses: list[_Guess], model: Spec, check: Options, reason: str | None
     simple = max(guesses, key=lambda guess: guess.proved_to - len(guess.dfa.states))
     if len(simple.dfa.states) < min(len(best.dfa.states), simple.proved_to):
         notes.append(f"a {proof(simple)}; --max-length {simple.proved_to} gives it")
-    if model.token_outputs and not (check.next_symbols or check.greedy):
-        notes.append("for the words that a language model writes, give --greedy or --next-symbols")
     lines += filter(None, [result.reason or reason])
     return Learnt(best.dfa, tuple(notes), "; ".join(lines))
 
@@ -114,9 +121,12 @@ class _Teacher:
 
     num_queries = num_steps = num_cached_queries = 0  # its statistics, which are not kept
 
-    def __init__(self, model: Spec, signature: Signature, check: Options, budget: Budget) -> None:
+    def __init__(
+        self, model: Spec, signature: Signature, check: Options, likely: float, budget: Budget
+    ) -> None:
         self._model, self._signature, self._check, self._budget = model, signature, check, budget
         self._predicts, self._longest = check.next_symbols or check.greedy, check.max_length or 0
+        self._likely = likely
         self._known: dict[Symbols, frozenset[str]] = {}
         self.guesses: list[_Guess] = []
 
@@ -148,7 +158,7 @@ class _Teacher:
         if not self._predicts:
             return frozenset([_ENDS] * run.accepted)
         logits = {token: run.margins[token][model.read_at] for token in tokens}
-        least = max(logits.values()) + math.log(_UNLIKELY) if self._check.greedy else 0
+        least = max(logits.values()) + math.log(self._likely) if self._check.greedy else 0
         likely = {token for token in tokens if logits[token] > least}
         endless = [] if _ENDS in tokens else [_ENDS]  # such a model may be stopped anywhere
         return frozenset([*likely.intersection([*self._signature.symbols, _ENDS]), *endless])
@@ -169,7 +179,7 @@ class _Teacher:
         if not (dfa := self._table(machine)).final and self._predicts:
             return None
         result = Check("equiv", self._check, budget=self._budget).decide([self._model, dfa])
-        self.guesses.append(_Guess(dfa, result))
+        self.guesses.append(_Guess(dfa, result, self._likely))
         found = result.counterexample
         return found.symbols if found and differs(found.symbols) else None
 
