@@ -45,7 +45,7 @@ class InductionSettings(NamedTuple):
     whole_gates: int = 2000  # if those are no larger
     use_flat_sweep: bool = True
     flat_conflicts: int = 5000  # in one call
-    flat_tries: int = 12  # candidates for one node
+    flat_tries: int = 12  # twins for one node, around the highest node that it reads
     flat_allowance: int = 600  # for one pair: the squared lengths of lemmas about unlike lookups
     flat_misses: int = 30  # operands that find no twin while no lookup does, before it ends
 

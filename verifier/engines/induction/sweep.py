@@ -64,17 +64,14 @@ class Sweep:
             if not failures:
                 Sweep(self._lemmas, self._exact, self._cone, 2 * self._effort)._pair(stretch, pairs)
             elif settings.use_flat_sweep:
-                below = [
-                    k for k in self._cone if k < circuit.border or stretch[0] <= k <= stretch[-1]
-                ]
-                FlatSweep(self._lemmas, self._exact, below, self._effort).merge_operands()
+                first, last, border = stretch[0], stretch[-1], circuit.border
+                nodes = [k for k in self._cone if k < border or first <= k <= last]
+                FlatSweep(self._lemmas, self._exact, nodes, self._effort).merge_operands()
 
     def _pair(self, vectors: Sequence[int], pairs: list[tuple[int, int]]) -> int:
         """Add to the pairs. Gives the number of vectors after which new partners became rare."""
-        regions, settings = (
-            Regions(self._lemmas, self._exact, self._cone, self._effort),
-            self._settings,
-        )
+        settings = self._settings
+        regions = Regions(self._lemmas, self._exact, self._cone, self._effort)
         for pair in pairs:
             regions.pair(*pair)
         idle = 0  # vectors in a row that gave none its first partner
