@@ -96,8 +96,8 @@ def test_cells_count_what_could_never_be_listed(monkeypatch):
 def test_samples_are_uniform_among_the_assumed_words(monkeypatch):
     only(monkeypatch, "_sample")
     box = starfree.blackbox(lambda words: [word[:1] == ("a",) for word in words], "a,b")
-    row = starfree.errors(box, "re:!.*", assume="re:a*b*|ba*", max_length=8).lengths[-1]
-    assert (row.words, row.wrong_at_least, row.wrong_at_most) == (10, 8, 10)
+    row = starfree.errors(box, "re:!.*", assume="re:a.*|bbb.*", max_length=11).lengths[-1]
+    assert 0 < row.wrong_at_least < 1024 < row.wrong_at_most == row.words == 1024 + 256
     assert row.estimate.sampled
     assert row.wrong_samples / row.samples == pytest.approx(0.8, abs=0.04)
 

@@ -176,7 +176,8 @@ class Census:
 
     def _sample(self, samples: int, seed: int, budget: Budget) -> None:
         """In rounds over all the lengths, so that each has its part when the time is short."""
-        randoms = {length: np.random.default_rng([seed, length]) for length in self._open()}
+        lengths = (n for n in self._open() if self.tallies[n].ceiling > samples)  # or list them
+        randoms = {length: np.random.default_rng([seed, length]) for length in lengths}
         met, done = Counter[int](), 0
         while count := min(max(done, _FIRST_DRAWS), 256, samples - done):
             done += count
