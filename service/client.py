@@ -17,8 +17,9 @@ from starfree.core.names import checked
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
-from starfree.inputs.files import Input, parse, read_together
+from starfree.inputs.files import Input, parse, read_together, require_time_to_unpack
 from starfree.inputs.kinds import INPUT_KINDS
+from starfree.inputs.raw import fetch
 from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
@@ -175,6 +176,11 @@ class Client:
     ) -> Result:
         """`tick` is told the progress and the seconds so far."""
         require_separate(options.outputs, [*inputs, options.assume])
+        inputs = [given if isinstance(given, Spec) else fetch(given) for given in inputs]
+        try:
+            require_time_to_unpack(inputs, Budget(options.timeout))
+        except Undecided as stop:
+            return replace(unanswered(query, options), reason=str(stop))
         request, asked, names = _check_request(query, inputs, options)
         try:
             if tick is None:

@@ -80,17 +80,22 @@ def read_together(
     inputs: Sequence[Input], options: Options, budget: Budget, beside: Sequence[Spec] = ()
 ) -> tuple[Spec, ...]:
     """The sides of one check, unless an option is not followed or a model is too large."""
-    for raw in inputs:  # even to unpack a large folder takes seconds
-        if isinstance(raw, RawInput) and isinstance(raw.content, bytes) and is_packed(raw.content):
-            from starfree.models.transformer import require_time_for
-
-            require_time_for(raw.name, len(raw.content) // _FLOAT32_BYTES, budget)
+    require_time_to_unpack(inputs, budget)
     specs = read_as_given(inputs, options, budget, beside)
     if beside or options.assume is None:  # or else the assumption is still to come
         require_followed((*beside, *specs), options)
     for spec in specs:
         spec.require_time(budget)
     return specs
+
+
+def require_time_to_unpack(inputs: Sequence[Input], budget: Budget) -> None:
+    """Give up early on a folder that is too large, since even to unpack or send it takes long."""
+    for raw in inputs:
+        if isinstance(raw, RawInput) and isinstance(raw.content, bytes) and is_packed(raw.content):
+            from starfree.models.transformer import require_time_for
+
+            require_time_for(raw.name, len(raw.content) // _FLOAT32_BYTES, budget)
 
 
 def read_as_given(
