@@ -122,4 +122,8 @@ def transformers_trial(rng, longest=4):
 
 
 if __name__ == "__main__":
-    print(Counter(transformers_trial(Random(seed)) for seed in range(*map(int, sys.argv[1:]))))
+    verdicts = Counter()
+    for seed in range(*map(int, sys.argv[1:])):
+        verdicts[transformers_trial(Random(seed))] += 1
+        if seed % 10 == 9:
+            print(f"up to seed {seed}: {dict(verdicts)}", flush=True)
