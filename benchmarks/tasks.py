@@ -32,8 +32,7 @@ RANDOM_PROMPTS, MOST_PROMPTS, SEEDS = 10_000, 5_000, 5
 # What each model does with a prompt of distinct symbols.
 ANSWERS: dict[str, Callable[[Sequence[str]], list[str]]] = {
     "sort": lambda prompt: sorted(prompt, key=int),
-    "copy": list,
-    "reverse": lambda prompt: list(prompt)[::-1],
+    "copy": list,  # it is not learnt in so few steps, and so shows a model that often fails
 }
 
 
