@@ -1,4 +1,5 @@
-"""Small GPT-2 models, trained to say which symbols may come next in a regular language.
+"""Small models of regular languages. A decoder learns which symbols may come next, and an encoder
+whether a word is in the language.
 
     python benchmarks/training.py [FOLDER]
 
@@ -10,8 +11,10 @@ from __future__ import annotations
 import json
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +22,7 @@ from numpy.typing import NDArray
 import starfree
 
 FOLDER = Path(__file__).parent / "results" / "models"
-LENGTH, WIDTH, STEPS, BATCH = 100, 16, 2000, 16
+LENGTH, BATCH = 100, 16
 LANGUAGES = {
     "dyck2": "(a(ab)*b)*",
     "dyck3": "(a(a(ab)*b)*b)*",
@@ -29,45 +32,87 @@ LANGUAGES = {
     "ordered": "aa*bb*cc*dd*ee*",
 }
 SHAPES = [(1, 1), (2, 1), (1, 4), (2, 2)]  # layers and heads
+ENCODER_LANGUAGES = {"once": "[ab]*d[ab]*", "sorted": "a*b*"}
 
 
 @dataclass(frozen=True)
 class Task:
-    """A language, and the shape of the model that learns it."""
+    """A language, and the model that learns it."""
 
     language: str
     layers: int
     heads: int
+    width: int = 16
+    family: str = "gpt2"  # or "llama", "neox", or one of the encoders "bert" and "pooled"
+    greedy: bool = False  # a decoder's loss is then cross-entropy, and not a sigmoid for each token
+    steps: int = 2000
 
     @property
     def name(self) -> str:
-        return f"{self.language}_{self.layers}x{self.heads}"
+        unusual = [f"w{self.width}"] * (self.width != 16) + [self.family] * (self.family != "gpt2")
+        shape = f"{self.layers}x{self.heads}"
+        return "_".join([self.language, shape, *unusual, *["greedy"] * self.greedy])
+
+    @property
+    def is_encoder(self) -> bool:
+        return self.family in ("bert", "pooled")
 
     @property
     def expression(self) -> str:
-        return f"re:{LANGUAGES[self.language]}"
+        return f"re:{(LANGUAGES | ENCODER_LANGUAGES)[self.language]}"
+
+    @property
+    def symbols(self) -> list[str]:
+        return sorted(filter(str.isalpha, set(self.expression.removeprefix("re:"))))
 
     @property
     def tokens(self) -> list[str]:
-        return [*sorted(filter(str.isalpha, set(LANGUAGES[self.language]))), "BOS", "EOS"]
+        return [*self.symbols, "BOS", *["EOS"] * (not self.is_encoder)]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Of the check that asks what the model was trained to do."""
+        tokens = {} if self.family == "pooled" else {"tokens": self.tokens}
+        question = {} if self.is_encoder else {"greedy" if self.greedy else "next_symbols": True}
+        return {**tokens, **question}
 
 
-TASKS = [Task(language, *shape) for shape in SHAPES for language in LANGUAGES]
+TASKS = [
+    *(Task(language, *shape) for shape in SHAPES for language in LANGUAGES),
+    Task("dyck2", 1, 4, 256, steps=400),
+    Task("ordered", 1, 2, 256, greedy=True, steps=100),
+    Task("marked", 1, 4, 64, steps=400),
+    Task("dyck3", 1, 2, family="llama", greedy=True, steps=1000),
+    Task("marked", 1, 2, 32, "llama", steps=600),
+    Task("dyck3", 1, 2, family="neox", greedy=True, steps=1000),
+    Task("once", 1, 2, family="bert", steps=1200),
+    Task("sorted", 1, 2, 32, "bert", steps=800),
+    Task("once", 1, 2, family="pooled", steps=1200),
+    Task("once", 2, 2, family="bert", steps=1000),
+    Task("dyck2", 2, 4, 64, steps=300),
+    Task("tomita7", 2, 2, 32, steps=600),
+    Task("marked", 2, 2, 32, greedy=True, steps=400),
+    Task("dyck3", 2, 2, 32, "llama", greedy=True, steps=400),
+    Task("dyck2", 3, 2, 32, greedy=True, steps=250),
+    Task("tomita7", 3, 2, steps=600),
+    Task("dyck2", 4, 4, 64, steps=200),
+]
 
 
 def trained(task: Task, folder: Path = FOLDER) -> Path:
-    """The folder of the task's model, which is trained if it is not there."""
+    """The folder or the file of the task's model, which is trained if it is not there."""
     path = folder / task.name
-    if not (path / "model.safetensors").exists():
+    weights = path / "model.safetensors"
+    if not weights.exists():
         _train(task, path)
-    return path
+    return weights if task.family == "pooled" else path
 
 
 def _automaton(task: Task) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Each state's successors, and the outputs that should hold there. State 0 is the first."""
     dfa = json.loads(str(starfree.convert(task.expression, "dfa")))
     states = sorted(dfa["states"], key=lambda state: state != dfa["initial_state"])
-    rows = [[dfa["transitions"][state][symbol] for symbol in task.tokens[:-2]] for state in states]
+    rows = [[dfa["transitions"][state][symbol] for symbol in task.symbols] for state in states]
     successor = np.array([[states.index(state) for state in row] for row in rows])
     viable = accepting = np.isin(states, dfa["final_states"])
     for _ in states:
@@ -97,39 +142,108 @@ def _walks(
     return tokens, visited
 
 
+def _batches(task: Task) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_]]]:
+    """Tokens, and the outputs that should hold at each position or, for an encoder, of each word.
+
+    An encoder's words are cut to some length, and half of them get one random symbol.
+    """
+    successor, legal = _automaton(task)
+    random = np.random.default_rng(0)
+    tokens, states = _walks(successor, legal, random, task.steps * BATCH)
+    for batch in np.arange(task.steps * BATCH).reshape(task.steps, BATCH):
+        if not task.is_encoder:
+            yield tokens[batch], legal[states[batch]]
+            continue
+        length = min(LENGTH, 1 + int((LENGTH + 10) * random.random() ** 2))
+        words, state = tokens[batch, : length + 1], np.zeros(BATCH, np.int64)
+        changed = np.arange(BATCH // 2), random.integers(1, length + 1, BATCH // 2)
+        words[changed] = random.integers(len(task.symbols), size=BATCH // 2)
+        for symbols in words.T[1:]:
+            state = successor[state, symbols]
+        yield words, legal[state, -1:]
+
+
+def _untrained(task: Task) -> Any:
+    import transformers
+
+    if task.family == "pooled":
+        return _pooled_encoder(task)
+    settings: dict[str, Any] = {
+        "vocab_size": len(task.tokens),
+        "bos_token_id": len(task.symbols),
+        "eos_token_id": None if task.is_encoder else len(task.symbols) + 1,
+        "max_position_embeddings": LENGTH + 1,
+        "hidden_size": task.width,
+        "num_hidden_layers": task.layers,
+        "num_attention_heads": task.heads,
+    }
+    if task.family == "gpt2":
+        settings |= dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0)
+        return transformers.GPT2LMHeadModel(transformers.GPT2Config(**settings))
+    settings["intermediate_size"] = 4 * task.width
+    if task.family == "llama":
+        return transformers.LlamaForCausalLM(transformers.LlamaConfig(**settings))
+    if task.family == "neox":
+        return transformers.GPTNeoXForCausalLM(transformers.GPTNeoXConfig(**settings))
+    settings |= dict.fromkeys(["attention_probs_dropout_prob", "hidden_dropout_prob"], 0.0)
+    config = transformers.BertConfig(**settings, pad_token_id=None, num_labels=1)
+    return transformers.BertForSequenceClassification(config)
+
+
+def _pooled_encoder(task: Task) -> Any:
+    from torch import Tensor, nn
+
+    class Pooled(nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.embedding = nn.Embedding(len(task.tokens), task.width)
+            self.positions = nn.Embedding(LENGTH + 1, task.width)
+            nn.init.normal_(self.positions.weight, std=0.02)
+            sizes = task.width, task.heads, 4 * task.width
+            layer = nn.TransformerEncoderLayer(*sizes, dropout=0, batch_first=True)
+            self.encoder = nn.TransformerEncoder(layer, task.layers)
+            self.head = nn.Linear(task.width, 1)
+
+        def forward(self, ids: Tensor) -> Any:
+            x = self.embedding(ids) + self.positions.weight[: ids.shape[1]]
+            return self.head(self.encoder(x).mean(1))
+
+    return Pooled()
+
+
 def _train(task: Task, path: Path) -> None:
     import torch
-    from transformers import GPT2Config, GPT2LMHeadModel
+    from torch.nn import functional
 
-    began, size = time.process_time(), len(task.tokens)
+    from starfree.torch import from_module
+
+    began = time.process_time()
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    settings = {
-        "vocab_size": size,
-        "bos_token_id": size - 2,
-        "eos_token_id": size - 1,
-        "n_positions": LENGTH + 1,
-        "n_embd": WIDTH,
-        "n_layer": task.layers,
-        "n_head": task.heads,
-        **dict.fromkeys(["attn_pdrop", "embd_pdrop", "resid_pdrop"], 0.0),
-    }
-    model = GPT2LMHeadModel(GPT2Config.from_dict(settings))
-    successor, legal = _automaton(task)
-    tokens, states = _walks(successor, legal, np.random.default_rng(0), STEPS * BATCH)
+    model = _untrained(task)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.01, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=STEPS)
-    for batch in np.arange(STEPS * BATCH).reshape(STEPS, BATCH):
-        logits = model(torch.from_numpy(tokens[batch]), use_cache=False).logits
-        wanted = torch.from_numpy(legal[states[batch]]).float()
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, wanted)
+    rate = 0.01 * (16 / task.width) ** 0.75 / (3 if task.is_encoder else 1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=task.steps)
+    for tokens, holds in _batches(task):
+        outputs, wanted = model(torch.from_numpy(tokens)), torch.from_numpy(holds).float()
+        logits = getattr(outputs, "logits", outputs)
+        if task.greedy:  # every legal token is equally likely
+            chances = wanted / wanted.sum(-1, keepdim=True)
+            loss = functional.cross_entropy(logits.flatten(0, 1), chances.flatten(0, 1))
+        else:
+            loss = functional.binary_cross_entropy_with_logits(logits, wanted)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-    model.save_pretrained(path)
+    torch.set_flush_denormal(False)  # checks may follow in this process
+    if task.family == "pooled":
+        path.mkdir(parents=True, exist_ok=True)
+        starfree.save(from_module(model, task.tokens, samples=50), path / "model.safetensors")
+    else:
+        model.save_pretrained(path)
     seconds = time.process_time() - began
     print(f"trained {task.name}: loss {loss.item():.1e}, {seconds:.0f} s", file=sys.stderr)
 
