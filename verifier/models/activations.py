@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
     from starfree.models.graph import Array
 
 INF = math.inf
+_ERF_END, _ERF_STEPS = (
+    6,
+    2**12,
+)  # of a table: erf is 1 in float64 from there on; points in each unit
 
 # Bounds on a quantity, as (low, high, bound): between low and high it is at most the bound. The
 # first holds everywhere, and each later one is no greater than those before it.
@@ -40,8 +45,28 @@ def _sigmoid(x: Array) -> Array:
 
 
 def erf(x: Array) -> Array:
-    """The error function of the C library, which numpy lacks."""
-    return np.fromiter(map(math.erf, x.ravel().tolist()), x.dtype, x.size).reshape(x.shape)
+    """The error function, which numpy lacks: a cubic about the nearest point of a table.
+
+    The fourth derivative is below 4.5, so that is off by less than 2⁻⁵⁴, besides rounding.
+    """
+    values, slopes = _erf_table()
+    offset = np.clip(x, -_ERF_END, _ERF_END, dtype=np.float64)
+    point = np.rint(offset * _ERF_STEPS)
+    with np.errstate(invalid="ignore"):  # for a NaN any entry will do
+        index = point.astype(np.intp) + _ERF_END * _ERF_STEPS
+    point /= _ERF_STEPS
+    offset -= point
+    result: Array = ((point * point * (2 / 3) - 1 / 3) * offset - point) * offset + 1
+    result *= offset * slopes.take(index, mode="clip")
+    result += values.take(index, mode="clip")
+    return result.astype(x.dtype, copy=False)
+
+
+@cache
+def _erf_table() -> tuple[Array, Array]:
+    points = np.arange(-_ERF_END * _ERF_STEPS, _ERF_END * _ERF_STEPS + 1) / _ERF_STEPS
+    values = np.fromiter(map(math.erf, points.tolist()), np.float64)
+    return values, 2 / math.sqrt(math.pi) * np.exp(-(points**2))
 
 
 _NUMPY = Primitives(

@@ -37,7 +37,7 @@ from starfree.models.graph import (
 from starfree.models.rounding import FLOAT64, Precision, upward
 from starfree.runtime.budget import Budget
 
-_SQUARINGS = 3  # of a Gram matrix: the bound is then at most the 32nd root of the rank too high
+_SQUARINGS = 4  # of a Gram matrix: the bound is then at most the 32nd root of the rank too high
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,16 +76,18 @@ class Bounds(NamedTuple):
     @staticmethod
     def of(linear: Affine) -> Bounds:
         frobenius, bias = (longest(part.reshape(-1, 1)) for part in linear)
-        if not frobenius < FLOAT64.largest:
-            return Bounds(frobenius, frobenius, bias)
-        # A power of the greatest singular value is at most the Frobenius norm of that power of the
-        # Gram matrix. Scaling by a power of two keeps the numbers in range.
-        scale = 2.0 ** math.frexp(frobenius)[1]
-        power = balls.point(linear.weight / scale)
-        for _ in range(1 + _SQUARINGS):
-            power = balls.matmul(power.transposed, power)
-        root = longest(power.magnitude.reshape(-1, 1)) ** (0.5 ** (1 + _SQUARINGS))
-        return Bounds(upward(root * scale), frobenius, bias)
+        return Bounds(_spectral(linear.weight, _SQUARINGS), frobenius, bias)
+
+
+def _spectral(matrix: Array, squarings: int) -> Array:
+    """A bound on the greatest singular value, which is the root of the Gram matrix's."""
+    frobenius = longest(matrix.reshape(-1, 1))
+    if not (squarings and frobenius < FLOAT64.largest):
+        return frobenius
+    scale = 2.0 ** math.frexp(frobenius)[1]  # it keeps the numbers in range
+    wide = (matrix if len(matrix) <= matrix.shape[1] else matrix.T) / scale
+    error = FLOAT64.sum_error(wide.shape[1], (frobenius / scale) ** 2)
+    return upward(scale * np.sqrt(_spectral(wide @ wide.T, squarings - 1) + error))
 
 
 def longest(columns: Array) -> Array:

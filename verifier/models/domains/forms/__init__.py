@@ -121,4 +121,5 @@ class Forms(Domain[Affine, Value]):
         sizes = np.abs(weights) @ np.abs(bias) + np.abs(offset)
         error += by_row(np.abs(weights), x.rounding) + FLOAT64.sum_error(len(bias) + 1, sizes)
         shift = below(weights @ bias + offset - upward(error))
-        return form.add([x.scaled.mapped_by_row(weights), x.deviation.times(shift)])
+        scaled = x.centred.mapped_by_row(weights * x.norm.gain.weight)
+        return form.add([scaled, x.deviation.times(shift)])

@@ -13,6 +13,7 @@ _NEGLIGIBLE = 1e-16  # a distance from the outline that is not worth a closer lo
 
 
 def activate(name: str, x: Form, precision: Precision) -> Form:
+    x = x.narrowed()
     slope, offset, error = linearised(name, x.low, x.high, precision, points=7)
     return x.times(slope).plus(offset).widened(error)
 

@@ -11,7 +11,7 @@ not even that there is a result, and no later step may make it finite again. So 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -26,6 +26,9 @@ class Symbols:
     """How many noise symbols a family of forms has, so that a new one is never an old one."""
 
     count: int = 0
+    # If the symbols cannot take all their values together: from generators to a bound on
+    # |Σ ε[k] · generators[k]| at the values that they can take.
+    reach: Callable[[Array], Array] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,27 @@ class Form:
     generators: Array  # symbols × batch × width; those of later symbols are 0
     slack: Array  # batch × width
     symbols: Symbols
+    known_span: Array | None = None  # a bound on `span`, which saves a pass over the generators
+    reach: Array | None = None  # what `Symbols.reach` says of the generators, if it was asked
+
+    @cached_property
+    def span(self) -> Array:
+        """At least the sum of the generators' absolute values."""
+        return (
+            upward(np.abs(self.generators).sum(0)) if self.known_span is None else self.known_span
+        )
 
     @cached_property
     def radius(self) -> Array:
-        return upward(np.abs(self.generators).sum(0) + self.slack)
+        """Over all values of the symbols, as bounds on rounding need it."""
+        return upward(self.span + self.slack)
+
+    @cached_property
+    def spread(self) -> Array:
+        """How far the true vector can be from the centre. It may be less than the radius."""
+        if self.reach is None:
+            return self.radius
+        return upward(np.where(self.reach < self.span, self.reach, self.span) + self.slack)
 
     @cached_property
     def magnitude(self) -> Array:
@@ -47,11 +67,11 @@ class Form:
 
     @property
     def low(self) -> Array:
-        return below(self.centre - self.radius)
+        return below(self.centre - self.spread)
 
     @property
     def high(self) -> Array:
-        return above(self.centre + self.radius)
+        return above(self.centre + self.spread)
 
     def rows(self, chosen: Array | slice) -> Form:
         """Some rows, as a new family."""
@@ -59,7 +79,18 @@ class Form:
         return Form(*parts, Symbols(len(self.generators)))
 
     def widened(self, error: Array) -> Form:
-        return replace(self, slack=upward(self.slack + error))
+        return replace(self, slack=upward(self.slack + error), known_span=self.span)
+
+    def narrowed(self) -> Form:
+        """The same form, with the least `spread` that its symbols allow."""
+        if self.reach is not None or self.symbols.reach is None:
+            return self
+        return replace(self, known_span=self.span, reach=self.symbols.reach(self.generators))
+
+    def leading(self, count: int) -> Form:
+        """With all but the first so many generators in the slack."""
+        slack = upward(self.slack + np.abs(self.generators[count:]).sum(0))
+        return Form(self.centre, self.generators[:count], slack, self.symbols)
 
     def named(self) -> Form:
         """The same set with a symbol for each entry's slack, which can then cancel."""
@@ -76,13 +107,15 @@ class Form:
     def times(self, factor: Array) -> Form:
         """The product with constants, entry by entry. A form of width 1 is broadcast."""
         size = np.abs(factor)
-        slack = upward(self.slack * size + FLOAT64.sum_error(1, self.magnitude * size))
-        return Form(self.centre * factor, self.generators * factor, slack, self.symbols)
+        error = FLOAT64.sum_error(1, self.magnitude * size)
+        parts = self.centre * factor, self.generators * factor, upward(self.slack * size + error)
+        reach = None if self.reach is None else upward(self.reach * size + error)
+        return Form(*parts, self.symbols, upward(self.span * size + error), reach)
 
     def plus(self, constant: Array) -> Form:
         centre = self.centre + constant
         slack = upward(self.slack + FLOAT64.sum_error(1, np.abs(centre)))
-        return Form(centre, self.generators, slack, self.symbols)
+        return replace(self, centre=centre, slack=slack, known_span=self.span)
 
     def mapped(self, weight: Array, name_slack: bool = False) -> Form:
         """`weight @ x`. With `name_slack`, each entry's slack becomes a symbol on the way."""
@@ -129,7 +162,8 @@ class Form:
             np.where(replaced, middle, self.centre),
             np.where(replaced, half, self.slack),
         )
-        return Form(centre, np.where(replaced, 0, self.generators), slack, self.symbols)
+        generators = np.where(replaced, 0, self.generators)
+        return Form(centre, generators, slack, self.symbols, reach=self.reach)
 
 
 def constant(centre: Array, slack: Array, symbols: Symbols | None = None) -> Form:
@@ -154,15 +188,18 @@ def add(parts: Sequence[Form], precision: Precision = FLOAT64, terms: int = 0) -
 def multiply(left: Form, right: Form, precision: Precision = FLOAT64) -> Form:
     """The product, entry by entry: (a + δa)(b + δb) = a · (b + δb) + b · δa + δa · δb.
 
-    The last term is at most the product of the radii. Of that, each ε[k]² only ranges over [0, 1].
+    The last term is at most the product of the spreads, or that of the radii, of which each ε[k]²
+    only ranges over [0, 1].
     """
     shared = min(len(left.generators), len(right.generators))
     squares = left.generators[:shared] * right.generators[:shared]
     deviation = replace(left, centre=np.zeros_like(left.centre))
     linear = add([right.times(left.centre), deviation.times(right.centre)])
-    spread, sizes = left.radius * right.radius, left.magnitude * right.magnitude
-    error = FLOAT64.sum_error(shared + 4, 2 * spread) + precision.sum_error(2, sizes)
-    return linear.plus(squares.sum(0) / 2).widened(spread - np.abs(squares).sum(0) / 2 + error)
+    radii, sizes = left.radius * right.radius, left.magnitude * right.magnitude
+    error = FLOAT64.sum_error(shared + 4, 2 * radii) + precision.sum_error(2, sizes)
+    spreads, rest = left.spread * right.spread, radii - np.abs(squares).sum(0) / 2
+    shift = np.where(spreads < rest, 0, squares.sum(0) / 2)
+    return linear.plus(shift).widened(np.minimum(spreads, rest) + error)
 
 
 def stacked(forms: Sequence[Form]) -> Form:
