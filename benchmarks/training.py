@@ -32,7 +32,7 @@ LANGUAGES = {
     "ordered": "aa*bb*cc*dd*ee*",
 }
 SHAPES = [(1, 1), (2, 1), (1, 4), (2, 2)]  # layers and heads
-ENCODER_LANGUAGES = {"once": "[ab]*d[ab]*", "sorted": "a*b*"}
+ENCODER_LANGUAGES = {"has_d": "[ab]*d[abd]*", "sorted": "a*b*"}
 
 
 @dataclass(frozen=True)
@@ -85,10 +85,10 @@ TASKS = [
     Task("dyck3", 1, 2, family="llama", greedy=True, steps=1000),
     Task("marked", 1, 2, 32, "llama", steps=600),
     Task("dyck3", 1, 2, family="neox", greedy=True, steps=1000),
-    Task("once", 1, 2, family="bert", steps=1200),
+    Task("has_d", 1, 2, family="bert", steps=600),
     Task("sorted", 1, 2, 32, "bert", steps=800),
-    Task("once", 1, 2, family="pooled", steps=1200),
-    Task("once", 2, 2, family="bert", steps=1000),
+    Task("has_d", 1, 2, family="pooled", steps=1200),
+    Task("has_d", 2, 2, family="bert", steps=600),
     Task("dyck2", 2, 4, 64, steps=300),
     Task("tomita7", 2, 2, 32, steps=600),
     Task("marked", 2, 2, 32, greedy=True, steps=400),

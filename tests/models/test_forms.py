@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import seeded
 
-from starfree.engines.enclosure.boxes import reduced
+from starfree.engines.enclosure.boxes import hull
 from starfree.models.activations import ACTIVATIONS
 from starfree.models.domains import balls
 from starfree.models.domains.forms import Forms, activations, form
@@ -67,7 +67,8 @@ def test_linear_steps(rng):
         x.mapped_by_row(other[:, None]), symbols, (vectors * exactly(other)).sum(1, keepdims=True)
     )
     require_holds(add([x, x.times(other)]), symbols, vectors + vectors * exactly(other))
-    require_holds(reduced(x, 2), symbols[:0], vectors)
+    require_holds(x.leading(1), symbols[:1], vectors)
+    require_holds(hull(x, np.array([0, 2])).rows(np.array([0, 0, 1])), symbols[:0], vectors)
 
 
 @seeded(30)

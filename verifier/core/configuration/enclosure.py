@@ -17,10 +17,13 @@ class EnclosureSettings(NamedTuple):
     group_growth: int = 4  # of their size, away from where the wanted answer changes
 
     open_pieces: int = 12  # of one cell, beyond which bisection gives way to branching
-    # Between layers, an enclosure is bisected while its radius exceeds this part of its length.
-    # The figure halves with every two bisections that a pass allows.
-    tolerance: float = 0.5
-    symbols: int = 4  # that are kept of a query, a key or a value
+    long_sides: float = 16  # or if all its sides together are so many times the longest
+    many_axes: int = 32  # of a layer's heads, from which ranges are taken over paths and not boxes
+    vague_score: float = 0.1  # a query that moves the scores by less is not bisected
+    # Between layers, an enclosure is bisected while its error exceeds this part of its length.
+    # The figure halves with every bisection that a pass allows.
+    tolerance: float = 0.1
+    symbols: int = 4  # that are kept of a value
     counts: int = 2**16  # the most cases of one length, for a model without positions
 
     batch: int = 64  # cells or pieces that are enclosed at once

@@ -6,6 +6,7 @@ docs/enclosures.md gives the argument. The parts, from the bottom up:
     boxes                 forms along the principal axes of a set of vectors
     trellis, partitions   the question's automaton, unrolled; its edges are called cells
     attention, _paths     what a head can fetch at a cell, by Dinkelbach's iteration over the paths
+    joint                 bounds that hold because all axes and heads follow one path
     layers, pieces        the stream at every cell, layer by layer, bisected where it is wide
     signs                 the signs of the outputs at a cell
     groups                the same for many cells at once

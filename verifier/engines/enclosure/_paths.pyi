@@ -22,3 +22,12 @@ def greatest_means(
     values: Array,
     depth: int,
 ) -> tuple[Array, Array]: ...
+def extreme_sums(
+    source: Array,
+    target: Array,
+    position: Array,
+    slot: Array,
+    nodes: int,
+    usable: Array,
+    values: Array,
+) -> tuple[Array, Array]: ...

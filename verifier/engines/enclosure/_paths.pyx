@@ -203,3 +203,49 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target,
                 if not left:
                     break
     return bounds_array, paths_array
+
+
+def extreme_sums(const int64_t[::1] source, const int64_t[::1] target,
+                 const int64_t[::1] position, const int64_t[::1] slot, int64_t nodes,
+                 const uint8_t[:, ::1] usable, const double[:, :, ::1] values):
+    """The least and the greatest computed sum of `values[row, slot, k]` along a path, by row and k.
+
+    The paths are as in `greatest_means`. A NaN may be passed over.
+    """
+    cdef Py_ssize_t rows = usable.shape[0], count = values.shape[2]
+    extremes = np.full((2, rows, count), np.inf)
+    cdef double[:, :, ::1] result = extremes
+    # The nodes of one position take one half of `sums`, and those of the next the other.
+    cdef Py_ssize_t half = np.bincount(position).max(), row, cell, k, first, used, place
+    cdef double[:, :, ::1] sums = np.empty((2 * half, 2, count))
+    cdef int64_t[::1] number = np.empty(nodes, np.int64)
+    cdef const double* own
+    cdef const double* before
+    cdef double* after
+    cdef double low, high
+
+    with nogil:
+        for row in range(rows):
+            number[:] = -1
+            number[0], first, used, place = 0, 0, 1, -1
+            sums[0, :, :] = 0
+            for cell in range(usable.shape[1]):
+                if not usable[row, cell]:
+                    continue
+                if position[cell] != place:
+                    first, used, place = half - first, 0, position[cell]
+                if number[target[cell]] < 0:
+                    number[target[cell]] = first + used
+                    sums[first + used, :, :] = INFINITY
+                    used += 1
+                own = &values[row, slot[cell], 0]
+                before, after = &sums[number[source[cell]], 0, 0], &sums[number[target[cell]], 0, 0]
+                for k in range(count):  # the greatest sum is kept as the least of the negatives
+                    low, high = before[k] + own[k], before[count + k] - own[k]
+                    after[k] = low if low < after[k] else after[k]
+                    after[count + k] = high if high < after[count + k] else after[count + k]
+            for cell in range(first, first + used):
+                for k in range(count):
+                    result[0, row, k] = min(result[0, row, k], sums[cell, 0, k])
+                    result[1, row, k] = min(result[1, row, k], sums[cell, 1, k])
+    return extremes[0], -extremes[1]

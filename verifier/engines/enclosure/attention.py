@@ -15,10 +15,12 @@ from starfree.core.caching import cached_property
 from starfree.engines.enclosure import _paths
 from starfree.engines.enclosure.boxes import box, principal_axes
 from starfree.engines.enclosure.trellis import Trellis
-from starfree.models.domains.forms.form import Form, Symbols, above, below, midpoint, total
+from starfree.models.domains.forms.form import Form, Symbols, above, below, by_row, midpoint, total
 from starfree.models.format.layout import HeadLayout
 from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, Precision, upward
+
+_PAIRED = 4  # generators of a query and of a key that are multiplied in pairs
 
 
 class Slots(NamedTuple):
@@ -57,19 +59,21 @@ class Attention:
     values: Form
     precision: Precision
 
-    def view(self, cells: Array, usable: Array) -> View:
-        """The head as seen from these cells. `usable` is their `Trellis.paths_of`."""
+    def view(self, cells: Array, usable: Array, queries: Form | None = None) -> View:
+        """The head as seen from these cells. `usable` is their `Trellis.paths_of`.
+
+        With `queries`, it is about only those of their words whose query is in that form.
+        """
         used = self.slots.used(usable)
-        queries, keys = (
-            self.queries.rows(self.slots.of[cells]),
-            self.keys.rows(slice(used.shape[1])),
-        )
+        queries = queries or self.queries.rows(self.slots.of[cells])
+        keys = self.keys.rows(slice(used.shape[1]))
         own, position = self.trellis.position[cells, None], self.slots.position[: used.shape[1]]
         seen, bias = used & self.rule.allows(own, position), self.rule.slope * abs(own - position)
-        middle, radius = -bias.astype(float), np.zeros(bias.shape)
+        middle, (radius, by_query) = -bias.astype(float), np.zeros((2, *bias.shape))
         if self.rule.scale:
             middle += self.rule.scale * (queries.centre @ keys.centre.T)
-            radius += abs(self.rule.scale) * _product_radius(queries, keys, _softmax(middle, seen))
+            parts = _product_radius(queries, keys, _softmax(middle, seen))
+            radius, by_query = (abs(self.rule.scale) * part for part in parts)
         width, depth, precision = keys.centre.shape[1], position[-1] + 1, self.precision
         sizes = queries.magnitude @ keys.magnitude.T
         radius += precision.score_error(self.rule, width, sizes, np.abs(bias))
@@ -81,7 +85,8 @@ class Attention:
             2 * depth + 1000
         )
         radius = upward(radius)
-        return View(self, cells, usable, seen, below(middle - radius), above(middle + radius))
+        low, high = below(middle - radius), above(middle + radius)
+        return View(self, cells, usable, seen, low, high, by_query)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +99,7 @@ class View:
     seen: Array  # the slots of usable cells that the mask leaves
     low: Array
     high: Array
+    by_query: Array  # about how much of a score's radius is due to the query's
 
     @cached_property
     def values(self) -> Form:
@@ -110,8 +116,18 @@ class View:
         sizes = self.values.magnitude.max(axis=0)
         return np.broadcast_to(sizes, (len(self.cells), len(sizes)))
 
+    def query_is_vague(self, least: float) -> Array:
+        """By row: whether the query's share of the scores' radii is large, and at least so much."""
+        weights = _softmax(self.high, self.seen)
+        own, whole = (
+            np.sum(weights * radius, axis=1, where=self.seen)
+            for radius in (self.by_query, (self.high - self.low) / 2)
+        )
+        result: Array = own > np.maximum(whole / 3, least)
+        return result
+
     def rows(self, chosen: Array) -> View:
-        parts = self.cells, self.usable, self.seen, self.low, self.high
+        parts = self.cells, self.usable, self.seen, self.low, self.high, self.by_query
         return View(self.head, *(part[chosen] for part in parts))
 
     def greatest(self, directions: Array, both_ways: bool = False) -> tuple[Array, Array]:
@@ -119,6 +135,10 @@ class View:
 
         `directions` is rows × directions × width. `both_ways` appends the opposite directions.
         """
+        return self.greatest_means(self.tops(directions, both_ways))
+
+    def tops(self, directions: Array, both_ways: bool = False) -> Array:
+        """Upper bounds on direction · value, by row, slot and direction."""
         values, across = self.values, directions.swapaxes(1, 2)
         width = values.centre.shape[1]
         unsure = upward(values.slack + FLOAT64.sum_error(width + 2, 2 * values.magnitude))
@@ -126,15 +146,28 @@ class View:
         for generator in values.generators:
             spread += np.abs(generator @ across)
         middle, spread = values.centre @ across, upward(spread)
-        tops = (
-            np.concatenate([spread + middle, spread - middle], 2) if both_ways else spread + middle
-        )
-        trellis = self.head.trellis
-        return _paths.greatest_means(
-            *(trellis.source, trellis.target, trellis.position, self.head.slots.of, trellis.nodes),
-            *(self.usable.view(np.uint8), self.seen.view(np.uint8), self.low, self.high, tops),
-            int(trellis.position[self.usable.shape[1] - 1]) + 1,
-        )
+        result: Array = spread + middle
+        return np.concatenate([result, spread - middle], 2) if both_ways else result
+
+    def greatest_means(self, numbers: Array) -> tuple[Array, Array]:
+        """As `greatest`, for numbers by row and slot in place of the values."""
+        scores = self.seen.view(np.uint8), self.low, self.high
+        return _paths.greatest_means(*self._paths, *scores, numbers, self.depth)
+
+    def extreme_sums(self, numbers: Array) -> tuple[Array, Array]:
+        """Of numbers by row and slot, over the paths. The caller allows for rounding and NaN."""
+        return _paths.extreme_sums(*self._paths, numbers)
+
+    @property
+    def depth(self) -> int:
+        """No path has more cells."""
+        return int(self.head.trellis.position[self.usable.shape[1] - 1]) + 1
+
+    @property
+    def _paths(self) -> tuple[Array, Array, Array, Array, int, Array]:
+        trellis, usable = self.head.trellis, self.usable.view(np.uint8)
+        slots = self.head.slots.of
+        return trellis.source, trellis.target, trellis.position, slots, trellis.nodes, usable
 
     def fetch(self, symbols: Symbols) -> Fetched:
         axes = self._axes()
@@ -175,18 +208,31 @@ class Fetched:
     half: Array
     paths: Array  # by row, to the top of each axis and then to the bottom of each
 
-    def least(self, rows: Array, coefficients: Array) -> tuple[Array, Array]:
+    def least(self, rows: Array, coefficients: Array) -> Least:
         """Lower bounds on coefficients · ε over the words, which is tighter than over the box.
 
-        `coefficients` is rows × sums × axes. A path near to each bound comes with them.
+        `coefficients` is rows × sums × axes.
         """
         axes, middle, half = self.axes[rows], self.middle[rows, None], self.half[rows, None]
-        scaled = coefficients / half
-        tops, paths = self.view.rows(rows).greatest(-(scaled @ axes))
+        scaled, view = coefficients / half, self.view.rows(rows)
+        values = view.tops(-(scaled @ axes))
+        tops, paths = view.greatest_means(values)
         reach = (np.abs(axes) @ self.view.magnitude[rows, :, None]).swapaxes(1, 2)
         magnitude = total(np.abs(scaled) * (reach + np.abs(middle) + half))
         error = FLOAT64.sum_error(2 * axes.shape[1] + 4, magnitude + total(reach))
-        return below(below(-tops - total(scaled * middle)[:, :, 0]) - error[:, :, 0]), paths
+        bounds = below(below(-tops - total(scaled * middle)[:, :, 0]) - error[:, :, 0])
+        return Least(bounds, paths, view, tops[:, None] - values)
+
+
+class Least(NamedTuple):
+    """Lower bounds by row and sum, and a path near to each."""
+
+    bounds: Array
+    paths: Array
+    view: View
+    # By row, slot and sum. A path exceeds the bound by at least the weighted mean of these along
+    # it, which is never negative.
+    gaps: Array
 
 
 def _softmax(scores: Array, seen: Array) -> Array:
@@ -196,28 +242,30 @@ def _softmax(scores: Array, seen: Array) -> Array:
     return result
 
 
-def _product_radius(queries: Form, keys: Form, weights: Array) -> Array:
-    """A bound on how far q · k is from the centres' product, up to a shift that each row shares.
+def _product_radius(queries: Form, keys: Form, weights: Array) -> tuple[Array, Array]:
+    """A bound on how far q · k is from the centres' product, up to a shift that each row shares,
+    and the part of it that is linear in the query's deviation.
 
     Softmax ignores such a shift. With q = q₀ + δq, k = k₀ + δk and any vector m, the difference is
     q₀ · δk + δq · (k₀ - m) + δq · δk, plus the shift δq · m. A typical key serves as m.
     """
-    radius: Array = np.abs(queries.centre) @ keys.slack.T + queries.slack @ keys.magnitude.T
+    radius: Array = np.abs(queries.centre) @ keys.slack.T
     if not len(queries.generators) and not len(keys.generators):
-        return radius
+        return radius + queries.slack @ keys.magnitude.T, np.zeros_like(radius)
     typical = np.nan_to_num(weights @ keys.centre)
+    offsets = keys.centre - typical[:, None]
+    by_query = by_row(np.abs(offsets), queries.slack)
+    by_query += np.abs(queries.generators.swapaxes(0, 1) @ offsets.swapaxes(1, 2)).sum(1)
     for generator in keys.generators:
         radius += np.abs(queries.centre @ generator.T)
-    for generator in queries.generators:
-        radius += np.abs(generator @ keys.centre.T - total(generator * typical))
-    radius += _bilinear(queries, keys)
+    radius += by_query + _bilinear(queries.leading(_PAIRED), keys.leading(_PAIRED))
     magnitude = queries.magnitude @ keys.magnitude.T + total(queries.radius * np.abs(typical))
-    return radius + FLOAT64.sum_error(keys.centre.shape[1] + 2, 4 * magnitude)
+    return radius + FLOAT64.sum_error(keys.centre.shape[1] + 2, 4 * magnitude), by_query
 
 
 def _bilinear(queries: Form, keys: Form) -> Array:
     """A bound on |δq · δk|."""
-    radius: Array = queries.radius @ keys.slack.T
+    radius: Array = queries.radius @ keys.slack.T + queries.slack @ keys.span.T
     for generator in queries.generators:
         radius += np.abs(keys.generators @ generator.T).sum(0).T
     return radius

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from starfree.automata.explicit import Letter
 from starfree.engines.enclosure.attention import Attention, Fetched, Slots
-from starfree.engines.enclosure.boxes import reduced
-from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
+from starfree.engines.enclosure.boxes import hull
+from starfree.engines.enclosure.joint import Reach
+from starfree.engines.enclosure.pieces import Pieces
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
 from starfree.models.domains.forms import Forms, Value, as_form
 from starfree.models.domains.forms.form import Form, constant, stacked
@@ -39,15 +41,35 @@ class Layer:
         entries = max(self.stream.centre.size, len(self.trellis) // 2)
         return max(1, min(settings.batch, settings.batch_entries // entries))
 
-    def attend(self, cells: Array, usable: Array, budget: Budget) -> tuple[Form, list[Fetched]]:
-        """The stream plus what the heads add, at these cells. See `Attention.view`."""
-        x, fetched = self.stream.rows(self.slots.of[cells]), []
+    def attend(
+        self, cells: Array, usable: Array, budget: Budget, part: Form | None = None
+    ) -> tuple[Form, list[Fetched]]:
+        """The stream plus what the heads add, at these cells. See `Attention.view`.
+
+        With a `part` of each cell's stream, it is about only the words whose stream is in that.
+        """
+        x, fetched = part or self.stream.rows(self.slots.of[cells]), []
+        queries: Sequence[Form | None] = [None] * len(self.heads)
+        if part:
+            asking, places = (
+                [op.inputs[0] for op in self.mixing.heads],
+                _places(self.trellis)[cells],
+            )
+            own = part.rows(slice(None))
+            queries = _projected(asking, self.mixing, own, places, self.domain.precision)
         known: dict[Operation, Value] = {self.mixing.stream: x}
-        for op, head in zip(self.mixing.heads, self.heads, strict=True):
+        for op, head, query in zip(self.mixing.heads, self.heads, queries, strict=True):
             budget.check()
-            fetched.append(head.view(cells, usable).fetch(x.symbols))
+            fetched.append(head.view(cells, usable, query).fetch(x.symbols))
             known[op] = fetched[-1].form
         return as_form(run([self.mixing.result], self.domain, known)[0]), fetched
+
+    def reach(self, fetched: Sequence[Fetched], budget: Budget) -> Reach | None:
+        """It pays where the boxes have many axes, and the values are known but for rounding."""
+        axes = sum(head.axes.shape[1] for head in fetched)
+        if axes < budget.configuration.enclosure.many_axes or len(self.stream.generators):
+            return None
+        return Reach(fetched) if fetched else None
 
     def finish(self, x: Form) -> Value:
         """From the result of `attend`, or a part of it, to the `end`."""
@@ -70,17 +92,27 @@ def _places(trellis: Trellis) -> Array:
     return result
 
 
+class _Streams(NamedTuple):
+    """For each of some cells, a run of rows of the form. A cell may come several times."""
+
+    cells: Array
+    starts: Array
+    form: Form
+
+
 def enclose(
     expectation: Expectation,
     trellis: Trellis,
     precision: Precision,
     bisections: int,
     budget: Budget,
+    parallel: int = 0,
 ) -> Iterator[Layer]:
     """The layers in order, each with enclosures of what enters it at every cell.
 
-    A cell whose enclosure is wide is bisected up to so many times in each layer. Its pieces
-    become parallel edges, so each layer has a trellis of its own.
+    A cell whose enclosure is wide is bisected up to so many times in each layer, and its pieces
+    are joined again after it. Those of the first `parallel` bisections stay apart, as parallel
+    edges, so each layer has a trellis of its own.
     """
     assert isinstance(expectation.model, Transformer)
     graph, mixings = expectation.model.graph, list(expectation.model.graph.mixings)
@@ -89,32 +121,50 @@ def enclose(
     ends = [*(mixing.stream for mixing in mixings[1:]), graph.logits.inputs[0]]
     by_letter = Slots.by(trellis, trellis.letter)  # an embedding depends on nothing else
     x = embed(expectation.model, expectation.letters, trellis.select(by_letter.first), precision)
-    inputs: Iterable[tuple[Array, Form]] = [(by_letter.first, x)]
+    inputs: Iterable[_Streams] = [_Streams(by_letter.first, np.arange(len(x.centre)), x)]
     slots: Slots | None = by_letter
     for mixing, end in zip(mixings, ends, strict=True):
         yield (layer := _layer(mixing, end, trellis, slots, inputs, precision, budget))
-        trellis, slots, inputs = layer.trellis, None, _outputs(layer, bisections, budget)
+        trellis, slots, inputs = layer.trellis, None, _outputs(layer, bisections, parallel, budget)
 
 
-def _outputs(layer: Layer, bisections: int, budget: Budget) -> Iterator[tuple[Array, Form]]:
-    """Batches of cells, each with a piece of the stream after the layer."""
+def _outputs(layer: Layer, bisections: int, parallel: int, budget: Budget) -> Iterator[_Streams]:
+    """Pieces of the stream after the layer."""
     settings, size = budget.configuration.enclosure, len(layer.trellis)
-    tolerance = settings.tolerance * 2.0 ** (-bisections / 2)
-    for cells in np.array_split(np.arange(size), -(-size // layer.batch_size(budget))):
-        x, _ = layer.attend(cells, layer.trellis.paths_of(cells), budget)
-        pending = [(Pieces.whole(x), min(bisections, MOST_BISECTIONS) if layer.heads else 0)]
-        while pending:
-            budget.check()
-            pieces, left = pending.pop()
-            y = as_form(layer.finish(pieces.of(x)))
+    bisections *= bool(layer.heads)
+    batch = max(1, min(layer.batch_size(budget), 4 * settings.batch >> bisections))
+    for cells in np.array_split(np.arange(size), -(-size // batch)):
+        x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
+        pieces, reach = Pieces.whole(x), layer.reach(fetched, budget)
+        edges, depth, done = pieces.row << parallel, 0, list[tuple[Array, Form]]()
+        while len(pieces.row):
+            budget.check(sum(8 * form.generators.nbytes for _, form in done))
+            batches = pieces.batches(settings.batch)
+            y = stacked([as_form(layer.finish(each.of(x, reach))) for each in batches])
             if not layer.heads:  # it comes from the embedding alone, so only rounding is open
                 y = constant(y.centre, y.radius)
-            spread, scale = np.linalg.norm(y.radius, axis=1), np.linalg.norm(y.centre, axis=1)
-            wide = ~(spread <= tolerance * scale) & (left > 0)
-            if not wide.all():
-                yield cells[pieces.row[~wide]], y.rows(~wide)
-            halves = pieces.select(wide).bisected(x).batches(settings.batch) if wide.any() else []
-            pending += [(each, left - 1) for each in halves]
+            # What the lines through the norms and the activations leave out.
+            error = np.linalg.norm(y.leading(len(x.generators)).slack, axis=1)
+            allowed = settings.tolerance / 2**bisections * np.linalg.norm(y.centre, axis=1)
+            wide = ~(error <= allowed) & (depth < bisections)
+            done.append((edges[~wide], y.rows(~wide)))
+            pieces, edges = pieces.select(wide), edges[wide]
+            for _ in range(2 * bool(wide.any())):  # two at a time, since each try costs a pass
+                pieces = pieces.bisected(x)
+                edges = (edges[:, None] + [0, (depth < parallel) << depth]).ravel()
+                depth += 1
+        edges = np.concatenate([own for own, _ in done])
+        order = np.argsort(edges, kind="stable")
+        edges, starts = np.unique(edges[order], return_index=True)
+        yield _Streams(cells[edges >> parallel], starts, stacked([y for _, y in done]).rows(order))
+
+
+def _projected(
+    wanted: Sequence[Operation], mixing: Mixing, x: Form, places: Array, precision: Precision
+) -> list[Form]:
+    """Queries, keys or values, from the stream."""
+    domain = Forms(precision, Tokens(None, places, None))
+    return list(map(as_form, run(wanted, domain, {mixing.stream: x})))
 
 
 def _layer(
@@ -122,21 +172,22 @@ def _layer(
     end: Operation,
     trellis: Trellis,
     slots: Slots | None,
-    inputs: Iterable[tuple[Array, Form]],
+    inputs: Iterable[_Streams],
     precision: Precision,
     budget: Budget,
 ) -> Layer:
-    """The inputs are the `slots` in order or, without those, pieces that each become a cell."""
+    """The inputs are the `slots` in order or, without those, runs that each become a cell."""
     count, places = budget.configuration.enclosure.symbols, _places(trellis)
     is_mean = mixing.result in mixing.heads  # its values are the stream, and keep all its symbols
     wanted = [each for head in mixing.heads for each in head.inputs]
     cells, batches = [], []
-    for batch, x in inputs:
-        domain = Forms(precision, Tokens(None, places[batch], None))
-        forms = list(map(as_form, run(wanted, domain, {mixing.stream: x})))
+    for batch, starts, x in inputs:
+        own = places[batch].repeat(np.diff(starts, append=len(x.centre)))
+        forms = _projected(wanted, mixing, x, own, precision)
         if len(x.generators):
-            stream = reduced(x, x.centre.shape[1])
-            forms = [stream, *(stream if is_mean else reduced(form, count) for form in forms)]
+            stream = hull(x, starts)
+            forms = [stream, *(stream if is_mean else hull(form, starts) for form in forms)]
+            forms[3::3] = (values if is_mean else values.leading(count) for values in forms[3::3])
         else:  # the embedding, which is known up to rounding
             forms = [constant(form.centre, form.radius) for form in (x, *forms)]
         cells.append(batch)

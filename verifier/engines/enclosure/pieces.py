@@ -3,7 +3,9 @@ the width, so the pieces of a box go through a layer far more tightly than the b
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -34,12 +36,19 @@ class Pieces:
         starts = np.unique(np.searchsorted(self.row, self.row[::size])).tolist()
         return [self.select(part) for part in map(slice, starts, [*starts[1:], None])]
 
-    def of(self, x: Form) -> Form:
-        return x.rows(self.row).restricted(self.middle, self.half)
+    def of(self, x: Form, reach: Callable[[Pieces, Array], Array] | None = None) -> Form:
+        result = x.rows(self.row).restricted(self.middle, self.half)
+        result.symbols.reach = None if reach is None else partial(reach, self)
+        return result
+
+    def sides(self, x: Form) -> Array:
+        """Their lengths, by symbol and piece."""
+        result: Array = np.linalg.norm(x.generators, axis=2)[:, self.row] * self.half
+        return result
 
     def bisected(self, x: Form) -> Pieces:
         """Halve each piece of the form along its longest side."""
-        sides = np.linalg.norm(x.generators, axis=2)[:, self.row] * self.half
+        sides = self.sides(x)
         step = (np.arange(len(sides))[:, None] == sides.argmax(0)) * self.half / 2
         middle = np.stack([self.middle - step, self.middle + step], 2).reshape(len(sides), -1)
         return Pieces(self.row.repeat(2), middle, (self.half - step).repeat(2, axis=1))

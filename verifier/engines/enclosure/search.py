@@ -38,16 +38,19 @@ from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)
 
-_OVERHEAD = 2000  # of enclosing any trellis, in pairs of cells
+# What it costs to enclose any trellis, and one piece of a cell, in pairs of cells.
+_OVERHEAD, _PIECE = 20_000, 100
+_MOST_BISECTIONS = 8  # of a cell in one layer, whose pieces are all held at once
 
 
 class Effort(NamedTuple):
     """How finely one pass over the lengths looks."""
 
-    bisections: int = 0  # of each cell's enclosure, in each layer but the last
+    bisections: int = 0  # of each cell's enclosure in each layer, and of its query in the last
     memory: int = 0  # how many last letters the prefixes of one node have in common
     branchings: float = 0  # of open cells, in each trellis
     parts: int = 0  # into which a trellis of whole words may be cut, each enclosed anew
+    parallel: int = 0  # how many of the bisections make parallel edges
 
 
 @dataclass(order=True)
@@ -120,14 +123,16 @@ class Search:
                 yield Effort(branchings=math.inf)
         yield Effort()
         # Which kind of refinement a model needs is not known, so they share the work equally.
-        ways = [(Effort(k) for k in count(2, 2)), (Effort(2, k) for k in count(1))]
+        finer = (Effort(min(2 * k + 2, _MOST_BISECTIONS), parallel=k) for k in range(7))
+        ways = [finer, (Effort(2, k) for k in count(1))]
         if self._whole:
             ways.append(Effort(parts=4**k) for k in count(2))
-        spent = [0] * len(ways)
+        spent = [0.0] * len(ways)
         while True:
             way, before = spent.index(min(spent)), self._work
-            yield next(ways[way])
-            spent[way] += self._work - before + 1
+            if effort := next(ways[way], None):
+                yield effort
+            spent[way] += self._work - before + 1 if effort else math.inf
 
     def _by_counts(self) -> None:
         """Close lengths for as long as the counts are few enough to list."""
@@ -191,7 +196,7 @@ class Search:
                 break
             *_, layer = enclose(self._expectation, pending.pop(), self._precision, 0, self._budget)
             trellis = layer.trellis
-            self._work += len(trellis) ** 2 + _OVERHEAD
+            self._work += len(trellis) * (len(trellis) + _PIECE) + _OVERHEAD
             for task, usable, hints in self._still_open(layer, _tasks(trellis)):
                 if hints is None or task.length > self.goal:
                     return False
@@ -218,9 +223,11 @@ class Search:
         if not len(trellis := self._unclosed(trellis)):
             advance(end)
             return True
-        *_, layer = enclose(self._expectation, trellis, self._precision, effort.bisections, budget)
+        *_, layer = enclose(
+            self._expectation, trellis, self._precision, effort.bisections, budget, effort.parallel
+        )
+        self._work += len(layer.trellis) ** 2 + (len(trellis) * _PIECE << effort.bisections)
         trellis, branchings = layer.trellis, effort.branchings
-        self._work += len(trellis) ** 2
         tasks = _tasks(trellis)
         kinds = {trellis.kinds[task.cell] for task in tasks}
         if not self._whole and len(tasks) > self._settings.many_cells * len(layer.slots.first):
@@ -229,9 +236,12 @@ class Search:
             advance(tasks[0].length - 1 if tasks else end)
         given_up: list[_Task] = []
         while tasks and tasks[0].length <= (self._longest if scouting else self.goal):
-            size = min(len(tasks), layer.batch_size(budget))
+            size = min(len(tasks), max(1, layer.batch_size(budget) >> effort.bisections // 2))
             batch = [heapq.heappop(tasks) for _ in range(size)]
-            for task, usable, hints in self._still_open(layer, batch):
+            # Beyond an open length, deep enclosures are mostly too coarse for bisection to help.
+            hasty = scouting and not effort.branchings and batch[0].length > self.safe + 2
+            splits = None if hasty else effort.bisections
+            for task, usable, hints in self._still_open(layer, batch, splits):
                 if branchings > 0 and task.length <= self.goal and hints is not None:
                     branchings -= 1
                     for allowed in branches(trellis, usable, hints):
@@ -249,7 +259,7 @@ class Search:
         return not still_open
 
     def _still_open(
-        self, layer: Layer, batch: list[_Task]
+        self, layer: Layer, batch: list[_Task], splits: int | None = 0
     ) -> Iterator[tuple[_Task, Array, OpenCell | None]]:
         """The tasks that are not closed, each with its usable cells and, if it has several words,
         with hints. The most suspect words are replayed on the way."""
@@ -259,7 +269,7 @@ class Search:
             if task.allowed is not None:
                 row[: len(task.allowed)] = task.allowed
         usable = trellis.paths_of(cells, allowed)
-        found = self._read_out.open_cells(layer, cells, usable, self._budget)
+        found = self._read_out.open_cells(layer, cells, usable, self._budget, splits)
         found.sort(key=lambda cell: cell.estimate)
         for rank, cell in enumerate(found):
             task, row = batch[cell.row], usable[cell.row]

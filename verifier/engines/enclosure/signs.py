@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.engines.enclosure.attention import Fetched
+from starfree.engines.enclosure.joint import joint_gain
 from starfree.engines.enclosure.layers import Layer
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
 from starfree.models.domains.forms.form import Form, below
@@ -23,7 +24,7 @@ class OpenCell(NamedTuple):
 
     row: int  # in the batch
     estimate: float  # of the least margin, for comparing open cells
-    suspects: list[Array]  # for each head, a path on which it does most to lower that margin
+    suspects: list[Array]  # paths on which each head, and all together, do most to lower that
     ends: Array  # two paths that lead to opposite ends of the longest side of the heads' boxes
     weights: Array  # roughly how much each cell counts for that side
 
@@ -47,17 +48,53 @@ class ReadOut:
         return layer.domain.margins(self.graph, read, coefficients @ own), asked
 
     def open_cells(
-        self, layer: Layer, cells: Array, usable: Array, budget: Budget
+        self, layer: Layer, cells: Array, usable: Array, budget: Budget, splits: int | None = 0
     ) -> list[OpenCell]:
-        """Every cell that is not returned has the wanted signs on all its usable paths."""
-        settings, wanted = budget.configuration.enclosure, layer.trellis.wanted[cells]
-        x, fetched = layer.attend(cells, usable, budget)
+        """Every cell that is not returned has the wanted signs on all its usable paths.
+
+        All scores depend on the one query. So where that is vague, the cell's stream is bisected,
+        up to `splits` times, and the heads fetch anew. With None, nothing at all is bisected.
+        """
+        streams, size = layer.stream.rows(layer.slots.of[cells]), layer.batch_size(budget)
+        found: dict[int, OpenCell] = {}
+        pending = [(Pieces.whole(streams), 0)]
+        while pending:
+            parts, depth = pending.pop()
+            if not len(rows := (parts := parts.select(~np.isin(parts.row, list(found)))).row):
+                continue
+            part = parts.of(streams) if depth else None
+            x, fetched = layer.attend(cells[rows], usable[rows], budget, part)
+            vague, again = np.zeros((2, len(rows)), bool)
+            for head in fetched if depth < (splits or 0) and len(streams.generators) else ():
+                vague |= head.view.query_is_vague(budget.configuration.enclosure.vague_score)
+            wanted, once = layer.trellis.wanted[cells[rows]], vague | (splits is None)
+            for cell in self._open_rows(layer, x, fetched, wanted, once, budget):
+                again[cell.row], row = vague[cell.row], int(rows[cell.row])
+                if not vague[cell.row]:
+                    found.setdefault(row, cell._replace(row=row))
+            if again.any():
+                halves = parts.select(again).bisected(streams)
+                starts = range(0, len(halves.row), size)
+                pending += [(halves.select(slice(k, k + size)), depth + 1) for k in starts]
+        return list(found.values())
+
+    def _open_rows(
+        self,
+        layer: Layer,
+        x: Form,
+        fetched: Sequence[Fetched],
+        wanted: Array,
+        once: Array,
+        budget: Budget,
+    ) -> list[OpenCell]:
+        """Of a result of `Layer.attend`. The rows that are tried only `once` are not bisected."""
+        settings, reach = budget.configuration.enclosure, layer.reach(fetched, budget)
         found: list[OpenCell] = []
         pending = [(Pieces.whole(x), MOST_BISECTIONS if len(x.generators) else 0)]
         while pending:
             budget.check()
             pieces, left = pending.pop()
-            margins, asked = self._bounded(layer, pieces.of(x), wanted[pieces.row])
+            margins, asked = self._bounded(layer, pieces.of(x, reach), wanted[pieces.row])
             unsigned: Array = asked & ~(margins.low > 0)
             kept = np.asarray(unsigned.any(axis=1))
             if not kept.any():
@@ -66,10 +103,15 @@ class ReadOut:
             low, paths = least_over_words(margins, pieces, fetched)
             unsigned = unsigned[kept] & ~(low > 0)
 
-            # Bisection cannot help a piece that is wrong throughout, and is slow to help many.
+            # Bisection cannot help a piece that is wrong throughout. It is slow to help many, or
+            # one that has many long sides.
             kept = np.asarray(unsigned.any(axis=1))
             crowded = np.bincount(pieces.row, kept)[pieces.row] > settings.open_pieces
             hopeless = (unsigned & (margins.high < 0)).any(axis=1) | crowded | (left == 0)
+            sides = pieces.sides(x)
+            hopeless |= once[pieces.row] | (
+                sides.sum(0) > settings.long_sides * sides.max(0, initial=0)
+            )
             estimates = np.where(unsigned, np.nan_to_num(margins.centre), np.inf)
             for row in np.unique(pieces.row[kept & hopeless]).tolist():
                 own = np.where(pieces.row[:, None] == row, estimates, np.inf)
@@ -86,26 +128,37 @@ class ReadOut:
 def least_over_words(
     margins: Form, pieces: Pieces, fetched: Sequence[Fetched]
 ) -> tuple[Array, list[Array]]:
-    """Lower bounds on the margins of the words in each piece, and a path near to each by head.
+    """Lower bounds on the margins of the words in each piece, and paths near to each.
 
     Most of a box is far from every word. A head's part of a margin is linear in its symbols, so
     its least value over the words can be found as the sides of the box were. That ignores where
     the piece ends, so it is also tried for just those symbols that were never bisected.
     """
-    low, paths = margins.low, []
+    outputs, heads, all_gains = margins.centre.shape[1], [], []
     for head in fetched:
         own = margins.generators[head.symbols].transpose(1, 2, 0)  # pieces × outputs × symbols
         middle, half = (part[head.symbols].T[:, None] for part in (pieces.middle, pieces.half))
         # A symbol of the piece is (ε - middle) / half, and `half` is a power of two.
         coefficients = np.concatenate([own / half, own * (half == 1)], axis=1)
-        least, path = head.least(pieces.row, coefficients)
+        heads.append(head.least(pieces.row, coefficients))
+        least = heads[-1].bounds
         # What this gains over the box, where each of these symbols may be -1 or 1.
         gains = least + (np.abs(coefficients) * half - coefficients * middle).sum(2)
         sizes = np.abs(least) + 2 * np.abs(coefficients).sum(2)
-        gains = below(gains - FLOAT64.sum_error(own.shape[2] + 4, sizes))
-        gain = np.fmax(np.fmax(*np.split(gains, 2, axis=1)), 0)
-        low = below(low + gain)
-        paths.append(path[:, : own.shape[1]])
+        all_gains.append(below(gains - FLOAT64.sum_error(own.shape[2] + 4, sizes)))
+
+    def better(gains: Array) -> Array:
+        result: Array = np.fmax(np.fmax(gains[:, :outputs], gains[:, outputs:]), 0)
+        return result
+
+    low, paths = margins.low, [head.paths[:, :outputs] for head in heads]
+    for gains in all_gains:
+        low = below(low + better(gains))
+    if len(heads) > 1:
+        gain, path = joint_gain(heads)
+        for gains in all_gains:
+            gain = below(gain + gains)
+        low, paths = np.maximum(low, below(margins.low + better(gain))), [path[:, :outputs], *paths]
     return low, paths
 
 
