@@ -108,7 +108,7 @@ def trained(task: Task, folder: Path = FOLDER) -> Path:
     return weights if task.family == "pooled" else path
 
 
-def _automaton(task: Task) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def automaton(task: Task) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """Each state's successors, and the outputs that should hold there. State 0 is the first."""
     dfa = json.loads(str(starfree.convert(task.expression, "dfa")))
     states = sorted(dfa["states"], key=lambda state: state != dfa["initial_state"])
@@ -147,7 +147,7 @@ def _batches(task: Task) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_]]
 
     An encoder's words are cut to some length, and half of them get one random symbol.
     """
-    successor, legal = _automaton(task)
+    successor, legal = automaton(task)
     random = np.random.default_rng(0)
     tokens, states = _walks(successor, legal, random, task.steps * BATCH)
     for batch in np.arange(task.steps * BATCH).reshape(task.steps, BATCH):

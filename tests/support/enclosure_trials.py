@@ -26,10 +26,14 @@ from softmax_models import (
 import starfree
 from starfree.automata.explicit import Letter
 from starfree.core.configuration import configured, current
+from starfree.engines.enclosure.joint import Reach
 from starfree.engines.enclosure.layers import enclose
 from starfree.engines.enclosure.partitions import by_last_letters
+from starfree.engines.enclosure.pieces import Pieces
+from starfree.engines.enclosure.signs import least_over_words
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
 from starfree.models.domains.forms import as_form
+from starfree.models.domains.forms.form import add
 from starfree.models.format.layout import HeadLayout
 from starfree.models.format.tensors import assemble
 from starfree.models.rounding import FLOAT32, FLOAT64
@@ -126,7 +130,9 @@ def containment_trial(rng, hazard=None, family="format 2"):
             if not (wholes := list(trellis.whole_words(length, read_first=True))):
                 return
             (trellis,) = wholes
-        for layer in enclose(expectation, trellis, precision, rng.choice([0, 0, 2]), budget):
+        bisections = rng.choice([0, 0, 2])
+        parallel = rng.randint(0, bisections)
+        for layer in enclose(expectation, trellis, precision, bisections, budget, parallel):
             cells = np.arange(len(layer.trellis))
             x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
             forms = {}
@@ -140,9 +146,46 @@ def containment_trial(rng, hazard=None, family="format 2"):
                 forms |= {f"{head.name}.{part}": form for part, form in parts.items()}
             visits = _visits(layer.trellis, words, symbols, model.layout)
             _require_inside(forms, stages, visits)
-        features = layer.finish(x)
+            if len(layer.stream.generators):
+                _require_inside_halves(layer, stages, visits, budget)
+            elif fetched:
+                _require_joint_bounds(rng, layer, x, fetched, stages, visits)
+        reach = Reach(fetched) if fetched and rng.random() < 0.5 else None
+        features = layer.finish(Pieces.whole(x).of(x, reach))
         output = layer.domain.project(model.graph.logits, features)
         _require_inside({"output": output, "features": as_form(features)}, stages, visits)
+
+
+def _require_inside_halves(layer, stages, visits, budget):
+    """One half of a cell's stream holds a word's, and then what is fetched for that half does."""
+    streams = layer.stream.rows(layer.slots.of)
+    halves = Pieces.whole(streams).bisected(streams)
+    part = halves.of(streams)
+    _, fetched = layer.attend(halves.row, layer.trellis.paths_of(halves.row), budget, part)
+    forms = {}
+    for head, each in zip(layer.mixing.heads, fetched, strict=True):
+        if head.name != "mean":
+            forms |= {head.name.rpartition(".")[0]: part, f"{head.name}.fetched": each.form}
+    word, index, cell = visits
+    both = [[word, index, 2 * cell], [word, index, 2 * cell + 1]]
+    _require_inside(forms, stages, np.hstack(both))
+
+
+def _require_joint_bounds(rng, layer, x, fetched, stages, visits):
+    """Random sums of what the heads fetch keep to the bounds that follow one path."""
+    if "mean" in (names := [head.name for head in layer.mixing.heads]):
+        return
+    random, (word, index, cell) = np.random.default_rng(rng.getrandbits(64)), visits
+    maps = [random.normal(0, 1, (6, each.axes.shape[1])) for each in fetched]
+    sums = add([each.form.mapped(weight) for each, weight in zip(fetched, maps, strict=True)])
+    true = sum(
+        stages[f"{name}.fetched"][word, index].astype(PRECISE) @ weight.T
+        for name, weight in zip(names, maps, strict=True)
+    )
+    whole = Pieces.whole(x)
+    narrowed = whole.of(sums, Reach(fetched)).narrowed()
+    assert not (abs(true - narrowed.centre[cell]) > narrowed.spread[cell]).any()
+    assert not (true < least_over_words(sums, whole, fetched)[0][cell]).any()
 
 
 def _visits(trellis, words, symbols, layout):
@@ -192,6 +235,8 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
         "enclosure.batch": rng.choice([3, 64]),
     }
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
+    settings["enclosure.many_axes"] = rng.choice([0, 32])
+    settings["enclosure.vague_score"] = rng.choice([0, 0.1])
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     if kind is Lead:

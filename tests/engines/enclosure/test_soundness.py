@@ -11,7 +11,18 @@ from helpers import seeded
 from softmax_models import HAZARDS
 
 from starfree.core.errors import InternalError
-from starfree.engines.enclosure import attention, branching, counts, least, pieces, search, trellis
+from starfree.engines.enclosure import (
+    attention,
+    boxes,
+    branching,
+    counts,
+    joint,
+    layers,
+    least,
+    pieces,
+    search,
+    trellis,
+)
 from starfree.models.domains import balls
 from starfree.models.domains.forms import form, norms
 from starfree.models.rounding import FLOAT64, Precision
@@ -64,6 +75,22 @@ def missing_path(monkeypatch):
     monkeypatch.setattr(trellis.Trellis, "paths_of", paths_of)
 
 
+def hull_of_one_piece(monkeypatch):
+    def hull(x, starts):
+        return boxes.hull(x.rows(starts), np.arange(len(starts)))
+
+    monkeypatch.setattr(layers, "hull", hull)
+
+
+def other_query(monkeypatch):
+    original = attention.Attention.view
+
+    def view(self, cells, usable, queries):
+        return original(self, cells, usable, queries and queries.rows(np.arange(len(cells)) ^ 1))
+
+    monkeypatch.setattr(attention.Attention, "view", view)
+
+
 def zero(bound):
     return 0 * bound
 
@@ -75,12 +102,19 @@ IN_BOUNDS = {
     "no rounding error in sums": changed(Precision, "sum_error", zero),
     "a radius rounded inward": changed(form, "midpoint", lambda p: (p[0], p[1] * (1 - 1e-8))),
     "a missing path": missing_path,
+    "too short a reach": changed(joint, "_largest", lambda bound: 0.9 * bound),
+    "weights that always add up alike": changed(
+        joint._Weights, "of", lambda w: w._replace(least=w.most)
+    ),
+    "too great a joint gain": changed(joint, "joint_gain", lambda p: (1.1 * p[0], p[1])),
+    "a hull of one piece": hull_of_one_piece,
+    "the other half's query": other_query,
 }
 IN_SEARCH = {
     "a lost branch": changed(branching, "branches", lambda both: both[:1]),
     "a lost half": changed(pieces.Pieces, "bisected", lambda p: p.select(slice(None, None, 2))),
     "too high a bound over the words": changed(
-        attention.Fetched, "least", lambda found: (found[0] * (1 - 1e-3) + 1e-3, found[1])
+        attention.Fetched, "least", lambda x: x._replace(bounds=x.bounds * (1 - 1e-3) + 1e-3)
     ),
     "lesser words left out": changed(
         least, "_leaving_downward", lambda e: type(e)(**{**vars(e), "wanted": 0 * e.wanted})

@@ -123,7 +123,9 @@ class Search:
                 yield Effort(branchings=math.inf)
         yield Effort()
         # Which kind of refinement a model needs is not known, so they share the work equally.
-        finer = (Effort(min(2 * k + 2, _MOST_BISECTIONS), parallel=k) for k in range(7))
+        finer = (
+            Effort(min(2 * k + 2, _MOST_BISECTIONS), branchings=8 * k, parallel=k) for k in range(7)
+        )
         ways = [finer, (Effort(2, k) for k in count(1))]
         if self._whole:
             ways.append(Effort(parts=4**k) for k in count(2))
