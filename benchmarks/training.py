@@ -186,8 +186,8 @@ def _untrained(task: Task) -> Any:
     if task.family == "neox":
         return transformers.GPTNeoXForCausalLM(transformers.GPTNeoXConfig(**settings))
     settings |= dict.fromkeys(["attention_probs_dropout_prob", "hidden_dropout_prob"], 0.0)
-    config = transformers.BertConfig(**settings, pad_token_id=None, num_labels=1)
-    return transformers.BertForSequenceClassification(config)
+    settings |= {"pad_token_id": None, "num_labels": 1}
+    return transformers.BertForSequenceClassification(transformers.BertConfig(**settings))
 
 
 def _pooled_encoder(task: Task) -> Any:

@@ -149,7 +149,7 @@ def containment_trial(rng, hazard=None, family="format 2"):
             if len(layer.stream.generators):
                 _require_inside_halves(layer, stages, visits, budget)
             elif fetched:
-                _require_joint_bounds(rng, layer, x, fetched, stages, visits)
+                _require_joint_bounds(rng, layer, fetched, stages, visits)
         reach = Reach(fetched) if fetched and rng.random() < 0.5 else None
         features = layer.finish(Pieces.whole(x).of(x, reach))
         output = layer.domain.project(model.graph.logits, features)
@@ -171,7 +171,7 @@ def _require_inside_halves(layer, stages, visits, budget):
     _require_inside(forms, stages, np.hstack(both))
 
 
-def _require_joint_bounds(rng, layer, x, fetched, stages, visits):
+def _require_joint_bounds(rng, layer, fetched, stages, visits):
     """Random sums of what the heads fetch keep to the bounds that follow one path."""
     if "mean" in (names := [head.name for head in layer.mixing.heads]):
         return
@@ -182,7 +182,7 @@ def _require_joint_bounds(rng, layer, x, fetched, stages, visits):
         stages[f"{name}.fetched"][word, index].astype(PRECISE) @ weight.T
         for name, weight in zip(names, maps, strict=True)
     )
-    whole = Pieces.whole(x)
+    whole = Pieces.whole(sums)
     narrowed = whole.of(sums, Reach(fetched)).narrowed()
     assert not (abs(true - narrowed.centre[cell]) > narrowed.spread[cell]).any()
     assert not (true < least_over_words(sums, whole, fetched)[0][cell]).any()

@@ -107,8 +107,8 @@ def _length(x: Form, unit: Array, defect: Array) -> Array:
     """A bound on the Euclidean length of x less its centre, without its part along a unit vector.
 
     |Σ ε[k] g[k]|² is at most the sum of all |g[k] · g[l]|. That takes long for many generators, so
-    the shorter ones add their lengths. A product without the parts along u is g · h - (u · g)(u · h),
-    to within 8 · defect · |g| · |h|.
+    the shorter ones add their lengths. A product without the parts along u is
+    g · h - (u · g)(u · h), to within 8 · defect · |g| · |h|.
     """
     segments, width = x.generators.swapaxes(0, 1), x.centre.shape[1]
     squares = np.einsum("bkw,bkw->bk", segments, segments) + FLOAT64.underflow
