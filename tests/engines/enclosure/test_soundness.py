@@ -123,6 +123,8 @@ IN_SEARCH = {
 # Seeds that are known to catch a bug, to save the time of the trials before them.
 FIRST_SEED = {
     "no product of a query's and a key's errors": 138,
+    "a hull of one piece": 124,
+    "the other half's query": 25,
     "a lost branch": 19,
     "a lost half": 9,
     "lesser words left out": 23,
