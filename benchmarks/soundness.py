@@ -34,6 +34,7 @@ _ALWAYS: dict[str, object] = {"induction.batch_positions": 16, "induction.always
 _VARIATIONS: list[dict[str, object]] = [  # each is taken half of the time
     {"circuit.few_cases": -10_000},
     {"circuit.narrow_hits": 0, "circuit.fewest_cases": 1},
+    {"circuit.fewest_steps": 1},
     {"circuit.enumerated_positions": 0},
     {"induction.free_part": 0.0, "induction.restored_nodes": 1},
     {"induction.solver_calls": 20},
