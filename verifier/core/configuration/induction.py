@@ -47,6 +47,7 @@ class InductionSettings(NamedTuple):
     flat_conflicts: int = 5000  # in one call
     flat_tries: int = 12  # twins for one node, around the highest node that it reads
     flat_allowance: int = 600  # for one pair: the squared lengths of lemmas about unlike lookups
+    flat_failures: int = 4  # of thorough comparisons, beyond their successes
     flat_misses: int = 30  # operands that find no twin while no lookup does, before it ends
 
     # Sweeping, at any effort

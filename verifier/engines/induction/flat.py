@@ -14,7 +14,7 @@ from __future__ import annotations
 from bisect import bisect
 from collections.abc import Sequence
 
-from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, Cube, End, NodeMap
+from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, Cube, End, NodeMap, node_of
 from starfree.circuit.kernel._kernel import STEP, Lemmas, TwoFrameSolver, differences, is_negated
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.prover import relate
@@ -32,6 +32,7 @@ class FlatSweep:
         self._effort = effort
         self._quick = _Comparer(lemmas, effort, thorough=False)
         self._thorough = _Comparer(lemmas, effort, thorough=True)
+        self._credit = self._settings.flat_failures * effort**2
 
     def merge_operands(self) -> None:
         circuit, exact, goal, misses = self._circuit, self._exact, self._cone[-1], 0
@@ -68,7 +69,14 @@ class FlatSweep:
         return [twins[0], *twins[max(1, at - reach) : at + reach]]
 
     def _match(self, own: int, twins: Sequence[int]) -> bool:
-        return self._quick.match(own, twins) or self._thorough.match(own, twins)
+        """A thorough search that fails is costly, so its failures must stay few."""
+        if self._quick.match(own, twins):
+            return True
+        if self._credit <= 0 and node_of(own) != self._cone[-1]:
+            return False
+        matched = self._thorough.match(own, twins)
+        self._credit += 1 if matched else -1
+        return matched
 
 
 class _Comparer:
