@@ -1,6 +1,6 @@
 """The evaluation engine beside what a researcher would write instead.
 
-    python benchmarks/evaluation.py [gpt2] [onnx] [planted]
+    python benchmarks/evaluation.py [gpt2] [deep] [onnx] [planted]
 
 prints a table for each part. It needs torch, transformers and the extra `onnx`, and Linux.
 """
@@ -22,11 +22,20 @@ import torch
 from machine import machine
 from numpy.typing import NDArray
 from timing import STARFREE, Timed, once
+from training import FOLDER, Task, automaton, trained
 from transformers import GPT2Config, GPT2LMHeadModel
+
+import starfree
 
 TOKENS, BOS, EOS = "a,b,BOS,EOS", 2, 3
 BATCHES = (64, 256, 1024, 4096)  # a loop gets the best of these
 CORES = sorted({1, len(os.sched_getaffinity(0))})
+# Trained models, each with a length up to which it is run.
+DEEP = {
+    Task("dyck2", 3, 2, 32, greedy=True, steps=250): 26,
+    Task("dyck2", 4, 4, 64, steps=200): 24,
+    Task("dyck2", 6, 4, 256, greedy=True, steps=20): 20,
+}
 
 Words = NDArray[np.int64]
 
@@ -67,9 +76,9 @@ def loop(accepts: Callable[[Words], Any], longest: int) -> list[float]:
     return [seconds(length, best) for length in range(1, longest + 1)]
 
 
-def proof(model: Path, length: int, cores: int) -> Timed:
+def proof(model: Path, length: int, cores: int, *more: str) -> Timed:
     """The whole command, from the start of Python."""
-    options = ["--tokens", TOKENS, "--max-length", length, "--engine", "evaluation"]
+    options = ["--tokens", TOKENS, "--max-length", length, "--engine", "evaluation", *more]
     done = once([STARFREE, "equiv", model, "re:[ab]*", *options, "--timeout", 900], 1000, cores)
     assert done.output.startswith("proved"), done.output
     return done
@@ -84,16 +93,42 @@ def against_pytorch(folder: Path, length: int) -> None:
         return model(torch.from_numpy(words), use_cache=False).logits[:, -1, EOS] > 0
 
     print(f"\nAll words up to length {length}.\n")
-    print("| Cores | starfree | PyTorch, the same words | PyTorch, the longest words only |")
-    print("|---|---|---|---|")
+    print("| Cores | starfree, float32 | real | PyTorch, the same words | the longest words only |")
+    print("|---|---|---|---|---|")
     for cores in CORES:
         torch.set_num_threads(cores)
         ours, theirs = proof(folder, length, cores).seconds, loop(accepts, length)
         cells = (f"{each:.1f} s ({each / ours:.1f}×)" for each in (sum(theirs), theirs[-1]))
-        print(f"| {cores} | {ours:.1f} s | {' | '.join(cells)} |", flush=True)
+        real = proof(folder, length, cores, "--arithmetic", "real").seconds
+        print(f"| {cores} | {ours:.1f} s | {real:.1f} s | {' | '.join(cells)} |", flush=True)
     lengths = range(length - 6, length + 1, 2)
     peaks = (f"{proof(folder, n, 1).megabytes:.0f} MB" for n in lengths)
     print(f"\nPeak memory on one core at the lengths {list(lengths)}: {', '.join(peaks)}.")
+
+
+def deep_models(folder: Path, limit: float) -> None:
+    """On one core. PyTorch runs the longest viable prefixes, which show the shorter ones too."""
+    print("\n| Model | Length | PyTorch | starfree, real | float32 |\n|---|---|---|---|---|")
+    torch.set_num_threads(1)
+    for task, length in DEEP.items():
+        path, (successor, legal) = trained(task, folder), automaton(task)
+        words, states = np.full((1, 1), BOS), np.zeros(1, int)
+        for _ in range(length):
+            rows, letters = np.nonzero(legal[states, :BOS])
+            words, states = np.c_[words[rows], letters], successor[states[rows], letters]
+        model, began = GPT2LMHeadModel.from_pretrained(path), time.perf_counter()
+        with torch.inference_mode():
+            for batch in torch.from_numpy(words).split(BATCHES[0]):
+                model(batch, use_cache=False)
+        cells = [f"{time.perf_counter() - began:.1f} s"]
+        options = task.options | {"max_length": length, "engine": "evaluation", "timeout": limit}
+        for arithmetic in ("real", "float32"):
+            result = starfree.equivalent(
+                path, task.expression, **options, arithmetic=arithmetic, jobs=1
+            )
+            reached = "" if result.verdict == "proved" else f" after {result.checked_up_to}"
+            cells.append(f"{result.verdict}{reached}, {result.seconds:.1f} s")
+        print(f"| `{task.name}` | {length} | {' | '.join(cells)} |", flush=True)
 
 
 class LastLogit(torch.nn.Module):
@@ -138,14 +173,17 @@ def against_onnxruntime(folder: Path, length: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["gpt2", "onnx", "planted"])
+    parser.add_argument("parts", nargs="*", default=["gpt2", "deep", "onnx", "planted"])
     parser.add_argument("--length", type=int, default=20, help="for GPT-2; ONNX goes to 2 less")
-    parser.add_argument("--seconds", type=float, default=10, help="for each planted error")
+    parser.add_argument("--seconds", type=float, default=10, help="for a planted error or a model")
+    parser.add_argument("--models", type=Path, default=FOLDER, help="where trained ones are kept")
     options = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as folder:
         if "gpt2" in options.parts:
             against_pytorch(Path(folder), options.length)
+        if "deep" in options.parts:
+            deep_models(options.models, options.seconds)
         if "onnx" in options.parts:
             against_onnxruntime(Path(folder), options.length - 2)
     if "planted" in options.parts:

@@ -38,7 +38,8 @@ class Layer:
     def batch_size(self, budget: Budget) -> int:
         """How many cells to give `attend` at once."""
         settings = budget.configuration.enclosure
-        entries = max(self.stream.centre.size, len(self.trellis) // 2)
+        hidden = 4 * self.stream.centre.shape[1] ** 2  # about the entries of a block's generators
+        entries = max(self.stream.centre.size, len(self.trellis) // 2, hidden)
         return max(1, min(settings.batch, settings.batch_entries // entries))
 
     def attend(
