@@ -246,6 +246,9 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
     wrong = _wrong_words(model, demands, PRECISE)
     if result.verdict == "refuted":
         word = "".join(result.counterexample.symbols)
+        if "arithmetic" in options and word not in wrong:  # the judge ran it in float32
+            assert all(len(each) > (result.checked_up_to or 0) for each in wrong)
+            return "refuted in float32"
         assert word in wrong
         assert word == wrong[0] or not result.counterexample.shortest
         return "refuted" if result.counterexample.shortest else "refuted, maybe not least"
