@@ -34,7 +34,7 @@ CORES = sorted({1, len(os.sched_getaffinity(0))})
 DEEP = {
     Task("dyck2", 3, 2, 32, greedy=True, steps=250): 26,
     Task("dyck2", 4, 4, 64, steps=200): 24,
-    Task("dyck2", 6, 4, 256, greedy=True, steps=20): 20,
+    Task("dyck2", 6, 4, 256, greedy=True, steps=50): 20,
 }
 
 Words = NDArray[np.int64]
