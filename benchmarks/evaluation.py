@@ -93,17 +93,19 @@ def against_pytorch(folder: Path, length: int) -> None:
         return model(torch.from_numpy(words), use_cache=False).logits[:, -1, EOS] > 0
 
     print(f"\nAll words up to length {length}.\n")
-    print("| Cores | starfree, float32 | real | PyTorch, the same words | the longest words only |")
-    print("|---|---|---|---|---|")
+    print("| Cores | starfree | PyTorch, the same words | PyTorch, the longest words only |")
+    print("|---|---|---|---|")
+    real = "--arithmetic", "real"
     for cores in CORES:
         torch.set_num_threads(cores)
-        ours, theirs = proof(folder, length, cores).seconds, loop(accepts, length)
+        ours, theirs = proof(folder, length, cores, *real).seconds, loop(accepts, length)
         cells = (f"{each:.1f} s ({each / ours:.1f}×)" for each in (sum(theirs), theirs[-1]))
-        real = proof(folder, length, cores, "--arithmetic", "real").seconds
-        print(f"| {cores} | {ours:.1f} s | {real:.1f} s | {' | '.join(cells)} |", flush=True)
+        print(f"| {cores} | {ours:.1f} s | {' | '.join(cells)} |", flush=True)
     lengths = range(length - 6, length + 1, 2)
-    peaks = (f"{proof(folder, n, 1).megabytes:.0f} MB" for n in lengths)
+    peaks = (f"{proof(folder, n, 1, *real).megabytes:.0f} MB" for n in lengths)
     print(f"\nPeak memory on one core at the lengths {list(lengths)}: {', '.join(peaks)}.")
+    seconds = proof(folder, lengths[0], 1).seconds
+    print(f"With float32 too, which is the default, length {lengths[0]} takes {seconds:.1f} s.")
 
 
 def deep_models(folder: Path, limit: float) -> None:
