@@ -120,8 +120,8 @@ def deep_models(folder: Path, limit: float) -> None:
             words, states = np.c_[words[rows], letters], successor[states[rows], letters]
         model, began = GPT2LMHeadModel.from_pretrained(path), time.perf_counter()
         with torch.inference_mode():
-            for batch in torch.from_numpy(words).split(BATCHES[0]):
-                model(batch, use_cache=False)
+            for start in range(0, len(words), BATCHES[0]):
+                model(torch.from_numpy(words[start : start + BATCHES[0]]), use_cache=False)
         cells = [f"{time.perf_counter() - began:.1f} s"]
         options = task.options | {"max_length": length, "engine": "evaluation", "timeout": limit}
         for arithmetic in ("real", "float32"):
