@@ -109,8 +109,7 @@ def disturbed(rng, model, domain):
     else:
         start = {graph.embedding: Vectors(x.T, np.linalg.norm(axes, axis=(1, 2)) * 1.001)}
         machine = Normwise(trie, tokens, FLOAT64, domain == "local", {}, Budget())
-        (found,) = run([graph.result], machine, start)
-        middle, radius = found.middle.T, found.error[:, None]
+        middle, radius = machine.rows(graph.logits, *run(graph.logits.inputs, machine, start))
     steps = draws.normal(size=(60, len(x), 1, axes.shape[1]))
     moved = x + (steps / np.linalg.norm(steps, axis=-1, keepdims=True) @ axes)[:, :, 0]
     return middle, radius, run([graph.result], plain, {graph.embedding: moved})[0]

@@ -9,7 +9,7 @@ from helpers import seeded
 from shuffled_float32 import Shuffled
 from softmax_models import random_model, with_newer_operations
 
-from starfree.engines.evaluation.normwise import Normwise
+from starfree.engines.evaluation.bounds import Bounder
 from starfree.engines.evaluation.trie import Trie
 from starfree.models.activations import ACTIVATIONS, erf
 from starfree.models.domains import balls
@@ -59,9 +59,9 @@ def test_the_float32_bounds_hold_every_order_of_summation():
         found.append(model.graph.run(Floats(tokens, Budget())))
         wide = model.graph.run(Entrywise(tokens, Budget(), FLOAT32))
         trie = Trie(tokens.row[None], model.layout.causal, 1)
-        fast = model.graph.run(Normwise(trie, tokens, FLOAT32, True, {}, Budget()))
+        fast = Bounder(model, float32=True).quickest(trie, tokens, Budget()).transposed
         tight = model.graph.run(Ellipsoids(Entrywise(tokens, Budget(), FLOAT32))).ball
-        for middle, radius in (wide, (fast.middle.T, fast.error[:, None]), tight):
+        for middle, radius in (wide, fast, tight):
             shares.append(np.nan_to_num(abs(np.array(found) - middle) / radius).max())
     assert max(shares) <= 1
     assert np.median(shares[2::3]) > max(

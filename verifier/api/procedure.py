@@ -241,8 +241,9 @@ class Check:
 
     def _refuted(self, found: EngineResult, failure: Failure) -> Result:
         counterexample, runs, notes = failure
-        # These engines jump to long words, and skip the lengths between.
-        jumped = not found.least and found.engine in ("evaluation", "enclosure", "counting")
+        # A word that is not the least may lie beyond lengths that nothing has covered.
+        in_order = found.engine not in ("evaluation", "enclosure", "counting")
+        jumped = not found.least and found.safe_depth + in_order < counterexample.length
         return replace(
             self._draft,
             verdict="refuted",

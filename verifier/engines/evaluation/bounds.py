@@ -9,10 +9,11 @@ import numpy as np
 
 from starfree.engines.evaluation.normwise import Bounds, Normwise
 from starfree.engines.evaluation.trie import Trie
+from starfree.models.domains import balls
 from starfree.models.domains.balls import Ball
 from starfree.models.domains.ellipsoids import Ellipsoids, entries_per_position
 from starfree.models.domains.entrywise import Entrywise
-from starfree.models.graph import Tokens
+from starfree.models.graph import Tokens, run
 from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
@@ -41,8 +42,11 @@ class Bounder:
 
     def quickest(self, trie: Trie, tokens: Tokens, budget: Budget) -> Ball:
         domain = Normwise(trie, tokens, self._precision, self._local, self._bounds, budget)
-        end = self._model.graph.run(domain)
-        return Ball(end.middle, np.broadcast_to(end.error, end.middle.shape))
+        graph = self._model.graph
+        logits = domain.rows(graph.logits, *run(graph.logits.inputs, domain))
+        if graph.result is not graph.logits:  # comparing logits rounds nothing in the model
+            logits = balls.affine(graph.result.linear, logits)
+        return logits.transposed
 
     def closer(self, length: int, budget: Budget) -> Iterator[Way]:
         """For words that `quickest` has left open. Once it is asked, that takes more care too."""

@@ -20,6 +20,7 @@ from starfree.core.caching import cached_property
 from starfree.engines.evaluation.trie import Trie
 from starfree.models.activations import ACTIVATIONS
 from starfree.models.domains import balls
+from starfree.models.domains.balls import Ball
 from starfree.models.graph import (
     Activate,
     Affine,
@@ -147,6 +148,17 @@ class Normwise(Domain[Affine, Vectors]):
             error = upward(both.spectral + FLOAT64.gamma(2) * both.frobenius) * x.before
             error += spectral * x.after
         return Vectors(middle, upward(error + rounding))
+
+    def rows(self, op: Project[Affine], x: Vectors) -> Ball:
+        """As `project`, by node, with a radius for each row. One row stretches less than all."""
+        weight, bias = op.linear
+        lengths = Vectors(weight.T, np.zeros(())).size
+        error = np.outer(x.error, lengths)
+        if isinstance(x, Gained):
+            gained = Vectors((weight * x.gain).T, np.zeros(())).size
+            error = np.outer(x.before, gained) + np.outer(x.after, lengths)
+        error += self._rounding(len(x.middle) + 1, np.outer(x.size, lengths) + np.abs(bias), 1)
+        return Ball(x.middle.T @ weight.T + bias, upward(error))
 
     def _affine(self, linear: Affine, x: Vectors, terms: int) -> tuple[Array, Array, Array]:
         """The middle, its rounding, and by how much the map can stretch an error."""
