@@ -1,7 +1,9 @@
 """What is wanted of a model's outcomes, as margins of their logits.
 
-Each outcome has a column of logits. A Boolean one holds if its logit is above 0. The values of a
-categorical output are rivals in a *contest*, which the greatest logit wins, and the first in a tie.
+Each outcome has a column of logits. A Boolean one holds if its logit is above 0, and in some models
+at 0 too. The values of a categorical output are rivals in a *contest*, which the greatest logit
+wins, and the first in a tie.
+
 `wanted` has a row for each case: 1 for an outcome that is right, -1 for one that is wrong, and 0
 for one that is free. So a contest may have several right winners, and then it takes only one of
 them to beat all the wrong ones.
@@ -40,19 +42,27 @@ class Margins:
         self._contests = [slice(group[0], group[-1] + 1) for group in groups]
 
     @np.errstate(all="ignore")
-    def least(self, wanted: Array, logits: Array, radius: Array | float) -> tuple[Array, Array]:
+    def least(
+        self, wanted: Array, logits: Array, radius: Array | float, accept: str
+    ) -> tuple[Array, Array]:
         """By case: the least margin, which is below 0 just if the case is wrong, and whether that
-        is so however each logit moves within its radius."""
-        radius = np.broadcast_to(radius, logits.shape)
-        margins, errors = map(np.hstack, zip(*self._each(wanted, logits, radius), strict=True))
+        is so however each logit moves within its radius.
+
+        `accept` is as in a model's layout. It decides a Boolean logit that is exactly 0.
+        """
+        each = self._each(wanted, logits, np.broadcast_to(radius, logits.shape), accept)
+        margins, errors = map(np.hstack, zip(*each, strict=True))
         sure = (margins > errors).all(axis=1) | (margins < -errors).any(axis=1)
         return margins.min(axis=1), np.asarray(sure)
 
-    def _each(self, wanted: Array, logits: Array, radius: Array) -> Iterator[tuple[Array, Array]]:
+    def _each(
+        self, wanted: Array, logits: Array, radius: Array, accept: str
+    ) -> Iterator[tuple[Array, Array]]:
         """Margins by case, with their errors. One that nothing is wanted of is infinite."""
         signs, own = wanted[:, self._boolean], logits[:, self._boolean]
         errors = np.where(np.isnan(own), np.inf, radius[:, self._boolean])
-        yield np.where(signs, signs * signed(own > 0, own), np.inf), np.where(signs, errors, 0)
+        holds = own > 0 if accept == ">0" else own >= 0
+        yield np.where(signs, signs * signed(holds, own), np.inf), np.where(signs, errors, 0)
         for contest in self._contests:
             signs, own = wanted[:, contest], logits[:, contest]
             right, wrong = (np.where(signs == s, own, -np.inf).max(axis=1) for s in (1, -1))

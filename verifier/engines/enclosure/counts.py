@@ -119,8 +119,7 @@ def _are_right(
             domain = Entrywise(tokens, budget, precision, _Repeated(repeats[cases]))
             found = model.graph.run(Ellipsoids(domain)).ball if tight else model.graph.run(domain)
             at = np.arange(len(cases)) * len(letters) + read[cases] % len(letters)
-            least, sure = margins.least(
-                expectation.wanted[states[cases]], *found.taken(np.ix_(at, rows))
-            )
+            wanted, logits = expectation.wanted[states[cases]], found.taken(np.ix_(at, rows))
+            least, sure = margins.least(wanted, logits.middle, logits.radius, model.layout.accept)
             right[cases] = sure & (least > 0)
     return right

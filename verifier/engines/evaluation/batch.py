@@ -96,5 +96,5 @@ class Runner(ABC):
         """`wanted` is by case and requested outcome."""
         logits, sure = self.run(batch, careful, budget)
         room = _NEAR_TIE * (1 + np.abs(logits).clip(max=1e3)) * margins.in_contest
-        margin, clear = margins.least(wanted, logits, room)
+        margin, clear = margins.least(wanted, logits, room, ">0")
         return Scores(margin, sure & clear)

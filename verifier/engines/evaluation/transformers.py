@@ -139,7 +139,8 @@ class TransformerRunner(Runner):
         """From the read-out and its error, by row and node."""
         if wanted:
             own = np.ix_(np.array(self._own_rows), read[:, 0])
-            return wanted.margins.least(wanted.signs, middle[own].T, radius[own].T)
+            accept = self._model.layout.accept
+            return wanted.margins.least(wanted.signs, middle[own].T, radius[own].T, accept)
         leads, errors = zip(*(self._lead(t, middle, radius) for t in self._outcomes), strict=True)
         logits = np.array(leads)
         sure = (np.abs(logits) > np.array(errors)).all(axis=0)[read].all(axis=1)

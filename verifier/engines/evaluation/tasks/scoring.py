@@ -97,7 +97,7 @@ class PromptScorer:
             margin, _ = self._by_runner(examples, careful=False)
         else:
             wanted = self._wanted(examples)
-            margin, _ = self._margins.least(wanted, logits, 0.0)
+            margin, _ = self._margins.least(wanted, logits, 0.0, ">0")
             rivals = np.where(wanted < 0, logits, -np.inf).argmax(axis=1)
         found = []
         for start, example in zip(_starts(examples), examples, strict=True):
