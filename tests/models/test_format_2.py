@@ -6,13 +6,14 @@ import math
 import numpy as np
 import pytest
 from helpers import ENGINES, EXAMPLES, refusal, seeded
+from nearly_hard_models import model_of
 from small_models import loaded, previous_is_a
 
 import starfree
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.real_models import random_real_model
 from starfree.models.evaluator.reals import real_logits
-from starfree.models.float32 import float32_doubt
+from starfree.models.float32 import float32_doubt, float32_run
 from starfree.runtime.budget import Budget
 
 SOFTMAX = {"mask": "j<=i", "attention": "softmax", "scale": 1}
@@ -175,6 +176,20 @@ def test_small_integers_are_exact_in_float32():
     assert "output Y" in doubt(
         model(HARD, output_weight=[[1, 2**25]], output_bias=[-(2**25)]), "aa"
     )
+
+
+def test_a_key_that_overflows_is_a_doubt_even_where_the_query_is_zero():
+    """The key of `a` is infinite in float32. Its score is then NaN, and wins in place of `b`."""
+    big, head = 2.0**40, {"query": [[0, 0, 0]], "value": [[0, 1, 0]], "out": [[0], [0], [1]]}
+    tensors = {f"layers.1.heads.0.{part}": rows for part, rows in head.items()}
+    tensors |= {"layers.0.ffn.up": [[big, 0, 0]], "layers.0.ffn.down": [[big], [0], [0]]}
+    tensors |= {"embedding": [[big, 1, 0], [0, 0, 0]], "layers.1.heads.0.key": [[big, 0, 0]]}
+    tensors = {f"{name}.weight": rows for name, rows in tensors.items()}
+    tensors |= {"output.weight": [[0, 0, 2]], "output.bias": [-1]}
+    made = model_of(tensors, [{"heads": []}, {"heads": [{"mask": "j<=i", "tie": "rightmost"}]}])
+    assert not made.evaluate(made.word("ab"), Budget()).accepted
+    assert float32_run(made, made.word("ab"), Budget()).middle[-1, 0] > 0
+    assert "no bound" in doubt(made, "ab")
 
 
 def test_a_doubt_names_the_word_and_the_layer():

@@ -109,6 +109,9 @@ class Entrywise(Domain[Affine, Ball]):
             else:
                 rivals = allowed & ~_beaten(scores, chosen, exact)
                 fetched = self._hard(op, rivals, chosen, offered)
+                # A score without a bound may have overflowed, and then any position may win.
+                worst = np.max(scores.radius, -1, keepdims=True, where=allowed, initial=0)
+                fetched = Ball(fetched.middle, fetched.radius + 0 * worst)
             parts.append([np.concatenate(part) for part in (*fetched, chosen)])
         middle, radius, self.attention[op.name] = map(np.concatenate, zip(*parts, strict=True))
         return Ball(middle, radius)
@@ -141,7 +144,7 @@ def _beaten(scores: Ball, chosen: Array, exact: bool) -> Array:
     """The scores that are sure to lose to the chosen one. If they are `exact`, all do."""
     best, error = (np.take_along_axis(part, chosen[..., None], -1) for part in scores)
     beaten: Array = best - scores.middle > upward(error + scores.radius)
-    return beaten | np.isfinite(scores.radius) if exact else beaten
+    return beaten | exact
 
 
 def _is_zero(op: Operation) -> bool:
