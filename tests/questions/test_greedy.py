@@ -71,6 +71,17 @@ def test_the_lowest_id_wins_a_tie(engine, softmax, arithmetic):
     assert (str(found), found.produced, found.expected) == ("aa", ["b"], ["a", "EOS"])
 
 
+@pytest.mark.parametrize("engine", ["automaton", "evaluation"])
+@pytest.mark.parametrize("arithmetic", ["real", "float32"])
+@pytest.mark.parametrize(("bias", "verdict"), [([0, 5, 0, 1], "refuted"), ([0, 0, 2, 1], "proved")])
+def test_an_output_of_two_classes_may_precede_the_tokens(engine, arithmetic, bias, verdict):
+    metadata = {"format": 3, "outputs": [{"name": "Y", "classes": 2}, "a", "b"]}
+    model = loaded(previous_is_a(metadata, output_weight=[[0, 0]] * 4, output_bias=bias))
+    options = {"greedy": True, "max_length": 3, "engine": engine, "arithmetic": arithmetic}
+    language = "re:alphabet a b\na+"
+    assert starfree.equivalent(model, language, nonempty=True, **options).verdict == verdict
+
+
 def test_a_model_with_hard_attention_is_proved_for_every_length():
     result = starfree.equivalent(tied(["a", "b"], False), "re:b?a*", greedy=True, cross_check=True)
     assert (result.verdict, result.checked_up_to) == ("proved", None)

@@ -25,6 +25,7 @@ from starfree.engines.portfolio.parts import (
 )
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.spec import Spec
+from starfree.models.graph import Affine
 from starfree.questions.claim import NEXT_TOKEN, Outcome
 from starfree.questions.judge import judge
 from starfree.runtime.budget import EXHAUSTED, Budget
@@ -194,8 +195,13 @@ def _choosing(problem: Problem) -> Spec:
     model = problem.transformers[0]
     tokens = model.token_outputs
     rows = [model.layout.output_rows[token][0] for token in tokens]
+    layout = replace(
+        model.layout, outputs=(NEXT_TOKEN,), categories={NEXT_TOKEN: tokens}, two_classes=()
+    )
+    if model.graph.result is not model.graph.logits:  # the rows are not those of the tensors
+        weight, bias = (part[rows] for part in model.graph.result.linear)
+        return replace(model, layout=layout, margins=Affine(weight, bias), _exact=[])
     read_out = {k: v[rows] for k, v in model.tensors.items() if k.startswith("output.")}
-    layout = replace(model.layout, outputs=(NEXT_TOKEN,), categories={NEXT_TOKEN: tokens})
     return replace(model, layout=layout, tensors={**model.tensors, **read_out}, _exact=[])
 
 
