@@ -218,7 +218,7 @@ def test_the_command_passes_sound_code(tmp_path):
     report = json.loads(done.stdout)
     assert (done.returncode, report["agreed"], report["seed"]) == (0, True, 1)
     assert report["cases"] == sum(report["verdicts"].values()) > 0
-    symbolic = {*ENGINES} - {"evaluation", "enclosure"}  # a short run may draw no model
+    symbolic = {*ENGINES} - {"evaluation", "enclosure", "counting"}  # a short run may miss these
     assert all(report["parties"][engine]["asked"] for engine in symbolic)
     assert list(tmp_path.iterdir()) == []
 

@@ -42,7 +42,7 @@ def test_a_saved_model_is_the_same_model(rng):
     first = loaded(random_real_model(rng, ("ab", "p"), causal=False))
     second = starfree.parse(first.content(Budget()), "transformer")
     assert second.layout == first.layout
-    assert json.loads(str(second))["format"] == 2
+    assert str(second) == str(first)
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def capped(megabytes):
 @pytest.mark.parametrize(
     ("solver", "megabytes"),
     [
-        *[("cadical", 10), ("cadical", 60), ("minisat22", 60), ("glucose4", 70)],
+        *[("cadical", 16), ("cadical", 60), ("minisat22", 60), ("glucose4", 70)],
         *[("z3", 40), ("z3", 130)],
     ],
 )

@@ -92,6 +92,8 @@ SAMPLES = {
     "greedy": True,
     "horizon": 0,
     "first": True,
+    "read": "classes",
+    "append_eos": True,
 }
 
 

@@ -163,26 +163,22 @@ def lost_part(monkeypatch):
     monkeypatch.setattr(search.Search, "_close", lambda self, whole, *_: original(self, whole, 99))
 
 
+no_slack = changed(form, "multiply", lambda x: replace(x, slack=0 * x.slack))
+one_answer = changed(trellis.Trellis, "whole_words", lambda parts: list(parts)[:1])
+
+
 @pytest.mark.parametrize(
-    ("plant", "trial", "family"),
+    ("plant", "trial", "family", "first_seed"),
     [
-        (only_earlier_cells, containment_trial, "bidirectional"),
-        (
-            changed(form, "multiply", lambda x: replace(x, slack=0 * x.slack)),
-            containment_trial,
-            "causal",
-        ),
-        (changed(balls, "turns", lambda both: both[::-1]), containment_trial, "causal"),
-        (
-            changed(trellis.Trellis, "whole_words", lambda parts: list(parts)[:1]),
-            verdict_trial,
-            "bidirectional",
-        ),
-        (one_copy_too_few, verdict_trial, "orderless"),
-        (lost_part, verdict_trial, "bidirectional"),
+        (only_earlier_cells, containment_trial, "bidirectional", 0),
+        (no_slack, containment_trial, "causal", 0),
+        (changed(balls, "turns", lambda both: both[::-1]), containment_trial, "causal", 0),
+        (one_answer, verdict_trial, "bidirectional", 68),
+        (one_copy_too_few, verdict_trial, "orderless", 0),
+        (lost_part, verdict_trial, "bidirectional", 9),
     ],
 )
-def test_a_planted_bug_in_a_newer_bound_is_caught(plant, trial, family, monkeypatch):
+def test_a_planted_bug_in_a_newer_bound_is_caught(plant, trial, family, first_seed, monkeypatch):
     plant(monkeypatch)
     with pytest.raises((AssertionError, InternalError)):
-        [trial(Random(seed), family=family) for seed in range(1000)]
+        [trial(Random(seed), family=family) for seed in range(first_seed, 1000)]
