@@ -178,7 +178,7 @@ def test_the_command_the_gate_and_the_service(tmp_path):
         json.loads(command("gate", manifest, "--json").stdout)["checks"],
     ):
         assert [(c["status"], c["result"].get("semantics")) for c in checks] == [
-            ("passed", "softmax, real arithmetic"),
+            ("passed", "softmax, real arithmetic and float32"),
             ("passed", "as run by onnxruntime"),
             ("passed", None),
         ]
