@@ -4,6 +4,7 @@ from random import Random
 
 from starfree.core.options import ENGINES, SOLVERS
 from starfree.fuzz import peers
+from starfree.fuzz.campaign import next_draw
 from starfree.fuzz.counting_draws import random_counting_draw
 from starfree.fuzz.generation import random_draw
 from starfree.fuzz.inputs.fitting import NumericalProgram
@@ -33,3 +34,7 @@ def test_the_draws_reach_everything():
     assert any(isinstance(side.sample, NumericalProgram) for side in sides)
     models = ([s for s in d.sides.values() if s.sample.kind == "transformer"] for d in draws)
     assert 2 in map(len, list(models)[500:])
+
+
+def test_a_second_model_without_a_marker_is_not_run_on_the_empty_word():
+    assert () not in next_draw(Random("1-19")).words

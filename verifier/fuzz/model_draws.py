@@ -110,6 +110,8 @@ def _is_clear(sample: Sample, word: Letters) -> bool:
     """Whether floats are enough to judge the word by the definitions."""
     if not isinstance(sample, RealModel):
         return True
+    if not (word or sample.judges_empty):
+        return False
     return all(abs(logits[0]) > 1e-6 for logits in sample.forward(word)[0])
 
 
