@@ -162,6 +162,7 @@ class _Comparer:
         op, source, target = ("before", 0, 1) if end == "left" else ("after", 1, 0)
         cube = tuple(circuit.having(reasons, op))
         while self._allowance > 0 and (true := [k for k in cube if not is_negated(k)]):
+            self._allowance -= 1  # the ways into a cube can be exponentially many
             step = [STEP, solver.supposition(cube, source)]
             entered = solver.solve(step, cube, target, self._conflicts)
             if entered is None:
