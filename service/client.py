@@ -23,7 +23,8 @@ from starfree.inputs.raw import fetch
 from starfree.inputs.records import record_of
 from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
-from starfree.results import Classification, Info, InputRecord, Result, Run
+from starfree.results import InputRecord, Result, Run
+from starfree.results.descriptions import Classification, Info
 from starfree.results.errors import Errors
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import Budget

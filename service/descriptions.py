@@ -6,13 +6,8 @@ from typing import Any
 
 from starfree.core.errors import Undecided
 from starfree.core.words import Word
-from starfree.results import (
-    AttentionDepth,
-    Classification,
-    Info,
-    Witness,
-)
 from starfree.results.classes import CLASSES
+from starfree.results.descriptions import AttentionDepth, Classification, Info, Witness
 from starfree.service.enums import number_of, word_of
 from starfree.service.replies import optional, write_signature
 from starfree.service.requests import legible

@@ -97,7 +97,7 @@ class Pool:
     async def _attend(self, worker: Worker, job: Job[Any], tick: Tick) -> None:
         """Hold the job to its limits, and then take the worker back if it is still of use."""
         over, loop = asyncio.Event(), asyncio.get_running_loop()
-        job.outcome.add_done_callback(lambda _: loop.call_soon_threadsafe(over.set))
+        job.on_end = lambda: loop.call_soon_threadsafe(over.set)
         while not job.wait():
             tick(job.draft, job.seconds)
             with suppress(TimeoutError):
@@ -118,7 +118,7 @@ class Pool:
             try:
                 start = worker.submit(warm_up)
                 await self._attend(worker, start, lambda *_: None)
-                if error := start.outcome.exception():
+                if error := start.error:
                     worker.kill()
                     self._failure = f"a worker could not start: {error}"
                     self._changed.set()

@@ -24,16 +24,9 @@ if TYPE_CHECKING:
     from starfree.languages.spec import Spec
     from starfree.models.blackbox.function import blackbox
     from starfree.questions.task import task
-    from starfree.results import (
-        AttentionDepth,
-        Classification,
-        Counterexample,
-        Info,
-        Result,
-        Run,
-        Witness,
-    )
+    from starfree.results import Counterexample, Result, Run
     from starfree.results.audit import Audit
+    from starfree.results.descriptions import AttentionDepth, Classification, Info, Witness
     from starfree.results.errors import Errors
     from starfree.service.connection import connect
 
@@ -93,16 +86,9 @@ _NAMES_BY_MODULE = {
     "models.blackbox.function": ("blackbox",),
     "languages.spec": ("Spec",),
     "questions.task": ("task",),
-    "results": (
-        "AttentionDepth",
-        "Classification",
-        "Counterexample",
-        "Info",
-        "Result",
-        "Run",
-        "Witness",
-    ),
+    "results": ("Counterexample", "Result", "Run"),
     "results.audit": ("Audit",),
+    "results.descriptions": ("AttentionDepth", "Classification", "Info", "Witness"),
     "results.errors": ("Errors",),
     "service.connection": ("connect",),
 }

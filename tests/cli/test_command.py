@@ -151,6 +151,19 @@ def test_heavy_libraries_are_imported_only_when_used():
     assert tool(sys.executable, "-c", script).stdout == "set()\n"
 
 
+def test_the_first_proof_imports_nothing_heavy_that_it_has_no_use_for():
+    unused = {
+        *("concurrent.futures", "logging", "numpy", "pysat", "subprocess", "tempfile", "z3"),
+        *("starfree.circuit", "starfree.proof", "starfree.results.descriptions"),
+        *("starfree.languages.ltl", "starfree.languages.re", "starfree.engines.counting"),
+    }
+    proof = "equiv", PROGRAM, FORMULA
+    log = tool(sys.executable, "-X", "importtime", "-m", "starfree", *proof).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "starfree.api.procedure" in imported  # so the worker's imports are in the log too
+    assert not imported & unused
+
+
 def test_the_library_survives_ctrl_c_inside_the_solver():
     script = """
 import os, signal, subprocess, time

@@ -21,8 +21,8 @@ from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, read_alone
 from starfree.languages.spec import Spec
 from starfree.logic.witnesses import counting_witness, pattern_witness, stutter_witness
-from starfree.results import AttentionDepth, Classification, Witness
 from starfree.results.classes import CLASSES
+from starfree.results.descriptions import AttentionDepth, Classification, Witness
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 from starfree.translate.routes import may_count, to_dfa
 

@@ -19,7 +19,7 @@ from starfree.inputs.raw import RawInput
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Spec
 from starfree.logic.witnesses import confirmed
-from starfree.results import AttentionDepth
+from starfree.results.descriptions import AttentionDepth
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate import routes
 from starfree.translate.dfa_to_shallow import ShallowSearch

@@ -11,7 +11,8 @@ from starfree.core.options import LIMITS, Options
 from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, read_alone
-from starfree.results import Info, Run
+from starfree.results import Run
+from starfree.results.descriptions import Info
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 
 if TYPE_CHECKING:

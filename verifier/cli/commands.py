@@ -7,6 +7,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import fields, replace
+from typing import TYPE_CHECKING, TypeAlias
 
 from starfree.api.targets import LEARNING, Target
 from starfree.cli.errors import perform_errors
@@ -23,22 +24,18 @@ from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, require_extension
 from starfree.inputs.raw import RawInput
 from starfree.inputs.writing import remove_temporary, require_not_input, temporary_name, write_file
 from starfree.languages.spec import Spec
-from starfree.results import Classification, Info, Result, Run
-from starfree.results.classes import CLASSES
+from starfree.results import Result, Run
 from starfree.results.unfinished import cut_result
 from starfree.runtime.budget import EXHAUSTED, why
 from starfree.runtime.supervisor import supervise
 from starfree.runtime.threads import within
 
-Draft = Result | Info | Classification | None  # the answer so far
+if TYPE_CHECKING:
+    from starfree.results.descriptions import Classification, Info
+
+Draft: TypeAlias = "Result | Info | Classification | None"  # the answer so far
 
 _CODES = {"proved": YES, "refuted": NO, "unknown": UNDECIDED}
-_ANSWERS = {  # the fields of the JSON that are null if a limit comes before the input is read
-    "run": ["accepted"],
-    "info": ["states"],
-    "count": ["count"],
-    "classify": [*CLASSES, "modulus"],
-}
 
 
 class Command:
@@ -129,12 +126,12 @@ class Command:
 
     def _cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
         """The outcome when a limit ends the command from outside."""
-        if isinstance(draft, Info | Classification):
+        if draft is not None and not isinstance(draft, Result):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
         if self._name in ("equiv", "subset", "empty"):
             return self._verdict(cut_result(draft, self._name, self.options, reason, seconds))
         if self._arguments.json:
-            unanswered = dict.fromkeys(_ANSWERS[self._name])
+            unanswered = dict.fromkeys(_answer_fields(self._name))
             return Outcome(UNDECIDED, json.dumps({**unanswered, "reason": reason}) + "\n")
         return Outcome(UNDECIDED, stderr=f"unknown: {reason}\n")
 
@@ -182,6 +179,15 @@ class Command:
         return Outcome(
             code, f"{json.dumps(answer.to_json()) if self._arguments.json else answer}\n"
         )
+
+
+def _answer_fields(command: str) -> list[str]:
+    """The fields of its JSON that are null if a limit comes before the input is read."""
+    from starfree.results.classes import CLASSES
+
+    if command == "classify":
+        return [*CLASSES, "modulus"]
+    return [{"run": "accepted", "info": "states", "count": "count"}[command]]
 
 
 def _state(draft: Draft) -> str:

@@ -15,8 +15,8 @@ from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards, Letter
 from starfree.core.errors import InputError, InternalError
 from starfree.core.words import Word, write_position
 from starfree.languages.spec import Spec
-from starfree.results import Witness
 from starfree.results.classes import CLASSES, explain
+from starfree.results.descriptions import Witness
 from starfree.runtime.budget import Budget
 
 

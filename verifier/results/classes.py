@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from starfree.core.names import listed
 from starfree.core.words import Word, write_word
-from starfree.results import AttentionDepth, Classification, Witness
+from starfree.results.descriptions import AttentionDepth, Classification, Witness
 from starfree.results.text import joined
 
 _SHOWN = 60  # positions of a witness; its JSON has them all

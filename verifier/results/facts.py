@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from starfree.core.names import listed
-from starfree.results import Info
+from starfree.results.descriptions import Info
 from starfree.results.text import joined
 
 

@@ -6,7 +6,8 @@ import html
 from collections.abc import Iterable, Sequence
 
 from starfree.core.errors import printable
-from starfree.results import Classification, Info, Result, Run, classes, facts, text
+from starfree.results import Result, Run, classes, facts, text
+from starfree.results.descriptions import Classification, Info
 from starfree.results.traces import Cell, Mark, excerpt, traces
 
 ROWS, COLUMNS = 60, 60  # of a table

@@ -7,10 +7,9 @@ say), the worker is killed, and the last draft that it sent is all that is known
 from __future__ import annotations
 
 import math
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, InvalidStateError, wait
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic
 
 from starfree.core.errors import InternalError, Undecided
@@ -34,11 +33,15 @@ class WorkerDied(InternalError):
 class Job(Generic[Answer]):
     """What `Worker.submit` returns. The limits are enforced while somebody calls `wait`."""
 
+    _answer: Answer
+
     def __init__(self, worker: Worker, seconds: float, megabytes: float, cold: bool) -> None:
         self.draft: Any = None  # the last one that the work reported
         self.spent = 0.0  # seconds of its limit that were used before it was submitted
         self.file: bytes | None = None
-        self.outcome = Future[Answer]()
+        self.error: BaseException | None = None  # that it has ended with
+        self.on_end: Callable[[], object] = lambda: None  # called in the thread that ends it
+        self._over, self._ending = threading.Event(), threading.Lock()
         self._worker = worker
         self._seconds, self._megabytes = seconds, megabytes
         # The time that a new interpreter takes to start does not count.
@@ -53,7 +56,7 @@ class Job(Generic[Answer]):
 
     def wait(self, seconds: float = 0.0) -> bool:
         """Whether the job is over, after at most so long. Kills a worker that is past a limit."""
-        if wait([self.outcome], seconds).done:
+        if self._over.wait(seconds):
             return True
         growth = 0 if self._held_before is None else self._worker.megabytes - self._held_before
         if self.seconds > self._seconds + GRACE_SECONDS:
@@ -62,7 +65,7 @@ class Job(Generic[Answer]):
             self.abort(out_of_memory(self._megabytes))
         elif self.seconds > self._wanted_for:
             self.abort(Undecided("the job was cancelled"))
-        return self.outcome.done()
+        return self._over.is_set()
 
     def result(self, tick: Callable[[Any, float], None] = lambda *_: None) -> Answer:
         """The work's answer or its error, `Undecided` at a limit, or `WorkerDied`.
@@ -71,7 +74,9 @@ class Job(Generic[Answer]):
         """
         while not self.wait(POLL_SECONDS):
             tick(self.draft, self.seconds)
-        return self.outcome.result()
+        if self.error is not None:
+            raise self.error
+        return self._answer
 
     def cancel(self, after: float) -> None:
         """Have `wait` kill the worker, unless the work takes no more than so many seconds."""
@@ -84,16 +89,15 @@ class Job(Generic[Answer]):
 
     def take(self, kind: Reply, content: Any) -> None:
         """Record a message from the worker. The first answer or error stands."""
-        with suppress(InvalidStateError):
-            match kind:
-                case Reply.STARTED:
-                    self._began = min(self._began, time.monotonic())
-                    self._held_before = content / MEGABYTE
-                case Reply.DRAFT:
-                    self.draft = content
-                case Reply.FILE:
-                    self.file = content
-                case Reply.ANSWER:
-                    self.outcome.set_result(content)
-                case Reply.ERROR:
-                    self.outcome.set_exception(content)
+        match kind:
+            case Reply.STARTED:
+                self._began = min(self._began, time.monotonic())
+                self._held_before = content / MEGABYTE
+            case Reply.DRAFT:
+                self.draft = content
+            case Reply.FILE:
+                self.file = content
+            case Reply.ANSWER | Reply.ERROR if self._ending.acquire(blocking=False):
+                self._answer, self.error = content, content if kind is Reply.ERROR else None
+                self._over.set()
+                self.on_end()

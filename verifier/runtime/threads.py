@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -44,6 +43,8 @@ def within(seconds: float, work: Callable[[], T], tick: Callable[[], None] = lam
 
     Nothing can interrupt such a call, so its thread is then left behind. `tick` may raise.
     """
+    from concurrent.futures import Future
+
     outcome, deadline = Future[T](), time.monotonic() + seconds
 
     def attempt() -> None:

@@ -22,8 +22,6 @@ from starfree.core.words import EMPTY_WORD, Signature
 from starfree.languages.brasp.expansion import Expansion
 from starfree.languages.brasp.program import Program, ProgramBase
 from starfree.languages.fo.formula import Formula
-from starfree.languages.ltl.formula import Temporal
-from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.logic.dag import FormulaDag, Ref
 from starfree.logic.reversal import mirrored
@@ -33,12 +31,13 @@ from starfree.translate.brasp_to_dag import brasp_to_dag
 from starfree.translate.brasp_to_fo import brasp_to_fo
 from starfree.translate.dag_to_dfa import dag_to_automata
 from starfree.translate.fo_to_dag import fo_to_dag
-from starfree.translate.ltl_to_dag import ltl_to_dag
 
 if TYPE_CHECKING:
     from starfree.automata.explicit import ExplicitDfa, Letter
     from starfree.languages.crasp.program import CountingProgram
     from starfree.languages.dfa.table import TransitionTable
+    from starfree.languages.ltl.formula import Temporal
+    from starfree.languages.re.expression import Expression
     from starfree.models.transformer import Transformer
     from starfree.translate.fo_to_mona import MonaProgram
 
@@ -50,13 +49,21 @@ def _is_transformer(spec: Spec) -> TypeGuard[Transformer]:
     return spec.has_weights
 
 
+def _is_temporal(spec: Spec) -> TypeGuard[Temporal]:
+    return spec.kind == "ltl"
+
+
+def _is_expression(spec: Spec) -> TypeGuard[Expression]:
+    return spec.kind == "re"
+
+
 def may_count(spec: Spec) -> bool:
     """Whether the input has a means to count by a modulus. Without one it is star-free."""
     if isinstance(spec, ProgramBase | Formula):
         return any(node.op == "mod" for node in spec.terms.nodes)
     if _is_transformer(spec):
         return bool(spec.layout.positions)
-    return not isinstance(spec, Temporal)
+    return not _is_temporal(spec)
 
 
 def to_program(spec: Spec, budget: Budget) -> Program:
@@ -73,7 +80,7 @@ def to_brasp(spec: Spec, budget: Budget) -> ProgramBase:
         from starfree.translate.transformer_to_brasp import transformer_to_brasp
 
         return transformer_to_brasp(spec, budget)
-    if isinstance(spec, Temporal):
+    if _is_temporal(spec):
         from starfree.translate.ltl_to_brasp import ltl_to_brasp
 
         return ltl_to_brasp(spec, budget)
@@ -121,7 +128,7 @@ def closed(spec: Spec, signature: Signature) -> Vocabulary:
 
 
 def to_temporal(spec: Spec, budget: Budget) -> Temporal:
-    if isinstance(spec, Temporal):
+    if _is_temporal(spec):
         return spec
     from starfree.translate.brasp_to_ltl import NeedsPositions, brasp_to_ltl
 
@@ -138,7 +145,7 @@ def to_expression(spec: Spec, signature: Signature, budget: Budget) -> Expressio
 
     require_no_props(spec, signature, "an expression")
     keep = budget.configuration.expressions.keep_as_written
-    if keep and isinstance(spec, Expression) and (plain := re_to_star_free(spec, budget)):
+    if keep and _is_expression(spec) and (plain := re_to_star_free(spec, budget)):
         return plain
     return dfa_to_re(to_dfa(spec, signature, budget), closed(spec, signature), budget)
 
@@ -173,7 +180,7 @@ def to_softmax(spec: Spec, max_length: int | None, budget: Budget) -> Transforme
 
 
 def to_formula(spec: Spec, budget: Budget) -> Formula:
-    if isinstance(spec, Expression) and budget.configuration.formulas.direct_from_expression:
+    if _is_expression(spec) and budget.configuration.formulas.direct_from_expression:
         from starfree.translate.re_to_fo import re_to_fo
 
         if formula := re_to_fo(spec, budget):
@@ -191,7 +198,9 @@ def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budg
 def _to_dag(spec: Spec, signature: Signature, dag: FormulaDag) -> Ref:
     if isinstance(spec, Formula) or not dag.budget.configuration.formulas.direct_lowering:
         return fo_to_dag(to_formula(spec, dag.budget), signature, dag)
-    if isinstance(spec, Temporal):
+    if _is_temporal(spec):
+        from starfree.translate.ltl_to_dag import ltl_to_dag
+
         return ltl_to_dag(spec, signature, dag)
     return brasp_to_dag(to_program(spec, dag.budget), signature, dag)
 

@@ -15,12 +15,12 @@ from functools import cache, partial
 
 from starfree.core.errors import InternalError
 from starfree.engines.counting.encoding import Step, bound
+from starfree.engines.counting.evidence import CounterInvariant
 from starfree.engines.counting.facts import Between, Facts
 from starfree.engines.counting.ghosts import add_clock, add_periods
 from starfree.engines.counting.probe import failing_letters
 from starfree.engines.counting.product import ENGINE, Product
 from starfree.engines.counting.recheck import flaw_of
-from starfree.engines.evidence import CounterInvariant
 from starfree.engines.interface import EngineResult
 from starfree.smt.integers import HornSolver, joined
 

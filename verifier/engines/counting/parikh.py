@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from starfree.core.errors import Undecided
 from starfree.engines.counting.encoding import computed
+from starfree.engines.counting.evidence import NoFlow
 from starfree.engines.counting.product import ENGINE, Product
-from starfree.engines.evidence import NoFlow
 from starfree.engines.interface import EngineResult
 from starfree.logic.counting.configurations import Configurations
 from starfree.logic.counting.machine import Machine

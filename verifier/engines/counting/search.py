@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from starfree.engines.counting.evidence import FiniteConfigurations
 from starfree.engines.counting.product import ENGINE, Product
-from starfree.engines.evidence import FiniteConfigurations, SearchedDepth
+from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult
 from starfree.logic.counting.configurations import Configuration, Configurations
 from starfree.runtime.progress import pace

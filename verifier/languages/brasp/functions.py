@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from pathlib import Path
 
 from starfree.core.names import NAME, QUOTED, is_plain
 from starfree.core.options import Options
@@ -34,9 +33,7 @@ def _lexicon(*symbols: str) -> Lexicon:
     )
 
 
-_GRAMMAR = Grammar(
-    Path(__file__).with_name("functions.lark"), _lexicon(), rf"(?m)^{SPACE}*+({NAME}){SPACE}*=(?!>)"
-)
+_GRAMMAR = Grammar("brasp/functions.lark", _lexicon(), rf"(?m)^{SPACE}*+({NAME}){SPACE}*=(?!>)")
 
 
 def read_functions(source: Source, headers: Headers, options: Options, budget: Budget) -> Program:

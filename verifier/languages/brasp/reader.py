@@ -6,7 +6,6 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from starfree.core.errors import InputError
 from starfree.core.names import MARKERS, NAME, QUOTED
@@ -57,7 +56,7 @@ _LEXICON = Lexicon(
     lines=True,
 )
 _GRAMMAR = Grammar(
-    Path(__file__).with_name("brasp.lark"),
+    "brasp/brasp.lark",
     _LEXICON,
     rf"(?m)^{SPACE}*+({NAME}){SPACE}*\({SPACE}*i{SPACE}*\){SPACE}*(?::?=|≔)",
 )

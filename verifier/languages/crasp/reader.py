@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from starfree.core.errors import suggestion
@@ -50,7 +49,7 @@ _LEXICON = Lexicon(
     },
     lines=True,
 )
-_GRAMMAR = Grammar(Path(__file__).with_name("crasp.lark"), _LEXICON, rf"(?m)^{SPACE}*+\w++ *(=)")
+_GRAMMAR = Grammar("crasp/crasp.lark", _LEXICON, rf"(?m)^{SPACE}*+\w++ *(=)")
 
 
 def read(source: Source, options: Options, budget: Budget) -> CountingProgram:

@@ -11,7 +11,6 @@ import json
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 from starfree.automata.export.hoa import EXACT_NAMES, TITLE
 from starfree.core import input_limits
@@ -45,7 +44,7 @@ _LEXICON = Lexicon(
     },
     lines=False,
 )
-_GRAMMAR = Grammar(Path(__file__).with_name("hoa.lark"), _LEXICON, "(?!)")
+_GRAMMAR = Grammar("dfa/hoa.lark", _LEXICON, "(?!)")
 _KNOWN = ("HOA:", "States:", "Start:", "AP:")  # a header in lower case may be ignored
 _TITLE = re.compile(r"\s+".join(TITLE.split()))
 _NAME_IT = f'if it is meant for finite words, say so with the line `name: "{TITLE}"`'

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from starfree.core import input_limits
 from starfree.core.errors import suggestion
@@ -36,7 +35,7 @@ _LEXICON = Lexicon(
     {"PREDICATE": rf"(?:{SYMBOL}|{QUOTED})(?=\s*\()"},
     lines=False,
 )
-_GRAMMAR = Grammar(Path(__file__).with_name("fo.lark"), _LEXICON)
+_GRAMMAR = Grammar("fo/fo.lark", _LEXICON)
 
 
 def read(source: Source, options: Options, budget: Budget) -> Formula:

@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError
@@ -36,7 +35,7 @@ _NO_HEADER = (
     r"|dialect\s*+(?:$|[UWRMV+*/\\])"
 )
 _MAYBE_FORMULA = r'\w+\s*+(?:$|[UWRMSTVP]|(?:x?or|AND|OR|THEN|IFF)\b|[^\w\s"])'
-_GRAMMAR = Grammar(Path(__file__).with_name("ltl.lark"), PUNCTUATION)
+_GRAMMAR = Grammar("ltl/ltl.lark", PUNCTUATION)
 _REPEAT = re.compile(r"\[\s*+([0-9]*+)\s*+(?:(:|\.\.|,|to)\s*+(?:([0-9]++)|\$|inf)?\s*+)?(!?)\]")
 # `binding` counts the atoms exactly. This many that cannot be split stop the parse early.
 _MOST_LABELS = 2 * (input_limits.SYMBOLS + input_limits.PROPOSITIONS)

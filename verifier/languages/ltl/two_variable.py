@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from pathlib import Path
 
 from starfree.core.errors import suggestion
 from starfree.core.options import Options
@@ -32,7 +31,7 @@ _LEXICON = Lexicon(
     },
     lines=True,
 )
-_GRAMMAR = Grammar(Path(__file__).with_name("two_variable.lark"), _LEXICON)
+_GRAMMAR = Grammar("ltl/two_variable.lark", _LEXICON)
 _WORDS = re.compile(r"#.*|(?P<bare>[^\s#]++)")
 _LOGICS = {"past-strict": "i=|w|", "future-strict": "i=0"}  # each with where it is evaluated
 

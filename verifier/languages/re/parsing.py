@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import cache
-from pathlib import Path
 
 from starfree.core.caching import cached_property
 from starfree.core.errors import InputError, suggestion
@@ -34,7 +33,7 @@ def parse_expression(
 
 @cache
 def _grammar(textbook: bool) -> Grammar:
-    return _Grammar(Path(__file__).with_name("re.lark"), ExpressionLexicon(textbook))
+    return _Grammar("re/re.lark", ExpressionLexicon(textbook))
 
 
 class _Grammar(Grammar):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections.abc import Callable, Collection
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from starfree.core import input_limits
@@ -21,6 +21,7 @@ from starfree.languages.syntax.tables import Tables, tables_of
 from starfree.runtime.budget import Budget
 
 _LONG_TEXT = 100_000  # characters
+_LANGUAGES = os.path.dirname(os.path.dirname(__file__))  # a .lark file is named from this folder
 _DEFINITION = rf"{QUOTED}|(?<!\S)#.*|(:=|≔)"
 _DESCRIPTIONS = {
     "$END": "the end of the input",
@@ -38,8 +39,8 @@ class Grammar:
     many are refused before any is parsed.
     """
 
-    def __init__(self, path: Path, lexicon: Lexicon, definition: str = _DEFINITION) -> None:
-        self._path = path
+    def __init__(self, file: str, lexicon: Lexicon, definition: str = _DEFINITION) -> None:
+        self._path = os.path.join(_LANGUAGES, file)
         self._lexicon = lexicon
         self._definition = definition
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from starfree.core import input_limits
 from starfree.core.errors import Undecided
@@ -16,8 +16,7 @@ _BINDING = ("and", "xor", "or", "arrow")
 _DEEP = 20  # brackets that only help the eye stop here, or they could double the nesting
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     """`signs` spells the constants and operators. A binder's sign has `{}` for its variables."""
 
     signs: Mapping[str, str]

@@ -8,12 +8,12 @@ and `.ci/lark` tests both ends of it. setup.py runs this file alone, so it impor
 from __future__ import annotations
 
 import json
+import os
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
-_SUFFIX = ".tables"
+_BOOLEAN = os.path.join(os.path.dirname(__file__), "boolean.lark")
 
 
 class Rule(NamedTuple):
@@ -37,28 +37,39 @@ class Tables(NamedTuple):
     end: int
 
 
-def tables_of(path: Path) -> Tables:
+def tables_of(path: str | os.PathLike[str]) -> Tables:
     """Those that the build stored. A checkout has none, or has them for a grammar since edited."""
     grammar = grammar_text(path)
     with suppress(FileNotFoundError):
-        stored = Tables(*json.loads(path.with_suffix(_SUFFIX).read_bytes()))
+        stored = Tables(*json.loads(_read(_stored_at(path))))
         if stored.grammar == grammar:
             return stored._replace(rules=[Rule(*rule) for rule in stored.rules])
     return _compute(grammar)
 
 
-def store_tables(path: Path) -> None:
+def store_tables(path: str | os.PathLike[str]) -> None:
     """Write the tables beside a .lark file, unless it is only a part of other grammars."""
     if re.search("(?m)^start:", grammar := grammar_text(path)):
-        path.with_suffix(_SUFFIX).write_text(json.dumps(_compute(grammar)), "ascii")
+        tables = _compute(grammar)
+        with open(_stored_at(path), "w", encoding="utf-8") as file:
+            json.dump(tables, file)
 
 
-def grammar_text(path: Path) -> str:
+def grammar_text(path: str | os.PathLike[str]) -> str:
     """The rules of a .lark file, and the Boolean ones if it leaves `formula` undefined."""
-    text = path.read_text("utf-8")
+    text = _read(path)
     if not re.search(r"(?m)^\??formula:", text) and " formula" in re.sub("//.*", "", text):
-        text += Path(__file__).with_name("boolean.lark").read_text("utf-8")
+        text += _read(_BOOLEAN)
     return re.sub("//.*", "", text)
+
+
+def _stored_at(path: str | os.PathLike[str]) -> str:
+    return os.path.splitext(path)[0] + ".tables"
+
+
+def _read(path: str | os.PathLike[str]) -> str:
+    with open(path, encoding="utf-8") as file:
+        return file.read()
 
 
 def _compute(grammar: str) -> Tables:

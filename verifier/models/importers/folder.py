@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from starfree.core.errors import InputError
@@ -21,7 +20,8 @@ _NAMED = b"\xff" * 8  # after the magic, in place of the size of config.json: th
 
 def holds_model(folder: os.PathLike[str]) -> bool:
     """Whether it has a model's weights, be they in a form that can be read or not."""
-    has = {n for n in (CONFIG, WEIGHTS, INDEX, *_PICKLES) if os.path.exists(Path(folder, n))}
+    names = CONFIG, WEIGHTS, INDEX, *_PICKLES
+    has = {name for name in names if os.path.exists(os.path.join(folder, name))}
     return CONFIG in has and len(has) > 1
 
 
