@@ -10,8 +10,9 @@ from softmax_models import forward, random_model, with_newer_operations, words_o
 
 import starfree
 from starfree.automata.explicit import Letter
-from starfree.engines.evaluation import normwise as normwise_module
-from starfree.engines.evaluation.normwise import Normwise, Vectors
+from starfree.engines.evaluation.normwise.domain import Normwise
+from starfree.engines.evaluation.normwise.local import LocalNormwise
+from starfree.engines.evaluation.normwise.vectors import Vectors
 from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.trie import Trie
 from starfree.models.activations import ACTIVATIONS
@@ -43,9 +44,15 @@ def on_trie(domain):
     return bounds
 
 
-def normwise(op, trie, tokens):
-    (found,) = run([op], Normwise(trie, tokens, FLOAT64, True, {}, Budget()))
-    return found.middle.T, found.error[:, None]
+NORMWISE = {"normwise": Normwise, "local": LocalNormwise}
+
+
+def normwise(kind):
+    def bounds(op, trie, tokens):
+        (found,) = run([op], kind(trie, tokens, FLOAT64, {}, Budget()))
+        return found.middle.T, found.error[:, None]
+
+    return on_trie(bounds)
 
 
 def balls_on(trie, tokens):
@@ -62,7 +69,7 @@ DOMAINS = {
     "matrices": lambda model, word, op: matrix_logits(op, model.tokens(word), 64, Budget())[:2],
     "balls": lambda model, word, op: run([op], Entrywise(model.tokens(word), Budget()))[0],
     "balls on a trie": on_trie(lambda op, trie, tokens: run([op], balls_on(trie, tokens))[0]),
-    "normwise": on_trie(normwise),
+    **{name: normwise(kind) for name, kind in NORMWISE.items()},
     "ellipsoids": on_trie(lambda op, *at: run([op], Ellipsoids(balls_on(*at)))[0].ball),
     "floats": plain,
 }
@@ -108,7 +115,7 @@ def disturbed(rng, model, domain):
         middle, radius = run([graph.result], Ellipsoids(balls_on(trie, tokens)), start)[0].ball
     else:
         start = {graph.embedding: Vectors(x.T, np.linalg.norm(axes, axis=(1, 2)) * 1.001)}
-        machine = Normwise(trie, tokens, FLOAT64, domain == "local", {}, Budget())
+        machine = NORMWISE[domain](trie, tokens, FLOAT64, {}, Budget())
         middle, radius = machine.rows(graph.logits, *run(graph.logits.inputs, machine, start))
     steps = draws.normal(size=(60, len(x), 1, axes.shape[1]))
     moved = x + (steps / np.linalg.norm(steps, axis=-1, keepdims=True) @ axes)[:, :, 0]
@@ -142,7 +149,6 @@ def test_a_bound_covers_a_disturbed_input(rng, domain):
             "linearised",
             lambda slope, offset, error: (slope, offset, 0 * error),
         ),
-        ("local", normwise_module, "_deviation", lambda *deviations: 0 * np.array(deviations)),
     ],
 )
 def test_a_planted_bug_in_a_bound_is_caught(domain, owner, name, change, monkeypatch):

@@ -14,8 +14,6 @@ from starfree.engines.evaluation.trie import Trie
 from starfree.models.activations import ACTIVATIONS, erf
 from starfree.models.domains import balls
 from starfree.models.domains.balls import Ball
-from starfree.models.domains.ellipsoids import Ellipsoids
-from starfree.models.domains.entrywise import Entrywise
 from starfree.models.domains.floats import Floats
 from starfree.models.graph import Affine, Normalise, Rotate
 from starfree.models.rounding import FLOAT32, FLOAT64
@@ -57,16 +55,14 @@ def test_the_float32_bounds_hold_every_order_of_summation():
         tokens = model.tokens(word)
         found = [model.float32_graph.run(Shuffled(tokens, rng)) for _ in range(3)]
         found.append(model.graph.run(Floats(tokens, Budget())))
-        wide = model.graph.run(Entrywise(tokens, Budget(), FLOAT32))
         trie = Trie(tokens.row[None], model.layout.causal, 1)
-        fast = Bounder(model, float32=True).quickest(trie, tokens, Budget()).transposed
-        tight = model.graph.run(Ellipsoids(Entrywise(tokens, Budget(), FLOAT32))).ball
-        for middle, radius in (wide, fast, tight):
-            shares.append(np.nan_to_num(abs(np.array(found) - middle) / radius).max())
-    assert max(shares) <= 1
-    assert np.median(shares[2::3]) > max(
-        1e-3, 1.5 * np.median(shares[::3])
-    )  # ellipsoids are tighter
+        passes = Bounder(model, float32=True).passes(len(tokens.row), Budget())
+        bounds = (each.bound(trie, tokens, Budget()).transposed for each in passes)
+        shares.append([np.nan_to_num(abs(np.array(found) - m) / r).max() for m, r in bounds])
+    assert np.max(shares) <= 1
+    plain, local, entrywise, ellipsoids = np.median(shares, axis=0)
+    assert local > 1.5 * plain
+    assert ellipsoids > max(1e-3, 1.5 * entrywise)
 
 
 @seeded(10)

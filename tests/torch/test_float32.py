@@ -62,7 +62,7 @@ def shares_of_the_bounds(rng):
     found.append(output(encoder(x.requires_grad_(), mask))[0].detach())  # one operator at a time
     bounds = (
         model.graph.run(Entrywise(model.tokens(word), Budget(), FLOAT32)),
-        float32_logits(model, word, Budget()),
+        list(float32_logits(model, word, Budget()))[-1],
     )
     with np.errstate(all="ignore"):
         errors = (

@@ -88,7 +88,7 @@ def test_a_match_at_one_end_is_found_from_the_other(tie, mask, length):
     text = f"alphabet a b\nY(i) := {tie} [{mask}, Q_BOS(j) | Q_EOS(j)] Q_BOS(j) : 0"
     program = starfree.parse(text, "brasp")
     model, word = softmax(program, length), ["a"] * length
-    middle, radius, *_ = float32_logits(model, model.word(word), Budget())
+    *_, (middle, radius, *_) = float32_logits(model, model.word(word), Budget())
     assert (abs(middle - wanted_logits(program, model, word)) + radius < 0.01).all()
 
 
@@ -96,7 +96,7 @@ def test_errors_do_not_grow_with_depth():
     steps = [f"V{k + 1}(i) := rightmost [j<i, V{k}(j) ^ V{k}(i)] Q_a(j) : 1" for k in range(12)]
     program = starfree.parse("\n".join(["alphabet a b", "V0(i) := Q_a(i)", *steps]), "brasp")
     model, word = softmax(program), list("aababbbabbaaabab")
-    middle, radius, *_ = float32_logits(model, model.word(word), Budget())
+    *_, (middle, radius, *_) = float32_logits(model, model.word(word), Budget())
     assert (abs(middle - wanted_logits(program, model, word)) + radius < 1e-3).all()
 
 
@@ -107,7 +107,7 @@ def test_a_softmax_model_is_written_as_it_is(rng):
         model = loaded(random_real_model(rng, ("ab", ""), causal=rng.random() < 0.5))
     run = bare_onnxruntime(starfree.convert(model, "onnx"))
     for word in (rng.choices("ab", k=length) for length in (1, 2, 5)):
-        middle, radius, *_ = float32_logits(model, model.word(word), Budget())
+        *_, (middle, radius, *_) = float32_logits(model, model.word(word), Budget())
         assert not (abs(run(word)[1] - middle) > radius).any()
         assert np.allclose(run(word)[1], middle, 1e-3, 1e-3)
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from starfree.core.words import Word
-from starfree.models.domains.ellipsoids import Ellipsoids, entries_per_position
+from starfree.models.domains.balls import Ball
+from starfree.models.domains.careful import careful_passes
 from starfree.models.domains.entrywise import Entrywise
 from starfree.models.domains.floats import Floats
-from starfree.models.graph import Attend, Normalise
 from starfree.models.logits import Logits, named_word
 from starfree.models.rounding import FLOAT32
 from starfree.models.transformer import Transformer
@@ -31,7 +31,7 @@ def float32_doubt(
     """
     if reason := out_of_range(model):
         return f"on {named_word(model, word)}, {reason}"
-    layout, positions = model.layout, len(model.tokens(word).row)
+    layout, positions = model.layout, model.layout.bos + len(word) + model.layout.eos
     read = range(layout.bos, layout.bos + len(word)) if everywhere else [model.read_at % positions]
     names = layout.outputs[:1] if outputs is None else outputs
     for logits, cause in _ever_tighter(model, word, budget):  # noqa: B007
@@ -49,26 +49,15 @@ def float32_doubt(
 
 def out_of_range(model: Transformer) -> str | None:
     """Why the bounds of `FLOAT32` do not apply to this model's constants, if they do not."""
-    for name, size in _constants(model):
-        if size > FLOAT32.largest:
-            return f"{name} holds {size:.3g}, which is too great for the float32 error bounds"
+    name, size = model.greatest_constant
+    if size > FLOAT32.largest:
+        return f"{name} holds {size:.3g}, which is too great for the float32 error bounds"
     return None
 
 
-def _constants(model: Transformer) -> Iterator[tuple[str, float]]:
-    for name, tensor in model.tensors.items():
-        yield name, float(np.abs(tensor).max(initial=0))
-    for op in model.graph.operations:
-        if isinstance(op, Attend):
-            yield op.name, max(abs(op.rule.scale), abs(op.rule.slope))
-        if isinstance(op, Normalise):
-            yield op.name, op.eps
-
-
-def float32_logits(model: Transformer, word: Word, budget: Budget) -> Logits:
-    """Balls that hold the real logits, and those of every float32 evaluation."""
-    *_, (tightest, _) = _ever_tighter(model, word, budget)
-    return tightest
+def float32_logits(model: Transformer, word: Word, budget: Budget) -> Iterator[Logits]:
+    """Ever smaller balls that hold the real logits, and those of every float32 evaluation."""
+    return (logits for logits, _ in _ever_tighter(model, word, budget))
 
 
 @np.errstate(all="ignore")
@@ -76,34 +65,33 @@ def float32_run(model: Transformer, word: Word, budget: Budget) -> Logits:
     """One float32 evaluation: numpy's, on this machine. An overflow leaves its logits open."""
     domain = Floats(model.tokens(word), budget)
     logits = model.float32_graph.run(domain).astype(np.float64)
-    if model.graph.result is not model.graph.logits:
-        weight, bias = model.graph.result.linear
-        logits = logits @ weight.T + bias
+    if (margins := model.map_of_logits) is not None:
+        logits = logits @ margins.weight.T + margins.bias
     return Logits(logits, np.where(np.isfinite(logits), 0, np.inf), domain.attention)
 
 
 def _ever_tighter(model: Transformer, word: Word, budget: Budget) -> Iterator[tuple[Logits, str]]:
-    """Bounds in balls and then in ellipsoids, each with the step that is most to blame for them."""
-    words, graph = Entrywise(model.tokens(word), budget, FLOAT32), model.graph
-    with np.errstate(all="ignore"):
-        wide = graph.run(words)
-    yield Logits(*wide, words.attention), _cause(words, {})
-    entries = len(wide.middle) * entries_per_position(graph)
-    if wide.radius.any() and entries <= budget.configuration.evaluator.ellipsoid_entries:
-        words.open_heads.clear()
-        domain = Ellipsoids(words)
+    """The tightest bounds so far, each with the step that is most to blame for them."""
+    tokens, best = model.tokens(word), None
+    for careful in careful_passes(model.graph, len(tokens.row), budget):
+        words = Entrywise(tokens, budget, FLOAT32)
         with np.errstate(all="ignore"):
-            tight = graph.run(domain).ball
-        better = (tight.radius < wide.radius) | np.isnan(wide.radius)
-        best = (np.where(better, new, old) for new, old in zip(tight, wide, strict=True))
-        yield Logits(next(best), next(best), words.attention), _cause(words, domain.errors)
+            found = careful.run(words)
+        if best is not None:
+            worse = (best.radius <= found.radius) | np.isnan(found.radius)
+            found = Ball(*(np.where(worse, *pair) for pair in zip(best, found, strict=True)))
+        best = found
+        yield Logits(*best, words.attention), _cause(words)
+        if not best.radius.any():
+            return
 
 
-def _cause(words: Entrywise, errors: Mapping[str, float]) -> str:
+def _cause(words: Entrywise) -> str:
     if words.open_heads:
         return f"it may move the attention of {words.open_heads[0]}"
-    steps = [("", FLOAT32.unit), *((name, max(e, FLOAT32.unit)) for name, e in errors.items())]
-    growth = {name: new / old for (_, old), (name, new) in pairwise(steps) if old < np.inf}
+    errors = ((name, max(error, FLOAT32.unit)) for name, error in words.errors.items())
+    steps = pairwise([("", FLOAT32.unit), *errors])
+    growth = {name: new / old for (_, old), (name, new) in steps if old < np.inf}
     if not growth:
         return "the model is too large for the tighter bounds"
     return f"the error grows most in {max(growth, key=growth.__getitem__)}"

@@ -63,6 +63,15 @@ class Precision:
         error = self.gamma(terms + 1) * magnitude + 2 * (terms + 1) * self.underflow
         return np.where(magnitude <= self.largest, upward(error), np.inf)
 
+    def cancelling_sum_error(self, terms: int, magnitude: Array, result: Array) -> Array:
+        """As `sum_error`, if the size of the exact sum is at most `result`. It is often half.
+
+        No partial sum is greater than that of all positive terms, or of all negative ones. The
+        greater of those two is the mean of `magnitude` and `result`.
+        """
+        partial = upward(magnitude + result) / 2
+        return np.fmin(self.sum_error(terms, magnitude), self.sum_error(terms + 3, partial))
+
     def sums_exactly(self, places: Any, magnitude: Array) -> Array:
         """Whether a sum has no error in any order, if no term has more binary `places` than these.
 
@@ -139,21 +148,28 @@ class Precision:
     def quotient_error(
         self, norm: Normalise[Affine], ratios: Array, offset: Array, least: Array
     ) -> Array:
-        """Of c / σ, with the arguments of `norm_error`. It is affine in the ratios.
+        """Of c / σ, with the arguments of `norm_error`. It is affine in the ratios."""
+        shift, own, factor = self.quotient_errors(norm, ratios, offset, least)
+        return upward((ratios + shift + own) * factor + shift + own)
+
+    def quotient_errors(
+        self, norm: Normalise[Affine], ratios: Array, offset: Array, least: Array
+    ) -> tuple[Array, Array, Array]:
+        """The same by cause. The result is `(c / σ + shift + own) * (1 + factor)`, for errors of at
+        most these sizes. All entries share the shift, from the mean, and the factor, from σ.
 
         x may be scaled before it is centred, and the variance may be mean(x²) - mean(x)².
         """
         width, centres = len(norm.gain.weight), norm.kind == "layer"
         size = np.sqrt(1 + offset**2)  # the root of mean(x²), over σ
-        # The errors of c over σ: what all entries share, each entry's, and their root mean square.
-        shared = self.gamma(width + 5) * size + 2 * (width + 9) * self.underflow / least
-        drift = (shared + self.gamma(4) * (ratios + offset)) * centres
-        typical = (shared + self.gamma(4) * size) * centres
+        shift, tiny = self.gamma(width + 5) * size, 2 * (width + 9) * self.underflow / least
+        own = self.gamma(4) * (ratios + offset) + tiny
+        typical = (shift + self.gamma(4) * size + tiny) * centres  # the root mean square of both
         # The relative errors of σ², and then of 1 / σ.
         variance = self.gamma(width + 6) * (3 * size**2 * centres + (1 + typical) ** 2)
         variance += typical * (2 + typical) + 4 * width * self.underflow / least**2
-        inverse = variance * (0.5 + variance) + 2 * self.function_error
-        return upward((ratios + drift) * np.where(variance < 0.5, inverse, np.inf) + drift)
+        factor = variance * (0.5 + variance) + 2 * self.function_error
+        return shift * centres, own * centres, np.where(variance < 0.5, factor, np.inf)
 
 
 FLOAT64 = Precision("float64", 53, 2.0**-53, 2.0**-46, 2.0**200, 2.0**-400, math.inf)

@@ -15,7 +15,7 @@ from starfree.core.words import NO_SYMBOL, Word
 from starfree.languages.spec import Spec
 from starfree.models.format.layout import Layout
 from starfree.models.format.wiring import graph_of
-from starfree.models.graph import Affine, Graph, Project, Tokens
+from starfree.models.graph import Affine, Attend, Graph, Normalise, Project, Tokens
 from starfree.models.graph import Array as Array
 from starfree.models.reading import TokenNames
 from starfree.results import Run
@@ -103,12 +103,28 @@ class Transformer(Spec):
         return self.layout.stored_as or ("float32" if single else "float64")
 
     @cached_property
+    def greatest_constant(self) -> tuple[str, float]:
+        """The name of the tensor or the step that holds it, and its absolute value."""
+        sizes = {name: float(abs(tensor).max(initial=0)) for name, tensor in self.tensors.items()}
+        for op in self.graph.operations:
+            if isinstance(op, Attend):
+                sizes[op.name] = max(abs(op.rule.scale), abs(op.rule.slope))
+            if isinstance(op, Normalise):
+                sizes[op.name] = op.eps
+        return max(sizes.items(), key=lambda named: named[1])
+
+    @cached_property
+    def map_of_logits(self) -> Affine | None:
+        """From the logits to the rows of the outputs, unless those are the same."""
+        return self.margins or _class_differences(self.layout)
+
+    @cached_property
     def graph(self) -> Graph[Affine]:
         """In float64, which holds every weight exactly."""
         graph = self._graph_in("float64")
-        if (margins := self.margins or _class_differences(self.layout)) is None:
+        if self.map_of_logits is None:
             return graph
-        result = Project("margins", (graph.logits,), margins)
+        result = Project("margins", (graph.logits,), self.map_of_logits)
         return replace(graph, operations=(*graph.operations, result), result=result)
 
     @cached_property
@@ -134,6 +150,13 @@ class Transformer(Spec):
         letters = [("BOS", ())] * bos + [*zip(word.symbols, word.props, strict=True)]
         letters += [("EOS", ())] * eos
         return self.tokens_of(letters, np.arange(len(letters)))
+
+    def letter_tokens(self, letters: Sequence[tuple[str, Collection[str]]]) -> Tokens:
+        """One token for each letter, and then for each of the model's markers, all at place 0."""
+        import numpy as np
+
+        markers = [("BOS", ())] * self.layout.bos + [("EOS", ())] * self.layout.eos
+        return self.tokens_of([*letters, *markers], np.zeros(len(letters) + len(markers), int))
 
     def tokens_of(self, letters: Sequence[tuple[str, Collection[str]]], places: Array) -> Tokens:
         """Each letter is a symbol or a marker, and the propositions that hold."""

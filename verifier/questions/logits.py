@@ -29,7 +29,7 @@ def attempts(model: Transformer, word: Word, way: Way, budget: Budget) -> Iterab
     if way is Way.FLOAT32_BOUNDS:
         if reason := out_of_range(model):
             raise Undecided(reason)
-        return [float32_logits(model, word, budget)]
+        return float32_logits(model, word, budget)
     ever_sharper = quick.ever_sharper if way is Way.QUICK else evaluator.ever_sharper
     return ever_sharper(model, word, budget)
 

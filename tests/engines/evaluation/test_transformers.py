@@ -12,7 +12,8 @@ import starfree
 from starfree.automata.explicit import letters_of
 from starfree.core.words import Signature
 from starfree.engines.evaluation.batch import Batch, Request
-from starfree.engines.evaluation.normwise import Bounds, Normwise, Vectors, longest
+from starfree.engines.evaluation.normwise.local import LocalNormwise
+from starfree.engines.evaluation.normwise.vectors import Norms, Vectors, longest
 from starfree.engines.evaluation.runners import holding
 from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.transformers import TransformerRunner
@@ -106,7 +107,7 @@ def test_the_fast_pass_covers_a_disturbed_input_under_hard_attention(rng):
     model, size = random_transformer(rng, "mixed", rng.choice([1, 2])), 10 ** rng.uniform(-6, 0)
     tokeniser, graph = Tokeniser(model, LETTERS), model.graph
     trie = Trie(tokeniser.with_markers(WORDS), model.layout.causal, 4)
-    domain = Normwise(trie, tokeniser.at_nodes(trie), FLOAT64, True, {}, Budget())
+    domain = LocalNormwise(trie, tokeniser.at_nodes(trie), FLOAT64, {}, Budget())
     start = domain.lookup(graph.embedding)
     shift = size * np.random.default_rng(0).choice([-1, 1], start.middle.shape)
     moved = Vectors(start.middle + shift, start.error + longest(shift))
@@ -121,7 +122,7 @@ def test_the_fast_pass_covers_a_disturbed_input_under_hard_attention(rng):
 @seeded(4)
 def test_the_spectral_bound_is_above_the_greatest_singular_value_and_near_it(rng, scale):
     weight = np.random.default_rng(rng.getrandbits(32)).normal(size=(16, rng.randint(1, 64)))
-    bound = Bounds.of(Affine(weight * scale, np.zeros(16))).spectral
+    bound = Norms.of(Affine(weight * scale, np.zeros(16))).spectral
     true = np.linalg.norm(weight, 2) * scale
     assert true <= bound <= max(1.1 * true, 1e-100)
 

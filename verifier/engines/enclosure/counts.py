@@ -12,21 +12,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starfree.automata.explicit import Letter
 from starfree.engines.enclosure.replay import Letters
-from starfree.models.domains.ellipsoids import Ellipsoids, entries_per_position
+from starfree.models.domains.careful import careful_passes
 from starfree.models.domains.entrywise import Entrywise
 from starfree.models.domains.tiles import Tiles
 from starfree.models.format.layout import HeadLayout
-from starfree.models.graph import Array
+from starfree.models.graph import Array, Tokens
 from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import OUTSIDE, Expectation
 from starfree.questions.logits import row_of
 from starfree.questions.margins import Margins
 from starfree.runtime.budget import Budget
-
-_ENTRIES_AT_ONCE = 2**20  # of the largest value of a forward pass
 
 
 def ignores_order(model: Transformer) -> bool:
@@ -104,21 +101,19 @@ def _are_right(
     precision: Precision,
     budget: Budget,
 ) -> Array:
-    """By case, first in balls and then in ellipsoids. Both hold for any order of summation."""
+    """By case. The bounds hold for any order of summation."""
     model, margins = expectation.model, Margins(expectation.outcomes)
     assert isinstance(model, Transformer)
-    markers = [Letter("BOS", ())] * model.layout.bos + [Letter("EOS", ())] * model.layout.eos
-    letters = [*expectation.letters, *markers]
-    repeats = np.pad(counts, ((0, 0), (0, len(markers))), constant_values=1)
+    repeats = np.pad(counts, ((0, 0), (0, model.layout.bos + model.layout.eos)), constant_values=1)
+    letters = repeats.shape[1]
+    by_letter = model.letter_tokens(expectation.letters)
     rows, right = [row_of(model, o) for o in expectation.outcomes], np.zeros(len(states), bool)
-    batch = max(1, _ENTRIES_AT_ONCE // (len(letters) * entries_per_position(model.graph)))
-    for tight in (False, True):
-        left, size = np.flatnonzero(~right), batch * (1 if tight else 8)
+    for careful in careful_passes(model.graph, letters, budget):
+        left, size = np.flatnonzero(~right), max(1, careful.positions // letters)
         for cases in (left[k : k + size] for k in range(0, len(left), size)):
-            tokens = model.tokens_of(letters * len(cases), np.zeros(len(letters) * len(cases), int))
-            domain = Entrywise(tokens, budget, precision, _Repeated(repeats[cases]))
-            found = model.graph.run(Ellipsoids(domain)).ball if tight else model.graph.run(domain)
-            at = np.arange(len(cases)) * len(letters) + read[cases] % len(letters)
+            tokens = Tokens(*(np.concatenate([part] * len(cases)) for part in by_letter))
+            found = careful.run(Entrywise(tokens, budget, precision, _Repeated(repeats[cases])))
+            at = np.arange(len(cases)) * letters + read[cases] % letters
             wanted, logits = expectation.wanted[states[cases]], found.taken(np.ix_(at, rows))
             least, sure = margins.least(wanted, logits.middle, logits.radius, model.layout.accept)
             right[cases] = sure & (least > 0)

@@ -107,7 +107,9 @@ class Enumeration:
         """The goal is as far as can be afforded. The stages are counted back from there."""
         growth, last = self._settings.growth, self._last_length(first)
         work = {first.longest: self._work(first._replace(shortest=0))}
-        small = max(growth * work[first.longest] / 2, self._settings.first_batch)
+        small = growth * work[first.longest] / 2
+        if self.depth:  # the first stage is tiny, since a position may take most of a second
+            small = max(small, self._settings.first_batch)
         most = min(growth * small, self._rate * self._budget.remaining() / 2)
         goal = first.longest
         while goal < min(last, 4 * first.longest + 16):
@@ -125,8 +127,9 @@ class Enumeration:
             self.least = stage.shortest == stage.longest
         elif self._size(stage) < MOST_WORDS:  # or else the count was cut off, and it starts again
             self.depth = stage.longest
-            if self._work(stage) > self._settings.first_batch:
-                self._rate = self._work(stage) / max(time.monotonic() - self._began, 1e-3)
+            work, seconds = self._work(stage), max(time.monotonic() - self._began, 1e-3)
+            if work > self._settings.first_batch or seconds > self._settings.settling_seconds:
+                self._rate = work / seconds
 
     def _size(self, stage: Stage) -> int:
         row = self._checker.counts.row(stage.longest, self._budget)

@@ -17,8 +17,7 @@ class Tokeniser:
 
     def __init__(self, model: Transformer, letters: Sequence[Letter]) -> None:
         self._bos, self._eos = int(model.layout.bos), int(model.layout.eos)
-        markers = [Letter("BOS", ())] * self._bos + [Letter("EOS", ())] * self._eos
-        self._by_letter = model.tokens_of([*letters, *markers], np.zeros(0))
+        self._by_letter = model.letter_tokens(letters)
 
     def with_markers(self, words: Array) -> Array:
         return np.pad(words, ((0, 0), (self._bos, self._eos)), constant_values=(-1 - self._eos, -1))

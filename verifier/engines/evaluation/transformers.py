@@ -10,7 +10,7 @@ import numpy as np
 from starfree.automata.explicit import Letter
 from starfree.core.caching import cached_property
 from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, Scores
-from starfree.engines.evaluation.bounds import Bounder, Way
+from starfree.engines.evaluation.bounds import Bounder, TriePass
 from starfree.engines.evaluation.exact_batch import ExactBatch
 from starfree.engines.evaluation.tokens import Tokeniser
 from starfree.engines.evaluation.trie import Trie
@@ -22,6 +22,10 @@ from starfree.questions.claim import Outcome
 from starfree.questions.logits import row_of
 from starfree.questions.margins import Margins, signed
 from starfree.runtime.budget import Budget
+
+# Once the quickest pass leaves this share of a batch open, the next one has to run most of its trie
+# anyway, and later batches start there.
+_MOSTLY_OPEN = 0.25
 
 
 class _Wanted(NamedTuple):
@@ -51,7 +55,7 @@ class TransformerRunner(Runner):
         self._rows = model.layout.output_rows
         self._in_range = not (float32 and out_of_range(model))
         self._tokeniser = Tokeniser(model, letters)
-        self._bounder = Bounder(model, float32)
+        self._bounder, self._skips_quickest = Bounder(model, float32), False
 
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
         return Outputs(*self._ever_closer(batch, careful, None, budget))
@@ -66,33 +70,36 @@ class TransformerRunner(Runner):
         self, batch: Batch, careful: Array, wanted: _Wanted | None, budget: Budget
     ) -> tuple[Array, Array]:
         """The outputs or, if something is wanted of them, its margin; and which cases are sure."""
-        values, sure = self._bounded(Way(self._bounder.quickest), batch, wanted, budget)
+        passes = self._bounder.passes(batch.words.shape[1], budget)
+        if self._skips_quickest and careful.any():
+            next(passes)
+        values, sure = self._bounded(next(passes), batch, wanted, budget)
         sure &= budget.configuration.evaluation.trust_normwise
         if self._model.has_dfa and not self._float32:
             if (cases := careful & ~sure).any():
                 trie, read = self._trie(batch.only(cases), budget)
                 values[cases] = self._exactly(trie, read, wanted and wanted.only(cases), budget)
             return values, sure | cases
-        ways = self._bounder.closer(batch.words.shape[1], budget)
-        while (cases := careful & ~sure).any() and (way := next(ways, None)):
+        self._skips_quickest |= (careful & ~sure).sum() > _MOSTLY_OPEN * careful.sum()
+        while (cases := careful & ~sure).any() and (closer := next(passes, None)):
             part = batch.only(cases), wanted and wanted.only(cases)
-            values[cases], sure[cases] = self._bounded(way, *part, budget)
+            values[cases], sure[cases] = self._bounded(closer, *part, budget)
         return values, sure & self._in_range
 
     def _bounded(
-        self, way: Way, batch: Batch, wanted: _Wanted | None, budget: Budget
+        self, one: TriePass, batch: Batch, wanted: _Wanted | None, budget: Budget
     ) -> tuple[Array, Array]:
-        """As `_ever_closer`, in one way. A batch that is too large is halved."""
+        """As `_ever_closer`, in one pass. A batch that is too large is halved."""
         trie, read = self._trie(batch, budget)
-        if len(trie.depth) > way.nodes and len(batch.words) > 1:
+        if len(trie.depth) > one.nodes and len(batch.words) > 1:
             first = batch.rows < len(batch.words) // 2
             halves = (
-                self._bounded(way, batch.only(k), wanted and wanted.only(k), budget)
+                self._bounded(one, batch.only(k), wanted and wanted.only(k), budget)
                 for k in (first, ~first)
             )
             values, sure = map(np.concatenate, zip(*halves, strict=True))
             return values, sure
-        return self._read(*way.bound(trie, self._tokeniser.at_nodes(trie), budget), read, wanted)
+        return self._read(*one.bound(trie, self._tokeniser.at_nodes(trie), budget), read, wanted)
 
     def _exactly(self, trie: Trie, read: Array, wanted: _Wanted | None, budget: Budget) -> Array:
         exact, columns = self._model.exact(budget), []

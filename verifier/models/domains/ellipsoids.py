@@ -29,7 +29,6 @@ from starfree.models.graph import (
     Array,
     Attend,
     Domain,
-    Graph,
     Lookup,
     Multiply,
     Normalise,
@@ -65,14 +64,6 @@ class Ellipsoid:
         """The axes and the slack of the error times a factor, entry by entry."""
         slack = np.abs(factor) * (self.slack + _FUZZ * self.ball.radius)
         return self.axes * factor[..., None, :], slack
-
-
-def entries_per_position(graph: Graph[Affine]) -> int:
-    """How many numbers the largest value of a pass holds for each position."""
-    maps = (op.linear for op in graph.operations if isinstance(op, Project))
-    return int(
-        max(max(rows, columns) * columns for rows, columns in (m.weight.shape for m in maps))
-    )
 
 
 def _boxed(x: Ball) -> Ellipsoid:
@@ -134,14 +125,13 @@ class Ellipsoids(Domain[Affine, Ellipsoid]):
 
     def __init__(self, words: Entrywise) -> None:
         self._words, self._precision, self._budget = words, words.precision, words.budget
-        self.errors: dict[str, float] = {}  # after each sum, relative to the stream
 
     def apply(self, op: Operation, inputs: Sequence[Ellipsoid]) -> Ellipsoid:
         self._budget.check(8 * sum(x.axes.nbytes for x in inputs))
         x = super().apply(op, inputs)
         if isinstance(op, Lookup | Sum) or op.name == "output":
             error = x.ball.radius.max(initial=0) / np.abs(x.middle).max(initial=FLOAT64.underflow)
-            self.errors[op.name] = float(np.nan_to_num(error, nan=np.inf, posinf=np.inf))
+            self._words.errors[op.name] = float(np.nan_to_num(error, nan=np.inf, posinf=np.inf))
         return x
 
     def lookup(self, op: Lookup[Affine]) -> Ellipsoid:

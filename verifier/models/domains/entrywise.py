@@ -47,6 +47,7 @@ class Entrywise(Domain[Affine, Ball]):
         self.tiling = tiling or OneWord(len(tokens.row))
         self.attention: dict[str, Array] = {}  # of one word: the index of the greatest score, or -1
         self.open_heads: list[str] = []
+        self.errors: dict[str, float] = {}  # of `Ellipsoids` after each sum, relative to the stream
 
     def lookup(self, op: Lookup[Affine]) -> Ball:
         rows = np.array(op.summands(self.tokens))
