@@ -21,6 +21,7 @@ class EvaluationSettings(NamedTuple):
     first_batch: int = 256
     batch: int = 8192  # the largest
     batch_seconds: float = 0.2  # a batch that takes longer is halved
+    shared_batch: int = 16  # but with shared prefixes, not below the size of so many words
     tile: int = 8  # the fewest nodes that share one list of keys
     listed: int = 2**17  # letters, in the words that are listed at a time
 

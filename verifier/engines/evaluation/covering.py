@@ -69,6 +69,9 @@ class Checker:
         # Once glibc has freed a block this large, it stops handing each batch's arrays back to the
         # system, and faulting them in again, which takes a third of the time.
         np.empty(_LARGE_BLOCK, np.uint8)
+        # Each batch runs its first word whole, so a small one would lose what the others share.
+        fewest = settings.shared_batch * stage.longest if self.scorer.shares_prefixes else 1
+        self.positions = max(fewest, self.positions)
         for words in self._batches(stage, ranks, budget):
             began = time.monotonic()
             self._check(words, stage, found, budget)
@@ -76,7 +79,7 @@ class Checker:
                 break
             seconds = (time.monotonic() - began) / settings.batch_seconds
             factor = 2 if seconds < 0.25 else 0.5 if seconds > 1 else 1
-            self.positions = max(1, min(int(self.positions * factor), settings.batch))
+            self.positions = max(fewest, min(int(self.positions * factor), settings.batch))
         return found
 
     def _batches(self, stage: Stage, ranks: range, budget: Budget) -> Iterator[Array]:
