@@ -17,10 +17,14 @@ import starfree
 from starfree.cli.arguments import command_line
 from starfree.core.options import Options
 
-PAGES = {
-    path: path.read_text("utf-8")
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-}
+README = ROOT / "README.md"
+PAGES = {path: path.read_text("utf-8") for path in [README, *sorted((ROOT / "docs").glob("*.md"))]}
+SOURCE = [
+    path
+    for folder in ("verifier", "encodings", "service", "proto", "benchmarks", "examples", "tests")
+    for path in (ROOT / folder).rglob("*")
+]
+TEXT_SUFFIXES = {".py", ".pyx", ".pxi", ".lark", ".proto", ".toml", ".yml"}
 TUTORIAL = ROOT / "docs" / "tutorial.md"
 BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```")
 KINDS = {"brasp": "brasp", "fo": "fo", "ltl": "ltl", "re": "re", "json": "dfa"}
@@ -162,21 +166,46 @@ def test_listings_load(language, text):
 
 def anchors(page):
     titles = re.findall(r"(?m)^#+ (.*)", BLOCK.sub("", PAGES[page]))
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+    return [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def leads_somewhere(link, page):
+    path, _, anchor = link.partition("#")
+    target = (page.parent / path).resolve() if path else page
+    return target.exists() and (not anchor or anchors(target).count(anchor) == 1)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", PAGES[page]))
-    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
-        target = (page.parent / path).resolve() if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+    prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
+    links = re.findall(r"\]\((?!https:)([^)]*)\)", prose)
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_the_pages_that_the_source_names_exist():
+    source = "".join(path.read_text("utf-8") for path in SOURCE if path.suffix in TEXT_SUFFIXES)
+    links = set(re.findall(r"docs/[\w-]+\.md(?:#[\w-]+)?", source))
+    assert links
+    assert [link for link in links if not leads_somewhere(link, README)] == []
+
+
+def test_the_source_files_that_the_manual_names_exist():
+    named = re.findall(r"`(\w[\w/]*(?:\.(?:py|pyx|pxi)|/))[` ]", "".join(PAGES.values()))
+    paths = [f"{path.as_posix()}/" for path in SOURCE]
+    missing = {name for name in named if not any(f"/{name.strip('/')}/" in p for p in paths)}
+    assert missing <= {"benchmarks/results/"}  # which a run of the benchmarks makes
+
+
+def test_the_architecture_lists_every_package():
+    packages = [path.parent.name for path in (ROOT / "verifier").glob("*/__init__.py")]
+    layout = PAGES[ROOT / "docs" / "architecture.md"].partition("## Layout")[2]
+    assert packages
+    assert [name for name in packages if f"`{name}`" not in layout] == []
 
 
 def test_the_readme_lists_every_page():
-    readme, *pages = PAGES
-    assert [page.name for page in pages if f"](docs/{page.name}) |" not in PAGES[readme]] == []
+    pages = [page.name for page in PAGES if page != README]
+    assert [name for name in pages if f"](docs/{name}) |" not in PAGES[README]] == []
 
 
 def test_every_option_and_public_name_is_documented():

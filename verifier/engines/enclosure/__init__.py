@@ -1,6 +1,6 @@
 """The enclosure engine: bounds on a softmax model's activations over all words of each length.
 
-docs/enclosures.md gives the argument. The parts, from the bottom up:
+docs/engines.md gives the argument. The parts, from the bottom up:
 
     models.domains.forms  affine arithmetic, for all operations but attention
     boxes                 forms along the principal axes of a set of vectors
