@@ -150,7 +150,7 @@ def certify(inputs: Sequence[Input], options: Options, proved: Result, budget: B
         question = pose(claim | {"lenient": True}, "the certificate", raws, _program_of, budget)
     except Refused as refusal:
         raise InputError(f"this cannot have a certificate: {refusal}") from None
-    if any(scope.is_partial for scope in question.scopes):
+    if any(scope.is_partial for both in question.scopes for scope in both):
         claim["lenient"] = True
     ours = question.signature.symbols, question.signature.props, question.empty_word
     if ours != (proved.alphabet, proved.props, proved.empty_word):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, product
+from typing import NamedTuple, cast
 
 from starfree.api.claims import Posed, acceptor, fitted
-from starfree.api.vectors import Pairs, joining, require_same_types, values_of
+from starfree.api.vectors import Pairs, Values, equalities, joining, require_same_types, values_of
 from starfree.core.errors import InputError
-from starfree.core.names import Namer, quoted, spelled
+from starfree.core.names import Namer, listed, quoted, spelled
 from starfree.core.options import Options
 from starfree.core.words import write_word
 from starfree.engines.interface import EngineResult, Problem
@@ -22,7 +24,7 @@ from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, TRUE
 from starfree.models.graph import Affine
 from starfree.models.transformer import Transformer
-from starfree.questions.claim import Outcome
+from starfree.questions.claim import FAILS, Comparison, Outcome
 from starfree.questions.judge import Failure
 from starfree.results import Run
 from starfree.runtime.budget import Budget
@@ -33,14 +35,32 @@ _NOTE_SHARE = 0.1  # of the time, for each search for an input that is left out
 _VACUITY_SHARE = 0.5  # for the search for one that is not
 
 
-def partial_side(problem: Problem, pairs: Pairs) -> int | None:
-    """The side that specifies the other, if the pairs are just its output with such headers."""
-    if len(pairs) != 1:
-        return None
-    scopes = [_scope(side, name) for side, name in zip(problem.sides, pairs[0], strict=True)]
-    sides = [k for k, scope in enumerate(scopes) if scope.is_partial]
+class _Threshold(NamedTuple):
+    """That a model's output, taken as a number, is too high for a value (1) or too low (-1)."""
+
+    output: str
+    value: str
+    sign: int
+    tolerance: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.output} {'above' if self.sign > 0 else 'below'} {self.value}"
+
+    @property
+    def bound(self) -> float:
+        return float(self.value) + self.sign * self.tolerance
+
+
+def is_partial(claim: Problem, pairs: Pairs) -> bool:
+    return any(_specifying_side(claim, pair) is not None for pair in pairs)
+
+
+def _specifying_side(claim: Problem, pair: tuple[str, str]) -> int | None:
+    """The side whose headers say which values agree. Of two, it is the more tolerant."""
+    scopes = list(map(_scope, claim.sides, pair))
     return max(
-        sides,
+        (k for k, scope in enumerate(scopes) if scope.is_partial),
         key=lambda k: (scopes[k].tolerance is not None, scopes[k].tolerance or 0),
         default=None,
     )
@@ -52,64 +72,115 @@ def _scope(spec: Spec, vector: str) -> Scope:
     return Scope()
 
 
-def pose_partial(claim: Problem, pairs: Pairs, side: int, budget: Budget) -> Posed:
-    """The claim becomes an inclusion of outcomes: the program allows each value of the other side.
-
-    A model's number is compared through thresholds. For each of the program's values it gets two
-    outputs, which say that it is too high for that value, and too low.
-    """
-    order = slice(None, None, 1 if side else -1)  # the other side first
-    other, program = (fitted(claim, spec) for spec in claim.sides[order])
-    theirs, ours = names = list(pairs[0])[order]
-    assert isinstance(program, ExtendedProgram)
-    scope, formulas = program.scope, FormulaVectors(budget)
-    (values,), (given,) = (
-        values_of(spec, [name], formulas, budget)
-        for spec, name in ((program, ours), (other, theirs))
-    )
-    specified = _specified(program, values, scope)
-    numerical = None in given and other.has_weights and scope.tolerance is not None
-    if numerical:
-        assert isinstance(other, Transformer)
-        other, forbidden = _with_thresholds(other, theirs, specified, scope.tolerance or 0)
-    else:
-        require_same_types(claim.sides, pairs, *[[given], [values]][order])
-        free = _scope(other, theirs).unspecified
-        forbidden = {
-            Outcome(theirs, value): [v for v in specified if not _agree(v, value, scope)]
-            for value in given
-            if value is not None and value not in free
-        }
-    program, allowing = _with_tests(program, list(forbidden.values()), budget)
-    outcomes = tuple(zip(forbidden, map(Outcome, allowing), strict=True))
+def pose_partial(claim: Problem, pairs: Pairs, budget: Budget) -> Posed:
+    """A pair that has an output with such headers must agree, and any other must be equal."""
+    agreement = _Agreement(claim, pairs, budget)
     assumption = claim.assumption and acceptor(claim, claim.assumption, budget)
-    inclusion = replace(
-        claim, query="subset", sides=(other, program), assumption=assumption, outcomes=outcomes
-    )
+    outcomes = tuple(chain.from_iterable(agreement.comparisons.values()))
+    posed = replace(claim, sides=tuple(agreement.sides), assumption=assumption, outcomes=outcomes)
     if not outcomes:  # nothing is specified, so the other side does not matter
-        problem = joined(replace(inclusion, sides=(program, program)), budget)
+        program = agreement.sides[_specifying_side(claim, pairs[0]) or 0]
+        problem = joined(replace(posed, sides=(program, program)), budget)
     else:
-        problem = inclusion if claim.why_inexact else joined(inclusion, budget)
+        problem = posed if claim.why_inexact else joined(posed, budget)
+    notes, obstacles = list[str](), list[str | None]()
+    for pair in pairs:
+        own, obstacle = _what_is_left_out(replace(claim, assumption=assumption), pair, budget)
+        notes += own
+        obstacles.append(obstacle)
+    vacuous = [pair[0] for pair, obstacle in zip(pairs, obstacles, strict=True) if obstacle]
+    obstacle = obstacles[0] if all(obstacles) else None
+    if vacuous and not obstacle:
+        notes.append(f"no position was found at which {listed(vacuous)} is specified")
+    unique = tuple(dict.fromkeys(notes))
+    return Posed(posed, problem, unique, joining(claim), agreement.present, obstacle)
 
-    def present(failure: Failure, budget: Budget) -> Failure:
+
+class _Agreement:
+    """Turns each pair of vectors into comparisons of outcomes, for which it adds to the sides.
+
+    For each value of the other side, the specifying program gets a vector that says where it allows
+    that value. A model's number has no values to list. Instead the model gets two outputs for each
+    of the program's values, which say that its number is too high for that value, and too low.
+    """
+
+    def __init__(self, claim: Problem, pairs: Pairs, budget: Budget) -> None:
+        self._claim, self._budget = claim, budget
+        self.sides = [fitted(claim, side) for side in claim.sides]
+        self._names = [[pair[k] for pair in pairs] for k in (0, 1)]
+        self._tests: list[list[str]] = [[], []]  # the vectors that were added to each side
+        self._thresholds: dict[tuple[str, str], list[_Threshold]] = {}
+        left, right = (
+            values_of(side, names, FormulaVectors(budget), budget)
+            for side, names in zip(self.sides, self._names, strict=True)
+        )
+        values = dict(zip(pairs, zip(left, right, strict=True), strict=True))
+        self.comparisons = {pair: self._compare(pair, both) for pair, both in values.items()}
+        thresholds = list(chain.from_iterable(self._thresholds.values()))
+        for k, side in enumerate(self.sides):
+            if isinstance(side, Transformer) and thresholds:
+                compared = {c.outcome(k).name for cs in self.comparisons.values() for c in cs}
+                self.sides[k] = _with_thresholds(side, compared, thresholds)
+
+    def _compare(self, pair: tuple[str, str], values: Sequence[Values]) -> list[Comparison]:
+        if (side := _specifying_side(self._claim, pair)) is None:
+            require_same_types(self._claim.sides, (pair,), values[:1], values[1:])
+            return equalities(pair, values[0])
+        program, other = self.sides[side], self.sides[1 - side]
+        assert isinstance(program, ExtendedProgram)
+        scope, theirs = program.scope, pair[1 - side]
+        specified = _specified(program, values[side], scope)
+        forbids_if = True  # the truth value at which an outcome of the other side forbids values
+        if None in values[1 - side] and other.has_weights and scope.tolerance is not None:
+            self._thresholds[pair] = [
+                _Threshold(theirs, value, sign, scope.tolerance)
+                for value in specified
+                for sign in (1, -1)
+            ]
+            forbidden = {Outcome(t.name): [t.value] for t in self._thresholds[pair]}
+            forbids_if = _polarity(other) > 0
+        else:
+            require_same_types(self._claim.sides, (pair,), values[:1], values[1:])
+            free = _scope(other, theirs).unspecified
+            forbidden = {
+                Outcome(theirs, value): [v for v in specified if not _agree(v, value, scope)]
+                for value in values[1 - side]
+                if value is not None and value not in free
+            }
+        kept = [*self._names[side], *self._tests[side]]
+        self.sides[side], tests = _with_tests(program, [*forbidden.values()], self._budget, kept)
+        self._tests[side] += tests
+        clash = (forbids_if, False) if side else (False, forbids_if)
+        fails = tuple(int(case == clash) for case in product((False, True), repeat=2))
+        return [
+            Comparison(given, test, fails) if side else Comparison(test, given, fails)
+            for given, test in zip(forbidden, map(Outcome, tests), strict=True)
+        ]
+
+    def present(self, failure: Failure, budget: Budget) -> Failure:
+        """In terms of the pair that fails, and not of what was added to the sides."""
         found, runs = failure.counterexample, list(failure.runs)
-        if numerical:  # its first margin is the number less the first threshold
-            excess = runs[0].margins[outcomes[0][0].name]
-            threshold = float(specified[0]) + (scope.tolerance or 0)
-            numbers = tuple(f"{each + threshold:.9g}" for each in excess)
-            runs[0] = replace(runs[0], _vectors={theirs: numbers})
-        shown = [_only(run, name) for run, name in zip(runs, names, strict=True)][order]
-        left, right = (str(run._value(str(run.output), found.position or 0)) for run in shown)
-        found = replace(found, accepted_by=None, vector=pairs[0][0], values=(left, right))
-        return Failure(found, tuple(shown))
-
-    notes, obstacle = _what_is_left_out(replace(claim, assumption=assumption), pairs[0], budget)
-    return Posed(inclusion, problem, notes, joining(claim), present, obstacle)
+        position = found.position or 0
+        pair = next(
+            pair
+            for pair, comparisons in self.comparisons.items()
+            if any(each.failing_positions(*runs) >> position - 1 & 1 for each in comparisons)
+        )
+        if (side := _specifying_side(self._claim, pair)) is not None and pair in self._thresholds:
+            first, run = self._thresholds[pair][0], runs[1 - side]
+            sign = _polarity(self.sides[1 - side])
+            numbers = tuple(f"{first.bound + sign * x:.9g}" for x in run.margins[first.name])
+            runs[1 - side] = replace(run, _vectors={first.output: numbers}, margins={})
+        shown = tuple(map(_only, runs, pair))
+        if side is not None:
+            left, right = (str(run._value(str(run.output), position)) for run in shown)
+            found = replace(found, accepted_by=None, vector=pair[0], values=(left, right))
+        return Failure(found, shown)
 
 
 def _what_is_left_out(
     claim: Problem, names: Sequence[str], budget: Budget
-) -> tuple[tuple[str, ...], str | None]:
+) -> tuple[list[str], str | None]:
     """Notes on the headers, and the reason that a proof would say nothing, if there is one."""
     notes, with_gaps = list[str](), []
     for side, name in zip(claim.sides, names, strict=True):
@@ -122,7 +193,7 @@ def _what_is_left_out(
             if gaps := list(_left_out(claim, program, name, budget)):
                 notes += gaps
                 with_gaps.append(program)
-    return tuple(dict.fromkeys(notes)), _vacuity(claim, with_gaps, budget) if with_gaps else None
+    return notes, _vacuity(claim, with_gaps, budget) if with_gaps else None
 
 
 def _vacuity(claim: Problem, programs: Sequence[ExtendedProgram], budget: Budget) -> str | None:
@@ -132,8 +203,8 @@ def _vacuity(claim: Problem, programs: Sequence[ExtendedProgram], budget: Budget
     specified = _specified(last, values, last.scope)
     first, (is_specified,) = _with_tests(first, [list(first.scope.unspecified)], budget)
     last, (is_open,) = _with_tests(last, [specified], budget)
-    outcomes = ((Outcome(is_specified), Outcome(is_open)),)
-    never = joined(replace(claim, query="subset", sides=(first, last), outcomes=outcomes), budget)
+    outcomes = (Comparison(Outcome(is_specified), Outcome(is_open), FAILS["subset"]),)
+    never = joined(replace(claim, sides=(first, last), outcomes=outcomes), budget)
     found = solve(never, Options(jobs=1), budget.share(_VACUITY_SHARE), lambda _: None)
     if found.proved:
         return "every position of every word is unspecified, so any model would pass"
@@ -172,7 +243,7 @@ def _only(run: Run, name: str) -> Run:
     )
 
 
-def _specified(program: Spec, values: Collection[str | None], scope: Scope) -> list[str]:
+def _specified(program: Spec, values: Values, scope: Scope) -> list[str]:
     specified = [v for v in values if v is not None and v not in scope.unspecified]
     for value in specified if scope.tolerance is not None else ():
         if as_number(value) is None:
@@ -187,31 +258,50 @@ def _agree(wanted: str, given: str, scope: Scope) -> bool:
     return abs(number - float(wanted)) <= scope.tolerance
 
 
+def _polarity(model: Spec) -> int:
+    """-1 if the model's outputs hold at 0. A threshold's output then says that it is not passed."""
+    return 1 if cast(Transformer, model).layout.accept == ">0" else -1
+
+
 def _with_thresholds(
-    model: Transformer, output: str, values: list[str], tolerance: float
-) -> tuple[Transformer, dict[Outcome, list[str]]]:
-    """The model with new outputs, and for each the value that it rules out where it holds.
+    model: Transformer, compared: Collection[str], thresholds: Sequence[_Threshold]
+) -> Transformer:
+    """The model with an output for each threshold, and those of its own that are `compared`.
 
     They are margins of the logits. The read-out stays as it is, and so do its float32 errors.
     """
     import numpy as np
 
-    graph, (row,) = model.graph, model.layout.output_rows[output]
-    logits = np.eye(model.layout.logit_count)
-    number = (logits if graph.result is graph.logits else graph.result.linear.weight)[row]
-    sides = [(value, sign) for value in values for sign in (1, -1)]
-    names = tuple(f"{output} {'above' if sign > 0 else 'below'} {value}" for value, sign in sides)
-    weight = np.outer([sign for _, sign in sides], number)
-    bias = np.array([-sign * float(value) - tolerance for value, sign in sides])
-    layout = replace(model.layout, outputs=names, categories={}, two_classes=(), accept=">0")
-    ruled_out = {Outcome(name): [value] for name, (value, _) in zip(names, sides, strict=True)}
-    return replace(model, layout=layout, margins=Affine(weight, bias), _exact=[]), ruled_out
+    graph, layout = model.graph, model.layout
+    rows = (
+        np.eye(layout.logit_count) if graph.result is graph.logits else graph.result.linear.weight
+    )
+    own = [name for name in layout.outputs if name in compared]
+    weight = [rows[k] for name in own for k in layout.output_rows[name]]
+    bias = [0.0] * len(weight)
+    for threshold in thresholds:
+        sign = threshold.sign * _polarity(model)
+        weight.append(sign * rows[layout.output_rows[threshold.output].start])
+        bias.append(-sign * threshold.bound)
+    layout = replace(
+        layout,
+        outputs=(*own, *(threshold.name for threshold in thresholds)),
+        categories={name: values for name, values in layout.categories.items() if name in own},
+        two_classes=(),
+    )
+    margins = Affine(np.array(weight), np.array(bias))
+    return replace(model, layout=layout, margins=margins, _exact=[])
 
 
 def _with_tests(
-    program: ExtendedProgram, sets: list[list[str]], budget: Budget
+    program: ExtendedProgram, sets: list[list[str]], budget: Budget, kept: Iterable[str] = ()
 ) -> tuple[ExtendedProgram, list[str]]:
-    """With a new vector for each set of values, which says that the output has none of them."""
+    """With a new vector for each set of values, which says that the output has none of them.
+
+    Of the vectors that the outputs do not need, only those that are `kept` remain.
+    """
+    others = {*program.outputs, *map(program.vectors.__getitem__, kept)} - {program.output}
+    program = replace(program, other_outputs=tuple(sorted(others)))
     program = pruned(program, budget)  # a copy, whose terms may grow
     terms, namer, operations = program.terms, Namer(program.vectors), list(program.operations)
     output = terms.atom("vector", program.output, "i")

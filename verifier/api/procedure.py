@@ -183,12 +183,12 @@ class Check:
             return pose_prediction(claim, self._budget)
         if not (pairs := self._options.vectors or categorical_pair(claim)):
             return pose_acceptance(claim, self._budget)
-        from starfree.api.partial import partial_side, pose_partial
+        from starfree.api.partial import is_partial, pose_partial
         from starfree.api.vectors import pose_vectors
 
         self._draft = replace(self._draft, vectors=pairs)
-        if (side := partial_side(claim, pairs)) is not None:
-            return pose_partial(claim, pairs, side, self._budget)
+        if is_partial(claim, pairs):
+            return pose_partial(claim, pairs, self._budget)
         return pose_vectors(claim, pairs, self._budget)
 
     def _require_something_assumed(self, problem: Problem, empty_word_compared: bool) -> None:

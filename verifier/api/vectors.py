@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeAlias
 
 from starfree.api.claims import Posed, acceptor, expansions, fitted
@@ -17,13 +18,13 @@ from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec
 from starfree.models.blackbox.function import BlackBox
 from starfree.models.transformer import Transformer
-from starfree.questions.claim import Outcome
+from starfree.questions.claim import Comparison, Outcome
 from starfree.runtime.budget import Budget
 from starfree.translate.fo_vectors import FormulaVectors
 from starfree.translate.routes import to_brasp
 
 Pairs: TypeAlias = tuple[tuple[str, str], ...]  # a vector of the left side, and one of the right
-_Values: TypeAlias = Collection[str | None]  # that a vector takes; a Boolean one has just None
+Values: TypeAlias = Collection[str | None]  # that a vector takes; a Boolean one has just None
 
 
 def pose_vectors(claim: Problem, pairs: Pairs, budget: Budget) -> Posed:
@@ -40,17 +41,18 @@ def pose_vectors(claim: Problem, pairs: Pairs, budget: Budget) -> Posed:
         values_of(side, own, formulas, budget) for side, own in named
     )
     require_same_types(claim.sides, pairs, left, right)
-    outcomes = tuple(
-        (Outcome(p, value), Outcome(q, value))
-        for (p, q), values in zip(pairs, left, strict=True)
-        for value in values
-    )
+    outcomes = tuple(chain.from_iterable(map(equalities, pairs, left)))
     assumption = claim.assumption and acceptor(claim, claim.assumption, budget)
     problem = replace(problem, assumption=assumption, outcomes=outcomes)
     if exact:
         joined = formulas.substituted(miter(vectors[0], vectors[1], budget))
         problem = replace(problem, query="empty", sides=(joined,), outcomes=())
     return Posed(replace(claim, outcomes=outcomes), problem, steps=joining(claim))
+
+
+def equalities(pair: tuple[str, str], values: Values) -> list[Comparison]:
+    """They hold where the two vectors are equal. `values` are those of either vector."""
+    return [Comparison(Outcome(pair[0], value), Outcome(pair[1], value)) for value in values]
 
 
 def joining(claim: Problem) -> tuple[str, ...]:
@@ -63,7 +65,7 @@ def joining(claim: Problem) -> tuple[str, ...]:
 
 
 def require_same_types(
-    sides: Sequence[Spec], pairs: Pairs, left: Sequence[_Values], right: Sequence[_Values]
+    sides: Sequence[Spec], pairs: Pairs, left: Sequence[Values], right: Sequence[Values]
 ) -> None:
     for pair, ours, theirs in zip(pairs, left, right, strict=True):
         if (None in ours) != (None in theirs):
@@ -72,7 +74,7 @@ def require_same_types(
 
 def values_of(
     spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget
-) -> Sequence[_Values]:
+) -> Sequence[Values]:
     """What each of these vectors can be."""
     if not spec.is_model:
         return _vectors(spec, names, formulas, budget).columns

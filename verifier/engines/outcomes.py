@@ -25,9 +25,7 @@ class _Side(NamedTuple):
 
     program: Program
     may_hold: list[list[int]]  # for each outcome: it may hold where one of these does
-    may_fail: (
-        list[list[int]] | None
-    )  # likewise; None if an outcome fails just where it does not hold
+    may_fail: list[list[int]] | None  # likewise; None if it fails just where it does not hold
     doubts: list[int]
 
 
@@ -43,7 +41,7 @@ def joined(
     With `surely`, it accepts only words on which they do.
     """
     sides = [
-        _side(spec, [pair[k] for pair in problem.outcomes], approximations or {}, budget)
+        _side(spec, [pair.outcome(k) for pair in problem.outcomes], approximations or {}, budget)
         for k, spec in enumerate(problem.sides)
     ]
     read = [sorted(set(s.doubts).union(*s.may_hold, *s.may_fail or ())) for s in sides]
@@ -61,8 +59,8 @@ def joined(
             doubts += (term[k] for k in side.doubts)
         parting = terms.any(
             terms.all([left[case >> 1], right[case & 1]]) if fails else FALSE
-            for left, right in zip(*truths, strict=True)
-            for case, fails in enumerate(problem.fails)
+            for pair, left, right in zip(problem.outcomes, *truths, strict=True)
+            for case, fails in enumerate(pair.fails)
         )
         doubt = terms.any(doubts)
         return terms.all([parting, terms.negate(doubt)]) if surely else terms.any([parting, doubt])

@@ -54,7 +54,8 @@ def described(claim: Mapping[str, Any], sides: Sequence[RawInput], question: Que
 
 
 def _leeway(names: Sequence[str], question: Question) -> Iterator[str]:
-    for name, scope in zip(names, question.scopes, strict=False):
+    named = (each for both in question.scopes for each in zip(names, both, strict=False))
+    for name, scope in dict.fromkeys(named):
         if scope.unspecified:
             values = " or ".join(map(_quoted, scope.unspecified))
             yield f"positions where {name} gives {values} are left out"

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 from starfree.core.words import Signature
 from starfree.languages.spec import Spec
 from starfree.questions.task import Task
+from starfree.results import Run
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from starfree.models.transformer import Transformer
 
 # Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
-_FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
+FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
 NEXT_TOKEN = "next token"  # under `greedy`: the categorical output whose values are the tokens
 _USUAL_REACH = 64  # symbols, to which an input is unrolled if nothing bounds the length
 
@@ -31,6 +33,23 @@ class Outcome(NamedTuple):
 
     name: str
     value: str | None = None
+
+
+class Comparison(NamedTuple):
+    """An outcome of each side, and which of their truth values must not meet at a position."""
+
+    left: Outcome
+    right: Outcome
+    fails: tuple[int, ...] = FAILS["equiv"]
+
+    def outcome(self, side: int) -> Outcome:
+        return self.right if side else self.left
+
+    def failing_positions(self, left: Run, right: Run) -> int:
+        """As bits, of which bit 0 is the first symbol of the word."""
+        one, other = left._positions(*self.left), right._positions(*self.right)
+        cases = (~one & ~other, ~one & other, one & ~other, one & other)
+        return sum(compress(cases, self.fails)) & (1 << len(left.word)) - 1
 
 
 def has_softmax(spec: Spec) -> bool:
@@ -55,8 +74,7 @@ class Claim:
     # After each such prefix, the left side's greatest logit is that of a token that may follow.
     # If the right side is a task, greedy decoding gives the answer to each of its prompts.
     greedy: bool = False
-    # `query` holds of each pair, one outcome of either side, at every position of the word.
-    outcomes: tuple[tuple[Outcome, Outcome], ...] = ()
+    outcomes: tuple[Comparison, ...] = ()  # each holds at every position, in place of `query`
     arithmetic: str | None = None  # as the option of that name
     horizon: int | None = None  # likewise
     _automata: dict[tuple[Spec, int], ExplicitDfa] = field(default_factory=dict, compare=False)
@@ -77,7 +95,7 @@ class Claim:
 
     @property
     def fails(self) -> tuple[int, ...]:
-        return _FAILS[self.query]
+        return FAILS[self.query]
 
     @property
     def predicts(self) -> bool:

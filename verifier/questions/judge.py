@@ -136,12 +136,11 @@ def _wrong_verdict(claim: Claim, runs: Sequence[Run]) -> Counterexample | None:
 
 def _parting(claim: Claim, left: Run, right: Run) -> Counterexample | None:
     """At the first position where some pair of outcomes fails."""
-    _, only_right, only_left, _ = claim.fails
-    partings = []
-    for ours, theirs in claim.outcomes:
-        one, other = left._positions(*ours), right._positions(*theirs)
-        if failing := (one & ~other) * only_left | (other & ~one) * only_right:
-            partings.append(((failing & -failing).bit_length(), ours.name, theirs.name))
+    partings = [
+        ((failing & -failing).bit_length(), pair.left.name, pair.right.name)
+        for pair in claim.outcomes
+        if (failing := pair.failing_positions(left, right))
+    ]
     if not partings:
         return None
     position, p, q = min(partings, key=lambda parting: parting[0])
@@ -160,7 +159,7 @@ def _with_probabilities(claim: Claim, found: Counterexample, budget: Budget) -> 
     from starfree.questions.logits import value_probabilities
 
     (k,) = models
-    name = next(pair[k].name for pair in claim.outcomes if pair[0].name == found.vector)
+    name = next(pair.outcome(k).name for pair in claim.outcomes if pair.left.name == found.vector)
     values = found.values[k], found.values[1 - k]
     both = value_probabilities(cast("Transformer", claim.sides[k]), found, name, values, budget)
     return replace(found, probabilities=both)
@@ -280,7 +279,7 @@ def _float32_doubts(claim: Claim, word: Word, budget: Budget) -> Iterator[str]:
             continue
         names = predicting_outputs(claim) if claim.predicts and index == 0 else None
         if everywhere := is_side and bool(claim.outcomes):
-            names = list(dict.fromkeys(pair[index].name for pair in claim.outcomes))
+            names = list(dict.fromkeys(pair.outcome(index).name for pair in claim.outcomes))
         if reason := float32_doubt(model, word, budget, names, everywhere):
             yield reason
 

@@ -43,7 +43,7 @@ class Positions:
     def __init__(self, claim: Claim, model: Transformer, budget: Budget) -> None:
         self._budget, self._letters = budget, letters_of(claim.signature, budget)
         ours = claim.sides.index(model)
-        theirs = list(dict.fromkeys(pair[1 - ours] for pair in claim.outcomes))
+        theirs = list(dict.fromkeys(pair.outcome(1 - ours) for pair in claim.outcomes))
         self._marked = _marked(
             claim.sides[1 - ours], theirs, claim.signature, self._letters, budget
         )
@@ -60,17 +60,19 @@ class Positions:
         self._clashes: list[list[tuple[int, bool]]] = []
         self._signs: list[int] = []  # what is wanted of the answer's column if it is wrong
         self.outcomes: list[Outcome] = []
-        for name in dict.fromkeys(pair[ours].name for pair in claim.outcomes):
+        for name in dict.fromkeys(pair.outcome(ours).name for pair in claim.outcomes):
             answers: Sequence[str | bool] = model.layout.categories.get(name) or (False, True)
             for answer in answers:
                 self.outcomes.append(Outcome(name, answer if isinstance(answer, str) else None))
                 self._signs.append(1 if answer is False else -1)
                 self._clashes.append([])
-                for pair in (pair for pair in claim.outcomes if pair[ours].name == name):
-                    holds = answer == (True if pair[ours].value is None else pair[ours].value)
+                for pair in claim.outcomes:
+                    if (own := pair.outcome(ours)).name != name:
+                        continue
+                    holds = answer == (True if own.value is None else own.value)
                     for other in (False, True):
-                        if claim.fails[2 * other + holds if ours else 2 * holds + other]:
-                            self._clashes[-1].append((theirs.index(pair[1 - ours]), other))
+                        if pair.fails[2 * other + holds if ours else 2 * holds + other]:
+                            self._clashes[-1].append((theirs.index(pair.outcome(1 - ours)), other))
 
     @property
     def is_bounded(self) -> bool:

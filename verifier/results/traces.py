@@ -38,11 +38,19 @@ class SideTrace(NamedTuple):
 def traces(result: Result) -> list[SideTrace]:
     """One for each side that has vectors."""
     runs, found = result._context.runs, result.counterexample
-    marks = _partings(runs, result.vectors)
-    if result.next_symbols and found and found.vector is not None and runs:
-        marks = [(found.vector, found.position or 0)]
-    elif len(result.vectors) == 1 and found and found.position and runs:
-        marks = [(name, found.position) for name in result.vectors[0]]  # not all partings count
+    if not (found and runs):
+        return []
+    marks: Sequence[Mark | None]
+    position = found.position or 0
+    if result.next_symbols:
+        marks = [(found.vector or "", position)]
+    elif result.vectors:
+        left, right = runs
+        pairs = [(p, q) for p, q in result.vectors if p == found.vector and q in right._vectors]
+        pair = max(pairs, key=lambda n: left._value(n[0], position) != right._value(n[1], position))
+        marks = [(name, position) for name in pair]
+    else:
+        marks = [_first_parting(*runs) if len(runs) == 2 else None] * len(runs)
     sides = zip(("left", "right"), result.inputs, runs, marks, strict=False)
     return [
         SideTrace(f"{side}: {record.name}", run, mark)
@@ -51,23 +59,15 @@ def traces(result: Result) -> list[SideTrace]:
     ]
 
 
-def _partings(runs: Sequence[Run], pairs: Sequence[tuple[str, str]]) -> Sequence[Mark | None]:
-    """Where the compared vectors first differ or, without any, the first namesakes that do."""
-    if len(runs) < 2:
-        return None, None
-    left, right = runs
-    namesakes = [(name, name) for name in left._vectors if name in right._vectors]
-    partings = [(left._parting(p, right, q), p, q) for p, q in pairs or namesakes]
-    if not pairs and left._eos and right._eos:
-        end = len(left.word) + 1
-        partings = [
-            (k or end * (left._value(p, end) != right._value(p, end)), p, p) for k, p, _ in partings
-        ]
-    partings = [parting for parting in partings if parting[0]]
-    if not partings:
-        return None, None
-    position, ours, theirs = min(partings, key=lambda row: row[0]) if pairs else partings[0]
-    return (ours, position), (theirs, position)
+def _first_parting(left: Run, right: Run) -> Mark | None:
+    """The first vector that differs from its namesake on the other side, and where it does."""
+    end = len(left.word) + 1
+    for name in filter(right._vectors.__contains__, left._vectors):
+        if position := left._parting(name, right, name):
+            return name, position
+        if left._eos and right._eos and left._value(name, end) != right._value(name, end):
+            return name, end
+    return None
 
 
 def positions_of(run: Run) -> range:

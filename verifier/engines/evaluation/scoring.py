@@ -122,7 +122,7 @@ class SideBySide(Scorer):
         letters = letters_of(problem.signature, budget)
         automaton = _Automaton(letters, np.zeros((1, len(letters)), np.int64), np.ones(1, bool))
         requests = [
-            (side, Request([pair[k] for pair in problem.outcomes], bool(problem.outcomes)))
+            (side, Request([pair.outcome(k) for pair in problem.outcomes], bool(problem.outcomes)))
             for k, side in enumerate(problem.sides)
         ]
         if assumed := _assumed(problem, letters, budget):
@@ -136,7 +136,8 @@ class SideBySide(Scorer):
         logits = [answer.logits for answer in answers]
         sides = len(self.problem.sides)
         left, right = logits[0], logits[sides - 1]
-        fails = np.array(self.problem.fails)[2 * (left > 0) + (right > 0)]
+        tables = np.array([pair.fails for pair in self.problem.outcomes] or [self.problem.fails])
+        fails = tables[np.arange(len(tables)), 2 * (left > 0) + (right > 0)]
         margin: Array = (np.minimum(np.abs(left), np.abs(right)) * (1 - 2 * fails)).min(axis=1)
         for assumption in logits[sides:]:
             margin = np.maximum(margin, -assumption[:, 0])

@@ -75,9 +75,9 @@ class Question:
         self.vectors = tuple(options.vectors or categorical)
         mixed = query == "equiv" and not self.vectors and bool(first or last)
         require(not mixed, "the auditor does not take a model's output as a number")
-        self.scopes = [Scope(), Scope()]  # of the two vectors, if one pair is compared leniently
-        if lenient and len(self.vectors) == 1:
-            self.scopes = list(map(_scope_of, sides, self.vectors[0]))
+        self.scopes = [  # of the two vectors of each pair
+            list(map(_scope_of, sides, pair)) if lenient else [] for pair in self.vectors
+        ]
         self.table = TRUTH["xor"] if query == "equiv" else (0, 0, 1, 0)
         verdicts = [self._differences()] if self.vectors else list(map(self._verdict, sides))
         assumed = self._verdict(self._assumptions[0]) if self._assumptions else TRUE
@@ -106,10 +106,10 @@ class Question:
     def _differences(self) -> Verdict:
         """The verdict that some pair of vectors differs at some position of the word."""
         pairs: list[tuple[int | Use, int | Use]] = []
-        for left, right in zip(self._vectors(0), self._vectors(1), strict=True):
+        for left, right, both in zip(self._vectors(0), self._vectors(1), self.scopes, strict=True):
             require((None in left) == (None in right), "a categorical vector meets a Boolean one")
-            if any(scope.is_partial for scope in self.scopes):
-                right = {key: self._agreeing(str(key), left[key], right) for key in left}
+            if any(scope.is_partial for scope in both):
+                right = {key: self._agreeing(str(key), left[key], right, both) for key in left}
             pairs += ((left.get(key, FALSE), right.get(key, FALSE)) for key in left | right)
         circuit, formulas = self.circuit, self.formulas
         if all(side in self._programs for side in self._sides):
@@ -123,12 +123,14 @@ class Question:
         apart = (formulas.connect("xor", *map(at_x, pair)) for pair in pairs)
         return formulas.exists(0, reduce(partial(formulas.connect, "or"), apart))
 
-    def _agreeing(self, value: str, holds: int | Use, right: dict[str | None, int | Use]) -> int:
+    def _agreeing(
+        self, value: str, holds: int | Use, right: dict[str | None, int | Use], scopes: list[Scope]
+    ) -> int:
         """Where the left vector has this value, and the right one has a value that will do."""
-        tolerances = [scope.tolerance for scope in self.scopes if scope.tolerance is not None]
+        tolerances = [scope.tolerance for scope in scopes if scope.tolerance is not None]
 
         def agrees(other: str) -> bool:
-            if value in self.scopes[0].unspecified or other in self.scopes[1].unspecified:
+            if value in scopes[0].unspecified or other in scopes[1].unspecified:
                 return True
             ours, theirs = as_number(value), as_number(other)
             if ours is None or theirs is None or not tolerances:
