@@ -122,6 +122,32 @@ def test_a_sum_that_cancels_in_float32_is_within_the_bounds(rng, heads, maps):
     assert may is None or (may["Y", False][0], may["Y", True][0]) == (True, True)
 
 
+@pytest.mark.parametrize(
+    "b_differs", [False, True], ids=["one value", "the value of the top level"]
+)
+@seeded(1)
+def test_the_rounding_of_a_long_softmax_mean_is_within_the_bounds(rng, b_differs):
+    """The mean of 100 copies of this value drifts by more than all other errors together."""
+    value, longest = 1 + 31 * 2.0**-23, 100
+    maps = {"query": [[0, 0, 0]], "key": [[1, 0, 0]], "value": [[0, 1, 0]], "out": [[0], [0], [1]]}
+    tensors = {f"layers.0.heads.0.{name}.weight": weight for name, weight in maps.items()}
+    tensors["embedding.weight"] = np.float32([[1, value, 0], [0, value * (not b_differs), 0]])
+    tensors["layers.0.heads.0.query.bias"] = [1]
+    layers = [{"heads": [{"mask": "1", "attention": "softmax", "scale": 64}]}]
+
+    def above(threshold):
+        read_out = {"output.weight": [[0, 0, 1]], "output.bias": [-threshold]}
+        return model_of(tensors | read_out, layers, at="first")
+
+    word = above(0).word("a" * longest)
+    drift = float(float32_logits(above(0), word, rng)[0, 0]) - value
+    model = above(value + 0.8 * drift)
+    assert float32_trace(model, word, rng)["Y"][0] == (drift > 0)
+    real, float32 = (nearly_hard_to_brasp(model, longest, f, Budget(60)) for f in (False, True))
+    assert not allowed(real, word)["Y", drift > 0][0]
+    assert allowed(float32, word)["Y", drift > 0][0]
+
+
 @pytest.mark.parametrize("step", ["rotary", "gated"])
 def test_a_step_without_a_rule_leaves_the_model_to_the_other_engines(step):
     maps = [f"heads.0.{part}" for part in ("query", "key", "value", "out")]
