@@ -67,9 +67,7 @@ class TokenGuard(grpc.aio.ServerInterceptor):
 
         async def refuse(requests: object, context: Any) -> None:
             name, code = path.rpartition("/")[2], grpc.StatusCode.UNAUTHENTICATED
-            method = (
-                name if name in SERVICE.methods_by_name else "other"
-            )  # it becomes the label of a metric
+            method = name if name in SERVICE.methods_by_name else "other"  # a metric's label
             self._journal.call(method, context.peer(), code.name, time.monotonic())
             await context.abort(code, f"the token is {'wrong' if token else 'missing'}")
 

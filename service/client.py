@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any, Self
 
 from starfree.api.conversions import Picture
-from starfree.api.errors import SAMPLES, require_countable
+from starfree.api.errors import require_countable
 from starfree.api.sampling import Lengths, Sample, length_range, require_amounts
 from starfree.api.targets import LEARNING, Target
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.names import checked
-from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, SAMPLES, Options
 from starfree.core.words import Word
 from starfree.inputs.alphabets import signature_of
 from starfree.inputs.files import Input, parse, read_together, require_time_to_unpack
@@ -81,10 +81,11 @@ class Client:
         attention: str | None = None,
         max_length: int | None = None,
         masks: str | None = None,
+        shallow: bool = False,
         **options: object,
     ) -> Spec | str:
         check = {name: options.pop(name, None) for name in LEARNING}
-        target = Target.of(to, attention, max_length, masks, **check)
+        target = Target.of(to, attention, max_length, masks, shallow, **check)
         return _output(self._convert(spec, target, verify, Options.of(options, LIMITS)), to)
 
     def errors(
@@ -138,7 +139,9 @@ class Client:
 
     def _convert(self, spec: Input, target: Target, verify: bool, options: Options) -> str | bytes:
         to = number_of(pb.Target.DESCRIPTOR, target.kind)
-        request = pb.ConvertRequest(to=to, verify=verify, max_length=target.max_length)
+        request = pb.ConvertRequest(
+            to=to, verify=verify, max_length=target.max_length, shallow=target.shallow
+        )
         if target.attention:
             request.attention = number_of(pb.Attention.DESCRIPTOR, target.attention)
         if target.masks:
@@ -266,5 +269,4 @@ def _word(given: Sequence[str] | Word) -> Word:
         return given
     if not isinstance(given, Iterable):
         raise InputError(f"a word is text or a list of symbols, not {type(given).__name__}")
-    symbols = tuple(map(checked, given))
-    return Word(symbols, ((),) * len(symbols))
+    return Word.of_symbols([*map(checked, given)])

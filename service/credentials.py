@@ -6,7 +6,7 @@ import os
 import re
 
 from starfree.core.errors import InputError
-from starfree.inputs.raw import Path
+from starfree.inputs.raw import Path, cause_of
 
 TOKEN_VARIABLE = "STARFREE_TOKEN"
 
@@ -64,5 +64,5 @@ def _read(path: Path) -> bytes:
         with open(os.fspath(path), "rb") as file:
             return file.read(_FILE_BYTES)
     except OSError as error:
-        message = f"cannot be read: {str(error.strerror).lower()}"
+        message = f"cannot be read: {cause_of(error)}"
         raise InputError(message, path=os.fsdecode(path) or '""') from None

@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from starfree.api.errors import SAMPLES
 from starfree.core.errors import InputError, Undecided
-from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, SAMPLES, Options
 from starfree.results import Result
 from starfree.results.unfinished import cut_result
 from starfree.runtime.supervisor import Tick

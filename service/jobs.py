@@ -97,7 +97,7 @@ def convert(
     check: dict[str, object] = {"next_symbols": request.next_symbols, "greedy": request.greedy}
     if request.arithmetic:
         check["arithmetic"] = word_of(pb.Arithmetic.DESCRIPTOR, request.arithmetic)
-    target = Target.of(to, attention, length, masks, **check)
+    target = Target.of(to, attention, length, masks, request.shallow, **check)
     try:
         output, notes = conversions.conversion(given, target, options, request.verify)
     except Undecided as stop:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from dfa_generators import random_structured
-from helpers import command, seeded
+from helpers import command, refusal, seeded
 
 import starfree
 from starfree.automata.algebra.position_types import Types
@@ -102,3 +102,14 @@ def test_the_command():
     assert said["attention_depth"].items() >= {"at_least": 2, "at_most": 2}.items()
     assert "attention_depth" not in starfree.classify("re:(ab)*").to_json()
     assert "none without positions" in str(starfree.classify("re:(aa)*", depth=True))
+
+
+def test_a_conversion_by_the_shallowest_program():
+    given = "re:!(.*000.*) & [01]*"
+    cascade, shallow = (starfree.convert(given, "brasp", shallow=s, verify=True) for s in (0, 1))
+    assert starfree.info(cascade).attention_depth > starfree.info(shallow).attention_depth == 2
+    done = command("convert", "re:(ab)*", "--to", "brasp", "--shallow")
+    assert "depth 2, the least" in done.stderr
+    assert "the verdict on the empty word is lost" in done.stderr
+    assert "not star-free" in str(refusal(starfree.convert, "re:(aa)*", "brasp", shallow=True))
+    assert "shallow is for" in str(refusal(starfree.convert, given, "dfa", shallow=True))

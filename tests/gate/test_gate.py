@@ -20,10 +20,11 @@ from helpers import EXAMPLES, command, tool
 
 import starfree
 from starfree.core.options import Options
-from starfree.gate.entry import Entry
+from starfree.gate.entry import Entry, ErrorLimit
 from starfree.gate.github import step_summary
 from starfree.gate.report import judge
 from starfree.gate.task import Answer
+from starfree.results.errors import ErrorCount
 from starfree.testing import assert_equivalent
 
 PASSING = {"left": "dyck2.brasp", "right": "dyck2.fo"}
@@ -161,14 +162,46 @@ def test_compiling_proves_the_saved_form():
         {"left": "brasp:Y(i) := Q_a(i)", "compile": "brasp", "at": "first", "alphabet": "a,b"},
         {"left": "brasp:Q_EOS(i)\nY(i) := !Q_a(i)", "compile": "transformer", "alphabet": "a,b"},
         {"left": "dyck2.fo", "compile": "ltl"},
+        {"left": "re:a*b*", "compile": "crasp"},
+        {"left": "re:(ab)*", "compile": "transformer", "shallow": True},
     ]
     before = {*os.listdir(), "starfree.toml"}
     code, reports = outcomes(checks)
     assert (code, [r["result"]["empty_word"] for r in reports]) == (
         0,
-        [False, True, False, True, False],
+        [False, True, False, True, False, False, False],
     )
     assert set(os.listdir()) == before
+
+
+def test_masks_are_kept_to():
+    masks = [{"masks": "leftmost"}, {"masks": "non-strict"}]
+    checks = [
+        {"left": left, "compile": "brasp"} | m for m in masks for left in ("re:a+b+", "re:(ab)+")
+    ]
+    _, reports = outcomes(checks)
+    assert statuses(reports) == ["passed", "error", "passed", "error"]
+    assert "leftmost attention is not enough" in reports[1]["message"]
+    assert "non-strict masks are not enough" in reports[3]["message"]
+
+
+def test_a_limit_on_the_rate_of_errors():
+    """One word of each length from 2 on is wrong, which at length 2 is a quarter."""
+    check = {"query": "errors", "left": "re:[ab]*", "right": "re:!(aa+)&[ab]*", "max_length": 5}
+    done = gate([check | {"max_error_rate": 0.25}, check | {"max_error_rate": 0.2}])
+    assert done.returncode == 1
+    assert "wrong on at most 25% of the words of each length up to 5" in done.stdout
+    assert "wrong on more than 20% of the words of length 2" in done.stdout
+    assert "wrong at least" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("least", "most", "status"), [(0, 30, "passed"), (30, 31, "undecided"), (31, 100, "failed")]
+)
+def test_only_rigorous_bounds_meet_a_rate(least, most, status):
+    row = ErrorCount(2, 100, least, most, samples=50, wrong_samples=0)
+    errors = starfree.Errors((row,), (), starfree.Result("unknown"))
+    assert judge(replace(ENTRY, error_limit=ErrorLimit(0.3)), Answer(errors)).status == status
 
 
 @pytest.mark.usefixtures("sabotage")

@@ -65,6 +65,13 @@ def touch(*names):
         (CHECK + "compile = 'fo'", (3, 1), "contradicts"),
         ("cross_check = true\n" + CHECK + "engine = 'bounded'", (5, 1), "cross_check = false"),
         ("engine = 'bounded'\ncross_check = true\n" + CHECK, (3, 1), "contradicts"),
+        (CHECK + "masks = 'leftmost'", (4, 1), "needs compile"),
+        (COMPILE + "masks = 'leftmost'", (4, 1), "for brasp"),
+        (COMPILE + "shallow = 'yes'", (4, 11), "true or false"),
+        (CHECK + "query = 'errors'", (1, 1), "max-length"),
+        (CHECK + "max_error_rate = 0.1", (4, 1), 'needs query = "errors"'),
+        (CHECK + "query = 'errors'\nmax_error_rate = 5", (5, 18), "from 0 to 1"),
+        (CHECK + "query = 'errors'\nexpect = 'refuted'", (5, 1), "contradicts"),
         (COMPILE + "query = 'subset'", (4, 1), "contradicts"),
         (COMPILE + "expect = 'refuted'", (4, 1), "contradicts"),
         (COMPILE.replace("dfa", "dot"), (3, 11), "one of"),
@@ -114,6 +121,14 @@ def test_a_check_overrides_the_top_which_overrides_the_command_line():
     assert [
         (o.bound, o.timeout, o.memory, o.nonempty, o.vectors) for o in (e.options for e in found)
     ] == [(3, 2, 1, False, (("P", "P"),)), (2, 2, 1, True, None)]
+
+
+def test_a_count_of_errors_inherits_the_question_and_no_certificate():
+    text = (
+        "greedy = true\nmax_length = 3\ncertificate = 'c'\n" + CHECK + "query = 'errors'\nseed = 4"
+    )
+    (entry,) = entries(text)
+    assert (entry.options.greedy, entry.outputs, entry.error_limit.seed) == (True, [], 4)
 
 
 def test_inherited_vectors_do_not_weaken_a_compile_check():

@@ -299,6 +299,8 @@ def test_the_same_commands(server, arguments):
     Path("odd.toml").write_text(
         f'check = [{{left = "{DYCK}", right = "{BUG}"}}, {{left = "fo:(", query = "empty"}},'
         f'{{left = "{DYCK}", compile = "transformer"}},'
+        '{left = "re:(ab)*", compile = "brasp", shallow = true},'
+        '{left = "re:a*", right = "re:a?", query = "errors", max_length = 3},'
         '{left = "ltl:X a", compile = "ltl"}, {left = "fo:true", compile = "dfa", alphabet = "a"}]'
     )
     local, remote = (

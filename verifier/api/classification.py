@@ -89,9 +89,8 @@ class _Answers:
     ) -> None:
         self.known = known
         self._spec, self._watch = spec, watch
-        self._graphs: dict[
-            bool, tuple[StateGraph, list[Letter]]
-        ] = {}  # by the empty word's verdict
+        # By the verdict on the empty word.
+        self._graphs: dict[bool, tuple[StateGraph, list[Letter]]] = {}
 
     def update(self, **fields: Any) -> None:
         self.known = replace(self.known, **fields)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from starfree.api.targets import LEARNING, Target
+from starfree.api.targets import LEARNING, WITH_VECTORS, Target
 from starfree.core import input_limits
 from starfree.core.errors import InputError, InternalError, Undecided, printable
 from starfree.core.names import listed
@@ -21,9 +21,8 @@ from starfree.languages.spec import Spec
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import MEGABYTE, Budget, out_of_time
 
-_KEEP_OUTPUTS = ("brasp", "transformer")  # the other targets hold a language, and no vectors
-_NO_EMPTY_WORD = ("ltl", "crasp")  # the kinds that never have a verdict on it
-_LEARNING_SHARE = 0.85  # of the time; the rest is for converting the DFA
+_KEEP_OUTPUTS = ("brasp", "transformer")  # the targets that keep every output
+_SEARCH_SHARE = 0.85  # of the time, for a DFA or a shallow program; the rest is for converting it
 
 
 class Picture(str):
@@ -46,19 +45,21 @@ def convert(
     attention: str | None = None,
     max_length: int | None = None,
     masks: str | None = None,
+    shallow: bool = False,
     **options: object,
 ) -> Spec | str:
     """The same language as another kind, or as text for `dot`, `svg`, `tikz`, `hoa` and `mona`.
 
     With `attention="softmax"`, and for `onnx`, the model is right up to `max_length` symbols.
     With `masks`, a program has only "non-strict" masks, or only "leftmost" attention to the past.
+    With `shallow`, a program or a model has the least attention depth that a search finds.
     Of a softmax model or a black box, a DFA is learnt and proved up to `max_length`. That check
     takes `next_symbols`, `greedy` and `arithmetic`. If it fails, `Undecided.best` has the output.
     With `verify`, the output is written out, read again, and proved equivalent to the input.
     Raises `InputError` if that kind cannot hold the language, and `Undecided` at a limit.
     """
     check = {name: options.pop(name, None) for name in LEARNING}
-    target = Target.of(to, attention, max_length, masks, **check)
+    target = Target.of(to, attention, max_length, masks, shallow, **check)
     return conversion(spec, target, Options.of(options, LIMITS), verify).output
 
 
@@ -79,11 +80,17 @@ def conversion(given: Input, target: Target, options: Options, verify: bool = Fa
 def _translated(
     source: Spec, target: Target, options: Options, verify: bool, budget: Budget
 ) -> Conversion:
-    output = _convert(source, target, signature_of([source], options), budget)
-    notes = [*source.notes(budget), *_losses(source, output, target, budget)]
+    start, notes = source, list(source.notes(budget))
+    if target.shallow:
+        from starfree.api.depth import shallowest
+
+        start, note = shallowest(source, options, budget.share(_SEARCH_SHARE))
+        notes.append(note)
+    output = _convert(start, target, signature_of([start], options), budget)
+    notes += _losses(source, output, target, budget)
     if isinstance(output, Spec):
         file = RawInput(output.kind, "the output", _content(output, budget))
-        notes += [_verified(source, file, options, budget, target.max_length)] if verify else []
+        notes += [_verified(source, file, target, options, budget)] if verify else []
     return Conversion(output, tuple(notes))
 
 
@@ -102,7 +109,7 @@ def _through_learnt_dfa(
     from starfree.api.learning import learn
 
     check = replace(options, **{name: getattr(target, name) for name in (*LEARNING, "max_length")})
-    dfa, notes, shortfall = learn(model, check, budget.share(_LEARNING_SHARE))
+    dfa, notes, shortfall = learn(model, check, budget.share(_SEARCH_SHARE))
     onward = target if target.attention == "softmax" else target._replace(max_length=None)
     try:
         output, more = _translated(dfa, onward, options, True, budget)
@@ -123,7 +130,7 @@ def _through_learnt_dfa(
 def _convert(spec: Spec, target: Target, signature: Signature, budget: Budget) -> Spec | str:
     from starfree.translate import class_routes, routes
 
-    if (to := target.kind) not in (*_KEEP_OUTPUTS, "onnx"):
+    if (to := target.kind) not in WITH_VECTORS:
         spec.require_verdict()
     if spec.vocabulary.implied:  # a class such as \s is translated for these symbols only
         spec = spec.over(signature.symbols)
@@ -188,12 +195,13 @@ def _losses(source: Spec, output: Spec | str, target: Target, budget: Budget) ->
         yield f"the output may be wrong on words of more than {target.max_length} symbols"
     elif source.longest is not None and target.kind not in BINARY_KINDS:
         yield f"the output rejects every word of more than {source.longest} symbols"
-    if len(source.all_outputs) > 1 and target.kind not in (*_KEEP_OUTPUTS, "onnx"):
+    if len(source.all_outputs) > 1 and target.kind not in WITH_VECTORS:
         yield f"only the first output, {source.all_outputs[0]}, is converted"
     if not isinstance(output, Spec):
         return
     if source.judges_empty_word and not output.judges_empty_word:
-        yield f"the verdict on the empty word is lost, since {output.kind} has none"
+        what = "a program without markers" if target.shallow else output.kind
+        yield f"the verdict on the empty word is lost, since {what} has none"
     if isinstance(output, Expression) and output.has_star(budget):
         yield "the language is not star-free, so the expression has a star"
     if source.vocabulary.alphabet is None and output.vocabulary.alphabet:
@@ -221,13 +229,12 @@ def _content(output: Spec, budget: Budget) -> bytes:
 
 def require_proof(source: Spec, output: Spec, options: Options, budget: Budget) -> None:
     """Write the output out, read it again, and prove that equal to the source."""
-    _verified(
-        source, RawInput(output.kind, "the output", _content(output, budget)), options, budget
-    )
+    file = RawInput(output.kind, "the output", _content(output, budget))
+    _verified(source, file, Target(output.kind), options, budget)
 
 
 def _verified(
-    source: Spec, output: RawInput, options: Options, budget: Budget, max_length: int | None = None
+    source: Spec, output: RawInput, target: Target, options: Options, budget: Budget
 ) -> str:
     """Prove what the output's file says, with no option to fill in what it lacks.
 
@@ -248,15 +255,11 @@ def _verified(
         raise fault("changes the symbols or the propositions")
     if output.kind in _KEEP_OUTPUTS and len(written.all_outputs) < len(source.all_outputs):
         raise fault("loses an output")
-    if (
-        source.judges_empty_word
-        and not written.judges_empty_word
-        and output.kind not in _NO_EMPTY_WORD
-    ):
+    if source.judges_empty_word and not written.judges_empty_word and not target.drops_empty_word:
         raise fault("loses the verdict on the empty word")
     budget.check()
-    longest = min((n for n in (source.longest, max_length) if n is not None), default=None)
-    float32 = max_length is not None and output.kind == "transformer"
+    longest = min((n for n in (source.longest, target.max_length) if n is not None), default=None)
+    float32 = target.max_length is not None and output.kind == "transformer"
     rest = Options(
         timeout=budget.remaining(),
         memory=options.memory,

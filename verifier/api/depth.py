@@ -13,8 +13,10 @@ from starfree.automata.algebra.state_graph import StateGraph
 from starfree.automata.algebra.telling_words import Letters, TellingWords
 from starfree.automata.dfa import Dfa
 from starfree.automata.explicit import Letter
-from starfree.core.errors import InternalError, Undecided
+from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.options import Options
+from starfree.inputs.alphabets import signature_of
+from starfree.inputs.files import read
 from starfree.inputs.raw import RawInput
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Spec
@@ -22,6 +24,7 @@ from starfree.logic.witnesses import confirmed
 from starfree.results.descriptions import AttentionDepth
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.translate import routes
+from starfree.translate.class_routes import require_one_language
 from starfree.translate.dfa_to_shallow import ShallowSearch
 
 _SHORT_WORDS = 2_000
@@ -67,6 +70,27 @@ def bounds(spec: Spec, dfa: Dfa, options: Options, budget: Budget) -> Iterator[A
             )
     if stop:
         raise stop
+
+
+def shallowest(spec: Spec, options: Options, budget: Budget) -> tuple[Spec, str]:
+    """The program of the upper bound, and a note on how far its depth may be from the least."""
+    require_one_language(spec, "a shallow program is sought")
+    if spec.longest is not None:
+        message = f"it covers words of up to {spec.longest} symbols, and depth is about all lengths"
+        raise InputError(message, path=spec.name)
+    dfa, known = routes.to_dfa(spec, signature_of([spec], options), budget), AttentionDepth()
+    try:
+        for closer in bounds(spec, dfa, options, budget):
+            known = closer
+    except EXHAUSTED:
+        if known.program is None:
+            raise
+    assert known.program is not None
+    least = (
+        "the least" if known.at_least == known.at_most else f"and none has under {known.at_least}"
+    )
+    program = read(RawInput("brasp", spec.name, known.program), Options(), Budget())
+    return program, f"the program has the attention depth {known.at_most}, {least}"
 
 
 def _direct_program(spec: Spec, budget: Budget) -> Program:

@@ -10,7 +10,7 @@ from starfree.api.arithmetic import rounding_obstacle
 from starfree.api.procedure import Check
 from starfree.api.sampling import Sample
 from starfree.core.errors import InputError, Undecided
-from starfree.core.options import EQUIVALENCE, Options
+from starfree.core.options import EQUIVALENCE, SAMPLES, Options
 from starfree.core.words import EMPTY_WORD, Word
 from starfree.inputs.files import Input
 from starfree.questions.claim import Claim
@@ -19,7 +19,6 @@ from starfree.results.errors import ErrorCount, Errors
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 
-SAMPLES = 1000  # at each length
 _LONGEST = 10_000
 _WORDS_KEPT = 20_000  # wrong ones, shared out among the lengths
 _COUNTING_SHARE = 0.9  # of the time; the rest is for giving the answer

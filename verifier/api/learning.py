@@ -151,7 +151,7 @@ class _Teacher:
             return before
         evaluate = partial(quick_run, model) if isinstance(model, Transformer) else model.evaluate
         try:
-            run = evaluate(Word(symbols, ((),) * len(symbols)), self._budget)
+            run = evaluate(Word.of_symbols(symbols), self._budget)
         except (CannotRun, Undecided):
             self._budget.check()
             return before

@@ -10,6 +10,7 @@ from starfree.core.options import EQUIVALENCE, Options
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS
 
 TARGETS = (*INPUT_KINDS, "dot", "svg", "tikz", "hoa", "mona")
+WITH_VECTORS = ("brasp", "transformer", "onnx")  # the other targets hold only a language
 ATTENTIONS = ("hard", "softmax")
 MASKS = ("non-strict", "leftmost")
 LEARNING = ("next_symbols", "greedy", "arithmetic")  # the options of a check that `convert` takes
@@ -22,10 +23,16 @@ class Target(NamedTuple):
     attention: str | None = None  # None keeps a model as it is, and compiles to hard attention
     max_length: int | None = None
     masks: str | None = None  # what the attentions of a program keep to
+    shallow: bool = False  # by way of the shallowest program that a search finds
     # The check by which a model's DFA is learnt, up to `max_length`.
     next_symbols: bool = False
     greedy: bool = False
     arithmetic: str | None = None
+
+    @property
+    def drops_empty_word(self) -> bool:
+        """Whether no output of this sort has a verdict on it."""
+        return self.shallow or self.kind in ("ltl", "crasp")
 
     @staticmethod
     def of(
@@ -33,6 +40,7 @@ class Target(NamedTuple):
         attention: str | None = None,
         max_length: object = None,
         masks: str | None = None,
+        shallow: bool = False,
         **check: object,
     ) -> Target:
         """Check what a caller has asked for."""
@@ -46,6 +54,8 @@ class Target(NamedTuple):
             raise InputError(f"masks takes one of {', '.join(MASKS)}, not {masks!r:.60}")
         if masks and kind != "brasp":
             raise InputError(f"masks are chosen for brasp, not for {kind}", "convert in two steps")
+        if shallow and (masks or kind not in WITH_VECTORS):
+            raise InputError(f"shallow is for {', '.join(WITH_VECTORS)}, with no choice of masks")
         if kind == "onnx" and attention == "hard":
             raise InputError("an ONNX model is written with softmax", "leave the attention out")
         attention = "softmax" if kind == "onnx" else attention
@@ -54,4 +64,5 @@ class Target(NamedTuple):
             raise InputError("a DFA is learnt only up to a length", "give --max-length")
         if length is not None and not 0 < length <= input_limits.NUMBER:
             raise InputError(f"the length must be from 1 to the limit of {input_limits.NUMBER:,}")
-        return Target(kind, attention, length, masks, *(getattr(given, o) for o in LEARNING))
+        learning = (getattr(given, name) for name in LEARNING)
+        return Target(kind, attention, length, masks, bool(shallow), *learning)

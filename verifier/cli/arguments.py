@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from starfree.api.targets import ATTENTIONS, LEARNING, MASKS, TARGETS
 from starfree.cli.completion import SHELLS
 from starfree.cli.errors import add_errors_arguments
-from starfree.cli.parser import Parser
+from starfree.cli.parser import Parser, whole
 from starfree.cli.sampling import add_sampling_arguments
-from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments, whole
+from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments
 from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
 from starfree.core.version import VERSION
 from starfree.inputs.kinds import INPUT_KINDS
@@ -134,6 +134,8 @@ def command_line(first: str = "") -> Parser:
             command.add_argument("--max-length", dest="up_to", metavar="N", help=text)
             text = "of a program: only non-strict masks, or only leftmost attention to the past"
             command.add_argument("--masks", choices=MASKS, help=text)
+            text = "search for the least attention depth, with attention that looks either way"
+            command.add_argument("--shallow", action="store_true", help=text)
             learning = command.section("the check by which a model's DFA is learnt")
             _add_options(learning, [o for o in fields(Options) if o.name in LEARNING], {}, "check_")
         if name == "classify":

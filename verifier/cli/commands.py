@@ -112,7 +112,9 @@ class Command:
         if self._name == "convert":
             given = self._arguments
             asked = {name: getattr(given, f"check_{name}") for name in LEARNING}
-            target = Target.of(given.to, given.attention, given.up_to, given.masks, **asked)
+            target = Target.of(
+                given.to, given.attention, given.up_to, given.masks, given.shallow, **asked
+            )
             return self._convert(target, given.output)
         if self._name == "simplify":
             return self._convert(Target("brasp"), self._arguments.output)

@@ -10,10 +10,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from starfree.cli.outcome import YES, Outcome
+from starfree.cli.parser import whole
 from starfree.cli.remote import client_of, is_remote
-from starfree.cli.service_arguments import whole
 from starfree.core.errors import InputError, Undecided
-from starfree.core.options import Options
+from starfree.core.options import SAMPLES, Options
 from starfree.inputs.files import Input
 from starfree.inputs.writing import require_separate, write_file
 from starfree.runtime.supervisor import Tick, supervise
@@ -28,7 +28,7 @@ def add_errors_arguments(command: ArgumentParser) -> None:
     add("--plot", metavar="FILE", help="also draw it, as .png, .svg or .pdf")
     add("--words", metavar="FILE", help="write the wrong words that were met, as `sample` does")
     text = "words to draw at each length, for the estimate (%(default)s)"
-    add("--samples", type=whole(0), default=1000, metavar="COUNT", help=text)
+    add("--samples", type=whole(0), default=SAMPLES, metavar="COUNT", help=text)
     add("--seed", type=whole(0, 10**18), default=0, metavar="S", help="of those draws (0)")
 
 

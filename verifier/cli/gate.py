@@ -28,6 +28,7 @@ from starfree.gate.runner import run_all
 from starfree.gate.summary import write_summary
 from starfree.inputs.kinds import require_extension
 from starfree.inputs.writing import write_file
+from starfree.results import Result
 from starfree.runtime.cores import cores
 from starfree.runtime.threads import within
 
@@ -92,7 +93,7 @@ def _pool(arguments: Namespace) -> Pool:
 
 def _with_replays(report: Report) -> Report:
     entry, result = report.entry, report.result
-    if report.status == "passed" or result is None or result.counterexample is None:
+    if report.status == "passed" or not isinstance(result, Result) or result.counterexample is None:
         return report
     # A compiled side is gone by now. The source stands in for it, and that command is dropped.
     sides = entry.inputs * 2 if entry.compile else entry.inputs

@@ -41,3 +41,12 @@ class Parser(argparse.ArgumentParser):
         else:
             hint = f"\nhint: see `{self.prog} --help`"
         super().error(printable(message) + hint)
+
+
+def whole(least: int, most: int = 10**6) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"takes a whole number from {least} to {most:,}")
+        return int(text)
+
+    return read

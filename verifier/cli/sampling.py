@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 
 from starfree.cli.outcome import YES, Outcome
-from starfree.cli.service_arguments import whole
+from starfree.cli.parser import whole
 from starfree.inputs.files import Input
 
 

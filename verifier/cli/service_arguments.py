@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentTypeError
 from collections.abc import Callable
 
-from starfree.cli.parser import Parser
+from starfree.cli.parser import Parser, whole
 
 DEFAULT_PORT = 50051
 
@@ -45,12 +44,3 @@ def add_serve_arguments(command: Parser) -> None:
     add("--tls-key", metavar="FILE", help="and its key")
     add("--tls-client-ca", metavar="FILE", help="require certificates from this authority")
     add("--insecure", action="store_true", help="let anyone call an address that is not loopback")
-
-
-def whole(least: int, most: int = 10**6) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise ArgumentTypeError(f"takes a whole number from {least} to {most:,}")
-        return int(text)
-
-    return read

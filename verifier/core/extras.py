@@ -13,4 +13,6 @@ def require_extra(module: str, extra: str, purpose: str) -> Any:
         return import_module(module)
     except ImportError:
         message = f"{purpose} needs the package {module}"
-        raise InputError(message, f"install starfree with the extra `{extra}`") from None
+        raise InputError(
+            message, f"install starfree with the extra `{extra}`, as starfree[{extra}]"
+        ) from None

@@ -21,6 +21,7 @@ from starfree.core.names import (
 )
 
 DEFAULT_BOUND = 32
+SAMPLES = 1000  # words that `errors` draws at each length, by default
 SECOND_CERTIFICATE = ".outputs"  # added to `certificate`, where a conversion takes two checks
 UNUSED_TOKEN = "-"  # in `tokens`, an id that stands for nothing
 QUESTIONS = ("next_symbols", "greedy", "vectors")  # each takes the place of acceptance

@@ -22,6 +22,14 @@ class Word:
     symbols: tuple[str, ...]
     props: tuple[tuple[str, ...], ...]
 
+    @staticmethod
+    def of_symbols(symbols: Sequence[str]) -> Word:
+        return Word(tuple(symbols), ((),) * len(symbols))
+
+    @staticmethod
+    def of_letters(letters: Sequence[tuple[str, tuple[str, ...]]]) -> Word:
+        return Word(tuple(symbol for symbol, _ in letters), tuple(props for _, props in letters))
+
     def __len__(self) -> int:
         return len(self.symbols)
 
@@ -103,6 +111,11 @@ def write_word(word: Word, alphabet: Iterable[str]) -> str:
     short = all(len(s) == 1 and is_plain(s) for s in {*alphabet, *word.symbols})
     tight = short and not any(word.props) and normalize("NFC", joined) == joined
     return joined if tight else " ".join(map(write_position, word.symbols, word.props))
+
+
+def in_quotes(spelling: str) -> str:
+    """A written word as a message shows it."""
+    return spelling if '"' in spelling else f'"{spelling}"'
 
 
 def read_word(text: str, alphabet: Collection[str], compose: bool = True) -> Word:

@@ -146,7 +146,7 @@ class Referee:
 
     def _accepts(self, symbols: tuple[str, ...], budget: Budget) -> bool:
         if symbols not in self._accepted:
-            language, word = self._sides[1], Word(symbols, ((),) * len(symbols))
+            language, word = self._sides[1], Word.of_symbols(symbols)
             judged = bool(word) or language.judges_empty_word
             self._accepted[symbols] = judged and self._verdict(language, word, budget)
         return self._accepted[symbols]

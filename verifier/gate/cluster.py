@@ -13,6 +13,7 @@ from typing import Any
 from uuid import uuid4
 
 from starfree.core.errors import InputError
+from starfree.core.extras import require_extra
 from starfree.core.version import VERSION
 from starfree.gate.pool import Pool
 from starfree.gate.task import Answer, Task
@@ -61,11 +62,7 @@ def _connect(address: str) -> Any:
     hint = "give the address of a running scheduler, as in tcp://HOST:8786"
     if not address.strip():
         raise InputError("--dask has no address", hint)
-    try:
-        distributed = import_module("distributed")
-    except ImportError as error:
-        hint = "install starfree with its extra, starfree[dask], or `pip install distributed`"
-        raise InputError(f"--dask needs the package distributed: {error}", hint) from None
+    distributed = require_extra("distributed", "dask", "--dask")
     # Each failure is reported once, as an error; Dask would also log it, with a traceback.
     logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
     warnings.filterwarnings("ignore", "Sending large graph")

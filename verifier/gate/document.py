@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import re
 import tomllib
@@ -12,6 +11,7 @@ from typing import Any
 from starfree.core import input_limits
 from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
+from starfree.inputs.raw import cause_of
 from starfree.languages.syntax.retyping import ODD_SPACES, explained
 from starfree.languages.syntax.source import Source
 
@@ -116,11 +116,8 @@ def _read(path: str) -> Source:
             raw = file.read(input_limits.TEXT_BYTES + 1)
     except OSError as error:
         hint = None if os.path.isfile(path) else "a manifest is a TOML file of [[check]] tables"
-        cause = (error.strerror or str(error)).lower()
-        raise InputError(f"cannot be read: {cause}", hint, path or '""') from None
-    Source.of(path, raw)  # for its errors only: it composes accents, and a path must keep its own
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return Source(path, re.sub("\r\n?", "\n", raw.decode("utf-16" if wide else "utf-8-sig")))
+        raise InputError(f"cannot be read: {cause_of(error)}", hint, path or '""') from None
+    return Source.of(path, raw).verbatim()  # since a path must keep its own accents
 
 
 def _parse(source: Source) -> dict[str, Any]:

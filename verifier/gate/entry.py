@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from starfree.api.targets import Target
-from starfree.core.options import SECOND_CERTIFICATE, Options
+from starfree.core.options import SAMPLES, SECOND_CERTIFICATE, Options
 from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput
 
@@ -17,6 +17,14 @@ Given: TypeAlias = Path | RawInput
 
 def compiled_name(target: Target) -> str:
     return f"compiled{INPUT_KINDS[target.kind][0]}"
+
+
+class ErrorLimit(NamedTuple):
+    """What `query = "errors"` asks. Only the rigorous bounds are held against the rate."""
+
+    max_error_rate: float = 0  # the share of the words of each length that may be wrong
+    samples: int = SAMPLES
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Entry:
     expect: str
     word: str | None
     options: Options
+    error_limit: ErrorLimit | None = None
 
     @property
     def files(self) -> list[Path]:

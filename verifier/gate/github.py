@@ -61,8 +61,7 @@ def step_summary(manifest: str, reports: Sequence[Report]) -> str:
 
 
 def _row(report: Report) -> str:
-    notes = () if report.result is None else report.result.notes
-    outcome = [report.headline, *(f"note: {printable(note)}" for note in notes)]
+    outcome = [report.headline, *(f"note: {printable(note)}" for note in report.notes)]
     cells = (
         report.status if report.status == "passed" else f"<b>{report.status}</b>",
         f"<code>{_text(report.name)}</code>",

@@ -14,15 +14,18 @@ from starfree.core.errors import InputError, suggestion
 from starfree.core.options import CHECKS, EQUIVALENCE, QUESTIONS, Options
 from starfree.core.words import read_word
 from starfree.gate.document import Document, Route
-from starfree.gate.entry import Entry, Given
+from starfree.gate.entry import Entry, ErrorLimit, Given
 from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.models.importers.folder import holds_model
 
-_KEYS = ("name", "query", "left", "right", "compile", "attention", "masks", "expect", "word")
+_TEXT_KEYS = ("name", "query", "left", "right", "compile", "attention", "masks", "expect", "word")
+_KEYS = (*_TEXT_KEYS, "shallow", *ErrorLimit._fields)
+_NEEDS_COMPILE = {"attention": "transformer", "masks": "brasp", "shallow": "brasp"}  # and a kind
+_NOT_FOR_ERRORS = ("emit", "certificate", "cross_check")
 _OUTPUTS = ("emit", "certificate")  # the options that name a file to write
 _CHOICES: dict[str, Collection[str]] = {
-    "query": ("equiv", "subset", "empty"),
+    "query": ("equiv", "subset", "empty", "errors"),
     "expect": ("proved", "refuted"),
     "compile": INPUT_KINDS,
     "attention": ATTENTIONS,
@@ -77,7 +80,7 @@ def _require_valid(
 
 
 def _require_value(key: str, value: object) -> None:
-    if key in (*_KEYS, "assume", *_OUTPUTS):
+    if key in (*_TEXT_KEYS, "assume", *_OUTPUTS):
         if not isinstance(value, str):
             raise InputError(f"{key} takes a string, not {value!r:.60}")
         if key in _CHOICES and value not in _CHOICES[key]:
@@ -91,6 +94,15 @@ def _require_value(key: str, value: object) -> None:
             raise InputError(f"{key} has a null character")
         elif key != "name" and value.endswith(":-") and value[:-2] in INPUT_KINDS:
             raise InputError("a manifest cannot read standard input")
+    elif key == "shallow":
+        if not isinstance(value, bool):
+            raise InputError("shallow takes true or false")
+    elif key == "max_error_rate":
+        if isinstance(value, bool) or not (isinstance(value, int | float) and 0 <= value <= 1):
+            raise InputError("max_error_rate takes a number from 0 to 1", "0.01 is one percent")
+    elif key in ErrorLimit._fields:
+        if type(value) is not int or value < 0:
+            raise InputError(f"{key} takes a whole number, 0 or more")
     elif isinstance(value, dict) and key != "vectors":  # its keys would pass for a list of names
         raise InputError(f"the option {key} does not take a table")
     else:
@@ -115,7 +127,7 @@ class _Check:
         self._folder = os.path.dirname(document.path)
         self._query: str = table.get("query", "equiv")
         self._expect: str = table.get("expect", "proved")
-        self._group = EQUIVALENCE if self._query == "equiv" else CHECKS
+        self._group = EQUIVALENCE if self._query in ("equiv", "errors") else CHECKS
         self._require_consistent()
         written = {key: value for key, value in {**shared, **table}.items() if key in _GROUPS}
         if "assume" in written:
@@ -123,6 +135,8 @@ class _Check:
         self._attention = table.get("attention", shared.get("attention"))
         self._output_folders = {key: self._folder if key in written else "" for key in _OUTPUTS}
         self._options = {**defaults, **written}
+        if self._query == "errors":
+            self._options |= dict.fromkeys(_NOT_FOR_ERRORS)
         if self._options.get("cross_check") and self._options.get("engine") not in (None, "auto"):
             key = "engine" if "engine" in table else "cross_check"
             hint = 'in this check, set cross_check = false or engine = "auto"'
@@ -130,7 +144,7 @@ class _Check:
                 key, f"cross_check contradicts the engine {self._options['engine']}", hint
             )
         # Inherited, these are for the other checks: here they would replace the claim.
-        if "compile" in table or self._query != "equiv":
+        if "compile" in table or self._group != EQUIVALENCE:
             for key in {*QUESTIONS, "horizon"}.difference(table):
                 self._options.pop(key, None)
 
@@ -173,6 +187,7 @@ class _Check:
             name = f"compile {labels[0]} to {'softmax ' * softmax}{target.kind}"
         elif name is None:
             name = " ".join([self._query, *labels])
+        checked = Options.of(options, self._group)
         return Entry(
             name=name,
             line=line,
@@ -181,23 +196,37 @@ class _Check:
             compile=target,
             expect=self._expect,
             word=self._table.get("word"),
-            options=Options.of(options, self._group),
+            options=checked,
+            error_limit=self._error_limit(checked),
         )
+
+    def _error_limit(self, options: Options) -> ErrorLimit | None:
+        if self._query != "errors":
+            return None
+        from starfree.api.errors import require_countable
+
+        limit = ErrorLimit(**{k: v for k, v in self._table.items() if k in ErrorLimit._fields})
+        try:
+            require_countable(options, limit.samples, limit.seed)
+        except InputError as error:
+            raise self._error("max_length", error.message, error.hint) from None
+        return limit
 
     def _target(self) -> Target | None:
         """An inherited attention is for the checks that compile to a transformer."""
         if (kind := self._table.get("compile")) is None:
             return None
         attention = self._attention if kind == "transformer" else self._table.get("attention")
+        masks, shallow = self._table.get("masks"), self._table.get("shallow", False)
         try:
-            target = Target.of(kind, attention, masks=self._table.get("masks"))
+            target = Target.of(kind, attention, None, masks, shallow)
             if target.attention != "softmax":
                 return target
             if (length := self._options.get("max_length")) is None:
                 raise InputError("softmax is proved up to some length only", "give max_length")
-            return Target.of(kind, attention, length)
+            return Target.of(kind, attention, length, masks, shallow)
         except InputError as error:
-            key = next(key for key in ("attention", "masks", "compile") if key in self._table)
+            key = next(key for key in (*_NEEDS_COMPILE, "compile") if key in self._table)
             raise self._error(key, error.message, error.hint) from None
 
     def _with_stem(self, key: str, template: str, left: Given) -> str:
@@ -218,10 +247,8 @@ class _Check:
             for key, implied in (("query", "equiv"), ("expect", "proved")):
                 if table.get(key, implied) != implied:
                     raise self._error(key, f'{key} = "{table[key]}" contradicts compile', hint)
-        elif "attention" in table:
-            raise self._error("attention", "attention needs compile", 'add compile = "transformer"')
-        elif "masks" in table:
-            raise self._error("masks", "masks needs compile", 'add compile = "brasp"')
+        elif key := next(filter(_NEEDS_COMPILE.__contains__, table), ""):
+            raise self._error(key, f"{key} needs compile", f'add compile = "{_NEEDS_COMPILE[key]}"')
         elif query == "empty" and "right" in table:
             raise self._error("right", 'right contradicts query = "empty"', "it has one input")
         elif query != "empty" and "right" not in table:
@@ -233,6 +260,10 @@ class _Check:
         for key in table:
             if _GROUPS.get(key, CHECKS) > self._group:
                 raise self._error(key, f'{key} contradicts query = "{query}"', "it is for equiv")
+            if query == "errors" and key in ("expect", *_NOT_FOR_ERRORS):
+                raise self._error(key, f'{key} contradicts query = "errors"', "it is for a proof")
+            if query != "errors" and key in ErrorLimit._fields:
+                raise self._error(key, f'{key} needs query = "errors"')
 
     def _error(self, key: str, message: str, hint: str | None = None) -> InputError:
         """At that key or, if it is missing, at the check."""

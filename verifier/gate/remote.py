@@ -60,6 +60,10 @@ class Servers(Pool):
     def _answer(self, task: Task) -> Answer:
         from starfree.api.outputs import in_two_checks
 
+        if limit := task.error_limit:
+            return Answer(
+                self._client._errors(task.inputs, task.options, limit.samples, limit.seed)
+            )
         inputs: tuple[Input, ...] = task.inputs
         flaw, notes, written = None, list[str](), dict[str, bytes]()
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Literal
 
 from starfree.core.errors import printable
 from starfree.core.options import Options
-from starfree.core.words import Word, read_word, write_word
+from starfree.core.words import Word, in_quotes, read_word, write_word
 from starfree.gate.entry import Entry
 from starfree.gate.task import Answer
 from starfree.results import Result
+from starfree.results.errors import Errors
 
 Status = Literal["passed", "undecided", "failed", "error"]
 _STATUSES: tuple[Status, ...] = ("passed", "undecided", "failed", "error")  # from best to worst
@@ -24,7 +26,7 @@ class Report:
     entry: Entry
     status: Status
     message: str
-    result: Result | None  # None after an error
+    result: Result | Errors | None  # None after an error
     seconds: float
     replays: tuple[str, ...] = ()  # commands that show the counterexample again
 
@@ -35,6 +37,11 @@ class Report:
     @property
     def headline(self) -> str:
         return printable(self.message.partition("\n")[0])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        about = self.result._question if isinstance(self.result, Errors) else self.result
+        return () if about is None else about.notes
 
     @property
     def details(self) -> str:
@@ -61,6 +68,9 @@ def judge(entry: Entry, answer: Answer) -> Report:
         status, message = "error", str(answer.error)
     elif answer.flaw is not None:
         status, message = "failed", answer.flaw
+    elif isinstance(answer.result, Errors):
+        assert entry.error_limit is not None
+        status, message = _compare_rates(entry.error_limit.max_error_rate, answer.result)
     else:
         status, message = _compare(entry, answer.result)
     return Report(entry, status, message, answer.result, answer.seconds)
@@ -103,6 +113,18 @@ def _compare(entry: Entry, result: Result) -> tuple[Status, str]:
     return "passed", f"{refuted}, as expected"
 
 
+def _compare_rates(rate: float, errors: Errors) -> tuple[Status, str]:
+    """By the rigorous bounds alone, since a sample proves nothing."""
+    share, limit = Fraction(str(rate)), f"{100 * rate:g}% of the words"
+    for row in errors.lengths:
+        if row.wrong_at_least > share * (row.words or 0):
+            return "failed", f"wrong on more than {limit} of length {row.length}"
+    for row in errors.lengths:
+        if row.wrong_at_most > share * (row.words or 0):
+            return "undecided", f"not shown to be wrong on at most {limit} of length {row.length}"
+    return "passed", f"wrong on at most {limit} of each length up to {errors._question.max_length}"
+
+
 def _proved(options: Options) -> str:
     """With whatever narrowed the claim, which may be set far from the check."""
     parts = ["proved"]
@@ -119,4 +141,4 @@ def _shown(word: Word, result: Result) -> str:
         return f"a word of length {len(word)}"
     if not word:
         return "the empty word"
-    return spelling if '"' in spelling else f'"{spelling}"'
+    return in_quotes(spelling)

@@ -23,6 +23,6 @@ def write_summary(reports: Sequence[Report], paint: Callable[[str], str]) -> str
         name = report.name + " " * (name_width - columns(report.name))
         status = paint(report.status.ljust(status_width))
         lines.append(f"{status}  {name}  {report.seconds:6.2f} s  {report.headline}")
-        if report.status == "passed" and report.result is not None:  # a vacuous proof, say
-            lines += [f"{'':{status_width}}  note: {printable(n)}" for n in report.result.notes]
+        if report.status == "passed":  # a vacuous proof, say
+            lines += [f"{'':{status_width}}  note: {printable(n)}" for n in report.notes]
     return "\n".join([*lines, "", tally(reports), ""])

@@ -12,12 +12,13 @@ from starfree.api.targets import Target
 from starfree.core.errors import InputError, RemoteError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
-from starfree.gate.entry import Entry, compiled_name
+from starfree.gate.entry import Entry, ErrorLimit, compiled_name
 from starfree.inputs.files import Input, load_raw, read
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.records import as_raw, remember_origin
 from starfree.languages.spec import Spec
 from starfree.results import Result
+from starfree.results.errors import Errors
 from starfree.results.unfinished import cut_result
 from starfree.runtime.budget import Budget
 from starfree.runtime.protocol import portable
@@ -29,7 +30,7 @@ CERTIFICATE = "/certificate"  # what a task calls it; the name of an emitted fil
 class Answer:
     """A result, or else an error."""
 
-    result: Result | None = None
+    result: Result | Errors | None = None
     error: str | None = None
     flaw: str | None = None  # in a compiled input; it fails the check whatever the verdict
     emitted: bytes | None = None
@@ -52,6 +53,7 @@ class Task:
     inputs: tuple[RawInput, ...]
     compile: Target | None
     options: Options
+    error_limit: ErrorLimit | None
     spent: float = 0.0  # seconds that reading the files took
 
     @staticmethod
@@ -64,7 +66,8 @@ class Task:
             options = replace(options, emit=os.path.basename(options.emit))
         if options.certificate is not None:
             options = replace(options, certificate=CERTIFICATE)
-        return Task(entry.query, inputs, entry.compile, options, time.monotonic() - began)
+        spent = time.monotonic() - began
+        return Task(entry.query, inputs, entry.compile, options, entry.error_limit, spent)
 
     def perform(self, watch: Callable[[Answer | bytes], None]) -> Answer:
         from starfree.api.outputs import check_outputs
@@ -72,7 +75,7 @@ class Task:
 
         flaw, files = None, dict[str, bytes]()
 
-        def drafted(draft: Result) -> None:
+        def drafted(draft: Result | Errors) -> None:
             watch(Answer(draft, flaw=flaw))
 
         def write(name: str, content: bytes) -> None:
@@ -81,6 +84,12 @@ class Task:
             else:
                 watch(content)
 
+        if limit := self.error_limit:
+            from starfree.api.errors import count_errors
+
+            return Answer(
+                count_errors(self.inputs, self.options, limit.samples, limit.seed, drafted)
+            )
         if self.compile is None:
             result = Check(self.query, self.options, drafted, write).decide(self.inputs)
             return Answer(result, proof=self.proof(result, files))
@@ -108,6 +117,8 @@ class Task:
 
     def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
         draft = draft or Answer()
+        if isinstance(draft.result, Errors):  # its bounds hold as they are
+            return draft
         return replace(
             draft, result=cut_result(draft.result, self.query, self.options, reason, seconds)
         )
@@ -126,7 +137,7 @@ class Task:
         """What a check would miss, as it skips the empty word if a side has no verdict on it."""
         if self.options.nonempty or not source.judges_empty_word:
             return None
-        if compiled.kind == "ltl":  # no formula could keep it
+        if self.compile is not None and self.compile.drops_empty_word:
             return None
         if not compiled.judges_empty_word:
             return f"the conversion to {compiled.kind} loses the verdict on the empty word"

@@ -270,7 +270,7 @@ class Spec(ABC):
             raise InputError(f"a word is text or a list of symbols, not {type(given).__name__}")
         else:
             spelling = tuple(checked(symbol, self.vocabulary.composed) for symbol in given)
-            word = Word(spelling, ((),) * len(spelling))
+            word = Word.of_symbols(spelling)
         self.vocabulary.require_spellable(word)
         if not word and not self.judges_empty_word:
             hint = "a program or a transformer has one only if it has a marker, BOS or EOS"

@@ -53,7 +53,7 @@ def refusal(spec: Spec, witness: Witness) -> InputError:
         problem = "is not star-free, nor in AC0, so no program, formula or transformer defines it"
         hint = "`--to dfa` and `--to re` hold any regular language, and `--to hoa` shows it"
     else:
-        problem = "is not star-free, so no LTL formula defines it"
+        problem = "is not star-free, so no LTL formula defines it, nor a program without positions"
         hint = "`starfree classify` says whether a program with positions does"
     evidence = "; ".join(explain(witness, spec.alphabet))
     return InputError(f"the language {problem}: {evidence}", hint, spec.name)
@@ -74,7 +74,7 @@ def pattern_witness(
         for pattern, verdict in (*((p, True) for p in found.accepted), (found.rejected, False)):
             confirmed(spec, [letters[k] for k in instance(pattern, n)], verdict, budget)
     accepted, rejected = (
-        _word([letters[k] for k in instance(pattern, found.least)])
+        Word.of_letters([letters[k] for k in instance(pattern, found.least)])
         for pattern in (found.accepted[0], found.rejected)
     )
     if not any(isinstance(part, Repeat) for part in found.rejected):
@@ -95,15 +95,11 @@ def pattern_witness(
     )
 
 
-def _word(letters: Sequence[explicit.Letter]) -> Word:
-    return Word(tuple(at.symbol for at in letters), tuple(at.props for at in letters))
-
-
 def confirmed(
     spec: Spec, letters: Sequence[explicit.Letter], verdict: bool, budget: Budget
 ) -> Word:
     """The word, once the input's own evaluator has given it this verdict."""
-    return _evaluated(spec, _word(letters), verdict, budget)
+    return _evaluated(spec, Word.of_letters(letters), verdict, budget)
 
 
 def _evaluated(spec: Spec, word: Word, verdict: bool, budget: Budget) -> Word:

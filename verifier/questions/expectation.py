@@ -56,8 +56,7 @@ class Expectation:
 
 def word_of(letters: Sequence[Letter], indices: Sequence[int]) -> Word:
     """The word that these indices into `letters` spell."""
-    chosen = [letters[k] for k in indices]
-    return Word(tuple(c.symbol for c in chosen), tuple(c.props for c in chosen))
+    return Word.of_letters([letters[k] for k in indices])
 
 
 def model_of(claim: Claim) -> Spec | None:

@@ -229,7 +229,7 @@ def _wrong_answer(claim: Claim, prompt: Word, way: Way, budget: Budget) -> Failu
     steps = len(answer) - max(0, len(symbols) - (model.longest or len(symbols)))  # that fit
     if steps > 0:
         symbols = symbols[: len(symbols) - len(answer) + steps]
-        word, legal = Word(symbols, ((),) * len(symbols)), [[token] for token in answer[:steps]]
+        word, legal = Word.of_symbols(symbols), [[token] for token in answer[:steps]]
         if wrong := first_wrong_token(model, word, legal, way, budget):
             produced = [*answer[: wrong.step], wrong.produced]
             found = replace(_at(prompt, None), produced=produced, expected=list(answer))

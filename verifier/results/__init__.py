@@ -115,9 +115,7 @@ class Counterexample(Word):
     expected: list[str] | None = field(default=None, hash=False)
     # By the model's softmax: that of its wrong choice, and that of the likeliest right one.
     probabilities: tuple[float, float] | None = None
-    arithmetic: str | None = (
-        None  # "float32" if only a run in that type fails, and the reals do not
-    )
+    arithmetic: str | None = None  # "float32" if a run in that type fails, and the reals do not
 
     @property
     def length(self) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from starfree.core.names import listed
-from starfree.core.words import Word, write_word
+from starfree.core.words import Word, in_quotes, write_word
 from starfree.results.descriptions import AttentionDepth, Classification, Witness
 from starfree.results.text import joined
 
@@ -121,7 +121,7 @@ def _shown(word: Word, alphabet: Sequence[str]) -> str:
         return "the empty word"
     spelling = write_word(Word(word.symbols[:_SHOWN], word.props[:_SHOWN]), alphabet)
     rest = f"... (length {len(word)})" if len(word) > _SHOWN else ""
-    return (spelling if '"' in spelling else f'"{spelling}"') + rest
+    return in_quotes(spelling) + rest
 
 
 def explain(witness: Witness, alphabet: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from starfree.core.errors import columns, printable
 from starfree.core.names import MARKERS, is_unused_token, listed, quoted
-from starfree.core.words import write_word
+from starfree.core.words import in_quotes, write_word
 from starfree.results import Counterexample, Result, Run
 from starfree.results.traces import Mark, Row, excerpt, positions_of, shown_value, table, traces
 
@@ -97,9 +97,8 @@ def _refutation(result: Result, found: Counterexample) -> list[str]:
     if len(set(names)) < len(names):
         names = ("the left side", "the right side")
     winner, loser = (names[0], names[-1]) if found.accepted_by == "left" else (names[-1], names[0])
-    spelling = write_word(found, result.alphabet)
     noun = "prompt" if _is_task(result) else "prefix" if result.greedy else "word"
-    word = f'the {noun} "{spelling}"' if '"' not in spelling else f"the {noun} {spelling}"
+    word = f"the {noun} {in_quotes(write_word(found, result.alphabet))}"
     word = word if found.length else f"the empty {noun}"
     lines = [f"refuted by {word}, of length {found.length}"]
     if found.produced is not None:

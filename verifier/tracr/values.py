@@ -42,7 +42,7 @@ class Symbols:
         rng, words = random.Random(0), []
         for length in lengths:
             some = rng.sample(self.names, rng.randint(1, len(self.names)))
-            words.append(Word(tuple(rng.choices(some, k=length)), ((),) * length))
+            words.append(Word.of_symbols(rng.choices(some, k=length)))
         return words
 
 

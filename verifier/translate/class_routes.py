@@ -28,12 +28,16 @@ from starfree.translate.dfa_to_crasp import dfa_to_crasp
 from starfree.translate.routes import closed, may_count, require_no_props, to_dfa
 
 
-def to_masked(spec: Spec, masks: str, budget: Budget) -> Program:
-    """A program without positions, whose attentions are all "leftmost" or all "non-strict"."""
+def require_one_language(spec: Spec, purpose: str) -> None:
     spec.require_verdict()
     if len(spec.all_outputs) > 1:
-        message = "masks are chosen for a language, and this input has several outputs"
+        message = f"{purpose} for a language, and this input has several outputs"
         raise InputError(message, "name only one with `output`", spec.name)
+
+
+def to_masked(spec: Spec, masks: str, budget: Budget) -> Program:
+    """A program without positions, whose attentions are all "leftmost" or all "non-strict"."""
+    require_one_language(spec, "masks are chosen")
     signature, eos = Signature(spec.alphabet, spec.props), spec.judges_empty_word
     dfa, vocabulary = to_dfa(spec, signature, budget), closed(spec, signature)
     dfa = dfa if eos else dfa.smallest(budget)

@@ -558,7 +558,7 @@ class RunResponse(_message.Message):
     def __init__(self, trace: _Optional[_Union[Trace, _Mapping]] = ..., undecided: _Optional[str] = ...) -> None: ...
 
 class ConvertRequest(_message.Message):
-    __slots__ = ("input", "to", "options", "verify", "attention", "max_length", "masks", "next_symbols", "greedy", "arithmetic")
+    __slots__ = ("input", "to", "options", "verify", "attention", "max_length", "masks", "next_symbols", "greedy", "arithmetic", "shallow")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     TO_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -569,6 +569,7 @@ class ConvertRequest(_message.Message):
     NEXT_SYMBOLS_FIELD_NUMBER: _ClassVar[int]
     GREEDY_FIELD_NUMBER: _ClassVar[int]
     ARITHMETIC_FIELD_NUMBER: _ClassVar[int]
+    SHALLOW_FIELD_NUMBER: _ClassVar[int]
     input: Input
     to: Target
     options: Options
@@ -579,7 +580,8 @@ class ConvertRequest(_message.Message):
     next_symbols: bool
     greedy: bool
     arithmetic: Arithmetic
-    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ..., masks: _Optional[_Union[Masks, str]] = ..., next_symbols: bool = ..., greedy: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ...) -> None: ...
+    shallow: bool
+    def __init__(self, input: _Optional[_Union[Input, _Mapping]] = ..., to: _Optional[_Union[Target, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., verify: bool = ..., attention: _Optional[_Union[Attention, str]] = ..., max_length: _Optional[int] = ..., masks: _Optional[_Union[Masks, str]] = ..., next_symbols: bool = ..., greedy: bool = ..., arithmetic: _Optional[_Union[Arithmetic, str]] = ..., shallow: bool = ...) -> None: ...
 
 class ConvertResponse(_message.Message):
     __slots__ = ("text", "data", "undecided", "notes", "best")

@@ -32,7 +32,7 @@ class Product(NamedTuple):
             machine.budget.tick()
             machine.advance(nodes, letter, values, registers)
             chosen.append(self.letters[letter])
-        word = Word(tuple(c.symbol for c in chosen), tuple(c.props for c in chosen))
+        word = Word.of_letters(chosen)
         safe_depth = len(word) - 1 if least else 0
         return EngineResult(ENGINE, safe_depth, None, word, bool(values[self.left]), least)
 

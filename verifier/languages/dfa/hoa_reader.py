@@ -187,7 +187,7 @@ class _Builder(Builder):
         if len(alphabet) + len(named) < len(symbols) + len(props):
             raise self.error(self._headers["AP:"][0], "a name is listed twice")
         if symbols:
-            letters = Word((*alphabet, ""), ((),) * (len(alphabet) + 1))
+            letters = Word.of_symbols((*alphabet, ""))
             if where_true(terms, letters, self._budget)[image[self._aliases["@one"]]] != (
                 2 ** len(alphabet) - 1
             ):

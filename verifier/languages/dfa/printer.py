@@ -29,7 +29,7 @@ def write_nfa(nfa: Nfa, budget: Budget) -> str:
 
 def _rows(nfa: Nfa, budget: Budget) -> Iterator[Mapping[str, list[str]]]:
     symbols = nfa.vocabulary.symbols
-    holds = where_true(nfa.terms, Word(symbols, ((),) * len(symbols)), budget)
+    holds = where_true(nfa.terms, Word.of_symbols(symbols), budget)
     read: dict[int | None, list[str]] = {None: [EMPTY_STEP]}  # by each guard
     for edges in nfa.edges:
         row: dict[str, list[str]] = {}
