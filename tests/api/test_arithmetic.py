@@ -55,6 +55,9 @@ def test_open_bounds_with_no_failing_run_say_what_the_reals_would_give():
     result = check(model)
     assert result.verdict == "unknown"
     assert result.reason.endswith("with --arithmetic real the claim is proved")
+    assert check(model, bound=2, engine="evaluation").reason.endswith(
+        "the claim is unknown too, but has no counterexample of length 2 or less"
+    )
     assert str(check(model, "re:.*a|bbb").counterexample) == "bbb"
 
 

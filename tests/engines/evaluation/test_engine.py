@@ -217,3 +217,34 @@ def test_the_words_of_a_helper_that_dies_are_checked_here(configure, monkeypatch
     result = equivalent(share_of_a(1 / 13.5), "re:.*a.*", max_length=14, jobs=2)
     assert lost
     assert text(result) == "a" + "b" * 13
+
+
+@pytest.mark.parametrize(("length", "shortest"), [(10, True), (60, False)])
+def test_slow_bounds_give_way_only_if_the_end_is_out_of_reach(length, shortest, configure):
+    configure({"evaluation.trust_normwise": False, "evaluation.slow_share": -1})
+    result = equivalent(share_of_a(1 / 8.5), "re:.*a.*", max_length=length, arithmetic="float32")
+    assert (text(result), result.counterexample.shortest) == ("a" + "b" * 8, shortest)
+    assert shortest or "with --arithmetic real this counterexample is the least" in result.notes
+
+
+def test_it_gets_the_core_of_an_enclosure_that_is_far_behind(configure, monkeypatch):
+    from starfree.engines.evaluation.helpers import Helpers
+    from starfree.engines.portfolio import members
+
+    def stuck(problem, options, budget, report):
+        while True:
+            budget.check()
+
+    def start(self, free):
+        raise starfree.InputError(f"{free} helper may start")
+
+    configure({"portfolio.trial_seconds": 0, "portfolio.trial_share": 0})
+    configure({"portfolio.one_process": 60, "evaluation.one_process": 0})
+    configure({"nearly_hard.enabled": False})
+    monkeypatch.setattr(members, "enclosure", stuck)
+    monkeypatch.setattr(Helpers, "_start", start)
+    question = share_of_a(0.001), "re:.*a.*"
+    with pytest.raises(starfree.InputError, match="1 helper may start"):
+        equivalent(*question, max_length=60, engine="auto", jobs=2)
+    configure({"portfolio.trial_seconds": 60})
+    assert equivalent(*question, max_length=12, engine="auto", jobs=2)

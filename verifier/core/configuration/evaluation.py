@@ -17,6 +17,7 @@ class EvaluationSettings(NamedTuple):
 
     trust_normwise: bool = True  # or else every word goes through the careful pass too
     settling_seconds: float = 2.0  # on a batch's open words, before the time for all is forecast
+    slow_share: float = 0.2  # of the time, for the slow bounds, if not all lengths can be covered
     float32_runs: int = 256  # of the words in a batch, once float32's bounds have stayed open
     first_batch: int = 256
     batch: int = 8192  # the largest
@@ -30,7 +31,7 @@ class EvaluationSettings(NamedTuple):
     growth: float = 16
     alone: float = 0.2  # for the enumeration, before the search joins
     one_process: float = 0.5  # before other processes join the enumeration
-    chunk_seconds: float = 1.0  # of work that another process is given at a time
+    chunk_seconds: float = 4.0  # of work that another process is given at a time
 
     search: bool = True
     # The search's share of the time if the enumeration will cover all that is asked, if it will

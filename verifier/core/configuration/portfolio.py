@@ -15,6 +15,11 @@ class PortfolioSettings(NamedTuple):
     before_z3: float = 0.1  # of the time, in translating weights, before z3 looks at them directly
     after_translation: float = 0.25  # the factor on the other members' weights, once it is done
     after_doubt: float = 0.25  # of the time, once the float32 bounds have stayed open on a word
+    # The enclosure is dropped if, after the longer of these two times, another engine has cleared
+    # so many times its length. That one then has its core.
+    trial_share: float = 0.15
+    trial_seconds: float = 5
+    far_ahead: float = 4
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
     quantum: float = 0.02  # that a task runs before the scheduler chooses again
 

@@ -57,7 +57,7 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
     """Close the lengths in order, up to the problem's `max_length` or the option `bound`."""
     import numpy as np
 
-    latest = EngineResult(NAME)
+    report(latest := EngineResult(NAME))
 
     def note(found: EngineResult) -> None:
         nonlocal latest

@@ -41,7 +41,7 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
     except EXHAUSTED as stop:
         return EngineResult(_NAME).stopped(stop)
     checker = Checker(scorer, budget)
-    with Helpers(checker, (options.jobs or cores()) - 1, budget) as helpers:
+    with Helpers(checker, options.jobs or cores(), budget) as helpers:
         return _Evaluation(checker, helpers, options.bound, budget).run(report)
 
 
@@ -75,16 +75,21 @@ class _Evaluation:
     def _alternate(self, report: Report) -> None:
         enumeration, search, settings = self._enumeration, self._search, self._settings
         credit = -settings.alone  # the seconds that the search is owed
+        slow_seconds = settings.slow_share * self._budget.remaining()
         patience, reported, share, next_look = self._budget, None, 0.0, 0.0
         while not (enumeration.finished or enumeration.exhausted):
             self._budget.check()
             began = time.monotonic()
             if began >= next_look:
                 outlook = enumeration.outlook(patience.remaining())
+                # If the end is out of reach anyway, the question over the reals needs time too.
+                hurried = outlook and self._scorer.covers_float32
+                self._scorer.limit_slow_passes(slow_seconds if hurried else math.inf)
                 share, next_look = settings.search_shares[outlook], began + settings.batch_seconds
             if credit > 0 and settings.search and search.lengths(enumeration.depth):
                 search.step(enumeration.depth)
                 credit -= (time.monotonic() - began) * (1 - share)
+                enumeration.step(helpers_only=True)
             else:
                 enumeration.step()
                 credit += (time.monotonic() - began) * share

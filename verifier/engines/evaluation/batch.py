@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -80,11 +81,16 @@ class Scores(NamedTuple):
     sure: Array  # by case: whether that sign is certain
 
 
+class TooSlow(Exception):
+    """A runner's slow passes have used up its `patience`."""
+
+
 class Runner(ABC):
     """Runs one input on batches."""
 
     shares_prefixes = False  # whether one run of a word answers for its prefixes too
     portable = True  # whether another process may use it
+    patience = math.inf  # the seconds by which slow passes may outlast all the quick ones
 
     @abstractmethod
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:

@@ -26,6 +26,7 @@ class TriePass(NamedTuple):
 
     bound: Callable[[Trie, Tokens, Budget], Ball]
     nodes: float = np.inf
+    is_slow: bool = False
 
 
 class Bounder:
@@ -43,7 +44,7 @@ class Bounder:
         for domain in Normwise, LocalNormwise:
             yield TriePass(partial(self._normwise, domain))
         for careful in careful_passes(self._model.graph, length, budget):
-            yield TriePass(partial(self._entrywise, careful), careful.positions)
+            yield TriePass(partial(self._entrywise, careful), careful.positions, is_slow=True)
 
     def _normwise(self, kind: type[Normwise], trie: Trie, tokens: Tokens, budget: Budget) -> Ball:
         domain, graph = kind(trie, tokens, self._precision, self._facts, budget), self._model.graph

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.core.errors import Error, InternalError
-from starfree.engines.evaluation.batch import Batch, branches
+from starfree.engines.evaluation.batch import Batch, TooSlow, branches
 from starfree.engines.evaluation.counts import Counts
 from starfree.engines.evaluation.scoring import Scorer
 from starfree.models.blackbox.function import BlackBox, changed_answer, shown
@@ -19,6 +19,10 @@ from starfree.questions.judge import Failure, Way, float32_failure, judge
 from starfree.runtime.budget import Budget
 
 _LARGE_BLOCK = 30 * 2**20  # bytes, never touched
+_TOO_SLOW = (
+    "on many words the fast error bound is wider than the margin, and the time does not suffice to"
+    " run each more precisely"
+)
 
 
 class Stage(NamedTuple):
@@ -101,7 +105,11 @@ class Checker:
             return stage.longest if found.doubt is None else found.doubt.length - 1
 
         patience = budget.configuration.evaluation.settling_seconds
-        batch, _, margin, sure = self.scorer.margins(words, stage.shortest, careful(), budget)
+        try:
+            batch, _, margin, sure = self.scorer.margins(words, stage.shortest, careful(), budget)
+        except TooSlow:
+            found.merge(Findings(doubt=Doubt(stage.shortest, _TOO_SLOW)))
+            batch, _, margin, sure = self.scorer.margins(words, stage.shortest, careful(), budget)
         suspects = np.flatnonzero((margin < 0) | ~sure)
         began, total = time.monotonic(), len(suspects)
         for done, case in enumerate(suspects[np.argsort(batch.lengths[suspects], kind="stable")]):
@@ -110,7 +118,7 @@ class Checker:
                 # Where most words need the slow arithmetic, a refutation is all there is time for.
                 hopeless = spent > patience and spent * (total - done) > done * budget.remaining()
                 if hopeless and margin[case] > 0:
-                    found.merge(Findings(doubt=Doubt(len(word), self._too_slow(word))))
+                    found.merge(Findings(doubt=Doubt(len(word), _TOO_SLOW)))
                     continue
                 found.merge(self.settle(word, sure[case] and margin[case] < 0, budget))
                 if found.failure:
@@ -126,12 +134,6 @@ class Checker:
             if float32_failure(self.scorer.problem, self.scorer.word(word), budget):
                 return found.merge(self.settle(word, False, budget))
         return None
-
-    def _too_slow(self, letters: Sequence[int]) -> str:
-        return (
-            f"on {shown(self.scorer.word(letters).symbols)} and many others the fast error bound"
-            " is wider than the margin, and the time does not suffice to run each more precisely"
-        )
 
     def settle(self, letters: Sequence[int], failed: bool, budget: Budget) -> Findings:
         """Put one word to the judge. With `failed`, it surely failed in a batch."""

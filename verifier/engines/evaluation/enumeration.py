@@ -18,6 +18,7 @@ from starfree.runtime.budget import Budget
 _log = logging.getLogger(__name__)
 
 _LOOKAHEAD = 1024  # lengths, in a forecast
+_TOP_RATE = 1e8  # positions a second: what a forecast assumes before it has measured any
 
 
 class Enumeration:
@@ -46,21 +47,21 @@ class Enumeration:
         """Whether the question asks about no word beyond the depth."""
         return not self._checker.counts.row(self.depth + 1, self._budget).words.any()
 
-    def step(self) -> None:
-        """Check a few batches or, if there are none left, wait a little for the helpers."""
+    def step(self, helpers_only: bool = False) -> None:
+        """Keep the helpers at work, and check a few batches or, if none is left, wait a little."""
         if self._stage is None or self._stage.longest > self._last_length(self._stage):
             self._begin()
         assert self._stage is not None
         stage, found = self._stage, self._found
+        results = self._helpers.collect(wait=not (self._left or helpers_only))
         self._left = self._helpers.offer(stage, self._left, self._rate / self._cost(stage), found)
-        results = self._helpers.collect(wait=not self._left)
-        if self._left or None in results.values():
-            own = [ranks for ranks, findings in results.items() if findings is None]
-            if not own:
-                size = math.ceil(8 * self._checker.positions / self._cost(stage))
-                own, self._left = [self._left[:size]], self._left[size:]
-            for ranks in own:
-                results[ranks] = self._checker.cover(stage, ranks, found.doubt, self._budget)
+        own = [ranks for ranks, findings in results.items() if findings is None]
+        if self._left and not (own or helpers_only):
+            batch, brief = self._checker.positions, self._rate * self._settings.batch_seconds
+            size = math.ceil(min(8 * batch, max(batch, brief)) / self._cost(stage))
+            own, self._left = [self._left[:size]], self._left[size:]
+        for ranks in own:
+            results[ranks] = self._checker.cover(stage, ranks, found.doubt, self._budget)
         for ranks, findings in results.items():
             assert findings is not None
             found.merge(findings)
@@ -71,7 +72,7 @@ class Enumeration:
 
     def outlook(self, seconds: float) -> int:
         """What can be covered in so long: 0 for all that matters, 1 for some more, 2 for none."""
-        affordable = self._rate * seconds
+        affordable = min(self._rate, _TOP_RATE) * seconds
         stage = self._stage or Stage(self.depth + 1, self.depth + 1)
         work = self._cost(stage) * (len(self._left) if self._stage else self._size(stage))
         if work > 2 * affordable:  # the forecast is rough, and helpers may not have joined yet

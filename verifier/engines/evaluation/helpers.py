@@ -28,12 +28,15 @@ class _Helper:
 
 
 class Helpers(ExitStack):
-    """They start only once the work has proved long. If one fails, its range is handed back."""
+    """They start once the work has proved long, on the cores that no other engine may need.
 
-    def __init__(self, checker: Checker, count: int, budget: Budget) -> None:
+    If one fails, its range is handed back.
+    """
+
+    def __init__(self, checker: Checker, cores: int, budget: Budget) -> None:
         super().__init__()
         self._checker, self._budget = checker, budget
-        self._unstarted = count if checker.scorer.portable else 0
+        self._unstarted = cores - 1 if checker.scorer.portable else 0
         self._settings = budget.configuration.evaluation
         self._start_at = budget.elapsed() + self._settings.one_process
         self._helpers: list[_Helper] = []
@@ -43,8 +46,9 @@ class Helpers(ExitStack):
 
         `rate` is in words a second. The shares shrink towards the end, so that none waits long.
         """
-        if self._unstarted and self._budget.elapsed() >= self._start_at:
-            self._start()
+        free = self._unstarted - bool(self._budget.second_core_wanted_by)
+        if free > 0 and self._budget.elapsed() >= self._start_at:
+            self._start(free)
         for helper in self._helpers:
             processes = len(self._helpers) + 1
             size = int(min(rate * self._settings.chunk_seconds, len(ranks) // 2) / processes)
@@ -80,10 +84,11 @@ class Helpers(ExitStack):
         for helper in self._helpers:
             helper.ranks = None
 
-    def _start(self) -> None:
+    def _start(self, free: int) -> None:
         needed = self._budget.configuration.portfolio.process_megabytes
-        count = int(min(self._unstarted, self._budget.spare_megabytes() / needed - 1))
-        self._unstarted, self._megabytes = 0, self._budget.spare_megabytes() / (max(count, 0) + 1)
+        count = int(min(free, self._budget.spare_megabytes() / needed - 1))
+        self._unstarted -= free
+        self._megabytes = self._budget.spare_megabytes() / (max(count, 0) + 1)
         for _ in range(count):
             worker = self.enter_context(Worker())
             self._helpers.append(_Helper(worker, self._submit(worker, Stage(1, 1), range(1), None)))

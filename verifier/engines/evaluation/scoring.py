@@ -64,6 +64,11 @@ class Scorer(ABC):
         self.shares_prefixes = all(runner.shares_prefixes for runner in self._runners)
         self.portable = all(runner.portable for runner in self._runners)
 
+    def limit_slow_passes(self, seconds: float) -> None:
+        """From now on `margins` may raise `TooSlow`, where it has to settle a case with care."""
+        for runner in self._runners:
+            runner.patience = seconds
+
     def word(self, letters: Sequence[int]) -> Word:
         return word_of(self.letters, letters)
 

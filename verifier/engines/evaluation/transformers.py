@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from starfree.automata.explicit import Letter
 from starfree.core.caching import cached_property
-from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, Scores
+from starfree.engines.evaluation.batch import Batch, Outputs, Request, Runner, Scores, TooSlow
 from starfree.engines.evaluation.bounds import Bounder, TriePass
 from starfree.engines.evaluation.exact_batch import ExactBatch
 from starfree.engines.evaluation.tokens import Tokeniser
@@ -56,6 +57,7 @@ class TransformerRunner(Runner):
         self._in_range = not (float32 and out_of_range(model))
         self._tokeniser = Tokeniser(model, letters)
         self._bounder, self._skips_quickest = Bounder(model, float32), False
+        self._seconds = {False: 0.0, True: 0.0}  # that the passes have taken, by `is_slow`
 
     def run(self, batch: Batch, careful: Array, budget: Budget) -> Outputs:
         return Outputs(*self._ever_closer(batch, careful, None, budget))
@@ -74,7 +76,6 @@ class TransformerRunner(Runner):
         if self._skips_quickest and careful.any():
             next(passes)
         values, sure = self._bounded(next(passes), batch, wanted, budget)
-        sure &= budget.configuration.evaluation.trust_normwise
         if self._model.has_dfa and not self._float32:
             if (cases := careful & ~sure).any():
                 trie, read = self._trie(batch.only(cases), budget)
@@ -99,7 +100,13 @@ class TransformerRunner(Runner):
             )
             values, sure = map(np.concatenate, zip(*halves, strict=True))
             return values, sure
-        return self._read(*one.bound(trie, self._tokeniser.at_nodes(trie), budget), read, wanted)
+        if one.is_slow and self._seconds[True] > self.patience + self._seconds[False]:
+            raise TooSlow
+        began = time.monotonic()
+        found = one.bound(trie, self._tokeniser.at_nodes(trie), budget)
+        self._seconds[one.is_slow] += time.monotonic() - began
+        values, sure = self._read(*found, read, wanted)
+        return values, sure & (one.is_slow or budget.configuration.evaluation.trust_normwise)
 
     def _exactly(self, trie: Trie, read: Array, wanted: _Wanted | None, budget: Budget) -> Array:
         exact, columns = self._model.exact(budget), []

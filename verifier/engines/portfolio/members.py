@@ -116,12 +116,6 @@ def evaluation(problem: Problem, options: Options, budget: Budget, report: Repor
     return decide(problem, options, budget, report)
 
 
-def evaluation_on_one_core(
-    problem: Problem, options: Options, budget: Budget, report: Report
-) -> EngineResult:
-    return evaluation(problem, replace(options, jobs=1), budget, report)
-
-
 def enclosure(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
     from starfree.engines.enclosure import decide
 

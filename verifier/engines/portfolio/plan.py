@@ -33,6 +33,7 @@ class Member(NamedTuple):
     # Seconds that the rows below wait, unless it ends before, or goes to the second process.
     head_start: float = 0
     movable: bool = False  # to a second process, once it has had `one_process` seconds
+    trial: float = math.inf  # seconds, after which it is dropped if it is far behind another
 
 
 def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
@@ -54,7 +55,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
     bounds = chosen == "enclosure" or (auto and not exact)
     enclosure = members.enclosure_obstacle(problem) if bounds else None
     evaluates = not (auto and exact) or (weights and settings.use_evaluation)
-    second_core_is_taken = auto and (exact or not enclosure)
+    trial = math.inf if checked else max(seconds * settings.trial_share, settings.trial_seconds)
 
     # fmt: off
     return [
@@ -83,11 +84,10 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
         Member(TRANSLATION, chosen if chosen in _SYMBOLIC else "auto", members.translation,
                translates and (exact or not auto or budget.configuration.nearly_hard.enabled),
                members.translation_obstacle(problem), settings.translation_weight),
-        Member("evaluation", "evaluation",
-               members.evaluation_on_one_core if second_core_is_taken else members.evaluation,
-               evaluates, None, head_start=seconds * settings.before_z3 if exact else 0),
+        Member("evaluation", "evaluation", members.evaluation, evaluates,
+               None, head_start=seconds * settings.before_z3 if exact else 0),
         Member("enclosure", "enclosure", members.enclosure, bounds,
-               enclosure, settings.enclosure_weight, movable=True),
+               enclosure, settings.enclosure_weight, movable=True, trial=trial),
         Member(ON_WEIGHTS, "auto", members.bounded_on_weights, helps and weights, direct),
     ]
     # fmt: on

@@ -73,6 +73,7 @@ class Portfolio:
         while not (race.settled or self._whole.settled or until in race.ended):
             self._admit(self._whole)
             self._admit(race)
+            self._drop_laggards(race)
             if not any(entrant.running for entrant in self._of(race)):
                 return
             self._move_one()
@@ -117,6 +118,14 @@ class Portfolio:
     def _has_head_start(self, entrant: _Entrant) -> bool:
         here = entrant.running and entrant.moved_at is None
         return here and time.monotonic() < entrant.began + entrant.member.head_start
+
+    def _drop_laggards(self, race: Race) -> None:
+        best = race.standing.finding.safe_depth
+        for entrant in self._of(race):
+            if entrant.running and time.monotonic() > entrant.began + entrant.member.trial:
+                found = race.latest[entrant.member.name]
+                if (found.safe_depth + 1) * self._settings.far_ahead <= best:
+                    self._end(entrant, replace(found, reason="it was too slow on this model"))
 
     def _start(self, entrant: _Entrant) -> None:
         race, member = entrant.race, entrant.member

@@ -29,6 +29,8 @@ class Race:
         """The members that start from now on get this problem."""
         self.problem, self._rows = problem, plan(problem, self.options, self.budget)
         self.waiting = [r for r in self._rows if not r.obstacle and r.name not in self.latest]
+        movable = (row.name for row in self.waiting if row.movable or row.name == TRANSLATION)
+        self.budget.second_core_wanted_by = set(movable)
 
     @property
     def settled(self) -> bool:
@@ -40,6 +42,8 @@ class Race:
 
     def note(self, member: Member, found: EngineResult) -> None:
         self.latest[member.name] = found
+        if found.reason:  # it has given up
+            self.budget.second_core_wanted_by.discard(member.name)
         if isinstance(found.prepared, Problem):
             self._pose(found.prepared)
         found = replace(found, prepared=None)
