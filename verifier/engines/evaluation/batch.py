@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from starfree.core.configuration.evaluation import EvaluationSettings
 from starfree.languages.spec import Spec
 from starfree.models.graph import Array
 from starfree.questions.claim import Outcome
@@ -53,6 +54,23 @@ def branches(words: Array) -> Array:
     differs = np.ones(words.shape, bool)
     np.logical_or.accumulate(words[1:] != words[:-1], axis=1, out=differs[1:])
     return differs
+
+
+class BatchSize:
+    """How many positions to run at once. It follows the time that the batches take."""
+
+    def __init__(self, settings: EvaluationSettings, inputs: Sequence[Spec]) -> None:
+        self._settings, self.positions = settings, settings.first_batch
+        # Fewer positions would not pay for reading a large model's weights. But a black box cannot
+        # be interrupted, and may be slow on each word.
+        has_black_box = any(spec.is_model and not spec.has_weights for spec in inputs)
+        self._fewest = 1 if has_black_box else self.positions
+
+    def follow(self, seconds: float, fewest: int = 1) -> None:
+        """The last batch took so long."""
+        share = seconds / self._settings.batch_seconds
+        wanted = int(self.positions * (2 if share < 0.25 else 0.5 if share > 1 else 1))
+        self.positions = min(max(wanted, fewest, self._fewest), self._settings.batch)
 
 
 class Request(NamedTuple):

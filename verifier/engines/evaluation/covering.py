@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.core.errors import Error, InternalError
-from starfree.engines.evaluation.batch import Batch, TooSlow, branches
+from starfree.engines.evaluation.batch import Batch, BatchSize, TooSlow, branches
 from starfree.engines.evaluation.counts import Counts
 from starfree.engines.evaluation.scoring import Scorer
 from starfree.models.blackbox.function import BlackBox, changed_answer, shown
@@ -65,7 +65,7 @@ class Checker:
     def __init__(self, scorer: Scorer, budget: Budget) -> None:
         self.scorer = scorer
         self.counts = Counts(scorer.successor, scorer.asked)
-        self.positions = budget.configuration.evaluation.first_batch  # in a batch
+        self.batch_size = BatchSize(budget.configuration.evaluation, scorer.problem.inputs)
 
     def cover(self, stage: Stage, ranks: range, doubt: Doubt | None, budget: Budget) -> Findings:
         """It stops after the first batch that has a failure. `doubt` is the one known so far."""
@@ -75,15 +75,12 @@ class Checker:
         np.empty(_LARGE_BLOCK, np.uint8)
         # Each batch runs its first word whole, so a small one would lose what the others share.
         fewest = settings.shared_batch * stage.longest if self.scorer.shares_prefixes else 1
-        self.positions = max(fewest, self.positions)
         for words in self._batches(stage, ranks, budget):
             began = time.monotonic()
             self._check(words, stage, found, budget)
             if found.failure:
                 break
-            seconds = (time.monotonic() - began) / settings.batch_seconds
-            factor = 2 if seconds < 0.25 else 0.5 if seconds > 1 else 1
-            self.positions = max(fewest, min(int(self.positions * factor), settings.batch))
+            self.batch_size.follow(time.monotonic() - began, fewest)
         return found
 
     def _batches(self, stage: Stage, ranks: range, budget: Budget) -> Iterator[Array]:
@@ -95,7 +92,7 @@ class Checker:
             new = branches(words) if self.scorer.shares_prefixes else np.ones_like(words, bool)
             cost, first = np.cumsum(new.sum(axis=1)), 0
             while first < len(words):
-                end = int(np.searchsorted(cost, cost[first] + self.positions))
+                end = int(np.searchsorted(cost, cost[first] + self.batch_size.positions))
                 yield words[first:end]
                 first = end
 

@@ -81,7 +81,7 @@ class Search:
     def _plan(self, lengths: range) -> tuple[int, list[int] | None, int]:
         """The length of the next round, the word to mutate if any, and the size of the batch."""
         random = self._random
-        positions = min(self._settings.search_batch, self._checker.positions)
+        positions = min(self._settings.search_batch, self._checker.batch_size.positions)
         kind = self._rounds % 3
         if kind == 0 and self._elite:
             rivals = random.choices(list(self._elite.values()), k=_TOURNAMENT)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from itertools import count, islice
 
+from starfree.engines.evaluation.batch import BatchSize
 from starfree.engines.evaluation.tasks.scoring import Example, PromptScorer, as_word
 from starfree.questions.judge import Failure, Way, judge
 from starfree.questions.task import Prompt, Task
@@ -33,14 +34,13 @@ def sequences_of(task: Task, length: int, budget: Budget) -> Iterator[Prompt]:
 class Listing:
     def __init__(self, scorer: PromptScorer, budget: Budget) -> None:
         self._scorer, self._budget = scorer, budget
-        self._settings = budget.configuration.evaluation
         self.depth = 0  # no prompt of up to this length is known to fail
         self.proved_depth = 0  # and up to this one, none is in doubt
         self.prompts = 0  # that were run
         self.failure: Failure | None = None
         self.doubt: str | None = None  # the first
         self.exhausted = False  # whether `admits` allows nothing beyond the depth
-        self._positions = self._settings.first_batch  # in a batch
+        self._batch_size = BatchSize(budget.configuration.evaluation, scorer.problem.inputs)
         self._sequences = [1]  # that `admits` allows, by length
         self._seconds = self._last_seconds = 0.0  # on the length at hand, and on the one before
         self._steps = self._work()
@@ -85,7 +85,7 @@ class Listing:
         for sequence in islice(sequences, _CANDIDATES):
             batch.append(example := self._scorer.example(sequence))
             positions += len(example.word) if example else 0
-            if positions >= self._positions:
+            if positions >= self._batch_size.positions:
                 break
         return batch
 
@@ -103,9 +103,7 @@ class Listing:
                 else scorer.surely_right(fitting)
             )
             right = {example for example, passed in zip(fitting, passes, strict=True) if passed}
-            seconds = (time.monotonic() - began) / self._settings.batch_seconds
-            factor = 2 if seconds < 0.25 else 0.5 if seconds > 1 else 1
-            self._positions = max(1, min(int(self._positions * factor), self._settings.batch))
+            self._batch_size.follow(time.monotonic() - began)
         had_doubt = bool(self.doubt)
         for k, example in enumerate(examples):
             if example in right or (had_doubt and not scorer.fits(example)):

@@ -19,7 +19,7 @@ ORDERS = ("shuffled", "rising", "falling", "periodic")
 _DRAWS = 24  # of a symbol that `admits` allows, before the sequence is given up
 
 
-class Proposals:
+class PromptProposals:
     """All randomness comes from `random`. `known` is a growing list of prompts."""
 
     def __init__(self, task: Task, known: Sequence[Prompt], random: Random) -> None:

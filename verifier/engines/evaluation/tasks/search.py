@@ -1,6 +1,6 @@
 """Looks for a wrong answer among prompts that are too many to list. It never proves anything.
 
-Rounds of fresh `Proposals` take turns with rounds that mutate the prompts whose answers came
+Rounds of fresh `PromptProposals` take turns with rounds that mutate the prompts whose answers came
 nearest to failing. Each way of drawing a fresh prompt is chosen as often as its prompts have joined
 those nearest ones. Plain random prompts always keep a share, since a margin can mislead.
 """
@@ -15,7 +15,7 @@ from itertools import islice, product
 from random import Random
 from typing import NamedTuple, TypeAlias
 
-from starfree.engines.evaluation.tasks.proposals import CONTENTS, ORDERS, Proposals
+from starfree.engines.evaluation.tasks.proposals import CONTENTS, ORDERS, PromptProposals
 from starfree.engines.evaluation.tasks.scoring import Estimate, Example, PromptScorer, as_word
 from starfree.models.blackbox.function import CannotRun
 from starfree.questions.judge import Failure, float32_failure, judge
@@ -51,7 +51,7 @@ class PromptSearch:
     ) -> None:
         self._scorer, self._shrinks, self._found, self._budget = scorer, shrinks, found, budget
         self._random = Random(seed)
-        self._proposals = Proposals(scorer.task, scorer.known, self._random)
+        self._proposals = PromptProposals(scorer.task, scorer.known, self._random)
         self._nearest: list[_Tried] = []
         self._seen: set[int] = set()  # hashes of prompts
         self._draws, self._successes = Counter[_Way](), Counter[_Way]()
