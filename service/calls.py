@@ -25,7 +25,7 @@ _COLLECT_SECONDS = 0.5
 Facts = dict[str, object]  # for the call's line in the log
 
 
-class Calls:
+class Dispatcher:
     """`verifier` has a method for each of the service's: of a request, a context and `Facts`."""
 
     def __init__(self, verifier: object, journal: Journal) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from starfree.api.conversions import Picture
 from starfree.api.errors import require_countable
-from starfree.api.sampling import Lengths, Sample, length_range, require_amounts
+from starfree.api.sampling import Lengths, length_range, require_amounts
 from starfree.api.targets import LEARNING, Target
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.names import checked
@@ -26,6 +26,7 @@ from starfree.languages.spec import Spec
 from starfree.results import InputRecord, Result, Run
 from starfree.results.descriptions import Classification, Info
 from starfree.results.errors import Errors
+from starfree.results.samples import Sample
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import Budget
 from starfree.service import descriptions, replies, traces

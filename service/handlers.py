@@ -17,7 +17,7 @@ from starfree.service import jobs
 from starfree.service.calls import Facts
 from starfree.service.enums import word_of
 from starfree.service.journal import Journal
-from starfree.service.pool import Pool
+from starfree.service.pool import WorkerPool
 from starfree.service.replies import write_progress, write_result
 from starfree.service.requests import legible, read_input, read_options, require_known
 from starfree.service.statuses import write_failure
@@ -30,7 +30,7 @@ _UNITS = {"timeout": "s", "memory": "MB"}
 class Verifier:
     """Each method takes a request, gRPC's context, and the facts for its line in the log."""
 
-    def __init__(self, pool: Pool, caps: Options, journal: Journal) -> None:
+    def __init__(self, pool: WorkerPool, caps: Options, journal: Journal) -> None:
         self._journal = journal
         self._pool = pool
         self._caps = caps

@@ -50,14 +50,14 @@ def check(
     """An emitted file is reported at once, and so outlasts a worker that is killed."""
     from starfree.api.procedure import Check
 
-    if isinstance(options.assume, WireInput):
-        options = replace(options, assume=options.assume.opened())
     certificates: list[bytes] = []
 
     def write(name: str, content: bytes) -> None:
         (certificates.append if name == options.certificate else report)(content)
 
-    result = Check(query, options, report, write).decide([given.opened() for given in inputs])
+    result = Check(query, _opened(options), report, write).decide(
+        [given.opened() for given in inputs]
+    )
     response = replies.write_result(result, with_traces)
     if certificates:
         response.certificate = certificates[0]
@@ -67,11 +67,13 @@ def check(
 def errors(
     inputs: Sequence[WireInput], options: Options, samples: int, seed: int, report: Report
 ) -> pb.ErrorsResponse:
-    if isinstance(options.assume, WireInput):
-        options = replace(options, assume=options.assume.opened())
-    opened = [given.opened() for given in inputs]
+    opened, options = [given.opened() for given in inputs], _opened(options)
     found = count_errors(opened, options, samples, seed, lambda draft: report(write_errors(draft)))
     return write_errors(found)
+
+
+def _opened(options: Options) -> Options:
+    return options if options.assume is None else replace(options, assume=options.assume.opened())
 
 
 def alone(method: Method, request: Any, given: WireInput, options: Options, report: Report) -> Any:

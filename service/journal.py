@@ -14,7 +14,7 @@ from starfree.core.errors import InputError
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
-    from starfree.service.pool import Pool
+    from starfree.service.pool import WorkerPool
 
 log = logging.getLogger("starfree.service")
 
@@ -40,7 +40,7 @@ class Journal:
             self._metrics.verdicts.labels(verdict).inc()
 
     @contextmanager
-    def published(self, pool: Pool, host: str, port: int) -> Iterator[int]:
+    def published(self, pool: WorkerPool, host: str, port: int) -> Iterator[int]:
         """Serve the metrics over HTTP, on the port that this gives."""
         from prometheus_client import start_http_server
 
@@ -63,7 +63,7 @@ class Journal:
 class _Metrics:
     """A Prometheus registry, and the metrics in it."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: WorkerPool) -> None:
         from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
         registry = self.registry = CollectorRegistry()

@@ -27,7 +27,7 @@ _QUICK_SECONDS = 0.2  # so much of an unwanted job costs less than a new worker
 _RESTART_SECONDS = 1.0  # after one that could not start
 
 
-class Pool:
+class WorkerPool:
     """Keeps so many workers running, and hands each job to one that is idle."""
 
     def __init__(self, workers: int, queue: int) -> None:

@@ -17,10 +17,10 @@ from starfree.core.errors import InputError
 from starfree.core.options import Options
 from starfree.service.access import Access, TokenGuard
 from starfree.service.addresses import is_loopback, join_address
-from starfree.service.calls import SERVICE, Calls
+from starfree.service.calls import SERVICE, Dispatcher
 from starfree.service.handlers import Verifier
 from starfree.service.journal import Journal, log
-from starfree.service.pool import Pool
+from starfree.service.pool import WorkerPool
 from starfree.service.reflection import enable_reflection
 from starfree.service.requests import MESSAGE_BYTES
 
@@ -54,8 +54,8 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     signals: asyncio.Queue[None] = asyncio.Queue()
     for stop in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop, signals.put_nowait, None)
-    access, journal, pool = settings.access, Journal(), Pool(settings.workers, settings.queue)
-    calls = Calls(Verifier(pool, settings.caps, journal), journal)
+    access, journal, pool = settings.access, Journal(), WorkerPool(settings.workers, settings.queue)
+    calls = Dispatcher(Verifier(pool, settings.caps, journal), journal)
     probes = health.aio.HealthServicer()
     server = grpc.aio.server(
         interceptors=[] if access.token is None else [TokenGuard(access.token, journal)],
@@ -100,7 +100,7 @@ def _bind(server: grpc.aio.Server, access: Access, port: int) -> int:
 
 
 async def _drain(
-    server: grpc.aio.Server, pool: Pool, grace: float, signals: asyncio.Queue[None]
+    server: grpc.aio.Server, pool: WorkerPool, grace: float, signals: asyncio.Queue[None]
 ) -> None:
     """Take no more calls, and finish those that were admitted. A second signal ends them."""
     closing = asyncio.create_task(server.stop(grace + _FLUSH_SECONDS))

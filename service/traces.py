@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from starfree.api.sampling import Sample
 from starfree.core.words import Word
 from starfree.results import (
     Run,
 )
+from starfree.results.samples import Sample
 from starfree.service.requests import legible
 from starfree.v1 import verifier_pb2 as pb
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from starfree.api.conversions import convert
     from starfree.api.errors import errors
     from starfree.api.inspection import info, run
-    from starfree.api.sampling import Sample, count, sample
+    from starfree.api.sampling import count, sample
     from starfree.api.simplification import simplify
     from starfree.core.errors import Error, InputError, InternalError, RemoteError, Undecided
     from starfree.core.words import Word
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from starfree.results.audit import Audit
     from starfree.results.descriptions import AttentionDepth, Classification, Info, Witness
     from starfree.results.errors import Errors
+    from starfree.results.samples import Sample
     from starfree.service.connection import connect
 
 __version__ = VERSION
@@ -78,7 +79,7 @@ _NAMES_BY_MODULE = {
     "api.conversions": ("convert",),
     "api.errors": ("errors",),
     "api.inspection": ("info", "run"),
-    "api.sampling": ("Sample", "count", "sample"),
+    "api.sampling": ("count", "sample"),
     "api.simplification": ("simplify",),
     "core.errors": ("Error", "InputError", "InternalError", "RemoteError", "Undecided"),
     "core.words": ("Word",),
@@ -90,6 +91,7 @@ _NAMES_BY_MODULE = {
     "results.audit": ("Audit",),
     "results.descriptions": ("AttentionDepth", "Classification", "Info", "Witness"),
     "results.errors": ("Errors",),
+    "results.samples": ("Sample",),
     "service.connection": ("connect",),
 }
 

@@ -3,7 +3,7 @@
 import pytest
 
 from starfree.core.words import read_word
-from starfree.fuzz.answers import Answer, Disagreement, require_agreement
+from starfree.fuzz.answers import Disagreement, PartyAnswer, require_agreement
 
 
 def word(text):
@@ -13,13 +13,23 @@ def word(text):
 @pytest.mark.parametrize(
     ("answers", "suspect"),
     [
-        ([Answer("x", float("inf")), Answer("y", 1, 2, word("ab"), True)], "x"),
-        ([Answer("x", 1, 2, word("ba"), True), Answer("y", -1, 2, word("ab"))], "x"),
-        ([Answer("x", 0, 1, word("a{p}"), True), Answer("y", 0, 1, word("a{q}"), True)], "x"),
-        ([Answer("x", 2, 3, word("aaa"), True), Answer("peer", 1, 2)], "peer"),
-        ([Answer("x", 1, 2, word("aa"), True), Answer("peer", 2, 3)], "peer"),
+        ([PartyAnswer("x", float("inf")), PartyAnswer("y", 1, 2, word("ab"), True)], "x"),
+        ([PartyAnswer("x", 1, 2, word("ba"), True), PartyAnswer("y", -1, 2, word("ab"))], "x"),
         (
-            [Answer("x", 1), Answer("y", 1, 2, word("ab"), True), Answer("z", -1, 2, word("b b"))],
+            [
+                PartyAnswer("x", 0, 1, word("a{p}"), True),
+                PartyAnswer("y", 0, 1, word("a{q}"), True),
+            ],
+            "x",
+        ),
+        ([PartyAnswer("x", 2, 3, word("aaa"), True), PartyAnswer("peer", 1, 2)], "peer"),
+        ([PartyAnswer("x", 1, 2, word("aa"), True), PartyAnswer("peer", 2, 3)], "peer"),
+        (
+            [
+                PartyAnswer("x", 1),
+                PartyAnswer("y", 1, 2, word("ab"), True),
+                PartyAnswer("z", -1, 2, word("b b")),
+            ],
             None,
         ),
     ],

@@ -23,7 +23,7 @@ from starfree.core.options import Options
 from starfree.gate.entry import Entry, ErrorLimit
 from starfree.gate.github import step_summary
 from starfree.gate.report import judge
-from starfree.gate.task import Answer
+from starfree.gate.task import CheckReply
 from starfree.results.errors import ErrorCount
 from starfree.testing import assert_equivalent
 
@@ -152,7 +152,7 @@ FOUND = starfree.Counterexample(("a", "b"), ((), ("p",)), "left")
 )
 def test_an_expected_refutation(word, found, status):
     result = starfree.Result("refuted" if found else "proved", found, alphabet=("a", "b"))
-    assert judge(replace(ENTRY, expect="refuted", word=word), Answer(result)).status == status
+    assert judge(replace(ENTRY, expect="refuted", word=word), CheckReply(result)).status == status
 
 
 def test_compiling_proves_the_saved_form():
@@ -201,7 +201,7 @@ def test_a_limit_on_the_rate_of_errors():
 def test_only_rigorous_bounds_meet_a_rate(least, most, status):
     row = ErrorCount(2, 100, least, most, samples=50, wrong_samples=0)
     errors = starfree.Errors((row,), (), starfree.Result("unknown"))
-    assert judge(replace(ENTRY, error_limit=ErrorLimit(0.3)), Answer(errors)).status == status
+    assert judge(replace(ENTRY, error_limit=ErrorLimit(0.3)), CheckReply(errors)).status == status
 
 
 @pytest.mark.usefixtures("sabotage")
@@ -298,7 +298,7 @@ def test_a_bad_manifest_is_annotated_and_gives_no_command(monkeypatch):
 
 
 def test_a_step_summary_stays_under_its_limit():
-    summary = step_summary("starfree.toml", [judge(ENTRY, Answer(error="<" * 1000))] * 1000)
+    summary = step_summary("starfree.toml", [judge(ENTRY, CheckReply(error="<" * 1000))] * 1000)
     assert len(summary.encode()) < 2**20
     assert summary.count("The log has the rest") == 2
 

@@ -14,7 +14,7 @@ from starfree.models.quick import approximate_logits
 from starfree.models.rounding import FLOAT32
 from starfree.runtime.budget import Budget
 from starfree.translate.nearly_hard_to_brasp import nearly_hard_to_brasp
-from starfree.translate.nearly_hard_to_brasp.roundoff import Product, rounded
+from starfree.translate.nearly_hard_to_brasp.roundoff import WeightedSum, rounded
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, exactly
 
 LONGEST = 4
@@ -165,6 +165,6 @@ def test_a_step_without_a_rule_leaves_the_model_to_the_other_engines(step):
 def test_a_wide_map_of_a_one_hot_vector_is_rounded_as_a_narrow_one():
     def error(width):
         weight, x = np.full((1, width), 0.1), exactly(np.eye(width))
-        return rounded({ALWAYS: exactly([0])}, [Product(weight, [x])], FLOAT32)[ALWAYS].radius
+        return rounded({ALWAYS: exactly([0])}, [WeightedSum(weight, [x])], FLOAT32)[ALWAYS].radius
 
     assert error(200) == error(2) > abs(np.float64(np.float32(0.1)) - 0.1)

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from starfree.api.arithmetic import rounding_obstacle
 from starfree.api.procedure import Check
-from starfree.api.sampling import Sample
 from starfree.core.errors import InputError, Undecided
 from starfree.core.options import EQUIVALENCE, SAMPLES, Options
 from starfree.core.words import EMPTY_WORD, Word
@@ -16,6 +15,7 @@ from starfree.inputs.files import Input
 from starfree.questions.claim import Claim
 from starfree.questions.judge import Way, admits, judge, legal_along
 from starfree.results.errors import ErrorCount, Errors
+from starfree.results.samples import Sample
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 

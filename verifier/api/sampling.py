@@ -5,10 +5,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import islice
 from random import Random
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from starfree.api.word_sets import CountingWords, RegularWords, Uniform, Words
 from starfree.automata.explicit import Letter
@@ -16,11 +15,12 @@ from starfree.core import input_limits
 from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
-from starfree.core.words import EMPTY_WORD, NO_SYMBOL, Word
+from starfree.core.words import EMPTY_WORD, NO_SYMBOL
 from starfree.inputs.alphabets import require_next_symbols, signature_of
 from starfree.inputs.files import Input, read_alone
 from starfree.languages.spec import Spec
 from starfree.questions.claim import default_horizon
+from starfree.results.samples import Sample
 from starfree.runtime.budget import Budget
 
 # One length, or those from the first to the last, inclusive: `(1, 50)` or `"1..50"`.
@@ -28,27 +28,6 @@ Lengths: TypeAlias = int | str | Sequence[int]
 
 _NEAR_MISSES = 0.5  # the part of the rejected words that is made by editing an accepted one
 _EDITS_TRIED = 20  # before a uniformly drawn word takes the place of a near miss
-
-
-@dataclass(frozen=True)
-class Sample(Word):
-    """A word that `sample` drew."""
-
-    accepted: bool
-    # After each prefix, from the empty one to the whole word: the symbols that keep it viable, and
-    # `EOS` if it is accepted.
-    next_symbols: tuple[tuple[str, ...], ...] | None = None
-    horizon: int | None = None  # in a counting language: the longest word that made one viable
-
-    def to_json(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"symbols": list(self.symbols), "accepted": self.accepted}
-        if any(self.props):
-            found["props"] = list(map(list, self.props))
-        if self.next_symbols is not None:
-            found["next_symbols"] = list(map(list, self.next_symbols))
-        if self.horizon is not None:
-            found["horizon"] = self.horizon
-        return found
 
 
 def count(spec: Input, length: Lengths, **options: object) -> int:

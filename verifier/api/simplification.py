@@ -31,7 +31,7 @@ def simplify(spec: Input, **options: object) -> Spec:
 def simplification(given: Input, options: Options) -> Conversion:
     require_room_to_import("numpy")
     from starfree.languages.brasp.expansion import Expansion
-    from starfree.simplifier.search import Search
+    from starfree.simplifier.search import Simplifier
     from starfree.translate.routes import to_brasp
 
     with Budget(options.timeout, options.memory) as budget:
@@ -48,7 +48,7 @@ def simplification(given: Input, options: Options) -> Conversion:
                 f"the input declares no alphabet, and the output is for {listed(symbols)} only; "
                 "--alphabet names more"
             )
-        search = Search(program, symbols, budget.share(_SEARCH_SHARE))
+        search = Simplifier(program, symbols, budget.share(_SEARCH_SHARE))
         stop = search.run()
         result = search.netlist.result(budget)
         for word in search.samples.words[-_REPLAYED_WORDS:]:

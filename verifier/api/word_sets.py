@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from starfree.automata.counting import UniformWords, WordGraph
@@ -72,17 +72,8 @@ class CountingWords:
 
     def continuations(self, horizon: int) -> Continuations:
         dfa = to_unrolled(self._spec, self._letters, horizon, self._budget)
-
-        def legal(state: int) -> tuple[str, ...]:
-            targets = zip(self._letters, dfa.rows[state], strict=True)
-            symbols = (letter.symbol for letter, target in targets if target in dfa.viable)
-            return (*symbols, *["EOS"] * (state in dfa.final))
-
-        def along(word: Sequence[Letter]) -> tuple[tuple[str, ...], ...]:
-            columns = (self._columns[letter] for letter in word)
-            return tuple(map(legal, accumulate(columns, lambda q, k: dfa.rows[q][k], initial=0)))
-
-        return along
+        symbols = [letter.symbol for letter in self._letters]
+        return lambda word: tuple(map(tuple, dfa.legal_along((c.symbol for c in word), symbols)))
 
 
 Words: TypeAlias = RegularWords | CountingWords

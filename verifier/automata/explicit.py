@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, product
+from itertools import accumulate, compress, product
 from typing import NamedTuple
 
 from starfree.automata.dfa import Dfa
@@ -61,6 +61,19 @@ class ExplicitDfa:
         rows: Sequence[Sequence[int]], final: Collection[int], budget: Budget
     ) -> ExplicitDfa:
         return ExplicitDfa(rows, frozenset(final), reaching(rows, final, budget))
+
+    def legal_tokens(self, state: int, symbols: Sequence[str]) -> list[str]:
+        """The symbols, one for each column, that lead to a viable state; then EOS if it accepts."""
+        targets = zip(symbols, self.rows[state], strict=True)
+        return [s for s, target in targets if target in self.viable] + ["EOS"] * (
+            state in self.final
+        )
+
+    def legal_along(self, word: Iterable[str], symbols: Sequence[str]) -> Iterator[list[str]]:
+        """Those after each prefix of the word, the empty one first."""
+        column = {symbol: k for k, symbol in enumerate(symbols)}
+        states = accumulate(word, lambda state, symbol: self.rows[state][column[symbol]], initial=0)
+        return (self.legal_tokens(state, symbols) for state in states)
 
 
 def reaching(rows: Sequence[Sequence[int]], goals: Iterable[int], budget: Budget) -> frozenset[int]:

@@ -13,7 +13,7 @@ from starfree.runtime.budget import Budget
 
 NO_LETTER, ANY_LETTER = ~0, ~1  # the leaves of a guard
 
-Letter: TypeAlias = tuple[int, ...]  # the tracks that are true
+TrueTracks: TypeAlias = tuple[int, ...]  # the tracks that are true
 
 
 class Guards:
@@ -89,14 +89,14 @@ class Guards:
 
     def classes(
         self, refs: Iterable[int], seen: set[tuple[int, ...]] | None = None
-    ) -> dict[tuple[int, ...], Letter]:
+    ) -> dict[tuple[int, ...], TrueTracks]:
         """One letter for each tuple of leaves that a letter can reach in these diagrams.
 
         Calls that share `seen` skip the tuples that an earlier one found.
         """
         nodes, found = self.nodes, {}
         seen = set() if seen is None else seen
-        stack: list[tuple[tuple[int, ...], Letter]] = [(tuple(refs), ())]
+        stack: list[tuple[tuple[int, ...], TrueTracks]] = [(tuple(refs), ())]
         while stack:
             here, letter = stack.pop()
             if here in seen:
@@ -112,12 +112,12 @@ class Guards:
                 stack.append((tuple(step), spelled))
         return found
 
-    def moves(self, states: Iterable[int]) -> dict[tuple[int, ...], Letter]:
+    def moves(self, states: Iterable[int]) -> dict[tuple[int, ...], TrueTracks]:
         """Where one letter can take these states together, with such a letter."""
         classes = self.classes(self.roots[state] for state in states)
         return {tuple(~leaf for leaf in leaves): letter for leaves, letter in classes.items()}
 
-    def follow(self, state: int, word: Iterable[Letter]) -> int:
+    def follow(self, state: int, word: Iterable[TrueTracks]) -> int:
         """The state that a word leads to."""
         for letter in word:
             self.budget.tick()

@@ -11,7 +11,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from starfree.cli.arguments import command_line
 from starfree.cli.commands import Command
 from starfree.cli.completion import completion
-from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Outcome, failure
+from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Output, failure
 from starfree.cli.streams import deliver, occupy_closed_streams
 
 
@@ -27,18 +27,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
 
 
-def _outcome(argv: Sequence[str] | None) -> Outcome:
+def _outcome(argv: Sequence[str] | None) -> Output:
     words = sys.argv[1:] if argv is None else argv
     out, err = io.StringIO(), io.StringIO()
     try:
         with redirect_stdout(out), redirect_stderr(err):  # argparse ignores a failure to write
             arguments = command_line(*words[:1]).parse_args(words)
     except SystemExit as end:  # after the help, the version or bad usage
-        return Outcome(BAD_INPUT if end.code else YES, out.getvalue(), err.getvalue())
+        return Output(BAD_INPUT if end.code else YES, out.getvalue(), err.getvalue())
     return _perform(arguments)
 
 
-def _perform(arguments: Namespace) -> Outcome:
+def _perform(arguments: Namespace) -> Output:
     if arguments.command == "gate":
         from starfree.cli.gate import gate
 
@@ -56,5 +56,5 @@ def _perform(arguments: Namespace) -> Outcome:
 
         return serve(arguments)
     if arguments.command == "completion":
-        return Outcome(YES, completion(command_line(), arguments.shell))
+        return Output(YES, completion(command_line(), arguments.shell))
     return Command(arguments).outcome()

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from starfree.api.certificates import examine
-from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome
+from starfree.cli.outcome import NO, UNDECIDED, YES, Output
 from starfree.cli.streams import input_of, is_piped
 from starfree.core.errors import InputError
 from starfree.core.options import LIMITS, Options
@@ -17,7 +17,7 @@ from starfree.runtime.supervisor import supervise
 from starfree.runtime.threads import within
 
 
-def audit(arguments: Namespace) -> Outcome:
+def audit(arguments: Namespace) -> Output:
     options = Options.of({"timeout": arguments.timeout, "memory": arguments.memory}, LIMITS)
     texts = [text for text in (arguments.left, arguments.right) if text is not None]
     if sum(map(is_piped, texts)) > 1:
@@ -32,4 +32,4 @@ def audit(arguments: Namespace) -> Outcome:
 
     found = supervise(work, options, cut_short, lambda *_: None)
     code = {True: YES, False: NO, None: UNDECIDED}[found.valid]
-    return Outcome(code, f"{json.dumps(found.to_json()) if arguments.json else found}\n")
+    return Output(code, f"{json.dumps(found.to_json()) if arguments.json else found}\n")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from starfree.api.targets import LEARNING, Target
 from starfree.cli.errors import perform_errors
-from starfree.cli.outcome import NO, UNDECIDED, YES, Outcome, failure
+from starfree.cli.outcome import NO, UNDECIDED, YES, Output, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.sampling import perform_sampling
@@ -52,7 +52,7 @@ class Command:
         if sum(map(is_piped, (*self._inputs, self.options.assume))) > 1:
             raise InputError("only one input can be read from standard input")
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> Output:
         remote, began = is_remote(self._arguments), time.monotonic()
         try:
             if any(map(is_piped, (*self._inputs, self.options.assume))):
@@ -84,7 +84,7 @@ class Command:
         if isinstance(self.options.assume, str):
             self.options = replace(self.options, assume=input_of(self.options.assume))
 
-    def _perform(self, watch: Callable[[Draft], None]) -> Outcome:
+    def _perform(self, watch: Callable[[Draft], None]) -> Output:
         if self._name == "run":
             from starfree.api.inspection import run as run_word
 
@@ -126,7 +126,7 @@ class Command:
     def _write(self, path: str, content: bytes) -> None:
         write_file(path, content, self._temporary)
 
-    def _cut_short(self, draft: Draft, reason: str, seconds: float) -> Outcome:
+    def _cut_short(self, draft: Draft, reason: str, seconds: float) -> Output:
         """The outcome when a limit ends the command from outside."""
         if draft is not None and not isinstance(draft, Result):
             return self._shown(replace(draft, reason=reason), UNDECIDED)
@@ -134,10 +134,10 @@ class Command:
             return self._verdict(cut_result(draft, self._name, self.options, reason, seconds))
         if self._arguments.json:
             unanswered = dict.fromkeys(_answer_fields(self._name))
-            return Outcome(UNDECIDED, json.dumps({**unanswered, "reason": reason}) + "\n")
-        return Outcome(UNDECIDED, stderr=f"unknown: {reason}\n")
+            return Output(UNDECIDED, json.dumps({**unanswered, "reason": reason}) + "\n")
+        return Output(UNDECIDED, stderr=f"unknown: {reason}\n")
 
-    def _convert(self, target: Target, output: str | None) -> Outcome:
+    def _convert(self, target: Target, output: str | None) -> Output:
         if output is not None:
             require_not_input(output, self._inputs)
             require_extension(output, target.kind)
@@ -160,15 +160,15 @@ class Command:
                     raise
                 return self._delivered(stop.best, output, failure(stop))
         note = "".join(f"note: {printable(note)}\n" for note in notes)
-        return self._delivered(converted, output, Outcome(YES, stderr=note))
+        return self._delivered(converted, output, Output(YES, stderr=note))
 
-    def _delivered(self, converted: Spec | str, output: str | None, outcome: Outcome) -> Outcome:
+    def _delivered(self, converted: Spec | str, output: str | None, outcome: Output) -> Output:
         if output is None:
             return outcome._replace(stdout=str(converted))
         self._write(output, file_content(converted))
         return outcome
 
-    def _verdict(self, result: Result) -> Outcome:
+    def _verdict(self, result: Result) -> Output:
         outcome = self._shown(result, _CODES[result.verdict])
         if result.counterexample and not self._arguments.json:
             lines = replay_commands(result, self._inputs, self.options)
@@ -177,10 +177,8 @@ class Command:
             )
         return outcome
 
-    def _shown(self, answer: Result | Run | Info | Classification, code: int) -> Outcome:
-        return Outcome(
-            code, f"{json.dumps(answer.to_json()) if self._arguments.json else answer}\n"
-        )
+    def _shown(self, answer: Result | Run | Info | Classification, code: int) -> Output:
+        return Output(code, f"{json.dumps(answer.to_json()) if self._arguments.json else answer}\n")
 
 
 def _answer_fields(command: str) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from starfree.cli.outcome import YES, Outcome
+from starfree.cli.outcome import YES, Output
 from starfree.cli.parser import whole
 from starfree.cli.remote import client_of, is_remote
 from starfree.core.errors import InputError, Undecided
@@ -34,7 +34,7 @@ def add_errors_arguments(command: ArgumentParser) -> None:
 
 def perform_errors(
     arguments: Namespace, inputs: Sequence[Input], options: Options, tick: Tick, spent: float
-) -> Outcome:
+) -> Output:
     """The files are written outside the worker, and so after a limit too."""
     from starfree.api.errors import count_errors
     from starfree.results.plots import plot, require_plottable
@@ -62,6 +62,6 @@ def perform_errors(
     if arguments.plot is not None:
         write_file(arguments.plot, plot(found, arguments.plot))
     if arguments.csv:
-        return Outcome(YES, found.to_csv())
+        return Output(YES, found.to_csv())
     sys.set_int_max_str_digits(0)  # by default Python refuses to print a very large number
-    return Outcome(YES, f"{json.dumps(found.to_json()) if arguments.json else found}\n")
+    return Output(YES, f"{json.dumps(found.to_json()) if arguments.json else found}\n")

@@ -10,7 +10,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from starfree.cli.outcome import INTERRUPTED, NO, YES, Outcome
+from starfree.cli.outcome import INTERRUPTED, NO, YES, Output
 from starfree.cli.terminal import Progress
 from starfree.core.errors import InputError, printable
 from starfree.core.options import LIMITS, Options
@@ -18,7 +18,7 @@ from starfree.fuzz.campaign import Campaign
 from starfree.fuzz.peers import PEERS, is_installed
 
 
-def fuzz(arguments: Namespace) -> Outcome:
+def fuzz(arguments: Namespace) -> Output:
     began, seed, code = time.monotonic(), arguments.seed, None
     if arguments.replay and seed is not None:
         raise InputError("--replay runs saved cases, and so takes no --seed")
@@ -40,7 +40,7 @@ def fuzz(arguments: Namespace) -> Outcome:
             code = INTERRUPTED
     report = _report(campaign, seed, time.monotonic() - began)
     text = json.dumps(report) if arguments.json else _text(report)
-    return Outcome(code or (NO if campaign.faults else YES), f"{text}\n")
+    return Output(code or (NO if campaign.faults else YES), f"{text}\n")
 
 
 def _report(campaign: Campaign, seed: int | None, seconds: float) -> dict[str, Any]:

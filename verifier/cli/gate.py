@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import fields, replace
 
-from starfree.cli.outcome import BAD_INPUT, NO, UNDECIDED, YES, Outcome, failure
+from starfree.cli.outcome import BAD_INPUT, NO, UNDECIDED, YES, Output, failure
 from starfree.cli.remote import client_of, is_remote
 from starfree.cli.replay import replay_commands
 from starfree.cli.streams import input_of
@@ -36,7 +36,7 @@ _READING_SECONDS = 2.0  # that reading the manifest may take, however short the 
 _CODES = {"passed": YES, "failed": NO, "error": BAD_INPUT, "undecided": UNDECIDED}
 
 
-def gate(arguments: Namespace) -> Outcome:
+def gate(arguments: Namespace) -> Output:
     in_actions, manifest, marks = os.environ.get("GITHUB_ACTIONS") == "true", arguments.manifest, ""
     try:
         timeout = Options.of({"timeout": arguments.timeout}, LIMITS).timeout
@@ -55,8 +55,8 @@ def gate(arguments: Namespace) -> Outcome:
     # Always, since a container that a workflow starts need not see the workflow's variables.
     stdout, stderr = github.defused(outcome.stdout), github.defused(outcome.stderr)
     if arguments.json:
-        return Outcome(outcome.code, stdout, stderr + marks)
-    return Outcome(outcome.code, stdout + marks, stderr)
+        return Output(outcome.code, stdout, stderr + marks)
+    return Output(outcome.code, stdout + marks, stderr)
 
 
 def _entries(arguments: Namespace) -> list[Entry]:
@@ -101,7 +101,7 @@ def _with_replays(report: Report) -> Report:
     return replace(report, replays=tuple(commands[: len(entry.inputs)]))
 
 
-def _outcome(reports: Sequence[Report], arguments: Namespace) -> Outcome:
+def _outcome(reports: Sequence[Report], arguments: Namespace) -> Output:
     status = worst(reports)
     if arguments.json:
         text = json.dumps({"status": status, "checks": [r.to_json() for r in reports]}) + "\n"
@@ -112,7 +112,7 @@ def _outcome(reports: Sequence[Report], arguments: Namespace) -> Outcome:
             write_file(arguments.junit, write_junit(arguments.manifest, reports))
         except InputError as error:
             return failure(error)._replace(stdout=text)
-    return Outcome(_CODES[status], text)
+    return Output(_CODES[status], text)
 
 
 def _append_step_summary(text: str) -> str:

@@ -10,7 +10,7 @@ from starfree.runtime.protocol import portable
 YES, NO, BAD_INPUT, UNDECIDED, INTERRUPTED = 0, 1, 2, 3, 130
 
 
-class Outcome(NamedTuple):
+class Output(NamedTuple):
     """An exit code, and the text for each stream."""
 
     code: int
@@ -18,14 +18,12 @@ class Outcome(NamedTuple):
     stderr: str = ""
 
 
-def failure(error: Exception) -> Outcome:
+def failure(error: Exception) -> Output:
     if isinstance(error, InputError):
-        return Outcome(BAD_INPUT, stderr=f"{'' if error.path else 'starfree: '}{error}\n")
+        return Output(BAD_INPUT, stderr=f"{'' if error.path else 'starfree: '}{error}\n")
     if isinstance(error, RemoteError):
-        return Outcome(BAD_INPUT, stderr=f"starfree: {error}\n")
+        return Output(BAD_INPUT, stderr=f"starfree: {error}\n")
     if isinstance(error, Undecided):
-        return Outcome(UNDECIDED, stderr=f"unknown: {error}\n")
+        return Output(UNDECIDED, stderr=f"unknown: {error}\n")
     message = f"starfree: internal error: {printable(str(portable(error)))}\n"
-    return Outcome(
-        BAD_INPUT, stderr=message + "This is a bug. Please report it, with the inputs.\n"
-    )
+    return Output(BAD_INPUT, stderr=message + "This is a bug. Please report it, with the inputs.\n")

@@ -7,7 +7,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 
-from starfree.cli.outcome import YES, Outcome
+from starfree.cli.outcome import YES, Output
 from starfree.cli.parser import whole
 from starfree.inputs.files import Input
 
@@ -26,13 +26,13 @@ def add_sampling_arguments(name: str, command: ArgumentParser) -> None:
         add("--horizon", dest="viable_within", type=whole(0), metavar="H", help=text)
 
 
-def perform_sampling(arguments: Namespace, spec: Input, options: Mapping[str, object]) -> Outcome:
+def perform_sampling(arguments: Namespace, spec: Input, options: Mapping[str, object]) -> Output:
     from starfree.api.sampling import count, sample
 
     if arguments.command == "count":
         number = count(spec, arguments.length, **options)
         sys.set_int_max_str_digits(0)  # by default Python refuses to print a very large number
-        return Outcome(YES, f"{json.dumps({'count': number}) if arguments.json else number}\n")
+        return Output(YES, f"{json.dumps({'count': number}) if arguments.json else number}\n")
     words = sample(
         spec,
         arguments.length,
@@ -43,4 +43,4 @@ def perform_sampling(arguments: Namespace, spec: Input, options: Mapping[str, ob
         horizon=arguments.viable_within,
         **options,
     )
-    return Outcome(YES, "".join(f"{json.dumps(word.to_json())}\n" for word in words))
+    return Output(YES, "".join(f"{json.dumps(word.to_json())}\n" for word in words))

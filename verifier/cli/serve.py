@@ -8,13 +8,13 @@ import os
 import time
 from argparse import Namespace
 
-from starfree.cli.outcome import YES, Outcome
+from starfree.cli.outcome import YES, Output
 from starfree.core.errors import InputError
 from starfree.core.options import CHECKS, Options
 from starfree.runtime.cores import cores
 
 
-def serve(arguments: Namespace) -> Outcome:
+def serve(arguments: Namespace) -> Output:
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # workers are spawned
     from starfree.service import server
     from starfree.service.access import Access
@@ -42,7 +42,7 @@ def serve(arguments: Namespace) -> Outcome:
     logging.getLogger("starfree").setLevel(logging.INFO)
     os.environ.pop(TOKEN_VARIABLE, None)  # the workers have no need of it
     asyncio.run(server.serve(settings, _announce))
-    return Outcome(YES)
+    return Output(YES)
 
 
 def _announce(text: str) -> None:

@@ -7,7 +7,7 @@ import os
 import sys
 from typing import TextIO
 
-from starfree.cli.outcome import BAD_INPUT, Outcome
+from starfree.cli.outcome import BAD_INPUT, Output
 from starfree.cli.terminal import coloured
 from starfree.core.errors import InputError
 from starfree.inputs.kinds import INPUT_KINDS
@@ -40,7 +40,7 @@ def input_of(text: str) -> RawInput | str:
     return RawInput(text[:-2], STANDARD_INPUT, content)
 
 
-def deliver(outcome: Outcome) -> int:
+def deliver(outcome: Output) -> int:
     """Write what each stream can take, and give the exit code, which is 2 if anything is lost.
 
     A reader that has closed its end of standard output, as `head` does, has all that it wants.

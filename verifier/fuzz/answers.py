@@ -41,7 +41,7 @@ def blaming(suspect: str) -> Iterator[None]:
         raise Disagreement(suspect, f"it fails: {portable(error)}", symptom) from error
 
 
-class Answer(NamedTuple):
+class PartyAnswer(NamedTuple):
     """What one party knows about the counterexamples."""
 
     party: str
@@ -60,7 +60,7 @@ class Answer(NamedTuple):
         return f"there is no counterexample{reach}"
 
 
-def require_agreement(answers: Sequence[Answer]) -> None:
+def require_agreement(answers: Sequence[PartyAnswer]) -> None:
     """Raise a `Disagreement` if two answers contradict each other.
 
     If one has a word that the evaluators confirmed, the other is suspected. Otherwise the suspect
@@ -74,7 +74,7 @@ def require_agreement(answers: Sequence[Answer]) -> None:
                 raise Disagreement(wrong.party, message)
 
 
-def _missed(answer: Answer, found: Answer) -> bool:
+def _missed(answer: PartyAnswer, found: PartyAnswer) -> bool:
     """Whether `found` has a counterexample that `answer` rules out, or one less than its least."""
     if found.length is not None and found.length <= answer.safe_depth:
         return True

@@ -19,7 +19,7 @@ _INDEX = "case.json"
 _ROLES = {"equiv": ["left", "right"], "subset": ["left", "right"], "empty": ["left"]}
 
 
-class Side(NamedTuple):
+class CaseSide(NamedTuple):
     """One input of a case: its file, and what it should mean."""
 
     file: RawInput
@@ -43,7 +43,7 @@ class Case:
     """A question with all that is needed to examine it. `case.json` holds these fields."""
 
     query: str
-    sides: dict[str, Side]  # "left", "right" and "assume", as far as it has them
+    sides: dict[str, CaseSide]  # "left", "right" and "assume", as far as it has them
     options: dict[str, Any]  # those that change the question
     words: tuple[Word, ...]  # for the evaluators, besides all the short ones
     switches: tuple[str, ...]  # for the conversions and the peers' files
@@ -90,7 +90,7 @@ def load_case(folder: Path) -> Case:
 
 def _case(index: dict[str, Any], folder: Path) -> Case:
     sides = {
-        role: Side(
+        role: CaseSide(
             replace(fetch(folder / side["file"]), name=side["file"]),
             tuple(side["route"]),
             {read_word(word, ()): bool(accepted) for word, accepted in side["verdicts"].items()},

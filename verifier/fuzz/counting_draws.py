@@ -10,7 +10,7 @@ from starfree.fuzz.cases import Trial
 from starfree.fuzz.draws import Draw, DrawnSide
 from starfree.fuzz.generation import varied_sample
 from starfree.fuzz.inputs.counting import SampleCounting, random_counting_program
-from starfree.fuzz.inputs.sample import Letters, Sample, letters
+from starfree.fuzz.inputs.sample import Letters, SampleInput, letters
 from starfree.fuzz.switches import random_switches
 
 _BOUND = 10
@@ -33,7 +33,7 @@ def random_counting_draw(rng: Random) -> Draw:
         return tuple(rng.choices(letters(symbols, ""), k=length))
 
     left, factor = varied_program(rng, symbols), word(rng.randint(6, 9))
-    others: list[Sample] = [
+    others: list[SampleInput] = [
         left.rewritten(rng),
         left.mutated(rng).rewritten(rng),
         left.trapped(rng, factor),

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from starfree.fuzz.cases import Case, Side, Trial, file_name
+from starfree.fuzz.cases import Case, CaseSide, Trial, file_name
 from starfree.fuzz.inputs.notations import NOTATIONS, Inexpressible
 from starfree.fuzz.inputs.sample import (
     Letters,
-    Sample,
+    SampleInput,
     spliced,
 )
 from starfree.fuzz.referee import as_word
@@ -21,9 +21,9 @@ from starfree.inputs.raw import RawInput
 
 
 class DrawnSide(NamedTuple):
-    """A `Side` whose input is still a tree."""
+    """A `CaseSide` whose input is still a tree."""
 
-    sample: Sample
+    sample: SampleInput
     route: tuple[str, ...] = ()
     declares: bool = True  # its alphabet; if not, the other side does
     notation: str | None = None  # to write it in, if that can express it
@@ -59,7 +59,7 @@ class Draw:
             longest = 8 if sample.kind in ("fo", "transformer") else 24  # the definitions are slow
             words = [w for w in self.words if len(w) <= longest and (w or sample.judges_empty)]
             verdicts = {as_word(word): bool(sample.accepts(word)) for word in words}
-            sides[role] = Side(side.file(role), side.route, verdicts)
+            sides[role] = CaseSide(side.file(role), side.route, verdicts)
         given = tuple(map(as_word, self.words))
         return Case(self.query, sides, self.options, given, self.switches, self.trials, self.peers)
 

@@ -16,9 +16,9 @@ from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import EMPTY_WORD, Word
 from starfree.fuzz import peers
-from starfree.fuzz.answers import Answer, Disagreement, blaming, require_agreement
+from starfree.fuzz.answers import Disagreement, PartyAnswer, blaming, require_agreement
 from starfree.fuzz.audits import audit_flaw, can_certify
-from starfree.fuzz.cases import Case, Side, Trial, file_name
+from starfree.fuzz.cases import Case, CaseSide, Trial, file_name
 from starfree.fuzz.flaws import conversion_flaw, counting_flaw, softmax_flaw
 from starfree.fuzz.referee import Referee
 from starfree.fuzz.switches import switched
@@ -109,7 +109,7 @@ class _Examination:
         left = self._specs["left"]
         if (left.has_dfa or left.can_unroll) and not left.categorical_output:
             self._count(left)
-        referee, answers = Referee(case, self._specs), list[Answer]()
+        referee, answers = Referee(case, self._specs), list[PartyAnswer]()
         with blaming(self._begin("the evaluators")):
             answers.append(self._answered(referee.answer(self._budget())))
         for trial in case.trials:
@@ -136,11 +136,11 @@ class _Examination:
         self._watch(self.record)
         return party
 
-    def _answered(self, answer: Answer) -> Answer:
+    def _answered(self, answer: PartyAnswer) -> PartyAnswer:
         self.record.answered[answer.party] += 1
         return answer
 
-    def _read(self, side: Side) -> Spec | None:
+    def _read(self, side: CaseSide) -> Spec | None:
         with blaming(party := self._begin(f"reading {side.file.kind}")):
             spec = read(side.file, Options(), budget := self._budget())
             for word, accepted in side.verdicts.items():
@@ -213,20 +213,22 @@ class _Examination:
                 raise
         return None
 
-    def _checked(self, trial: Trial, referee: Referee) -> Answer:
+    def _checked(self, trial: Trial, referee: Referee) -> PartyAnswer:
         party, result = trial.name, self._decide(trial.options)
         if result is None:
             if (word := referee.admitted(self._budget())) is not None:
                 raise Disagreement(party, f'it refuses an assumption that accepts "{word}"')
             # The empty word is still in question if the assumption has no verdict on it.
             safe_depth = -1 if referee.fails(EMPTY_WORD, self._budget()) else math.inf
-            return self._answered(Answer(party, safe_depth))
+            return self._answered(PartyAnswer(party, safe_depth))
         if result.verdict != "unknown":
             self._decided.append((trial, result))
         if result.verdict == "proved":
-            return self._answered(Answer(party, math.inf))
+            return self._answered(PartyAnswer(party, math.inf))
         if (found := result.counterexample) is None:
-            answer = Answer(party, -1 if result.checked_up_to is None else result.checked_up_to)
+            answer = PartyAnswer(
+                party, -1 if result.checked_up_to is None else result.checked_up_to
+            )
             return (
                 self._answered(answer)
                 if answer.safe_depth == trial.options.get("bound")
@@ -238,16 +240,16 @@ class _Examination:
         if covered is not None and covered < len(word):
             safe_depth = max(safe_depth, covered)
         if found.arithmetic == "float32":  # another order of summation need not confirm it
-            return self._answered(Answer(party, safe_depth))
+            return self._answered(PartyAnswer(party, safe_depth))
         if not referee.fails(word, self._budget()):
             raise Disagreement(party, f'its counterexample "{word}" is none')
-        return self._answered(Answer(party, safe_depth, len(word), word, found.shortest))
+        return self._answered(PartyAnswer(party, safe_depth, len(word), word, found.shortest))
 
-    def _run_in_float32(self, answer: Answer) -> None:
+    def _run_in_float32(self, answer: PartyAnswer) -> None:
         """What is cleared for every float32 run must hold in the referee's own."""
         found = Referee(self._case, self._specs, float32=True).answer(self._budget())
         if found.length is not None and found.length <= answer.safe_depth:
-            message = f"it says that {Answer('', answer.safe_depth)}, but in float32 {found}"
+            message = f"it says that {PartyAnswer('', answer.safe_depth)}, but in float32 {found}"
             raise Disagreement(answer.party, message)
 
     def _audit(self) -> None:
@@ -265,7 +267,7 @@ class _Examination:
                     raise Disagreement(party, f"after the {trial.name} engine, {flaw}")
                 self.record.answered[party] += 1
 
-    def _ask(self, peer: str, answers: list[Answer]) -> None:
+    def _ask(self, peer: str, answers: list[PartyAnswer]) -> None:
         def emit(extension: str, bound: int) -> bytes:
             files: list[bytes] = []
             options = {"engine": "bounded", "bound": bound, "emit": f"question{extension}"}

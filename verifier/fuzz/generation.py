@@ -18,7 +18,7 @@ from starfree.fuzz.inputs.sample import (
     SIGNATURES,
     Letters,
     Names,
-    Sample,
+    SampleInput,
     letters,
     short_words,
 )
@@ -73,7 +73,7 @@ def random_draw(rng: Random) -> Draw:
     return Draw(query, sides, options, tuple(words), random_switches(rng), trials, peers)
 
 
-def random_sample(rng: Random, kind: str, names: Names) -> Sample:
+def random_sample(rng: Random, kind: str, names: Names) -> SampleInput:
     match kind:
         case "brasp":
             if rng.random() < 0.3:
@@ -101,7 +101,7 @@ def _kinds(symbols: str, props: str) -> list[str]:
     return [kind for kind in KINDS if kind not in ("re", "dfa") or (symbols and not props)]
 
 
-def varied_sample(rng: Random, names: Names) -> Sample:
+def varied_sample(rng: Random, names: Names) -> SampleInput:
     """A random input of a random kind. Most are constant, so those are usually drawn again."""
     symbols, _ = names
     if not symbols and rng.random() < 0.3:  # a question for Spot
@@ -115,7 +115,9 @@ def varied_sample(rng: Random, names: Names) -> Sample:
     return sample
 
 
-def _relative(rng: Random, left: Sample, names: Names, factor: Letters) -> tuple[Sample, bool]:
+def _relative(
+    rng: Random, left: SampleInput, names: Names, factor: Letters
+) -> tuple[SampleInput, bool]:
     """An input to compare with this one, and whether they differ only where the factor occurs."""
     match rng.choices(["same", "rewrite", "mutant", "trap", "stranger"], [5, 4, 5, 5, 1])[0]:
         case "same":
@@ -136,7 +138,7 @@ def _notation(rng: Random, side: DrawnSide) -> str | None:
     return rng.choice(choices) if choices and rng.random() < 0.5 else None
 
 
-def random_route(rng: Random, sample: Sample, chance: float) -> tuple[str, ...]:
+def random_route(rng: Random, sample: SampleInput, chance: float) -> tuple[str, ...]:
     """With this chance, one or two kinds to convert the input to."""
     steps = rng.choice([1, 1, 1, 2]) if rng.random() < chance else 0
     kinds = _kinds(sample.symbols, sample.props)

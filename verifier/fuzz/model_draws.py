@@ -15,7 +15,7 @@ from starfree.fuzz.inputs.fitting import Demands, barely_greedy, barely_near, fi
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.programs import random_program
 from starfree.fuzz.inputs.real_models import RealModel, random_real_model
-from starfree.fuzz.inputs.sample import Letters, Sample, letters, short_words
+from starfree.fuzz.inputs.sample import Letters, SampleInput, letters, short_words
 from starfree.fuzz.inputs.tables import SampleDfa, random_table
 from starfree.fuzz.referee import HORIZON
 from starfree.fuzz.switches import random_switches
@@ -63,7 +63,7 @@ def _attempt(rng: Random) -> Draw | None:
     words = words[bool(options) or not model.judges_empty :]
     for assumption in [side.sample for side in sides.values()]:
         words = [w for w in words if not (w or assumption.judges_empty) or assumption.accepts(w)]
-    other: Sample
+    other: SampleInput
     if predicts := not props and rng.random() < 0.4:
         greedy = real and causal and rng.random() < 0.5
         options["greedy" if greedy else "next_symbols"], query, role = True, "equiv", "left"
@@ -106,7 +106,7 @@ def _attempt(rng: Random) -> Draw | None:
     return Draw(query, sides, options, tried, (), _trials(rng, engines), ())
 
 
-def _is_clear(sample: Sample, word: Letters) -> bool:
+def _is_clear(sample: SampleInput, word: Letters) -> bool:
     """Whether floats are enough to judge the word by the definitions."""
     if not isinstance(sample, RealModel):
         return True

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from starfree.core.errors import Undecided
-from starfree.fuzz.answers import Answer
+from starfree.fuzz.answers import PartyAnswer
 
 if TYPE_CHECKING:
     from starfree.fuzz.cases import Case
@@ -35,11 +35,11 @@ def is_installed(peer: str) -> bool:
     return not PEERS[peer].programs or any(map(shutil.which, PEERS[peer].programs))
 
 
-def ask(peer: str, case: Case, emit: Emit, seconds: float) -> Answer | None:
+def ask(peer: str, case: Case, emit: Emit, seconds: float) -> PartyAnswer | None:
     """Its answer about the non-empty words, if it has one."""
     program = next(filter(shutil.which, PEERS[peer].programs), "")
     said = PEERS[peer].ask(program, case, emit, seconds)
-    return None if said is None else Answer(peer, *said)
+    return None if said is None else PartyAnswer(peer, *said)
 
 
 def mona_shortest(output: str) -> int | None:

@@ -9,11 +9,11 @@ from itertools import product
 
 from starfree.core.errors import Undecided
 from starfree.core.words import Signature, Word
-from starfree.fuzz.answers import Answer
+from starfree.fuzz.answers import PartyAnswer
 from starfree.fuzz.cases import Case
 from starfree.fuzz.inputs.models import Array
 from starfree.fuzz.inputs.real_models import RealModel
-from starfree.fuzz.inputs.sample import Letters, short_words
+from starfree.fuzz.inputs.sample import short_words
 from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.spec import Spec
 from starfree.models.transformer import Transformer
@@ -28,8 +28,7 @@ HORIZON = 4
 _TOO_CLOSE = 1e-9
 
 
-def as_word(word: Letters) -> Word:
-    return Word(tuple(symbol for symbol, _ in word), tuple(props for _, props in word))
+as_word = Word.of_letters
 
 
 def words_over(
@@ -63,9 +62,9 @@ class Referee:
         self._accepted: dict[tuple[str, ...], bool] = {}  # by the right side
         self.longest: float = case.options.get("max_length", math.inf)
 
-    def answer(self, budget: Budget) -> Answer:
+    def answer(self, budget: Budget) -> PartyAnswer:
         """Try every short word in order, and then the case's own words."""
-        found = Answer("the evaluators")
+        found = PartyAnswer("the evaluators")
         with suppress(*EXHAUSTED):
             most = _SHORT_WORDS if self.longest == math.inf else _BOUNDED_WORDS
             for word in words_over(self._symbols, self._props, most):

@@ -16,7 +16,7 @@ from starfree.core.errors import InputError
 from starfree.core.extras import require_extra
 from starfree.core.version import VERSION
 from starfree.gate.pool import Pool
-from starfree.gate.task import Answer, Task
+from starfree.gate.task import CheckOrder, CheckReply
 
 _CLOSE_SECONDS = 1.0
 
@@ -40,15 +40,15 @@ class Cluster(Pool):
     def width(self) -> int:
         return min(_threads(self._client, self._address), self._width)
 
-    def perform(self, task: Task) -> Answer:
+    def perform(self, task: CheckOrder) -> CheckReply:
         from starfree.gate.dask_worker import KEY_PREFIX, perform
 
         key = f"{KEY_PREFIX}{uuid4().hex}"
         future = self._client.submit(perform, VERSION, key, pickle.dumps(task), key=key)
         try:
-            answer: Answer = future.result()
+            answer: CheckReply = future.result()
         except CancelledError:
-            return Answer(error="the cluster dropped this check")
+            return CheckReply(error="the cluster dropped this check")
         return answer
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from distributed import WorkerPlugin
 from starfree.core.errors import InputError
 from starfree.core.version import VERSION
 from starfree.gate.pool import run_in_worker
-from starfree.gate.task import Answer
+from starfree.gate.task import CheckReply
 
 KEY_PREFIX = "starfree-"
 _cancelled: set[str] = set()
@@ -28,7 +28,7 @@ class Cancellations(WorkerPlugin):
             _cancelled.add(key)
 
 
-def perform(version: str, key: str, task: bytes) -> Answer:
+def perform(version: str, key: str, task: bytes) -> CheckReply:
     if version != VERSION:
         raise InputError(f"a Dask worker has starfree {VERSION}, and not {version}")
     try:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from starfree.core.errors import InputError
-from starfree.gate.task import Answer, Task
+from starfree.gate.task import CheckOrder, CheckReply
 from starfree.runtime.supervisor import settle
 from starfree.runtime.worker import Worker
 
@@ -25,7 +25,7 @@ class Pool:
         """How many tasks can run at a time. Raises `InputError` once none can."""
         return self._width
 
-    def perform(self, task: Task) -> Answer:
+    def perform(self, task: CheckOrder) -> CheckReply:
         """Several threads call this at once, and each waits for its answer."""
         return run_in_worker(task, self._closed.is_set)
 
@@ -38,7 +38,7 @@ class Pool:
         self._closed.set()
 
 
-def run_in_worker(task: Task, is_abandoned: Callable[[], bool]) -> Answer:
+def run_in_worker(task: CheckOrder, is_abandoned: Callable[[], bool]) -> CheckReply:
     def tick(*_: object) -> None:
         if is_abandoned():
             raise InputError(_ABANDONED)
@@ -49,5 +49,5 @@ def run_in_worker(task: Task, is_abandoned: Callable[[], bool]) -> Answer:
         try:
             answer = settle(job, task.cut_short, tick)
         except Exception as error:
-            answer = Answer.of_error(error)
+            answer = CheckReply.of_error(error)
         return replace(answer, emitted=job.file, seconds=job.seconds)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from starfree.core.errors import InputError, RemoteError, Undecided
 from starfree.core.options import Options
 from starfree.gate.pool import Pool
-from starfree.gate.task import Answer, Task
+from starfree.gate.task import CheckOrder, CheckReply
 from starfree.inputs.files import Input, read
 from starfree.inputs.raw import RawInput
 from starfree.inputs.records import record_of
@@ -41,7 +41,7 @@ class Servers(Pool):
             raise InputError(self._lost)
         return self._width
 
-    def perform(self, task: Task) -> Answer:
+    def perform(self, task: CheckOrder) -> CheckReply:
         pauses = 0
         while True:
             start = time.monotonic()
@@ -57,11 +57,11 @@ class Servers(Pool):
                 if not full or pauses > _PAUSES or self._closed.wait(_PAUSE_SECONDS):
                     raise
 
-    def _answer(self, task: Task) -> Answer:
+    def _answer(self, task: CheckOrder) -> CheckReply:
         from starfree.api.outputs import in_two_checks
 
         if limit := task.error_limit:
-            return Answer(
+            return CheckReply(
                 self._client._errors(task.inputs, task.options, limit.samples, limit.seed)
             )
         inputs: tuple[Input, ...] = task.inputs
@@ -89,4 +89,6 @@ class Servers(Pool):
             result = replace(result, inputs=(record_of(given, budget), *result.inputs[1:]))
         result = replace(result, notes=tuple(dict.fromkeys((*notes, *result.notes))))
         proof = task.proof(result, written, inputs[-1] if task.compile else None)
-        return Answer(result, flaw=flaw, emitted=written.get(task.options.emit or ""), proof=proof)
+        return CheckReply(
+            result, flaw=flaw, emitted=written.get(task.options.emit or ""), proof=proof
+        )

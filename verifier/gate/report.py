@@ -12,7 +12,7 @@ from starfree.core.errors import printable
 from starfree.core.options import Options
 from starfree.core.words import Word, in_quotes, read_word, write_word
 from starfree.gate.entry import Entry
-from starfree.gate.task import Answer
+from starfree.gate.task import CheckReply
 from starfree.results import Result
 from starfree.results.errors import Errors
 
@@ -62,7 +62,7 @@ class Report:
         }
 
 
-def judge(entry: Entry, answer: Answer) -> Report:
+def judge(entry: Entry, answer: CheckReply) -> Report:
     status: Status
     if answer.result is None:
         status, message = "error", str(answer.error)

@@ -14,7 +14,7 @@ from starfree.core.errors import InputError
 from starfree.gate.entry import Entry
 from starfree.gate.pool import Pool
 from starfree.gate.report import Report, judge
-from starfree.gate.task import Answer, Task
+from starfree.gate.task import CheckOrder, CheckReply
 from starfree.inputs.writing import write_file
 from starfree.results.unfinished import cut_result
 from starfree.runtime.budget import EXHAUSTED, why
@@ -32,14 +32,14 @@ def run_all(
     The pool is closed in the end.
     """
     start, waiting = time.monotonic(), deque(range(len(entries)))
-    running: dict[Future[Answer], int] = {}
-    answers: dict[int, Answer] = {}
+    running: dict[Future[CheckReply], int] = {}
+    answers: dict[int, CheckReply] = {}
     with ThreadPoolExecutor(len(entries)) as threads, closing(pool):
         while waiting or running:
             try:
                 width = pool.width()
             except InputError as error:
-                answers |= dict.fromkeys([*waiting, *running.values()], Answer.of_error(error))
+                answers |= dict.fromkeys([*waiting, *running.values()], CheckReply.of_error(error))
                 break
             while waiting and len(running) < width:
                 index = waiting.popleft()
@@ -50,18 +50,22 @@ def run_all(
     return [judge(entry, answers[index]) for index, entry in enumerate(entries)]
 
 
-def _answer(entry: Entry, pool: Pool) -> Answer:
+def _answer(entry: Entry, pool: Pool) -> CheckReply:
     """Any of the files may be a FIFO whose other end nobody opens."""
     began, options = time.monotonic(), entry.options
     try:
-        answer = pool.perform(within(options.timeout, partial(Task.of, entry), pool.require_open))
+        answer = pool.perform(
+            within(options.timeout, partial(CheckOrder.of, entry), pool.require_open)
+        )
         if options.emit is not None and answer.emitted is not None:
             within(options.timeout, partial(write_file, options.emit, answer.emitted))
         for ending, content in answer.proof.items():
             within(options.timeout, partial(write_file, f"{options.certificate}{ending}", content))
     except EXHAUSTED as stop:
         seconds = time.monotonic() - began
-        return Answer(cut_result(None, entry.query, options, why(stop), seconds), seconds=seconds)
+        return CheckReply(
+            cut_result(None, entry.query, options, why(stop), seconds), seconds=seconds
+        )
     except Exception as error:
-        return Answer.of_error(error)
+        return CheckReply.of_error(error)
     return replace(answer, emitted=None, proof={})

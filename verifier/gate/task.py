@@ -27,7 +27,7 @@ CERTIFICATE = "/certificate"  # what a task calls it; the name of an emitted fil
 
 
 @dataclass(frozen=True)
-class Answer:
+class CheckReply:
     """A result, or else an error."""
 
     result: Result | Errors | None = None
@@ -39,14 +39,14 @@ class Answer:
     seconds: float = 0.0
 
     @staticmethod
-    def of_error(error: Exception) -> Answer:
+    def of_error(error: Exception) -> CheckReply:
         if isinstance(error, InputError | RemoteError):
-            return Answer(error=str(error))
-        return Answer(error=f"internal error: {portable(error)}")
+            return CheckReply(error=str(error))
+        return CheckReply(error=f"internal error: {portable(error)}")
 
 
 @dataclass(frozen=True)
-class Task:
+class CheckOrder:
     """A check with the contents of its inputs. It touches no file."""
 
     query: str
@@ -57,7 +57,7 @@ class Task:
     spent: float = 0.0  # seconds that reading the files took
 
     @staticmethod
-    def of(entry: Entry) -> Task:
+    def of(entry: Entry) -> CheckOrder:
         began = time.monotonic()
         inputs, options = tuple(map(fetch, entry.inputs)), entry.options
         if options.assume is not None and not isinstance(options.assume, Spec):
@@ -67,16 +67,16 @@ class Task:
         if options.certificate is not None:
             options = replace(options, certificate=CERTIFICATE)
         spent = time.monotonic() - began
-        return Task(entry.query, inputs, entry.compile, options, entry.error_limit, spent)
+        return CheckOrder(entry.query, inputs, entry.compile, options, entry.error_limit, spent)
 
-    def perform(self, watch: Callable[[Answer | bytes], None]) -> Answer:
+    def perform(self, watch: Callable[[CheckReply | bytes], None]) -> CheckReply:
         from starfree.api.outputs import check_outputs
         from starfree.api.procedure import Check
 
         flaw, files = None, dict[str, bytes]()
 
         def drafted(draft: Result | Errors) -> None:
-            watch(Answer(draft, flaw=flaw))
+            watch(CheckReply(draft, flaw=flaw))
 
         def write(name: str, content: bytes) -> None:
             if name.startswith(CERTIFICATE):
@@ -87,18 +87,18 @@ class Task:
         if limit := self.error_limit:
             from starfree.api.errors import count_errors
 
-            return Answer(
+            return CheckReply(
                 count_errors(self.inputs, self.options, limit.samples, limit.seed, drafted)
             )
         if self.compile is None:
             result = Check(self.query, self.options, drafted, write).decide(self.inputs)
-            return Answer(result, proof=self.proof(result, files))
+            return CheckReply(result, proof=self.proof(result, files))
         budget = Budget(self.options.timeout, self.options.memory)
         source = self.source(budget)
         compiled = self._round_trip(source, self.compile, budget)
         flaw = self.flaw(source, compiled, budget)
         result = check_outputs(source, compiled, self.options, drafted, write)
-        return Answer(result, flaw=flaw, proof=self.proof(result, files, compiled))
+        return CheckReply(result, flaw=flaw, proof=self.proof(result, files, compiled))
 
     def proof(
         self, result: Result, files: Mapping[str, bytes], compiled: Input | None = None
@@ -115,8 +115,8 @@ class Task:
             )
         return proof
 
-    def cut_short(self, draft: Answer | None, reason: str, seconds: float) -> Answer:
-        draft = draft or Answer()
+    def cut_short(self, draft: CheckReply | None, reason: str, seconds: float) -> CheckReply:
+        draft = draft or CheckReply()
         if isinstance(draft.result, Errors):  # its bounds hold as they are
             return draft
         return replace(

@@ -18,7 +18,7 @@ from starfree.runtime.budget import EXHAUSTED, Budget
 _PRINTING_SHARE = 0.1  # of the time that is left
 
 
-class Origin(NamedTuple):
+class LoadedFrom(NamedTuple):
     """What `load` or `parse` was given. Reading it again gives the same `Spec`."""
 
     raw: RawInput
@@ -26,13 +26,13 @@ class Origin(NamedTuple):
 
 
 # By identity, so that nothing that is derived from a loaded input inherits its file.
-origins: WeakKeyDictionary[Spec, Origin] = WeakKeyDictionary()
+origins: WeakKeyDictionary[Spec, LoadedFrom] = WeakKeyDictionary()
 _digests: WeakKeyDictionary[Spec, str] = WeakKeyDictionary()
 
 
 def remember_origin(spec: Spec, raw: RawInput, options: Options) -> Spec:
     """Note that `spec` was loaded from this content, with these options."""
-    origins[spec], _digests[spec] = Origin(raw, options), _digest(raw.content)
+    origins[spec], _digests[spec] = LoadedFrom(raw, options), _digest(raw.content)
     return spec
 
 

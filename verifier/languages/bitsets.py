@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from starfree.core.words import Word
 
 
-class Positions:
+class AtomBits:
     """Where each symbol, proposition and remainder is. `before` and `after` count the markers."""
 
     def __init__(self, word: Word, before: int = 0, after: int = 0) -> None:

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from starfree.automata import explicit
-from starfree.automata.algebra.counters import Counter
+from starfree.automata.algebra.counters import CounterWord
 from starfree.automata.algebra.patterns import Pattern, Repeat, Separation, instance
 from starfree.automata.graphs import shortest_path
-from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards, Letter
+from starfree.automata.guards import ANY_LETTER, NO_LETTER, Guards, TrueTracks
 from starfree.core.errors import InputError, InternalError
 from starfree.core.words import Word, write_position
 from starfree.languages.spec import Spec
@@ -20,7 +20,7 @@ from starfree.results.descriptions import Witness
 from starfree.runtime.budget import Budget
 
 
-def counting_witness(spec: Spec, guards: Guards, counter: Counter, empty_word: bool) -> Witness:
+def counting_witness(spec: Spec, guards: Guards, counter: CounterWord, empty_word: bool) -> Witness:
     """A counter as words: the verdict on prefix, n loops and suffix is periodic in n.
 
     `empty_word` says whether the DFA has the input's verdict on that word, so that it may be used.
@@ -132,7 +132,7 @@ def stutter_witness(spec: Spec, guards: Guards) -> Witness | None:
     return None
 
 
-def _access_word(guards: Guards, state: int) -> list[Letter]:
+def _access_word(guards: Guards, state: int) -> list[TrueTracks]:
     """A shortest word that leads to this state."""
     start: tuple[int, ...] = (0,)
     word = shortest_path(
@@ -142,7 +142,7 @@ def _access_word(guards: Guards, state: int) -> list[Letter]:
     return word
 
 
-def _distinguishing_word(guards: Guards, *pair: int) -> list[Letter]:
+def _distinguishing_word(guards: Guards, *pair: int) -> list[TrueTracks]:
     """A word that one of two states accepts, and the other does not."""
     word = shortest_path(
         pair,
@@ -154,7 +154,7 @@ def _distinguishing_word(guards: Guards, *pair: int) -> list[Letter]:
     return word
 
 
-def _confirm(spec: Spec, guards: Guards, pair: Sequence[list[Letter]], first: bool) -> None:
+def _confirm(spec: Spec, guards: Guards, pair: Sequence[list[TrueTracks]], first: bool) -> None:
     """Check by evaluation that the first word has the verdict `first`, and the second has not."""
     for word, verdict in zip(map(guards.tracks.word, pair), (first, not first), strict=True):
         _evaluated(spec, word, verdict, guards.budget)

@@ -21,7 +21,7 @@ from starfree.languages.spec import Spec
 from starfree.models.transformer import Transformer
 from starfree.questions.claim import NEXT_TOKEN, Claim, Outcome
 from starfree.questions.judge import predicting_outputs
-from starfree.questions.positions import Positions, Prefix
+from starfree.questions.positions import PositionDemands, Prefix
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Expectation:
     longest: int | None = None  # the length up to which it is unrolled, if it is
     # Set if the claim is about every position. The model is then read at the last symbol, whatever
     # its markers are, and a wrong word may need a completion to be a counterexample.
-    positions: Positions | None = None
+    positions: PositionDemands | None = None
 
     def word(self, letters: Sequence[int]) -> Word:
         return word_of(self.letters, letters)
@@ -84,7 +84,7 @@ def expectation_of(claim: Claim, budget: Budget) -> Expectation:
     longest, positions = claim.reach if unrolled else None, None
     if claim.outcomes:
         assert isinstance(model, Transformer)
-        positions = Positions(claim, model, budget)
+        positions = PositionDemands(claim, model, budget)
         outcomes, (rows, wanted) = tuple(positions.outcomes), _by_position(positions, len(letters))
     else:
         others = claim.inputs[1:] if claim.predicts else [s for s in claim.inputs if s is not model]
@@ -107,7 +107,9 @@ def expectation_of(claim: Claim, budget: Budget) -> Expectation:
     return Expectation(model, letters, successor, outcomes, wanted[kept], longest, positions)
 
 
-def _by_position(positions: Positions, letters: int) -> tuple[list[list[int]], NDArray[np.int8]]:
+def _by_position(
+    positions: PositionDemands, letters: int
+) -> tuple[list[list[int]], NDArray[np.int8]]:
     """States count the length only if a completion is ever needed, and so may not fit."""
 
     def explored(by_length: bool) -> tuple[list[Prefix | None], list[list[int]]]:
@@ -174,10 +176,7 @@ def _next_token(
         admitted = assumption is None or states[assumption] in automata[assumption].final
         if not admitted or state not in language.viable:
             return [0] * len(tokens)
-        legal = {
-            s: q in language.viable for s, q in zip(symbols, language.rows[state], strict=True)
-        }
-        legal["EOS"] = state in language.final
-        return [1 if legal.get(token) else -1 for token in tokens]
+        legal = set(language.legal_tokens(state, symbols))
+        return [1 if token in legal else -1 for token in tokens]
 
     return tuple(Outcome(NEXT_TOKEN, t) if claim.greedy else Outcome(t) for t in tokens), demand

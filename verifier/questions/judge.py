@@ -10,7 +10,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from starfree.core.errors import InputError, InternalError, Undecided
@@ -167,12 +166,8 @@ def _with_probabilities(claim: Claim, found: Counterexample, budget: Budget) -> 
 
 def legal_along(claim: Claim, word: Word, budget: Budget) -> Iterator[list[str]]:
     """After each prefix: the symbols that keep it viable, and then EOS if the language has it."""
-    automaton, symbols = claim.automaton(claim.sides[1], budget), claim.signature.symbols
-    letters = map({symbol: k for k, symbol in enumerate(symbols)}.__getitem__, word.symbols)
-    for state in accumulate(letters, lambda q, letter: automaton.rows[q][letter], initial=0):
-        targets = zip(symbols, automaton.rows[state], strict=True)
-        ends = ["EOS"] if state in automaton.final else []
-        yield [symbol for symbol, target in targets if target in automaton.viable] + ends
+    language = claim.automaton(claim.sides[1], budget)
+    return language.legal_along(word.symbols, claim.signature.symbols)
 
 
 def predicting_outputs(claim: Claim) -> list[str]:

@@ -37,7 +37,7 @@ class Prefix(NamedTuple):
     length: int  # 0 unless the room that is left for a completion matters
 
 
-class Positions:
+class PositionDemands:
     """`outcomes` are the model's. A Boolean one comes twice: it may have to hold, and to fail."""
 
     def __init__(self, claim: Claim, model: Transformer, budget: Budget) -> None:

@@ -6,13 +6,11 @@ import math
 from dataclasses import asdict, dataclass, field, replace
 from decimal import Context, Decimal
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from starfree.results import Result
+from starfree.results.samples import Sample
 from starfree.results.text import joined, scope_lines
-
-if TYPE_CHECKING:
-    from starfree.api.sampling import Sample
 
 CONFIDENCE = 0.95
 _OF_A_VERDICT = ("verdict", "counterexample", "checked_up_to", "engine")

@@ -11,7 +11,7 @@ from starfree.languages.terms import FALSE, TRUE
 from starfree.simplifier.covers import Covers
 from starfree.simplifier.netlist import Netlist
 from starfree.simplifier.peephole import leaves, size, with_one_part_less
-from starfree.simplifier.simulation import Column, Simulation, as_bits
+from starfree.simplifier.simulation import Column, PositionSimulation, as_bits
 
 _WITH_OWN_POSITION = {"j<i": "j<=i", "i<j": "i<=j"}
 _MAX_LITERALS = 40  # in a term that is made anew, or searched for a redundant part
@@ -24,7 +24,7 @@ class Candidates:
     """`vectors` has the sample values of the operations before the one that is asked about."""
 
     def __init__(
-        self, netlist: Netlist, simulation: Simulation, vectors: dict[int, Column]
+        self, netlist: Netlist, simulation: PositionSimulation, vectors: dict[int, Column]
     ) -> None:
         self._net = netlist
         self._terms = netlist.terms

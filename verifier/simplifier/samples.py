@@ -13,7 +13,7 @@ from starfree.core.words import NO_SYMBOL, Signature, Word
 _Letter: TypeAlias = tuple[str, tuple[str, ...]]  # a symbol, and the propositions that hold
 
 
-class Samples:
+class SampleWords:
     """All short words, random longer ones, and whatever the engines find. The seed is fixed."""
 
     def __init__(self, signature: Signature, settings: SimplifierSettings) -> None:

@@ -14,9 +14,9 @@ from starfree.runtime.budget import EXHAUSTED, Budget, why
 from starfree.simplifier.candidates import Candidates
 from starfree.simplifier.netlist import Netlist
 from starfree.simplifier.peephole import size
-from starfree.simplifier.samples import Samples
-from starfree.simplifier.simulation import Column, Simulation
-from starfree.simplifier.steps import Question, Window, window_of
+from starfree.simplifier.samples import SampleWords
+from starfree.simplifier.simulation import Column, PositionSimulation
+from starfree.simplifier.steps import StepQuestion, Window, window_of
 
 _log = logging.getLogger(__name__)
 
@@ -25,13 +25,13 @@ _SHALLOW = (0, 1, 2)
 _ANY = (*_SHALLOW, 3, 5, math.inf)
 
 
-class Search:
+class Simplifier:
     """`symbols` is the alphabet that the steps are proved for."""
 
     def __init__(self, program: ProgramBase, symbols: tuple[str, ...], budget: Budget) -> None:
         self.netlist = Netlist(program, budget)
         self.symbols = symbols
-        self.samples = Samples(Signature(symbols, program.props), self.netlist.settings)
+        self.samples = SampleWords(Signature(symbols, program.props), self.netlist.settings)
         self.rejected: set[tuple[int, Operation]] = set()  # replacements that were not proved
         self.undecided: set[int] = set()  # operations with a step that ran out of time
         self.step_seconds = budget.remaining() * self.netlist.settings.step_share
@@ -49,11 +49,13 @@ class Search:
 
 
 class _Pass:
-    def __init__(self, search: Search, depths: Sequence[float]) -> None:
+    def __init__(self, search: Simplifier, depths: Sequence[float]) -> None:
         self._search = search
         self._net = net = search.netlist
         self._depths = depths
-        self._simulation = Simulation(net.program, net.terms, search.samples.words, net.budget)
+        self._simulation = PositionSimulation(
+            net.program, net.terms, search.samples.words, net.budget
+        )
         self._vectors: dict[int, Column] = {}
         self._candidates = Candidates(net, self._simulation, self._vectors)
         self._random = np.random.default_rng(0)
@@ -133,7 +135,7 @@ class _Pass:
             return False
         budget = net.budget.share(1, search.step_seconds)
         try:
-            question = Question(net, search.symbols, window)
+            question = StepQuestion(net, search.symbols, window)
             found = question.decide(old, new, net.program.is_categorical(index), budget)
         except EXHAUSTED:
             net.budget.check()

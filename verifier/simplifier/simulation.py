@@ -32,7 +32,7 @@ _OPERATORS: dict[str, Callable[..., Column]] = {
 }
 
 
-class Simulation:
+class PositionSimulation:
     """The sample positions. The caller keeps the vectors, so that it can try out other ones."""
 
     def __init__(

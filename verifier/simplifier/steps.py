@@ -54,7 +54,7 @@ def window_of(netlist: Netlist, operations: list[Operation], depth: float) -> Wi
     return Window(inside[::-1], cut[::-1])
 
 
-class Question:
+class StepQuestion:
     """Is there a word, and a position in it, where the two operations differ?"""
 
     def __init__(self, netlist: Netlist, symbols: tuple[str, ...], window: Window) -> None:

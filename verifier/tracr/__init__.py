@@ -20,7 +20,7 @@ from starfree.results import Result
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 from starfree.tracr.programs import interpreted, is_numerical, lowered
-from starfree.tracr.values import Symbols, agree, label
+from starfree.tracr.values import RaspVocabulary, agree, label
 from starfree.tracr.weights import applied, imported, inputs_of
 
 __all__ = ["model", "program", "verify"]
@@ -39,7 +39,7 @@ def program(
     where it raises. A numerical output stands for the numbers within `tolerance` of it.
     """
     with Budget() as budget:
-        return lowered(sop, Symbols(vocab), max_seq_len, tolerance, budget)
+        return lowered(sop, RaspVocabulary(vocab), max_seq_len, tolerance, budget)
 
 
 def model(compiled: Any) -> Spec:

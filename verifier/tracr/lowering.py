@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeAlias
 from starfree.core.errors import InputError, Undecided
 from starfree.languages.terms import FALSE, TRUE
 from starfree.runtime.trampoline import Steps, finish
-from starfree.tracr.values import Symbols
+from starfree.tracr.values import RaspVocabulary
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
 from starfree.translate.transformer_to_brasp.cases import Variable
 
@@ -46,10 +46,10 @@ def _identity(value: Any) -> object:
 _NOTHING = Values((TRUE,), [None])
 
 
-class Lowering:
+class RaspLowering:
     """`raising` collects terms: the interpreter raises on a word if one holds at some position."""
 
-    def __init__(self, draft: BoundedDraft, symbols: Symbols) -> None:
+    def __init__(self, draft: BoundedDraft, symbols: RaspVocabulary) -> None:
         self._draft, self._terms, self._symbols = draft, draft.terms, symbols
         self._known: dict[int, Any] = {}  # by id, since an s-op's == makes another s-op
         self.raising: list[int] = []

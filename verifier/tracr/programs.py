@@ -18,10 +18,10 @@ from starfree.languages.brasp.scope import Scope
 from starfree.languages.spec import Vocabulary
 from starfree.languages.syntax.source import Source
 from starfree.runtime.budget import Budget
-from starfree.tracr.lowering import Lowering, Values
-from starfree.tracr.values import OUTPUT, Symbols, is_number, label, labels
+from starfree.tracr.lowering import RaspLowering, Values
+from starfree.tracr.values import OUTPUT, RaspVocabulary, is_number, label, labels
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.unrolling import Words
+from starfree.translate.transformer_to_brasp.unrolling import BoundedWords
 
 _SAMPLES = 16
 
@@ -37,7 +37,7 @@ def interpreted(sop: Any, tokens: list[Any]) -> list[Any]:
 
 
 def lowered(
-    sop: Any, symbols: Symbols, longest: int, tolerance: float, budget: Budget
+    sop: Any, symbols: RaspVocabulary, longest: int, tolerance: float, budget: Budget
 ) -> ProgramBase:
     if not any(kind.__name__ == "SOp" for kind in type(sop).__mro__):
         raise InputError(f"a RASP program is an SOp of tracr.rasp, not {type(sop).__name__}")
@@ -45,8 +45,8 @@ def lowered(
         raise InputError(f"max_seq_len is a whole number from 1 to {input_limits.NUMBER - 1:,}")
     if not (is_number(tolerance) and 0 <= tolerance < math.inf):
         raise InputError("tolerance is a number, 0 or more")
-    with closing(BoundedDraft(budget, Words(symbols.names, longest))) as draft:
-        lowering = Lowering(draft, symbols)
+    with closing(BoundedDraft(budget, BoundedWords(symbols.names, longest))) as draft:
+        lowering = RaspLowering(draft, symbols)
         result = lowering.run(sop)
         draft.stage = "raises"
         raising = draft.terms.any(term for term in lowering.raising if not draft.refutes(term))
@@ -92,7 +92,9 @@ def _named(whole: ProgramBase, budget: Budget) -> ProgramBase:
     return classified(replace(program, operations=(*operations, output)))
 
 
-def _require_agreement(program: ProgramBase, sop: Any, symbols: Symbols, budget: Budget) -> None:
+def _require_agreement(
+    program: ProgramBase, sop: Any, symbols: RaspVocabulary, budget: Budget
+) -> None:
     longest, (none, error, _) = program.scope.length or 1, program.scope.unspecified
     words = symbols.samples(longest - longest * k // _SAMPLES for k in range(_SAMPLES))
     for word in dict.fromkeys(words):

@@ -17,7 +17,7 @@ from starfree.core.words import Word
 OUTPUT = "Out"
 
 
-class Symbols:
+class RaspVocabulary:
     """A vocabulary, where each token is known by its `str()`."""
 
     def __init__(self, vocab: Iterable[Any]) -> None:

@@ -15,7 +15,7 @@ from starfree.models.graph import Array
 from starfree.models.importers.answers import Numbers, Tolerance
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
-from starfree.tracr.values import OUTPUT, Symbols, labels, symbol
+from starfree.tracr.values import OUTPUT, RaspVocabulary, labels, symbol
 
 # JAX compiles its operations anew for each length, so all samples have the greatest.
 _SAMPLES = 8
@@ -23,7 +23,7 @@ _SAMPLES = 8
 _TOLERANCE = 0.02
 
 
-def inputs_of(compiled: Any) -> tuple[Symbols, int]:
+def inputs_of(compiled: Any) -> tuple[RaspVocabulary, int]:
     """The vocabulary and the `max_seq_len` that the model was compiled for."""
     if not all(
         getattr(compiled, part, None) for part in ("params", "input_encoder", "output_encoder")
@@ -32,7 +32,7 @@ def inputs_of(compiled: Any) -> tuple[Symbols, int]:
         raise InputError(message)
     encoder = compiled.input_encoder
     vocab = (t for t in encoder.encoding_map if t not in (encoder.bos_token, encoder.pad_token))
-    return Symbols(vocab), len(_parameter(compiled, "pos_embed", "embeddings")) - 1
+    return RaspVocabulary(vocab), len(_parameter(compiled, "pos_embed", "embeddings")) - 1
 
 
 def applied(compiled: Any, tokens: list[Any]) -> list[Any]:
@@ -124,7 +124,7 @@ def _unembedding(compiled: Any, width: int) -> Array:
 
 
 def _require_agreement(
-    model: Transformer, compiled: Any, symbols: Symbols, longest: int, budget: Budget
+    model: Transformer, compiled: Any, symbols: RaspVocabulary, longest: int, budget: Budget
 ) -> None:
     for word in dict.fromkeys(symbols.samples([longest] * _SAMPLES)):
         budget.check()

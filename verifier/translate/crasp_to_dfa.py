@@ -15,7 +15,7 @@ from starfree.languages.dfa.table import TransitionTable
 from starfree.logic.counting.configurations import Configuration, Configurations
 from starfree.logic.counting.machine import Machine
 from starfree.runtime.budget import Budget
-from starfree.translate.crasp_to_machine import Lowering
+from starfree.translate.crasp_to_machine import CraspLowering
 
 State: TypeAlias = tuple[Configuration, int]  # with the verdict on the words that lead there
 
@@ -30,7 +30,7 @@ class LazyAutomaton:
             classes.setdefault(s if s in mentioned else NO_SYMBOL, len(classes)) for s in symbols
         ]
         machine = Machine(len(classes), budget)
-        verdict = machine.add("switch", Lowering(machine, list(classes)).verdict(program))
+        verdict = machine.add("switch", CraspLowering(machine, list(classes)).verdict(program))
         self.configurations = Configurations(machine, [verdict])
         self.start: State = self.configurations.start, 0
         self._known: dict[Configuration, list[State]] = {}

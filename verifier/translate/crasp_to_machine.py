@@ -38,7 +38,7 @@ class _Choice(NamedTuple):
     cases: int  # how many forms without a choice it may come to
 
 
-class Lowering:
+class CraspLowering:
     """Adds programs to a machine. `symbols` has the symbol of each of the machine's letters."""
 
     def __init__(self, machine: Machine, symbols: Sequence[str]) -> None:

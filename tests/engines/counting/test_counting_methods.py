@@ -15,7 +15,7 @@ from starfree.engines.counting import decide, encoding, facts
 from starfree.engines.interface import Problem
 from starfree.logic.counting.machine import Machine
 from starfree.runtime.budget import Budget
-from starfree.translate.crasp_to_machine import Lowering
+from starfree.translate.crasp_to_machine import CraspLowering
 
 
 def by(method, pair, query="equiv", max_length=None):
@@ -113,9 +113,9 @@ def a_strict_order_is_not_strict(compare, lowering, sign, *sides):
     [
         (Machine, "future", no_count_falls),
         (Machine, "future", a_window_forgets_its_register),
-        (Lowering, "_unit", a_negation_is_not_taken_from_the_whole),
-        (Lowering, "_choice", min_is_split_as_max),
-        (Lowering, "_compare", a_strict_order_is_not_strict),
+        (CraspLowering, "_unit", a_negation_is_not_taken_from_the_whole),
+        (CraspLowering, "_choice", min_is_split_as_max),
+        (CraspLowering, "_compare", a_strict_order_is_not_strict),
     ],
 )
 def test_the_random_pairs_catch_a_bug_in_the_normal_form(monkeypatch, owner, name, bug):
@@ -143,7 +143,12 @@ def a_letter_is_left_out(make, step, *arguments):
     [
         (facts.Facts, "inductive", guesses_are_not_weakened, "is not inductive"),
         (facts.Facts, "inductive", the_start_is_left_out, "does not hold at the start"),
-        (encoding.Step, "__init__", a_letter_is_left_out, "is not inductive|allows a counter"),
+        (
+            encoding.StepEncoding,
+            "__init__",
+            a_letter_is_left_out,
+            "is not inductive|allows a counter",
+        ),
     ],
 )
 def test_the_recheck_catches_a_wrong_invariant_of_a_false_claim(

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from starfree.automata.algebra.cascade import OUTSIDE, Cascade, Permutation
 from starfree.automata.graphs import reachable, shortest_path, strong_components
-from starfree.automata.guards import Guards, Letter
+from starfree.automata.guards import Guards, TrueTracks
 from starfree.core.caching import cached_property
 
 
-class Counter(NamedTuple):
+class CounterWord(NamedTuple):
     """A word, `loop`, that takes each state of the cycle to the next.
 
     A `filler` is a word of the same length that moves none of them. If there is one, the position
@@ -26,8 +26,8 @@ class Counter(NamedTuple):
     """
 
     cycle: list[int]
-    loop: list[Letter]
-    filler: list[Letter] | None = None
+    loop: list[TrueTracks]
+    filler: list[TrueTracks] | None = None
 
 
 class Components:
@@ -69,7 +69,7 @@ class Component:
         self._guards = whole.guards
 
     @cached_property
-    def _classes(self) -> dict[tuple[int, ...], Letter]:
+    def _classes(self) -> dict[tuple[int, ...], TrueTracks]:
         """The letters, told apart only by what they do within the component."""
         guards, own = self._guards, set(self.states)
         images: dict[int, int] = {}
@@ -93,10 +93,10 @@ class Component:
         arrivals = self._whole.arrivals(self.modulus)[self]
         return Cascade(self.maps, arrivals, self.modulus, self._guards.budget)
 
-    def counters(self) -> Iterator[Counter]:
+    def counters(self) -> Iterator[CounterWord]:
         """Raise the modulus until no counter is left, or the last one has a filler."""
         while len(self.states) > 1 and (found := self._of_one_letter() or self._of_cascade()):
-            yield Counter(found.cycle, self._spelled(found.word))
+            yield CounterWord(found.cycle, self._spelled(found.word))
             if unavoidable := self._outgrow(found):
                 yield unavoidable
                 return
@@ -123,11 +123,11 @@ class Component:
             pass
         return cascade.counter
 
-    def _spelled(self, word: list[int]) -> list[Letter]:
+    def _spelled(self, word: list[int]) -> list[TrueTracks]:
         letters = list(self._classes.values())
         return [letters[number] for number in word]
 
-    def _outgrow(self, counter: Permutation) -> Counter | None:
+    def _outgrow(self, counter: Permutation) -> CounterWord | None:
         """Raise the modulus past a counter, or show that no modulus would do.
 
         A power v of the word has a prime period p. Let m be the least power of p that does not
@@ -161,7 +161,7 @@ class Component:
             return None
         length = math.lcm(len(loop), len(fixing))
         turns = length // len(loop)
-        return Counter(
+        return CounterWord(
             [cycle[k * turns % prime] for k in range(prime)],
             self._spelled(loop) * turns,
             self._spelled(fixing) * (length // len(fixing)),

@@ -19,11 +19,13 @@ from starfree.automata.algebra.patterns import Separation
 from starfree.automata.algebra.piecewise import round_trip
 from starfree.automata.algebra.state_graph import Pair, StateGraph
 
-Form: TypeAlias = dict[int, int | Fraction]  # the coefficients of free variables, none of them 0
+Combination: TypeAlias = dict[
+    int, int | Fraction
+]  # the coefficients of free variables, none of them 0
 
 
 class Split(NamedTuple):
-    potentials: dict[int, Form]  # all of them: each choice of the variables gives one
+    potentials: dict[int, Combination]  # all of them: each choice of the variables gives one
     earlier: dict[int, int]  # the number of each state's block before the split
     blocks: list[list[int]]  # after the split
 
@@ -73,14 +75,14 @@ def _equations(graph: StateGraph, blocks: list[list[int]]) -> list[Mapping[int, 
 
 def _solved(
     graph: StateGraph, states: list[int], equations: list[Mapping[int, int]]
-) -> dict[int, Form]:
+) -> dict[int, Combination]:
     """Gaussian elimination, in exact arithmetic. The first state has the potential 0."""
-    forms: dict[int, Form] = {state: {state: 1} for state in states}
+    forms: dict[int, Combination] = {state: {state: 1} for state in states}
     forms[states[0]] = {}
     users = {state: {state} for state in states[1:]}  # the forms that may have each variable
     for equation in equations:
         graph.budget.tick()
-        total: Form = {}
+        total: Combination = {}
         for state, sign in equation.items():
             _add(total, sign, forms[state])
         if not total:
@@ -96,7 +98,7 @@ def _solved(
     return forms
 
 
-def _add(form: Form, factor: int | Fraction, other: Form) -> None:
+def _add(form: Combination, factor: int | Fraction, other: Combination) -> None:
     for variable, coefficient in other.items():
         if total := form.get(variable, 0) + factor * coefficient:
             form[variable] = total

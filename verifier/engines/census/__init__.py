@@ -26,7 +26,7 @@ from starfree.core.errors import InternalError
 from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.engines import enclosure
-from starfree.engines.census.populations import Member, Prompts, Words
+from starfree.engines.census.populations import AskedWords, Member, Prompts
 from starfree.engines.interface import Problem
 from starfree.engines.portfolio.strategy import solve
 from starfree.models.float32 import out_of_range
@@ -71,8 +71,8 @@ class Census:
     ) -> None:
         self._problem, self._options, self._meet, self._budget = problem, options, meet, budget
         longest = problem.max_length or 0
-        words = (Prompts if problem.task else Words)(problem, longest, budget)
-        self._words: Prompts | Words = words
+        words = (Prompts if problem.task else AskedWords)(problem, longest, budget)
+        self._words: Prompts | AskedWords = words
         self.tallies = {n + 1: Tally(c, words.is_counted) for n, c in enumerate(words.ceilings[1:])}
         self._pace = 0.0  # seconds of listing for each symbol of each word
 

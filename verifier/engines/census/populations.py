@@ -1,6 +1,6 @@
 """The words that a claim is about, length by length: how many, all of them, and random ones.
 
-`Words` and `Prompts` have the same members:
+`AskedWords` and `Prompts` have the same members:
 
     ceilings   by length: there are at most so many or, if `is_counted`, just so many
     listed     each word of a length once, in order, some at a time
@@ -22,7 +22,7 @@ from starfree.core.words import Word
 from starfree.engines.evaluation.counts import Counts
 from starfree.engines.evaluation.scoring import SideBySide, scorer_of
 from starfree.engines.evaluation.tasks.listing import sequences_of
-from starfree.engines.evaluation.tasks.scoring import PromptScorer, as_word
+from starfree.engines.evaluation.tasks.scoring import PromptScorer
 from starfree.engines.interface import Problem
 from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
@@ -41,7 +41,7 @@ class Suspect(NamedTuple):
     sure: bool
 
 
-class Words:
+class AskedWords:
     """Those that the assumption accepts. If the model predicts, they must be viable too."""
 
     is_counted = True
@@ -110,8 +110,7 @@ class Prompts:
 
         def is_prompt(draw: Member) -> bool:
             budget.tick()
-            prefixes = (draw[: k + 1] for k in range(length))
-            return all(map(task.may_start_with, prefixes)) and bool(self._scorer.example(draw))
+            return task.admits_all_of(draw) and bool(self._scorer.example(draw))
 
         task, shape = self._task, (count * _DRAWS_FOR_A_PROMPT, length)
         draws = map(tuple, random.choice(np.array(task.symbols, object), shape))
@@ -126,4 +125,4 @@ class Prompts:
         return found
 
     def word(self, member: Member) -> Word:
-        return as_word(member)
+        return Word.of_symbols(member)

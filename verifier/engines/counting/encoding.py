@@ -65,7 +65,7 @@ def _expression(machine: Machine, term: int) -> str:
     return f"({op} {' '.join(names)})" if operands else op
 
 
-class Step:
+class StepEncoding:
     """One position of the machine, from the registers before it to those after it."""
 
     def __init__(self, machine: Machine, root: int, ghosts: Sequence[int]) -> None:

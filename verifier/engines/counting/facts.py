@@ -16,7 +16,7 @@ from random import Random
 from typing import NamedTuple, TypeAlias
 
 from starfree.core.errors import InternalError
-from starfree.engines.counting.encoding import Step
+from starfree.engines.counting.encoding import StepEncoding
 from starfree.engines.counting.ghosts import delays_of
 from starfree.logic.counting.configurations import Configurations
 from starfree.smt.integers import IntegerSolver, integer, joined
@@ -44,7 +44,7 @@ Guard: TypeAlias = tuple[Between, ...]
 class Facts:
     """`steps` has, for each register, the values at which the machine treats it differently."""
 
-    def __init__(self, step: Step, clock: Sequence[int]) -> None:
+    def __init__(self, step: StepEncoding, clock: Sequence[int]) -> None:
         self._step, self._machine, self._clock = step, step.machine, clock
         self._delays = delays_of(step.machine, step.nodes)
         self.steps = self._thresholds()

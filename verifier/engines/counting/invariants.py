@@ -14,12 +14,12 @@ from contextlib import closing
 from functools import cache, partial
 
 from starfree.core.errors import InternalError
-from starfree.engines.counting.encoding import Step, bound
+from starfree.engines.counting.encoding import StepEncoding, bound
 from starfree.engines.counting.evidence import CounterInvariant
 from starfree.engines.counting.facts import Between, Facts
 from starfree.engines.counting.ghosts import add_clock, add_periods
 from starfree.engines.counting.probe import failing_letters
-from starfree.engines.counting.product import ENGINE, Product
+from starfree.engines.counting.product import ENGINE, ProductMachine
 from starfree.engines.counting.recheck import flaw_of
 from starfree.engines.interface import EngineResult
 from starfree.smt.integers import HornSolver, joined
@@ -29,14 +29,14 @@ _GLANCE = 500  # configurations that are first searched for a counterexample
 _FIRST_SLICE = 4.0  # seconds for an attempt. Spacer cannot be resumed, so they double.
 
 
-def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
+def findings(product: ProductMachine, max_length: int | None) -> Iterator[EngineResult]:
     if failing_letters(product, 1, _GLANCE):
         return  # there is no invariant, and the other methods need the time
     machine, seconds = product.machine, _FIRST_SLICE
     nodes = machine.terms.below([product.fails], machine.budget)
     clock = add_clock(machine, nodes)
     ghosts = [*clock, *add_periods(machine, nodes)]
-    step = Step(machine, product.fails, ghosts)
+    step = StepEncoding(machine, product.fails, ghosts)
     attempts = list(_attempts(step, Facts(step, clock)))
     while attempts:
         for attempt in list(attempts):
@@ -52,7 +52,7 @@ def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]
         seconds *= 2
 
 
-def _attempts(step: Step, facts: Facts) -> Iterator[Callable[[float], str | bool]]:
+def _attempts(step: StepEncoding, facts: Facts) -> Iterator[Callable[[float], str | bool]]:
     nodes = step.machine.nodes
 
     @cache
@@ -82,7 +82,7 @@ def _attempts(step: Step, facts: Facts) -> Iterator[Callable[[float], str | bool
 
 
 def _by_spacer(
-    step: Step, known: str, arguments: Mapping[str, tuple[str, str]], seconds: float
+    step: StepEncoding, known: str, arguments: Mapping[str, tuple[str, str]], seconds: float
 ) -> str | bool:
     """An invariant that adds to `known` a formula over these terms, each given with its sort.
 

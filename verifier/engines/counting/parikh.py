@@ -15,7 +15,7 @@ from typing import NamedTuple
 from starfree.core.errors import Undecided
 from starfree.engines.counting.encoding import computed
 from starfree.engines.counting.evidence import NoFlow
-from starfree.engines.counting.product import ENGINE, Product
+from starfree.engines.counting.product import ENGINE, ProductMachine
 from starfree.engines.interface import EngineResult
 from starfree.logic.counting.configurations import Configurations
 from starfree.logic.counting.machine import Machine
@@ -39,7 +39,7 @@ class _Prefix(NamedTuple):
     totals: dict[int, int]
 
 
-def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
+def findings(product: ProductMachine, max_length: int | None) -> Iterator[EngineResult]:
     """There are none if the control is too large, or infinite."""
     machine = product.machine
     outer, read = _outer_part(machine, product.fails)
@@ -82,7 +82,7 @@ class _Flows:
     """
 
     def __init__(
-        self, product: Product, outer: list[int], read: list[int], edges: list[_Edge]
+        self, product: ProductMachine, outer: list[int], read: list[int], edges: list[_Edge]
     ) -> None:
         machine = self._machine = product.machine
         self._edges, self._states = edges, len(edges) // machine.letters
@@ -145,10 +145,8 @@ class _Flows:
         return found[0] if found else None
 
     def shortest(self, limit: int | None) -> int | None:
-        safe, known = (
-            0,
-            self._length(self._start, f"(<= length {limit})" if limit is not None else "true"),
-        )
+        within = "true" if limit is None else f"(<= length {limit})"
+        safe, known = 0, self._length(self._start, within)
         while known is not None and known > safe + 1:
             middle = (safe + known) // 2
             shorter = self._length(self._start, f"(<= length {middle})")

@@ -9,15 +9,15 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from itertools import combinations
 
-from starfree.engines.counting.product import Product
-from starfree.engines.counting.search import Search
+from starfree.engines.counting.product import ProductMachine
+from starfree.engines.counting.search import ConfigurationSearch
 from starfree.engines.interface import EngineResult
 from starfree.logic.counting.configurations import Configuration
 
 _PROBES = ((1, 10_000), (2, 50_000))  # how many registers are taken together; configurations
 
 
-def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
+def findings(product: ProductMachine, max_length: int | None) -> Iterator[EngineResult]:
     for width, most in _PROBES:
         if letters := failing_letters(product, width, most, max_length):
             yield product.counterexample(letters, least=False)
@@ -25,10 +25,10 @@ def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]
 
 
 def failing_letters(
-    product: Product, width: int, most: int, max_length: int | None = None
+    product: ProductMachine, width: int, most: int, max_length: int | None = None
 ) -> list[int] | None:
     """A counterexample, if one is met within about `most` configurations."""
-    search, length = Search(product, _novelty(width)), 0
+    search, length = ConfigurationSearch(product, _novelty(width)), 0
     while search.frontier and len(search.parents) < most and length != max_length:
         length += 1
         if letters := search.deepen():

@@ -11,13 +11,12 @@ from starfree.engines.interface import EngineResult, Problem
 from starfree.languages.crasp.program import CountingProgram
 from starfree.logic.counting.machine import Machine
 from starfree.runtime.budget import Budget
-from starfree.translate.crasp_to_machine import Lowering
-from starfree.translate.routes import to_dfa
+from starfree.translate.crasp_to_machine import CraspLowering
 
 ENGINE = "counting"
 
 
-class Product(NamedTuple):
+class ProductMachine(NamedTuple):
     machine: Machine
     letters: list[Letter]  # for each of the machine's, in order, the least that it stands for
     fails: int  # the node that holds at the end of a counterexample
@@ -37,14 +36,10 @@ class Product(NamedTuple):
         return EngineResult(ENGINE, safe_depth, None, word, bool(values[self.left]), least)
 
 
-def product_of(problem: Problem, budget: Budget) -> Product:
+def product_of(problem: Problem, budget: Budget) -> ProductMachine:
     letters, inputs = letters_of(problem.signature, budget), dict.fromkeys(problem.inputs)
     programs = [spec for spec in inputs if isinstance(spec, CountingProgram)]
-    dfas = {
-        spec: ExplicitDfa.of(to_dfa(spec, problem.signature, budget), letters, budget)
-        for spec in inputs
-        if spec not in programs
-    }
+    dfas = {spec: problem.automaton(spec, budget) for spec in inputs if spec not in programs}
     mentioned = {n.label for p in programs for n in p.terms.nodes if n.op == "symbol"}
     classes: dict[object, int] = {}  # of letters that no input tells apart, and the least of each
     for k, (symbol, _) in enumerate(letters):
@@ -52,7 +47,7 @@ def product_of(problem: Problem, budget: Budget) -> Product:
         targets = (row[k] for dfa in dfas.values() for row in dfa.rows)
         classes.setdefault((symbol in mentioned and symbol, *targets), k)
     least, machine = list(classes.values()), Machine(len(classes), budget)
-    lowering = Lowering(machine, [letters[k].symbol for k in least])
+    lowering = CraspLowering(machine, [letters[k].symbol for k in least])
     verdicts = {spec: [1] * len(least) for spec in (None, *inputs)}  # no assumption is `true`
     for program in programs:
         verdicts[program] = lowering.verdict(program)
@@ -69,7 +64,7 @@ def product_of(problem: Problem, budget: Budget) -> Product:
 
     left, right = verdicts[problem.sides[0]], verdicts[problem.sides[-1]]
     failing = list(map(fails, left, right, verdicts[problem.assumption]))
-    return Product(
+    return ProductMachine(
         machine,
         [letters[k] for k in least],
         machine.add("switch", failing),

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from starfree.engines.counting.evidence import FiniteConfigurations
-from starfree.engines.counting.product import ENGINE, Product
+from starfree.engines.counting.product import ENGINE, ProductMachine
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult
 from starfree.logic.counting.configurations import Configuration, Configurations
 from starfree.runtime.progress import pace
 
 
-def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]:
-    search, length = Search(product, lambda _: True), 0
+def findings(product: ProductMachine, max_length: int | None) -> Iterator[EngineResult]:
+    search, length = ConfigurationSearch(product, lambda _: True), 0
     while search.frontier and length != max_length:
         pace(1 + (length / product.machine.budget.configuration.portfolio.usual_length) ** 2)
         length += 1
@@ -25,10 +25,10 @@ def findings(product: Product, max_length: int | None) -> Iterator[EngineResult]
     yield EngineResult(ENGINE, length, proof)
 
 
-class Search:
+class ConfigurationSearch:
     """It goes on only from the new configurations that are wanted."""
 
-    def __init__(self, product: Product, is_wanted: Callable[[Configuration], bool]) -> None:
+    def __init__(self, product: ProductMachine, is_wanted: Callable[[Configuration], bool]) -> None:
         self._configurations = Configurations(product.machine, [product.fails])
         self._is_wanted = is_wanted
         self.frontier = [self._configurations.start]  # in the order of their least words

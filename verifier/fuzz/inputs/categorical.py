@@ -12,14 +12,14 @@ from random import Random
 from typing import Self
 
 from starfree.fuzz.inputs import logic
-from starfree.fuzz.inputs.programs import MASKS, OTHER_TIE, Operation, Program
+from starfree.fuzz.inputs.programs import MASKS, OTHER_TIE, SampleOperation, SampleProgram
 from starfree.fuzz.inputs.sample import SIGNATURES, Letters, Names, Term
 
 _CONSTANTS = ("a", "b", "none")  # some are symbols too
 
 
 @dataclass(frozen=True)
-class CategoricalProgram(Program):
+class CategoricalProgram(SampleProgram):
     """Its last vector decides, and the categorical ones are further outputs."""
 
     @property
@@ -34,13 +34,13 @@ class CategoricalProgram(Program):
         others = [name for name in self.vectors if _is_categorical(name)]
         return f"{super().__str__()}\noutput {', '.join([self.operations[-1].name, *others])}"
 
-    def one_hot(self) -> Program:
+    def one_hot(self) -> SampleProgram:
         """The Boolean program in which `C0_a` says that C0 is "a". Other vectors are unchanged."""
         operations = tuple(new for old in self.operations for new in self._encoded(old))
-        return Program(self.symbols, self.props, self.markers, self.at, operations)
+        return SampleProgram(self.symbols, self.props, self.markers, self.at, operations)
 
-    def _encoded(self, operation: Operation) -> list[Operation]:
-        shifts: dict[str, Operation] = {}
+    def _encoded(self, operation: SampleOperation) -> list[SampleOperation]:
+        shifts: dict[str, SampleOperation] = {}
 
         def holds(term: Term, value: str | None) -> Term:
             match term:
@@ -65,7 +65,7 @@ class CategoricalProgram(Program):
                     step = ("leftmost", "i<j") if distance > 0 else ("rightmost", "j<i")
                     for _ in range(abs(distance)):
                         there, name = ("name", name, "j"), f"S{step[0][0]}{name}"
-                        shifts[name] = Operation(name, there, *step, True, False)
+                        shifts[name] = SampleOperation(name, there, *step, True, False)
                     return ("name", name, variable)
             inner = logic.places(term)
             return (
@@ -76,7 +76,7 @@ class CategoricalProgram(Program):
 
         name, value, tie, mask, score, default = operation
         encoded = [
-            Operation(
+            SampleOperation(
                 f"{name}_{each}" if each else name,
                 holds(value, each),
                 tie,
@@ -96,7 +96,7 @@ class CategoricalProgram(Program):
             chain: Term = ("value", first)
             for value in rest:
                 chain = ("if", ("name", f"{name}_{value}", "i"), ("value", value), chain)
-            inner.append(Operation(name, chain))
+            inner.append(SampleOperation(name, chain))
         return replace(self, operations=(*inner, last))
 
     def mutated(self, rng: Random) -> Self:
@@ -137,9 +137,7 @@ def _is_categorical(name: str) -> bool:
     return name.startswith("C") and name[1:].isdigit()
 
 
-def random_categorical_program(
-    rng: Random, signature: Names | None = None, size: int | None = None
-) -> CategoricalProgram:
+def random_categorical_program(rng: Random, signature: Names | None = None) -> CategoricalProgram:
     symbols, props = signature or rng.choice(SIGNATURES)
     markers = rng.choice([(), (), ("BOS",), ("EOS",), ("BOS", "EOS")])
     booleans = [*(f"Q_{s}" for s in (*symbols, *markers)), *props]
@@ -174,17 +172,17 @@ def random_categorical_program(
 
         return logic.boolean(rng, atom, depth)
 
-    operations, count = list[Operation](), size or rng.randint(2, 4)
+    operations, count = list[SampleOperation](), rng.randint(2, 4)
     for k in range(count):
         has_values = k < count - 1 and rng.random() < 0.7
         name, term = (f"C{k}", categorical) if has_values else (f"V{k}", boolean)
         if rng.random() < 0.25:
-            operations.append(Operation(name, term("i", 2)))
+            operations.append(SampleOperation(name, term("i", 2)))
         else:
             default = None if "EOS" in markers and rng.random() < 0.4 else term("i", 0)
             tie, mask = rng.choice(list(OTHER_TIE)), rng.choice(list(MASKS))
             score = boolean(rng.choice(["ij", "ij", "j"]), rng.randint(0, 1))
-            operations.append(Operation(name, term("ijj", 1), tie, mask, score, default))
+            operations.append(SampleOperation(name, term("ijj", 1), tie, mask, score, default))
         (categoricals if has_values else booleans).append(name)
     at = rng.choice(["last", "last", "first"])
     return CategoricalProgram(symbols, props, markers, at, tuple(operations))

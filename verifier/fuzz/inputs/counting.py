@@ -9,7 +9,7 @@ from functools import cache
 from random import Random
 from typing import Self
 
-from starfree.fuzz.inputs.sample import Letters, Sample, Term, spliced
+from starfree.fuzz.inputs.sample import Letters, SampleInput, Term, spliced
 
 _TRUE, _ZERO, _ONE = ("=", ("number", 0), ("number", 0)), ("number", 0), ("number", 1)
 _ORDERS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, "!=": operator.ne}
@@ -20,7 +20,7 @@ _INTEGERS = ("number", "#", "window", "+", "-", "*", "min", "max", "?")
 
 
 @dataclass(frozen=True)
-class SampleCounting(Sample):
+class SampleCounting(SampleInput):
     kind = "crasp"
     output: Term
 
@@ -136,9 +136,7 @@ def _equals(rng: Random, term: Term, symbols: str) -> list[Term]:
             return [("|", ("%", 2 * x, y), ("%", 2 * x, y + x))]
         case "&" | "|":
             return [("!", ("|" if op == "&" else "&", ("!", y), ("!", x)))]
-        case "=" if (
-            y == _ZERO and x[0] == "#"
-        ):  # it never holds, if it never holds for a first time
+        case "=" if y == _ZERO and x[0] == "#":  # never, if never for a first time
             return [("=", ("#", ("&", x[1], ("=", x, _ONE))), y), ("=", ("#", ("!", term)), y)]
         case "<":
             return [("<=", ("+", x, _ONE), y), (">", ("*", ("number", 3), ("-", y, x)), _ONE)]

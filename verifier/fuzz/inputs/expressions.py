@@ -8,7 +8,7 @@ from functools import lru_cache
 from random import Random
 from typing import Self
 
-from starfree.fuzz.inputs.sample import Letters, Sample, Term, mutant, simpler, spliced
+from starfree.fuzz.inputs.sample import Letters, SampleInput, Term, mutant, simpler, spliced
 
 _POSTFIX = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _EPSILON, _NOTHING = ("epsilon",), ("class", "", False)
@@ -16,7 +16,7 @@ ANYTHING = ("not", _NOTHING)
 
 
 @dataclass(frozen=True)
-class SampleExpression(Sample):
+class SampleExpression(SampleInput):
     """A regular expression, as nested tuples."""
 
     kind = "re"

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from starfree.fuzz.inputs.models import Array, Model
-from starfree.fuzz.inputs.programs import Program
+from starfree.fuzz.inputs.programs import SampleProgram
 from starfree.fuzz.inputs.sample import Letters
 
 Demands: TypeAlias = Mapping[Letters, bool]  # whether an output must hold, on each word that counts
@@ -65,7 +65,7 @@ def barely_greedy(rng: Random, model: Model, outputs: Mapping[str, Demands], len
 
 
 @dataclass(frozen=True)
-class NumericalProgram(Program):
+class NumericalProgram(SampleProgram):
     """Its output is one of two numbers, as its last vector fails or holds. None is unspecified."""
 
     numbers: tuple[float | None, ...]
@@ -77,7 +77,9 @@ class NumericalProgram(Program):
         return f'{headers}\n{super().__str__()}\nOut(i) := if {test}(i) then "{yes}" else "{no}"'
 
 
-def barely_near(rng: Random, model: Model, program: Program, words: Sequence[Letters]) -> Program:
+def barely_near(
+    rng: Random, model: Model, program: SampleProgram, words: Sequence[Letters]
+) -> SampleProgram:
     """A numerical program whose tolerance the model just meets on these words, or just misses."""
     taken: tuple[list[float], list[float]] = [], []
     for word in words:

@@ -14,7 +14,7 @@ from starfree.fuzz.inputs.sample import (
     SIGNATURES,
     Letters,
     Names,
-    Sample,
+    SampleInput,
     Term,
     simpler,
     spliced,
@@ -30,7 +30,7 @@ class _Predicate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SampleFormula(Sample):
+class SampleFormula(SampleInput):
     """A first-order sentence."""
 
     kind = "fo"

@@ -15,7 +15,7 @@ import numpy as np
 from safetensors.numpy import save
 
 from starfree.fuzz.inputs.programs import MASKS, OTHER_TIE
-from starfree.fuzz.inputs.sample import SIGNATURES, Letters, Names, Sample
+from starfree.fuzz.inputs.sample import SIGNATURES, Letters, Names, SampleInput
 
 Array: TypeAlias = Any
 
@@ -23,7 +23,7 @@ _exactly = np.frompyfunc(Fraction, 1, 1)
 
 
 @dataclass(frozen=True)
-class Model(Sample):
+class Model(SampleInput):
     kind = "transformer"
     metadata: dict[str, Any]
     tensors: dict[str, Array]

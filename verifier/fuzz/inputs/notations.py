@@ -10,7 +10,7 @@ from itertools import count
 from typing import NamedTuple
 
 from starfree.fuzz.inputs.expressions import ANYTHING, SampleExpression
-from starfree.fuzz.inputs.sample import Sample, Term
+from starfree.fuzz.inputs.sample import SampleInput, Term
 from starfree.fuzz.inputs.tables import SampleDfa
 from starfree.fuzz.inputs.temporal import SampleLtl
 
@@ -77,14 +77,14 @@ def _python(tree: Term) -> str:
     return r"\w*?"
 
 
-def _dialect(name: str, text: Callable[[Term, str], str], sample: Sample) -> str:
+def _dialect(name: str, text: Callable[[Term, str], str], sample: SampleInput) -> str:
     if not isinstance(sample, SampleExpression):
         raise Inexpressible
     body = text(sample.tree, sample.symbols)
     return "\n".join([*sample.headers(), f"dialect {name}", f"({body})"])
 
 
-def _nfa(sample: Sample) -> _Nfa:
+def _nfa(sample: SampleInput) -> _Nfa:
     """A DFA as it is, or an expression by Thompson's construction."""
     if isinstance(sample, SampleDfa):
         arcs = [(0, "", sample.initial + 1)]
@@ -114,7 +114,7 @@ def _nfa(sample: Sample) -> _Nfa:
     return _Nfa(arcs, [extend(0, _plain(sample.tree, sample.symbols))])
 
 
-def _automata_lib(sample: Sample) -> str:
+def _automata_lib(sample: SampleInput) -> str:
     arcs, final = _nfa(sample)
     states = sorted({*final, *(state for arc in arcs for state in arc[::2])})
     transitions = {f"q{state}": defaultdict[str, list[str]](list) for state in states}
@@ -125,14 +125,14 @@ def _automata_lib(sample: Sample) -> str:
     return json.dumps({**fields, "transitions": transitions, **ends})
 
 
-def _att(sample: Sample) -> str:
+def _att(sample: SampleInput) -> str:
     arcs, final = _nfa(sample)
     arcs += [(10**6, symbol, 0) for symbol in sample.symbols]  # unreachable: it names the alphabet
     lines = [f"{source}\t{target}\t{label or '<eps>'}" for source, label, target in arcs]
     return "\n".join([*lines, *map(str, final)])
 
 
-def _past_strict(sample: Sample) -> str:
+def _past_strict(sample: SampleInput) -> str:
     """This notation's operators are strict, and also see a marker before the word."""
     if not isinstance(sample, SampleLtl) or sample.at != "last" or sample.props:
         raise Inexpressible
@@ -169,7 +169,7 @@ _PAST_STRICT = {
     "T": "{1}@i & ({0}@i | !((!{0}@j) S (!{1}@j & !bos@j)))",
 }
 # Each with its file's extension, and a writer that may raise `Inexpressible`.
-NOTATIONS: dict[str, tuple[str, Callable[[Sample], str]]] = {
+NOTATIONS: dict[str, tuple[str, Callable[[SampleInput], str]]] = {
     "textbook": (".re", partial(_dialect, "textbook", _textbook)),
     "python": (".re", partial(_dialect, "python", lambda tree, _: _python(tree))),
     "nfa": (".json", _automata_lib),

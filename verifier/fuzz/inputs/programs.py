@@ -9,7 +9,15 @@ from random import Random
 from typing import Any, NamedTuple, Self
 
 from starfree.fuzz.inputs import logic
-from starfree.fuzz.inputs.sample import SIGNATURES, Letters, Names, Sample, Term, simpler, spliced
+from starfree.fuzz.inputs.sample import (
+    SIGNATURES,
+    Letters,
+    Names,
+    SampleInput,
+    Term,
+    simpler,
+    spliced,
+)
 
 MASKS: dict[str, Callable[[int, int], bool]] = {
     "1": lambda i, j: True,
@@ -21,7 +29,7 @@ MASKS: dict[str, Callable[[int, int], bool]] = {
 OTHER_TIE = {"leftmost": "rightmost", "rightmost": "leftmost"}
 
 
-class Operation(NamedTuple):
+class SampleOperation(NamedTuple):
     """One line of a program."""
 
     name: str
@@ -37,13 +45,13 @@ class Operation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Program(Sample):
+class SampleProgram(SampleInput):
     """A program, with an evaluator of its own. Its last vector decides."""
 
     kind = "brasp"
     markers: tuple[str, ...]
     at: str
-    operations: tuple[Operation, ...]
+    operations: tuple[SampleOperation, ...]
 
     @property
     def judges_empty(self) -> bool:
@@ -75,7 +83,7 @@ class Program(Sample):
                 return vectors[name][position]
             return name == f"Q_{letters[position][0]}" or name in letters[position][1]
 
-        def compute(operation: Operation, i: int) -> Any:
+        def compute(operation: SampleOperation, i: int) -> Any:
             def holds(term: Term, j: int = i) -> Any:
                 return logic.truth(term, {"i": i, "j": j}, named)
 
@@ -109,15 +117,17 @@ class Program(Sample):
 
     def trapped(self, rng: Random, factor: Letters) -> Self:
         way, step = rng.choice([(1, ("rightmost", "j<i")), (-1, ("leftmost", "i<j"))])
-        trap: list[Operation] = []
+        trap: list[SampleOperation] = []
         for letter in factor[::way]:
             value = logic.has_letter(letter, "i")
             if trap:
                 value = ("&", value, ("name", trap[-1].name, "j"))
-            trap.append(Operation(f"T{len(trap)}", value, *step, True, False))
+            trap.append(SampleOperation(f"T{len(trap)}", value, *step, True, False))
         if rng.random() < 0.7:
             sprung = ("name", trap[-1].name, "j")
-            trap.append(Operation("T", True, "leftmost", rng.choice(list(MASKS)), sprung, False))
+            trap.append(
+                SampleOperation("T", True, "leftmost", rng.choice(list(MASKS)), sprung, False)
+            )
         old = self.operations[k := rng.randrange(len(self.operations))]
         part = rng.choice(["value", "score"]) if old.tie else "value"
         flip = ("name", trap[-1].name, rng.choice("ij") if old.tie else "i")
@@ -137,12 +147,12 @@ class Program(Sample):
         for k, old in reversed(list(enumerate(self.operations))):
             yield self._with(k)
             if old.tie:
-                yield self._with(k, Operation(old.name, _at_i(old.value)))
+                yield self._with(k, SampleOperation(old.name, _at_i(old.value)))
             for part, term in old.terms().items():
                 for less in simpler(term, logic.places):
                     yield self._with(k, old._replace(**{part: less}))
 
-    def _with(self, k: int, *new: Operation) -> Self:
+    def _with(self, k: int, *new: SampleOperation) -> Self:
         return replace(self, operations=spliced(self.operations, k, *new))
 
     def _is_well_formed(self) -> bool:
@@ -158,10 +168,15 @@ class Program(Sample):
         return bool(self.operations)
 
 
-def random_program(rng: Random, signature: Names | None = None, size: int | None = None) -> Program:
+def random_program(
+    rng: Random, signature: Names | None = None, size: int | None = None
+) -> SampleProgram:
     symbols, props = signature or rng.choice(SIGNATURES)
     markers = rng.choice([(), (), ("BOS",), ("EOS",), ("BOS", "EOS")])
-    inputs, operations = [*(f"Q_{s}" for s in (*symbols, *markers)), *props], list[Operation]()
+    inputs, operations = (
+        [*(f"Q_{s}" for s in (*symbols, *markers)), *props],
+        list[SampleOperation](),
+    )
 
     def term(variables: str, depth: int) -> Term:
         def atom() -> Term:
@@ -176,14 +191,14 @@ def random_program(rng: Random, signature: Names | None = None, size: int | None
     for k in range(size or rng.randint(1, 5)):
         name = f"V{k if rng.random() < 0.9 else rng.randint(0, k)}"
         if rng.random() < 0.15:
-            operations.append(Operation(name, term("i", 2)))
+            operations.append(SampleOperation(name, term("i", 2)))
             continue
         default = None if "EOS" in markers and rng.random() < 0.4 else term("i", 1)
         tie, mask = rng.choice(list(OTHER_TIE)), rng.choice(list(MASKS))
         read = rng.choice(["ijj", "ijj", "j"])
-        operations.append(Operation(name, term(read, 2), tie, mask, term(read, 2), default))
+        operations.append(SampleOperation(name, term(read, 2), tie, mask, term(read, 2), default))
     at = rng.choice(["last", "last", "first"])
-    return Program(symbols, props, markers, at, tuple(operations))
+    return SampleProgram(symbols, props, markers, at, tuple(operations))
 
 
 def _at_i(term: Term) -> Term:
@@ -198,26 +213,26 @@ def _at_j(term: Term) -> Term:
     return tuple("j" if part == "i" else _at_j(part) for part in term)
 
 
-def _moved(operation: Operation) -> list[Operation]:
+def _moved(operation: SampleOperation) -> list[SampleOperation]:
     """An attention that reads only j, by way of lookups that are made at other positions."""
     name, _, tie, mask, score, default = operation
-    found = Operation(f"{name}_f", True, tie, mask, score, False)
+    found = SampleOperation(f"{name}_f", True, tie, mask, score, False)
     helper, there = operation._replace(name=f"{name}_h", default=False), ("name", f"{name}_h", "j")
     if (tie, mask) in (("rightmost", "j<i"), ("leftmost", "i<j")):
-        shifted = Operation(helper.name, there, tie, mask, True, False)
+        shifted = SampleOperation(helper.name, there, tie, mask, True, False)
         steps = [helper._replace(mask=mask.replace("<", "<=")), shifted]
     elif mask == "1":
         to_end = helper._replace(mask="j<=i" if tie == "rightmost" else "i<=j")
-        steps = [to_end, Operation(helper.name, there, tie, "1", True, False)]
+        steps = [to_end, SampleOperation(helper.name, there, tie, "1", True, False)]
     elif (tie, mask) in (("rightmost", "j<=i"), ("leftmost", "i<=j")):
         steps = [helper]
     else:  # the farthest hit of all counts if any is in reach
         steps = [helper._replace(mask="1")]
     joined = logic.choice(("name", found.name, "i"), ("name", helper.name, "i"), default)
-    return [found, *steps, Operation(name, joined)]
+    return [found, *steps, SampleOperation(name, joined)]
 
 
-def _rewritten(rng: Random, operation: Operation) -> list[Operation]:
+def _rewritten(rng: Random, operation: SampleOperation) -> list[SampleOperation]:
     name, value, tie, mask, score, default = operation
     helper = operation._replace(name=f"{name}_h")
     helped = ("name", helper.name, "i")
@@ -229,10 +244,10 @@ def _rewritten(rng: Random, operation: Operation) -> list[Operation]:
         return _moved(operation)
     if (tie, mask) in (("rightmost", "j<=i"), ("leftmost", "i<=j")):
         here = logic.choice(_at_i(score), _at_i(value), helped)
-        return [helper._replace(mask=mask.replace("=", "")), Operation(name, here)]
+        return [helper._replace(mask=mask.replace("=", "")), SampleOperation(name, here)]
     if rng.random() < 0.5:
         negated = helper._replace(value=("!", value), default=("!", default))
-        return [negated, Operation(name, ("!", helped))]
-    found = Operation(f"{name}_f", True, OTHER_TIE[tie], mask, score, False)
+        return [negated, SampleOperation(name, ("!", helped))]
+    found = SampleOperation(f"{name}_f", True, OTHER_TIE[tie], mask, score, False)
     joined = logic.choice(("name", found.name, "i"), helped, default)
-    return [found, helper._replace(default=True), Operation(name, joined)]
+    return [found, helper._replace(default=True), SampleOperation(name, joined)]

@@ -36,7 +36,7 @@ CONNECTIVES: dict[str, Callable[[bool, bool], bool]] = {
 
 
 @dataclass(frozen=True)
-class Sample(ABC):
+class SampleInput(ABC):
     """A random input. It can write its file, judge a word, and make related inputs."""
 
     kind: ClassVar[str]

@@ -9,11 +9,11 @@ from functools import reduce
 from random import Random
 from typing import Self
 
-from starfree.fuzz.inputs.sample import Letters, Sample, spliced
+from starfree.fuzz.inputs.sample import Letters, SampleInput, spliced
 
 
 @dataclass(frozen=True)
-class SampleDfa(Sample):
+class SampleDfa(SampleInput):
     """A DFA, whose transitions may be partial."""
 
     kind = "dfa"

@@ -13,7 +13,7 @@ from starfree.fuzz.inputs.sample import (
     SIGNATURES,
     Letters,
     Names,
-    Sample,
+    SampleInput,
     Term,
     mutant,
     simpler,
@@ -45,7 +45,7 @@ SPELLINGS = {
 
 
 @dataclass(frozen=True)
-class SampleLtl(Sample):
+class SampleLtl(SampleInput):
     """An LTL formula, read `at` the first or the last position."""
 
     kind = "ltl"

@@ -7,7 +7,7 @@ from starfree.core.names import MARKERS, spelled
 from starfree.core.options import Options
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.brasp.scope import SCOPE_HEADERS
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.headers import Headers
 from starfree.languages.syntax.scanner import Token
 from starfree.languages.syntax.source import Source
@@ -15,7 +15,7 @@ from starfree.languages.syntax.source import Source
 HEADERS = ("alphabet", "props", "at", "output", *SCOPE_HEADERS)
 
 
-class ProgramBuilder(Builder):
+class ProgramBuilder(TermBuilder):
     def __init__(self, source: Source, headers: Headers, options: Options) -> None:
         super().__init__(source, headers, options)
         self.operations: list[Operation] = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from starfree.core.words import Word
-from starfree.languages.bitsets import Positions, connect, highest, lowest
+from starfree.languages.bitsets import AtomBits, connect, highest, lowest
 from starfree.languages.brasp.attended import AttendedPositions, Scores
 from starfree.languages.brasp.program import MASKS, Attention, Mask, Program
 from starfree.languages.terms import FALSE, TRUE, Node
@@ -34,7 +34,7 @@ class _Machine:
     def __init__(self, program: Program, word: Word, budget: Budget) -> None:
         self.terms = program.terms
         self.budget = budget
-        self.positions = Positions(word, program.bos, program.eos)
+        self.positions = AtomBits(word, program.bos, program.eos)
         self.all = self.positions.all
         self.last = 1 << (self.positions.count - 1)
         self.vectors: list[int] = []

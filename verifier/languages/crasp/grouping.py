@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from starfree.core.errors import InputError
 from starfree.languages.crasp.program import COUNTS, INTEGERS
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.scanner import Token
 from starfree.languages.terms import Node
 
@@ -33,7 +33,7 @@ class Operator(NamedTuple):
 class Grouper:
     """Makes the terms of one program's chains."""
 
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: TermBuilder) -> None:
         self._builder, self._terms = builder, builder.terms
         self._sizes: dict[int, int] = {}  # of each integer: at most so many times the length
         self.mixed: Token | None = None  # the first `|` that stands beside an `&`

@@ -11,7 +11,7 @@ from starfree.core.names import QUOTED, quoted
 from starfree.core.options import Options
 from starfree.languages.crasp.grouping import Grouper, Operator
 from starfree.languages.crasp.program import COMPARISONS, OUTPUT, CountingProgram
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers, Item
 from starfree.languages.syntax.scanner import SPACE, Lexicon, Scanner, Token
@@ -76,7 +76,7 @@ class _Rule(NamedTuple):
     uses: dict[str, Token]
 
 
-class _Builder(Builder):
+class _Builder(TermBuilder):
     no_markers = "a counting program has no markers; it is read at the last symbol"
 
     def __init__(self, source: Source, headers: Headers) -> None:

@@ -20,7 +20,7 @@ from starfree.core.options import Options
 from starfree.core.words import Word
 from starfree.languages.dfa.nfa import Edge, Nfa, where_true
 from starfree.languages.spec import Vocabulary
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers, Item, distinct
 from starfree.languages.syntax.scanner import Lexicon, Token
@@ -84,7 +84,7 @@ def _without_comments(source: Source, body: str, budget: Budget) -> str:
     return "".join([*pieces, body[kept:]])
 
 
-class _Builder(Builder):
+class _Builder(TermBuilder):
     """Guards are first made over `ap` atoms, since the headers that name those may come later."""
 
     def __init__(self, source: Source, headers: Headers, on_edges: bool, budget: Budget) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 from starfree.core.options import Options
 from starfree.core.words import Word
-from starfree.languages.bitsets import Positions, connect
+from starfree.languages.bitsets import AtomBits, connect
 from starfree.languages.dfa.table import TransitionTable
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.languages.terms import Terms
@@ -76,7 +76,7 @@ class Nfa(Spec):
 
 def where_true(terms: Terms, word: Word, budget: Budget) -> list[int]:
     """For each guard, the positions of the word whose letters satisfy it, as bits."""
-    positions = Positions(word)
+    positions = AtomBits(word)
     holds = [0, positions.all]
     for op, operands, label, _ in terms.nodes[2:]:
         budget.tick()

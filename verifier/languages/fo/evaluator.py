@@ -9,7 +9,7 @@ then see which other x that y serves.
 from __future__ import annotations
 
 from starfree.core.words import Word
-from starfree.languages.bitsets import Positions, connect, highest, lowest
+from starfree.languages.bitsets import AtomBits, connect, highest, lowest
 from starfree.languages.fo.formula import COMPARISONS, Formula
 from starfree.languages.fo.scopes import Scoped
 from starfree.languages.terms import TRUE, Node
@@ -57,7 +57,7 @@ class _Model:
         self.nodes = formula.terms.nodes
         self.definitions = formula.definitions
         self.free = formula.free
-        self.positions = Positions(word)
+        self.positions = AtomBits(word)
         self.all = self.positions.all
         self.vectors: dict[int, int] = {}  # the terms that have one free variable, or none
         self.memo: dict[tuple[int, ...], tuple[int, int]] = {}  # the positions known; those true

@@ -9,7 +9,7 @@ from starfree.core.errors import suggestion
 from starfree.core.names import QUOTED
 from starfree.core.options import Options
 from starfree.languages.fo.formula import HEADERS, Definition, Formula
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
 from starfree.languages.syntax.scanner import SYMBOL, Lexicon, Token, too_deep
@@ -45,7 +45,7 @@ def read(source: Source, options: Options, budget: Budget) -> Formula:
     return Formula(builder.vocabulary(), builder.terms, tuple(builder.definitions), sentence)
 
 
-class _Builder(Builder):
+class _Builder(TermBuilder):
     no_markers = "a formula has no markers; use first(x) and last(x)"
 
     def __init__(self, source: Source, headers: Headers, options: Options) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from starfree.core.words import Word
-from starfree.languages.bitsets import Positions, connect
+from starfree.languages.bitsets import AtomBits, connect
 from starfree.languages.ltl.formula import SPANS, STEPS, Temporal
 from starfree.languages.terms import FALSE, TRUE
 from starfree.results import Run
@@ -11,7 +11,7 @@ from starfree.runtime.budget import Budget
 
 
 def evaluate(formula: Temporal, word: Word, budget: Budget) -> Run:
-    positions = Positions(word)
+    positions = AtomBits(word)
 
     def seen(bits: int, op: str, distance: int) -> int:
         """The positions that have one of `bits` that far away, in the operator's direction."""

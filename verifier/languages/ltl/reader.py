@@ -18,7 +18,7 @@ from starfree.languages.ltl.formula import HEADERS
 from starfree.languages.ltl.tokens import PUNCTUATION, LtlScanner
 from starfree.languages.ltl.unbound import UnboundFormula
 from starfree.languages.spec import Spec
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.dialects import RETRIED, chosen_dialect, read_or_suggest
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
@@ -106,7 +106,7 @@ def _read(
     )
 
 
-class _Builder(Builder):
+class _Builder(TermBuilder):
     no_markers = NO_MARKERS
 
     def __init__(

@@ -13,7 +13,7 @@ from collections.abc import Collection
 from starfree.core.errors import suggestion
 from starfree.core.options import Options
 from starfree.languages.brasp.program import Attention, Operation, Program
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
 from starfree.languages.syntax.scanner import SPACE, Lexicon, Token
@@ -67,7 +67,7 @@ def read_two_variable(source: Source, options: Options, budget: Budget) -> Progr
     )
 
 
-class _Builder(Builder):
+class _Builder(TermBuilder):
     no_markers = "the markers are written bos@i and eos@i"
 
     def __init__(self, source: Source, headers: Headers, options: Options, past: bool) -> None:

@@ -42,7 +42,7 @@ _SIGNS = {
 }
 
 
-class Doubt(NamedTuple):
+class Lookalike(NamedTuple):
     """A place that another notation reads differently."""
 
     offset: int
@@ -50,42 +50,42 @@ class Doubt(NamedTuple):
     needs_space: bool = False  # it matters only in a check that has the space as a symbol
 
 
-def doubts(body: str, declared: Container[str], budget: Budget) -> Iterator[Doubt]:
+def doubts(body: str, declared: Container[str], budget: Budget) -> Iterator[Lookalike]:
     """Those of a text with no dialect, at most one of each kind. `body` has no headers."""
-    found: dict[str, Doubt] = {}
+    found: dict[str, Lookalike] = {}
 
     def masked(match: re.Match[str]) -> str:
         budget.tick()
         text, offset = match[0], match.start()
         if text[0] == '"' and re.search(r"[.\]][*+]", text) and text[1:-1] not in declared:
             message = f'{text[:40]} is one symbol; `dialect python` reads " as a character'
-            found.setdefault('"', Doubt(offset, message))
+            found.setdefault('"', Lookalike(offset, message))
         if text[0] == "#" and text[1:2].strip(" #") and _ends_line(body, offset):
-            found.setdefault("#", Doubt(offset, f"# starts a comment; {_PYTHON}"))
+            found.setdefault("#", Lookalike(offset, f"# starts a comment; {_PYTHON}"))
         return {'"': '"', "#": "\n"}.get(text[0], "<") * len(text)
 
     text = _OPAQUE.sub(masked, body)
     yield from found.values()
     for sign in () if text.isascii() else _MEANINGS:
         if sign in text and sign not in declared:
-            yield Doubt(text.index(sign), f"{sign} is a symbol; {_TEXTBOOK} {_MEANINGS[sign]}")
+            yield Lookalike(text.index(sign), f"{sign} is a symbol; {_TEXTBOOK} {_MEANINGS[sign]}")
     for pattern, message in _SIGNS.items():
         budget.check()
         if match := re.search(pattern, text):
-            yield Doubt(match.start(), message.format(match[0]))
+            yield Lookalike(match.start(), message.format(match[0]))
     # In (a+b)* every + stands between two operands, and nothing is written that textbooks lack.
     if "+" in text and not re.search(r'[|?\[.{]|\+(?<=\s\+)|\+(?!\s*+[\w"(])', text):
-        yield Doubt(text.index("+"), f"+ means one or more; {_TEXTBOOK} union")
+        yield Lookalike(text.index("+"), f"+ means one or more; {_TEXTBOOK} union")
     # In a.b*.c every dot stands between two operands.
     if "." in text and not re.search(r'\.(?!\s*+[\w"(])|(?:^|[^\w")*\s])\s*+\.', text):
-        yield Doubt(text.index("."), _DOT)
+        yield Lookalike(text.index("."), _DOT)
     if ";" in text and "<" not in text:
-        yield Doubt(text.index(";"), f"the last ; is ignored; {_PYTHON}")
+        yield Lookalike(text.index(";"), f"the last ; is ignored; {_PYTHON}")
     # We set off a complement or a reference with spaces ourselves.
     ours = "!" in text or "<" in text or '" "' in body
     if not ours and (match := re.search(rf" (?<={_ENDS} ) *+(?:{_STARTS}|[\]*+?{{])", text)):
         message = f'a space is ignored, and the symbol is written " "; {_PYTHON}'
-        yield Doubt(match.start(), message, needs_space=True)
+        yield Lookalike(match.start(), message, needs_space=True)
 
 
 def _ends_line(body: str, comment: int) -> bool:
@@ -93,16 +93,16 @@ def _ends_line(body: str, comment: int) -> bool:
     return bool(body[body.rfind("\n", 0, comment) + 1 : comment].strip())
 
 
-def textbook_doubts(body: str) -> Iterator[Doubt]:
+def textbook_doubts(body: str) -> Iterator[Lookalike]:
     """What textbooks and our notation both have, with different meanings."""
     text = _OPAQUE.sub(lambda match: '"' * len(match[0]), body)
     if match := re.search(r"(?<=[\w)*]) *\. *(?=[\w(])", text):
-        yield Doubt(match.start(), _DOT)
+        yield Lookalike(match.start(), _DOT)
     if match := re.search(_NAMED_EMPTY_WORD, text):
-        yield Doubt(match.start(), _SPELLED.format(match[0]))
+        yield Lookalike(match.start(), _SPELLED.format(match[0]))
     if match := re.search(VARIABLE_COUNT, text):
-        yield Doubt(match.start(), f"{match[0]} is a set of one symbol; {COUNTS}")
+        yield Lookalike(match.start(), f"{match[0]} is a set of one symbol; {COUNTS}")
     if match := re.search(r"(?<=[\w)\].])\{ *([0-9]+) *, *([0-9]+) *\}", text):
         is_set = match.groups() == ("0", "1") or any(n[0] == "0" != n for n in match.groups())
         reading = "a set of words, and not a count" if is_set else "a count, and not a set"
-        yield Doubt(match.start(), f"{match[0]} is read as {reading}")
+        yield Lookalike(match.start(), f"{match[0]} is read as {reading}")

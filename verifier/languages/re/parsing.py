@@ -11,7 +11,7 @@ from starfree.core.names import checked
 from starfree.core.options import Options
 from starfree.languages.re.expression import ANY, EPSILON, POSTFIX, Expression, SymbolClass, merged
 from starfree.languages.re.tokens import SUPERSCRIPTS, ExpressionLexicon, is_bare, likely_fix
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.grammar import Grammar
 from starfree.languages.syntax.headers import Headers
 from starfree.languages.syntax.scanner import Scanner, Token
@@ -38,7 +38,7 @@ def _grammar(textbook: bool) -> Grammar:
 
 class _Grammar(Grammar):
     def _explain(
-        self, builder: Builder, scanner: Scanner, token: Token, expected: Collection[str]
+        self, builder: TermBuilder, scanner: Scanner, token: Token, expected: Collection[str]
     ) -> InputError:
         if scanner.open and token.type in ("$END", "_SEMICOLON"):
             return scanner.unclosed()
@@ -59,7 +59,7 @@ class _Grammar(Grammar):
         return builder.error(token, message, hint)
 
 
-class ExpressionParts(Builder):
+class ExpressionParts(TermBuilder):
     """What the readers of all dialects of expressions make in the same way."""
 
     no_markers = "an expression has no markers, and always matches the whole word"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from starfree.core.options import Options
 from starfree.languages.re.expression import HEADERS
-from starfree.languages.re.lookalikes import Doubt, doubts, textbook_doubts
+from starfree.languages.re.lookalikes import Lookalike, doubts, textbook_doubts
 from starfree.languages.re.parsing import parse_expression
 from starfree.languages.re.tokens import VARIABLE_COUNT
 from starfree.languages.spec import Spec
@@ -43,12 +43,12 @@ def _read(
     source: Source, headers: Headers, dialect: str | None, options: Options, budget: Budget
 ) -> Spec:
     expression = parse_expression(source, headers, options, dialect == "textbook", budget)
-    found: list[Doubt] = []
+    found: list[Lookalike] = []
     for word in re.finditer(r"(?:Alphabet|ALPHABET|[Dd]ialect) ", headers.body):
         if not found and headers.body[word.start() - 1 : word.start()] in "\n":
             header = "`alphabet`" if word[0][0] == "A" else "`dialect textbook` or `dialect python`"
             message = f"{word[0]}is read as symbols; the header is {header}"
-            found.append(Doubt(word.start(), message))
+            found.append(Lookalike(word.start(), message))
     if dialect is None:
         declared = {*(expression.vocabulary.alphabet or ()), *(options.alphabet or ())}
         found += doubts(headers.body, declared, budget)

@@ -15,7 +15,7 @@ from starfree.languages.syntax.source import Source
 from starfree.languages.terms import Node, Terms
 
 
-class Builder:
+class TermBuilder:
     """Makes the terms of one input. A grammar alias `-> name` calls the method of that name."""
 
     no_markers: str | None = None  # in a language without BOS and EOS, what to write instead

@@ -12,7 +12,7 @@ from starfree.core import input_limits
 from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import QUOTED
-from starfree.languages.syntax.builder import Builder
+from starfree.languages.syntax.builder import TermBuilder
 from starfree.languages.syntax.nesting import first_too_deep
 from starfree.languages.syntax.parser import Unexpected, parse
 from starfree.languages.syntax.scanner import Lexicon, Scanner, Token, too_deep
@@ -50,7 +50,7 @@ class Grammar:
 
     def parse(
         self,
-        builder: Builder,
+        builder: TermBuilder,
         body: str,
         budget: Budget,
         scanner: Scanner | None = None,
@@ -73,7 +73,9 @@ class Grammar:
             if pause:
                 gc.enable()
 
-    def _parse(self, builder: Builder, body: str, budget: Budget, scanner: Scanner | None) -> Any:
+    def _parse(
+        self, builder: TermBuilder, body: str, budget: Budget, scanner: Scanner | None
+    ) -> Any:
         scanner = scanner or Scanner(self._lexicon, builder.source, body, budget)
         if (offset := first_too_deep(body, scanner.opaque, budget)) is not None:
             raise too_deep(builder.source, offset)
@@ -89,7 +91,7 @@ class Grammar:
             raise source.error(extra.start(1), message)
 
     def _explain(
-        self, builder: Builder, scanner: Scanner, token: Token, expected: Collection[str]
+        self, builder: TermBuilder, scanner: Scanner, token: Token, expected: Collection[str]
     ) -> InputError:
         if scanner.open and scanner.open[-1] is not token:
             text, opened = builder.source.text, scanner.open[-1].offset

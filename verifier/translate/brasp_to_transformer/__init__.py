@@ -30,7 +30,7 @@ from starfree.runtime.budget import Budget
 from starfree.translate.brasp_to_transformer.network import (
     ALWAYS,
     NEVER,
-    Function,
+    BooleanFunction,
     Network,
     Selection,
 )
@@ -70,7 +70,7 @@ def brasp_to_transformer(
     return network_to_weights(rounding.network, outputs, program, softmax_up_to)
 
 
-class _Compiler(ScoreDecomposition[Function]):
+class _Compiler(ScoreDecomposition[BooleanFunction]):
     """Turns the operations of a Boolean program, in order, into signals of a network."""
 
     def __init__(self, expansion: Expansion, one_way: bool, budget: Budget) -> None:
@@ -80,16 +80,16 @@ class _Compiler(ScoreDecomposition[Function]):
         self.equalities = expansion.equalities
         self.network = Network(budget)
         self.products = Products(self, self.network)
-        self.vectors: dict[int, Function] = {}
-        self.positive: set[Function] = set()
+        self.vectors: dict[int, BooleanFunction] = {}
+        self.positive: set[BooleanFunction] = set()
 
-    def atom(self, node: Node) -> Function:
+    def atom(self, node: Node) -> BooleanFunction:
         if node.op != "vector":
             narrowed_away = node.op == "symbol" and node.label not in self.alphabet
             return NEVER if narrowed_away else self.network.input(node.op, node.label)
         return self.network.shared(self.vectors[node.label])
 
-    def connect(self, op: str, operands: Sequence[Function]) -> Function:
+    def connect(self, op: str, operands: Sequence[BooleanFunction]) -> BooleanFunction:
         if op == "not":
             return ~operands[0]
         left, right = operands
@@ -99,17 +99,17 @@ class _Compiler(ScoreDecomposition[Function]):
             return self.network.all(operands)
         return self.network.any([~left if op == "implies" else left, right])
 
-    def is_negation(self, value: Function) -> bool:
+    def is_negation(self, value: BooleanFunction) -> bool:
         if value.literal is not None:
             return bool(value.literal & 1)
         if ~value not in self.positive:
             self.positive.add(value)
         return value not in self.positive
 
-    def is_symbol(self, value: Function) -> bool:
+    def is_symbol(self, value: BooleanFunction) -> bool:
         return self.network.is_symbol(value)
 
-    def operation(self, attention: Attention, value: int) -> Function:
+    def operation(self, attention: Attention, value: int) -> BooleanFunction:
         tie, mask, score, given = attention
         if given is None:
             at_eos = self.attend("rightmost", "1", TRUE, value, NEVER)
@@ -121,7 +121,9 @@ class _Compiler(ScoreDecomposition[Function]):
                 self.products.declare_equality(term, self.equalities[term])
         return self.attend(tie, mask, self.outline(score), value, default)
 
-    def attend(self, tie: str, mask: str, score: int, value: int, default: Function) -> Function:
+    def attend(
+        self, tie: str, mask: str, score: int, value: int, default: BooleanFunction
+    ) -> BooleanFunction:
         if self.one_way and mask == "1":
             preferred, other = ("j<=i", "i<=j") if tie == "leftmost" else ("i<=j", "j<=i")
             if score != TRUE:
@@ -145,23 +147,22 @@ class _Compiler(ScoreDecomposition[Function]):
         useful = ((store(a), store(b)) for a, b in products if b != ALWAYS and NEVER not in (a, b))
         return Selection(tie, mask, tuple(useful))
 
-    def fetch(self, head: Selection, value: Function) -> Function:
+    def fetch(self, head: Selection, value: BooleanFunction) -> BooleanFunction:
         return (
             value if value == ALWAYS and MASKS[head.mask].here else self.network.fetch(head, value)
         )
 
     def by_sums(
-        self, tie: str, mask: str, sums: list[Sum], value: int, default: Function
-    ) -> Function:
+        self, tie: str, mask: str, sums: list[Sum], value: int, default: BooleanFunction
+    ) -> BooleanFunction:
         """Attention whose score is the conjunction of these sums of exclusive products."""
         network = self.network
         fetch = partial(self.fetch, self.head(tie, mask, [pair for s in sums for pair in s]))
         keys = {b for s in sums for _, b in s}
 
-        def held(key: Function) -> Function:
-            if (
-                key.literal not in (0, 1) and ~key in keys and self.is_negation(key)
-            ):  # one copy serves both
+        def held(key: BooleanFunction) -> BooleanFunction:
+            # One copy serves a function and its negation.
+            if key.literal not in (0, 1) and ~key in keys and self.is_negation(key):
                 return network.all([fetch(ALWAYS), ~fetch(~key)])
             return fetch(key)
 
@@ -169,8 +170,8 @@ class _Compiler(ScoreDecomposition[Function]):
         return network.choose(found, self.value(value, fetch), default)
 
     def by_contest(
-        self, tie: str, mask: str, products: Sum, value: int, default: Function
-    ) -> Function:
+        self, tie: str, mask: str, products: Sum, value: int, default: BooleanFunction
+    ) -> BooleanFunction:
         """Attention whose score is the disjunction of these products."""
         network, found, values = self.network, [], []
         keys = [network.stored(b) for _, b in products]

@@ -16,18 +16,18 @@ Cube: TypeAlias = frozenset[int]
 Cover: TypeAlias = tuple[Cube, ...] | None  # disjoint cubes, or None where they would be too many
 
 
-class Function(NamedTuple):
+class BooleanFunction(NamedTuple):
     """A Boolean function that has no coordinate yet: where it is true, and where it is false."""
 
     on: Cover
     off: Cover
 
     @staticmethod
-    def of(literal: int) -> Function:
-        return Function((frozenset([literal]),), (frozenset([literal ^ 1]),))
+    def of(literal: int) -> BooleanFunction:
+        return BooleanFunction((frozenset([literal]),), (frozenset([literal ^ 1]),))
 
-    def __invert__(self) -> Function:
-        return Function(self.off, self.on)
+    def __invert__(self) -> BooleanFunction:
+        return BooleanFunction(self.off, self.on)
 
     @property
     def literal(self) -> int | None:
@@ -40,7 +40,7 @@ class Function(NamedTuple):
         return None
 
 
-NEVER, ALWAYS = Function((), (frozenset(),)), Function((frozenset(),), ())
+NEVER, ALWAYS = BooleanFunction((), (frozenset(),)), BooleanFunction((frozenset(),), ())
 
 
 class Selection(NamedTuple):
@@ -69,8 +69,8 @@ class Network:
         self.ready = [0]
         self._index: dict[Signal, int] = {}
         self._symbols: set[int] = set()
-        self._conjuncts: dict[Function, list[Function]] = {}
-        self._stored: dict[Function, int] = {}
+        self._conjuncts: dict[BooleanFunction, list[BooleanFunction]] = {}
+        self._stored: dict[BooleanFunction, int] = {}
 
     def add(self, signal: Signal) -> int:
         """The literal of a signal, which is new unless the network has the same one."""
@@ -83,16 +83,16 @@ class Network:
             self.signals.append(signal)
         return 2 * self._index[signal]
 
-    def input(self, op: str, label: object) -> Function:
+    def input(self, op: str, label: object) -> BooleanFunction:
         literal = self.add(Signal("input", (op, label)))
         if op in ("symbol", "marker"):
             self._symbols.add(literal)
-        return Function.of(literal)
+        return BooleanFunction.of(literal)
 
-    def is_symbol(self, function: Function) -> bool:
+    def is_symbol(self, function: BooleanFunction) -> bool:
         return function.literal in self._symbols
 
-    def store(self, function: Function) -> int:
+    def store(self, function: BooleanFunction) -> int:
         """A literal for the function, from a block if need be."""
         if (literal := function.literal) is not None:
             return literal
@@ -108,7 +108,7 @@ class Network:
         """The literal of a sum of disjoint cubes."""
         return self.add(Signal("block", cubes, tuple(sorted(frozenset[int]().union(*cubes)))))
 
-    def shared(self, function: Function) -> Function:
+    def shared(self, function: BooleanFunction) -> BooleanFunction:
         """The function, in a form that is cheap to read many times and adds little depth."""
         if min(map(_cost, function)) <= self.settings.inline_cost:
             return function
@@ -119,18 +119,20 @@ class Network:
                 return ~self._cube(self._conjuncts[~function])
         return self.stored(function)
 
-    def fetch(self, selection: Selection, value: Function) -> Function:
+    def fetch(self, selection: Selection, value: BooleanFunction) -> BooleanFunction:
         """The value at the attended position, and false where the mask is empty."""
         if value.literal == 0:
             return NEVER
         reads = (self.store(value), *(literal for pair in selection.products for literal in pair))
-        return Function.of(self.add(Signal("head", selection, reads)))
+        return BooleanFunction.of(self.add(Signal("head", selection, reads)))
 
-    def all(self, functions: Iterable[Function]) -> Function:
+    def all(self, functions: Iterable[BooleanFunction]) -> BooleanFunction:
         parts, result = list(functions), ALWAYS
         for part in parts:
             both = self._product(result.on, part.on)
-            result = Function(both, self._union(result.off, self._product(result.on, part.off)))
+            result = BooleanFunction(
+                both, self._union(result.off, self._product(result.on, part.off))
+            )
         flat = [conjunct for part in parts for conjunct in self._conjuncts.get(part, [part])]
         if len(flat) > self.settings.max_conjuncts:
             flat = [self.stored(part) for part in parts]
@@ -141,29 +143,33 @@ class Network:
             self._conjuncts[result] = flat
         return result
 
-    def _cube(self, parts: list[Function]) -> Function:
+    def _cube(self, parts: list[BooleanFunction]) -> BooleanFunction:
         """A conjunction as one cube, so that a chain of them does not become a chain of blocks."""
         on = ALWAYS.on
         for part in parts:
             on = self._product(
                 on, (part if part.on and len(part.on) == 1 else self.stored(part)).on
             )
-        result = _simplest(Function(on, None))
+        result = _simplest(BooleanFunction(on, None))
         if result.literal is None and len(parts) <= self.settings.max_conjuncts:
             self._conjuncts[result] = parts
         return result
 
-    def any(self, functions: Iterable[Function]) -> Function:
+    def any(self, functions: Iterable[BooleanFunction]) -> BooleanFunction:
         return ~self.all(~function for function in functions)
 
-    def any_exclusive(self, products: Sequence[tuple[Function, Function]]) -> Function:
+    def any_exclusive(
+        self, products: Sequence[tuple[BooleanFunction, BooleanFunction]]
+    ) -> BooleanFunction:
         """Whether one of these products holds, of which no two can. Any number take one block."""
         if len(products) <= self.settings.max_cubes:
             return self.any(map(self.all, products))
         cubes = [cube for pair in products for cube in self._cube(list(pair)).on or ()]
-        return self.stored(Function(tuple(cubes), None))
+        return self.stored(BooleanFunction(tuple(cubes), None))
 
-    def choose(self, test: Function, then: Function, otherwise: Function) -> Function:
+    def choose(
+        self, test: BooleanFunction, then: BooleanFunction, otherwise: BooleanFunction
+    ) -> BooleanFunction:
         parts = [test, then, otherwise]
         for too_large in sorted(range(3), key=lambda k: -_cost(parts[k].on) - _cost(parts[k].off)):
             if any(cover is not None for cover in self._chosen(*parts)):
@@ -171,15 +177,17 @@ class Network:
             parts[too_large] = self.stored(parts[too_large])
         return _simplest(self._chosen(*parts))
 
-    def _chosen(self, test: Function, then: Function, otherwise: Function) -> Function:
+    def _chosen(
+        self, test: BooleanFunction, then: BooleanFunction, otherwise: BooleanFunction
+    ) -> BooleanFunction:
         on, off = (
             self._union(self._product(test.on, a), self._product(test.off, b))
             for a, b in zip(then, otherwise, strict=True)
         )
-        return Function(on, off)
+        return BooleanFunction(on, off)
 
-    def stored(self, function: Function) -> Function:
-        return _simplest(Function.of(self.store(function)))
+    def stored(self, function: BooleanFunction) -> BooleanFunction:
+        return _simplest(BooleanFunction.of(self.store(function)))
 
     def _product(self, left: Cover, right: Cover) -> Cover:
         if left == () or right == ():
@@ -206,12 +214,12 @@ def _cost(cover: Cover) -> float:
     return float("inf") if cover is None else sum(1 + len(cube) for cube in cover)
 
 
-def _simplest(function: Function) -> Function:
+def _simplest(function: BooleanFunction) -> BooleanFunction:
     literal = function.literal
     return (
         function
         if literal is None
-        else Function.of(literal)
+        else BooleanFunction.of(literal)
         if literal > 1
         else (NEVER, ALWAYS)[literal]
     )

@@ -9,15 +9,15 @@ from typing import TypeAlias
 
 from starfree.languages.terms import FALSE, TRUE, TRUTH
 from starfree.logic.decomposition import ScoreDecomposition
-from starfree.translate.brasp_to_transformer.network import ALWAYS, Function, Network
+from starfree.translate.brasp_to_transformer.network import ALWAYS, BooleanFunction, Network
 
-Sum: TypeAlias = list[tuple[Function, Function]]
+Sum: TypeAlias = list[tuple[BooleanFunction, BooleanFunction]]
 
 
 class Products:
     """Works on the outlines of one program's scores."""
 
-    def __init__(self, outlines: ScoreDecomposition[Function], network: Network) -> None:
+    def __init__(self, outlines: ScoreDecomposition[BooleanFunction], network: Network) -> None:
         self.outlines = outlines
         self.network = network
         self.equalities: dict[int, Sum] = {}  # by outline
@@ -51,7 +51,7 @@ class Products:
 
     def split_up(self, outline: int, variable: str, most: float) -> Sum | None:
         """The outline as exclusive products, if so many splits at this variable are enough."""
-        splits: dict[int, tuple[Function, int, int] | None] = {}
+        splits: dict[int, tuple[BooleanFunction, int, int] | None] = {}
         waiting: dict[int, int] = defaultdict(int)
         stack = [outline]
         while stack:

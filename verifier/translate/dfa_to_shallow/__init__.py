@@ -18,8 +18,8 @@ from starfree.languages.spec import Vocabulary
 from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.runtime.budget import Budget
 from starfree.translate.dfa_to_shallow.clues import clues_by_depth
-from starfree.translate.dfa_to_shallow.rules import Rule, learn
-from starfree.translate.dfa_to_shallow.samples import Samples
+from starfree.translate.dfa_to_shallow.rules import VerdictRule, learn
+from starfree.translate.dfa_to_shallow.samples import PackedWords
 
 _SHORT_WORDS = 130
 _POSITIONS = 24_000  # of all the first samples
@@ -66,9 +66,9 @@ class ShallowSearch:
                 samples, vectors = self._prepared(depth)
         return None
 
-    def _prepared(self, depth: int) -> tuple[Samples, dict[bool, list[int]]]:
+    def _prepared(self, depth: int) -> tuple[PackedWords, dict[bool, list[int]]]:
         """The samples, and the vectors for the rules at the last position and those at any."""
-        graph, samples = self._graph, Samples(Terms(), list(self._words))
+        graph, samples = self._graph, PackedWords(Terms(), list(self._words))
         letters = [samples.terms.atom("letter", a) for a in graph.letters]
         left = list(islice(clues_by_depth(graph, samples, "j<i"), depth))
         vectors = {False: [*letters, *chain(*left)]}
@@ -77,7 +77,7 @@ class ShallowSearch:
             vectors[True] = [*letters, *chain(*chain(*zip(left, right, strict=False)))]
         return samples, vectors
 
-    def _written(self, source: Terms, rules: list[Rule], budget: Budget) -> Program:
+    def _written(self, source: Terms, rules: list[VerdictRule], budget: Budget) -> Program:
         output = FALSE
         for literals, anywhere, verdict in reversed(rules):
             applies = source.all(literals)

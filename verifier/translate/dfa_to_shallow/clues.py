@@ -15,12 +15,12 @@ from itertools import accumulate, combinations, product
 
 from starfree.automata.algebra.state_graph import StateGraph
 from starfree.languages.terms import FALSE, TRUE, Node
-from starfree.translate.dfa_to_shallow.samples import Samples
+from starfree.translate.dfa_to_shallow.samples import PackedWords
 
 _KEPT = 20  # new clues of each depth, and events
 
 
-def clues_by_depth(graph: StateGraph, samples: Samples, mask: str) -> Iterator[list[int]]:
+def clues_by_depth(graph: StateGraph, samples: PackedWords, mask: str) -> Iterator[list[int]]:
     """For the depths 1, 2 and so on, vectors of at most that depth which look to one side."""
     side = _Side(graph, samples, mask)
     while True:
@@ -28,7 +28,7 @@ def clues_by_depth(graph: StateGraph, samples: Samples, mask: str) -> Iterator[l
 
 
 class _Side:
-    def __init__(self, graph: StateGraph, samples: Samples, mask: str) -> None:
+    def __init__(self, graph: StateGraph, samples: PackedWords, mask: str) -> None:
         self._samples, self._terms, self._budget = samples, samples.terms, graph.budget
         self._mask = mask
         self._near, self._far = ("rightmost", "leftmost")[:: 1 if mask == "j<i" else -1]
@@ -73,9 +73,8 @@ class _Side:
         for (allowed, clue), letter in product(by_size, self._letters):
             self._budget.tick()
             sources = sum(bits for k, bits in enumerate(self._before) if allowed >> k & 1)
-            if not sources & of(letter) & ~settled and of(clue) & of(letter) & relevant & ~of(
-                found
-            ):
+            always_settles = not sources & of(letter) & ~settled
+            if always_settles and of(clue) & of(letter) & relevant & ~of(found):
                 found = terms.any((found, terms.all((clue, letter))))
         return found
 
@@ -129,7 +128,7 @@ def _most_complete(counts: dict[int, int], situations: Sequence[int]) -> list[in
     return sorted(counts, key=lambda allowed: (-share(allowed), allowed.bit_count()))[:_KEPT]
 
 
-def _situations(graph: StateGraph, samples: Samples, mask: str) -> Iterable[list[int]]:
+def _situations(graph: StateGraph, samples: PackedWords, mask: str) -> Iterable[list[int]]:
     """At each boundary of each word, a number. It is negative if the verdict is settled."""
     rows, states = graph.rows, range(len(graph.rows))
     if mask == "j<i":

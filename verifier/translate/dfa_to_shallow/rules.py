@@ -14,53 +14,53 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from starfree.runtime.budget import Budget
-from starfree.translate.dfa_to_shallow.samples import Samples
+from starfree.translate.dfa_to_shallow.samples import PackedWords
 
 _MOST_RULES = 16
 _MOST_LITERALS = 5
 _BEAM = 8  # conjunctions that are grown side by side
 
 
-class Rule(NamedTuple):
+class VerdictRule(NamedTuple):
     literals: list[int]
     anywhere: bool  # it applies if they hold at some position, and not only at the last
     verdict: bool
 
 
 def learn(
-    samples: Samples,
+    samples: PackedWords,
     accepted: int,
     vectors: Mapping[bool, list[int]],
     verdicts: Sequence[bool],
     budget: Budget,
-) -> list[Rule] | None:
+) -> list[VerdictRule] | None:
     """`vectors` has those that a rule may use, by `anywhere`, and `verdicts` those it may give.
 
     The last rule applies to all words, and may give either.
     """
-    terms, rules, open_ = samples.terms, list[Rule](), samples.gaps
+    terms, rules, open_ = samples.terms, list[VerdictRule](), samples.gaps
     literals = {
         anywhere: {samples.of(t): t for k in reversed(some) for t in (terms.negate(k), k)}
         for anywhere, some in vectors.items()
     }
     while open_ & accepted and open_ & ~accepted:
-        found: list[tuple[int, Rule]] = []  # with the words that each applies to
+        found: list[tuple[int, VerdictRule]] = []  # with the words that each applies to
         for anywhere, verdict in product(vectors, verdicts):
             own = open_ & (accepted if verdict else ~accepted)
             good, bad = (samples.spread(w) if anywhere else w >> 1 for w in (own, open_ ^ own))
             for cube in _cubes(samples, good, bad, literals[anywhere], budget):
-                rule = Rule([literals[anywhere][bits] for bits in cube], anywhere, verdict)
+                rule = VerdictRule([literals[anywhere][bits] for bits in cube], anywhere, verdict)
                 found.append((samples.touched(_common(good, cube)), rule))
         if not found or len(rules) == _MOST_RULES:
             return None
         words, rule = max(found, key=lambda f: f[0].bit_count() / (8 + len(f[1].literals)))
         rules.append(rule)
         open_ ^= words
-    return [*rules, Rule([], False, bool(open_ & accepted))]
+    return [*rules, VerdictRule([], False, bool(open_ & accepted))]
 
 
 def _cubes(
-    samples: Samples, good: int, bad: int, literals: Mapping[int, int], budget: Budget
+    samples: PackedWords, good: int, bad: int, literals: Mapping[int, int], budget: Budget
 ) -> Iterator[list[int]]:
     """Conjunctions that hold at some of the good positions and at none of the bad ones."""
     touched = samples.touched

@@ -15,7 +15,7 @@ from starfree.languages.terms import Terms
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 
 
-class Samples:
+class PackedWords:
     """The words stand in a row, each followed by a gap of one bit. The gap stands for its word."""
 
     def __init__(self, terms: Terms, words: Sequence[Letters]) -> None:

@@ -32,7 +32,7 @@ from starfree.translate.nearly_hard_to_brasp.read_out import signs, winners
 from starfree.translate.nearly_hard_to_brasp.splits import split
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.unrolling import Words
+from starfree.translate.transformer_to_brasp.unrolling import BoundedWords
 
 
 class Approximation(NamedTuple):
@@ -60,7 +60,7 @@ def nearly_hard_to_brasp(
     if float32 and (reason := out_of_range(model)):
         raise Undecided(f"in {model.name}, {reason}")
     assert longest is not None or not layout.averages
-    words = Words(layout.alphabet, max(longest or 0, 1), layout.bos, layout.eos)
+    words = BoundedWords(layout.alphabet, max(longest or 0, 1), layout.bos, layout.eos)
     counts = layout.mean or any(head.softmax and not head.slope for head in layout.heads)
     with closing(BoundedDraft(budget, words) if counts else ProgramDraft(budget)) as draft:
         analysis = BallCases(model, draft, words.positions, FLOAT32 if float32 else FLOAT64)

@@ -28,7 +28,7 @@ from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.feed_forward import Hidden, feed_forward
 from starfree.translate.nearly_hard_to_brasp.heads import Fetcher
 from starfree.translate.nearly_hard_to_brasp.levels import Choice, Levels, NotNearlyHard
-from starfree.translate.nearly_hard_to_brasp.roundoff import Product, products_of, rounded
+from starfree.translate.nearly_hard_to_brasp.roundoff import WeightedSum, products_of, rounded
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables, exactly
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
@@ -86,7 +86,7 @@ class BallCases(Domain[Affine, _Value]):
         width, parts = op.embedding.weight.shape[1], []
         for variable, table, rows in embedding_cases(op, self._model.layout, self._draft):
             parts.append((variable, exactly(table.weight[rows] * (np.array(rows) >= 0)[:, None])))
-        products = (Product(np.eye(width), [table]) for _, table in parts)
+        products = (WeightedSum(np.eye(width), [table]) for _, table in parts)
         x = rounded(tables.total(parts, width), products, self._precision)
         return self._noted("the embedding", x)
 
@@ -111,7 +111,7 @@ class BallCases(Domain[Affine, _Value]):
             return feed_forward(self._draft, x, identity, self._precision)[0]
         return rounded(tables.affine(x.up, x.x), products_of(x.up, x.x), self._precision)
 
-    def _mapped(self, name: str, linear: Affine, x: _Value) -> tuple[Tables, list[Product]]:
+    def _mapped(self, name: str, linear: Affine, x: _Value) -> tuple[Tables, list[WeightedSum]]:
         """`linear(x)` before its roundoff, and the products that it sums."""
         if isinstance(x, Hidden) and x.activation:
             written, products = feed_forward(self._draft, x, linear, self._precision)
@@ -123,7 +123,7 @@ class BallCases(Domain[Affine, _Value]):
         x = self._computed(stream)
         # A coordinate to which nothing is added is not rounded.
         written = np.any([linear.weight.any(1) | (linear.bias != 0) for linear in op.maps], 0)
-        summands, products = [*x.items()], [Product(np.diag(written * 1.0), x.values())]
+        summands, products = [*x.items()], [WeightedSum(np.diag(written * 1.0), x.values())]
         for linear, part in zip(op.maps, parts, strict=True):
             added, own = self._mapped(op.name, linear, part)
             summands += added.items()

@@ -17,7 +17,12 @@ from starfree.models.domains import balls
 from starfree.models.graph import Affine, Array
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.roundoff import Product, bias_of, products_of, rounded
+from starfree.translate.nearly_hard_to_brasp.roundoff import (
+    WeightedSum,
+    bias_of,
+    products_of,
+    rounded,
+)
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
@@ -33,7 +38,7 @@ class Hidden(NamedTuple):
 
 def feed_forward(
     draft: ProgramDraft, hidden: Hidden, down: Affine, precision: Precision
-) -> tuple[Tables, list[Product]]:
+) -> tuple[Tables, list[WeightedSum]]:
     """`down(hidden)`, and the products that it sums. The caller adds their roundoff."""
     x, up, activation = hidden
     assert activation is not None
@@ -52,7 +57,7 @@ def feed_forward(
         read_errors = {v: table.columns(read) for v, table in errors.items()}
         (variable, table), values = group.run(draft, tables.selected(inner, units), read_errors)
         parts.append((variable, table.placed(written, len(down.bias))))
-        products.append(Product(writing, [values]))
+        products.append(WeightedSum(writing, [values]))
     return tables.total(parts, len(down.bias)), products
 
 

@@ -18,7 +18,7 @@ from starfree.languages.terms import TRUE
 from starfree.models.format.layout import HeadLayout
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
 from starfree.translate.nearly_hard_to_brasp import tables
-from starfree.translate.nearly_hard_to_brasp.roundoff import Product, addends
+from starfree.translate.nearly_hard_to_brasp.roundoff import WeightedSum, addends
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
@@ -100,7 +100,7 @@ class Levels:
         """The error of computing one of this query's scores."""
         if not self._float32:
             return 0
-        size, most, places = addends(Product(query.magnitude, self._keys.values()))
+        size, most, places = addends(WeightedSum(query.magnitude, self._keys.values()))
         is_known = not (query.radius.any() and most.any())
         if not self._rule.softmax and is_known and FLOAT32.sums_exactly(places, size).all():
             return 0

@@ -18,7 +18,7 @@ from starfree.translate.nearly_hard_to_brasp.splits import Unbounded
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly, places
 
 
-class Product(NamedTuple):
+class WeightedSum(NamedTuple):
     """A weight times the vector that some tables hold, as a part of a sum."""
 
     weight: Array
@@ -26,22 +26,22 @@ class Product(NamedTuple):
 
 
 class Addends(NamedTuple):
-    """The terms of a `Product`, for each coordinate of its result and at any position."""
+    """The terms of a `WeightedSum`, for each coordinate of its result and at any position."""
 
     size: Array  # their absolute values add up to no more than this
     most: Array  # that are not 0
     places: Array  # that they need after the binary point; infinite if one is not known exactly
 
 
-def products_of(linear: Affine, x: Tables) -> list[Product]:
-    return [Product(linear.weight, x.values()), bias_of(linear)]
+def products_of(linear: Affine, x: Tables) -> list[WeightedSum]:
+    return [WeightedSum(linear.weight, x.values()), bias_of(linear)]
 
 
-def bias_of(linear: Affine) -> Product:
-    return Product(linear.bias[:, None], [exactly(np.ones(1))])
+def bias_of(linear: Affine) -> WeightedSum:
+    return WeightedSum(linear.bias[:, None], [exactly(np.ones(1))])
 
 
-def addends(product: Product) -> Addends:
+def addends(product: WeightedSum) -> Addends:
     weight = product.weight
     size, most, finest = np.zeros((3, len(weight)))
     needed = np.full(weight.shape[1], -1.0)  # stays negative where the vector is always 0
@@ -60,7 +60,7 @@ def addends(product: Product) -> Addends:
     return Addends(upward(size) + FLOAT64.underflow * most, most, finest)
 
 
-def rounded(total: Tables, products: Iterable[Product], precision: Precision) -> Tables:
+def rounded(total: Tables, products: Iterable[WeightedSum], precision: Precision) -> Tables:
     """The real sum of these products, with room for the error of computing it in any order."""
     if precision is not FLOAT32:
         return total

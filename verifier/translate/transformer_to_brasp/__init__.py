@@ -28,7 +28,7 @@ from starfree.translate.transformer_to_brasp.argmax import Argmax
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import (
     ZERO,
-    Form,
+    CaseSum,
     TooMany,
     as_forms,
     by_support,
@@ -40,7 +40,7 @@ from starfree.translate.transformer_to_brasp.embedding import embedding_cases
 from starfree.translate.transformer_to_brasp.read_out import argmax, threshold
 from starfree.translate.transformer_to_brasp.top_level import LevelledHead, drop_lower_levels
 
-_Forms: TypeAlias = dict[int, Form]  # a missing coordinate is 0
+_Forms: TypeAlias = dict[int, CaseSum]  # a missing coordinate is 0
 
 
 def transformer_to_brasp(model: Transformer, budget: Budget) -> ProgramBase:
@@ -104,7 +104,7 @@ class _CaseSplits(TermwiseDomain[Linear, _Forms]):
         return result
 
     def add(self, skip: int, x: _Forms, parts: Sequence[_Forms]) -> _Forms:
-        added = defaultdict[int, list[tuple[int, Form]]](list, {k: [] for k in x if skip != 1})
+        added = defaultdict[int, list[tuple[int, CaseSum]]](list, {k: [] for k in x if skip != 1})
         for part in parts:
             for k, form in part.items():
                 added[k].append((1, form))

@@ -17,7 +17,7 @@ from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 from starfree.translate.transformer_to_brasp.cases import (
-    Form,
+    CaseSum,
     TooMany,
     Variable,
     as_forms,
@@ -26,7 +26,7 @@ from starfree.translate.transformer_to_brasp.cases import (
 )
 from starfree.translate.transformer_to_brasp.top_level import FetchedBit, LevelledHead
 
-_Dimensions: TypeAlias = Sequence[tuple[Form, Form]]  # of the query and of the key
+_Dimensions: TypeAlias = Sequence[tuple[CaseSum, CaseSum]]  # of the query and of the key
 _Scores: TypeAlias = dict[int, int]  # a score -> the term over i and j that says it is the score
 
 
@@ -63,7 +63,7 @@ class Argmax:
             key = tie, mask, *((query, *levels) for query, levels in self._queries)
             self._levelled = levelled.setdefault(key, LevelledHead(top, MASKS[mask].here, []))
 
-    def fetch(self, values: Sequence[Form]) -> list[Form]:
+    def fetch(self, values: Sequence[CaseSum]) -> list[CaseSum]:
         """The values at the attended position, and 0 where the mask is empty."""
         draft, cases = self._draft, split(self._draft, values)
         if not MASKS[self._mask].here:  # case 0 is what a lookup gives when it finds nothing
@@ -203,7 +203,7 @@ class Argmax:
 
 def _independent(dimensions: _Dimensions) -> list[_Dimensions]:
     """The dimensions, in groups whose queries share no variable."""
-    groups: list[tuple[set[Variable], list[tuple[Form, Form]]]] = []
+    groups: list[tuple[set[Variable], list[tuple[CaseSum, CaseSum]]]] = []
     for query, key in dimensions:
         variables, members, apart = set(query.tables), [(query, key)], []
         for group in groups:

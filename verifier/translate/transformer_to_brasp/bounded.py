@@ -8,7 +8,7 @@ from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
 from starfree.runtime.budget import Budget
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.unrolling import Clauses, Samples, Words
+from starfree.translate.transformer_to_brasp.unrolling import BoundedWords, SampledRows, SatRows
 
 
 class BoundedDraft(ProgramDraft):
@@ -17,10 +17,10 @@ class BoundedDraft(ProgramDraft):
     Random words show most of what is possible, and a SAT solver settles the rest.
     """
 
-    def __init__(self, budget: Budget, words: Words) -> None:
+    def __init__(self, budget: Budget, words: BoundedWords) -> None:
         super().__init__(budget)
         self.words = words
-        self._sampled, self._clauses = Samples(self, words), Clauses(self, words)
+        self._sampled, self._clauses = SampledRows(self, words), SatRows(self, words)
         self._unique: dict[int, bool] = {}
         self._occurs = {FALSE: False}
         self._ranked: dict[tuple[int, bool], list[int]] = {}

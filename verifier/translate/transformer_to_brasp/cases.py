@@ -19,7 +19,9 @@ Variable: TypeAlias = tuple[int, ...]
 Values: TypeAlias = tuple[int, ...]
 
 
-class Form(NamedTuple):
+class CaseSum(NamedTuple):
+    """A number at each position: the constant, plus each table's entry for the case that holds."""
+
     constant: int
     tables: Mapping[Variable, Values]  # each starts with 0, and is not all 0
 
@@ -32,26 +34,26 @@ class Form(NamedTuple):
         return self.constant + sum(map(max, self.tables.values()))
 
 
-ZERO = Form(0, {})
+ZERO = CaseSum(0, {})
 
 
-def tabulated(variable: Variable, values: Iterable[int]) -> Form:
+def tabulated(variable: Variable, values: Iterable[int]) -> CaseSum:
     first, *rest = values
     table = (0, *(value - first for value in rest))
-    return Form(first, {variable: table} if any(table) else {})
+    return CaseSum(first, {variable: table} if any(table) else {})
 
 
-def weighted_sum(parts: Iterable[tuple[int, Form]], constant: int = 0) -> Form:
+def weighted_sum(parts: Iterable[tuple[int, CaseSum]], constant: int = 0) -> CaseSum:
     tables: dict[Variable, list[int]] = {}
     for weight, form in parts:
         constant += weight * form.constant
         for variable, table in form.tables.items():
             so_far = tables.get(variable) or [0] * len(table)
             tables[variable] = [old + weight * new for old, new in zip(so_far, table, strict=True)]
-    return Form(constant, {variable: tuple(t) for variable, t in tables.items() if any(t)})
+    return CaseSum(constant, {variable: tuple(t) for variable, t in tables.items() if any(t)})
 
 
-def by_support(forms: Mapping[int, Form]) -> list[list[int]]:
+def by_support(forms: Mapping[int, CaseSum]) -> list[list[int]]:
     """The keys, grouped by the variables that their forms read."""
     groups: dict[frozenset[Variable], list[int]] = defaultdict(list)
     for key, form in forms.items():
@@ -65,7 +67,7 @@ class TooMany(Exception):
 
 def split(
     draft: ProgramDraft,
-    forms: Sequence[Form],
+    forms: Sequence[CaseSum],
     floor: int | None = None,
     ceiling: int | None = None,
     most: float = math.inf,
@@ -122,7 +124,7 @@ def _joined(draft: ProgramDraft, ways: Mapping[Values, list[int]]) -> dict[Value
     return {values: case for case, values in sorted(both, reverse=True)}  # the negation first
 
 
-def as_forms(cases: Mapping[Values, int]) -> list[Form]:
+def as_forms(cases: Mapping[Values, int]) -> list[CaseSum]:
     """What `split` found, as forms over one new variable."""
     variable = tuple(cases.values())
     return [tabulated(variable, values) for values in zip(*cases, strict=True)]

@@ -8,14 +8,14 @@ from itertools import groupby
 
 from starfree.languages.terms import FALSE
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import Form, by_support, split
+from starfree.translate.transformer_to_brasp.cases import CaseSum, by_support, split
 
 
-def threshold(draft: ProgramDraft, row: Form, least_true: int) -> int:
+def threshold(draft: ProgramDraft, row: CaseSum, least_true: int) -> int:
     return split(draft, [row], least_true - 1, least_true).get((least_true,), FALSE)
 
 
-def argmax(draft: ProgramDraft, rows: Sequence[Form], values: Sequence[str]) -> int:
+def argmax(draft: ProgramDraft, rows: Sequence[CaseSum], values: Sequence[str]) -> int:
     """The value of the greatest row, where the first wins a tie, as a chain of `if`.
 
     Rows that read the same variables are split together, and each case of such a group has a best

@@ -15,7 +15,7 @@ from starfree.languages.brasp.pruning import pruned
 from starfree.languages.terms import FALSE, TRUE, TRUTH
 from starfree.runtime.budget import Budget
 from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.unrolling import Words
+from starfree.translate.transformer_to_brasp.unrolling import BoundedWords
 
 
 def swept(program: Program, symbols: tuple[str, ...], longest: int, budget: Budget) -> Program:
@@ -28,7 +28,7 @@ def swept(program: Program, symbols: tuple[str, ...], longest: int, budget: Budg
         at_j = program.terms.below(operation.roots[:2] if operation.attention else (), budget)
         if any("i" in program.terms.nodes[term].variables for term in at_j):
             return program
-    with closing(BoundedDraft(budget, Words(symbols, longest))) as draft:
+    with closing(BoundedDraft(budget, BoundedWords(symbols, longest))) as draft:
         sweeper = _Sweeper(program, draft)
         for index in needed:
             sweeper.add(index)

@@ -17,7 +17,7 @@ from starfree.sat.solver import SatSolver
 from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
 
-class Words(NamedTuple):
+class BoundedWords(NamedTuple):
     """The non-empty words of up to `longest` symbols, between their markers."""
 
     symbols: tuple[str, ...]
@@ -30,7 +30,7 @@ class Words(NamedTuple):
         return self.longest + self.bos + self.eos
 
 
-class Unrolling(ABC):
+class RowUnrolling(ABC):
     """A term is a *row*: one truth value for each of the positions 0 to `longest` + 1.
 
     A subclass says what a truth value is. Attentions must read only j in their score and value.
@@ -38,7 +38,7 @@ class Unrolling(ABC):
 
     true: int
 
-    def __init__(self, draft: ProgramDraft, words: Words) -> None:
+    def __init__(self, draft: ProgramDraft, words: BoundedWords) -> None:
         self._draft, self._words = draft, words
         false = self.negate(self.true)
         inside, self._symbols = self._open_word()
@@ -131,10 +131,10 @@ class Unrolling(ABC):
         return (values[1:] if here else values[:-1])[order]
 
 
-class Samples(Unrolling):
+class SampledRows(RowUnrolling):
     """A truth value has a bit for each of some random words."""
 
-    def __init__(self, draft: ProgramDraft, words: Words) -> None:
+    def __init__(self, draft: ProgramDraft, words: BoundedWords) -> None:
         self._count = draft.settings.sample_words
         self._random = random.Random(0)
         self._packed: dict[int, int] = {}
@@ -177,12 +177,12 @@ class Samples(Unrolling):
         return self._packed[term]
 
 
-class Clauses(Unrolling):
+class SatRows(RowUnrolling):
     """A truth value is a literal. The solver chooses a word, and one position of it to look at."""
 
     true = gates.TRUE
 
-    def __init__(self, draft: ProgramDraft, words: Words) -> None:
+    def __init__(self, draft: ProgramDraft, words: BoundedWords) -> None:
         self._gates, self.solver = gates.Gates(draft.budget), SatSolver("glucose4")
         self._probes: dict[int, int] = {}
         super().__init__(draft, words)
