@@ -1,6 +1,8 @@
 """Each limit, for each kind: an input at the limit is read, and one just past it is refused.
 
 All of this runs in one other process, under the system's caps on CPU time and address space.
+The limits on sheer size take long to reach, so they are lowered unless STARFREE_TEST_EFFORT is
+above 1. One input of each such limit is always tried at the full size, but for the weights.
 """
 
 import json
@@ -14,7 +16,7 @@ from itertools import count as count_from
 
 import numpy as np
 import pytest
-from helpers import ROOT, command, refusal
+from helpers import EFFORT, ROOT, command, refusal
 from safetensors.numpy import save
 
 import starfree
@@ -147,19 +149,34 @@ CASES = {
     },
     input_limits.WEIGHT_BYTES: {"transformer weights": weights},
 }
+LOWERED = {
+    input_limits.NESTING: ("NESTING", 3_000),  # still far past Python's limit on recursion
+    input_limits.NUMBER: ("NUMBER", 5_000),
+    input_limits.DEFINITIONS: ("DEFINITIONS", 2_000),
+    input_limits.TEXT_BYTES: ("TEXT_BYTES", 2 * 2**20),
+    input_limits.WEIGHT_BYTES: ("WEIGHT_BYTES", 8 * 2**20),
+}
+AT_FULL_SIZE = ("fo brackets", "re repeat", "brasp operations", "brasp text")
 EACH = [pytest.param(limit, name, id=name) for limit in CASES for name in CASES[limit]]
 
 
-def attempt(limit, name, size, path, seconds):
+def in_force(limit, name):
+    is_lowered = limit in LOWERED and name not in AT_FULL_SIZE and EFFORT == 1
+    return LOWERED[limit][1] if is_lowered else limit
+
+
+def attempt(limit, name, excess, path, seconds):
     """Whether `a` is accepted, or else the refusal."""
-    content = CASES[limit][name](size)
+    for usual, (constant, _) in LOWERED.items():
+        setattr(input_limits, constant, in_force(limit, name) if usual == limit else usual)
+    content = CASES[limit][name](in_force(limit, name) + excess)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     del content
     caps = {resource.RLIMIT_AS: ADDRESS_SPACE, resource.RLIMIT_CPU: time.process_time() + seconds}
     for kind, cap in caps.items():
         resource.setrlimit(kind, (math.ceil(cap), resource.getrlimit(kind)[1]))
     try:
-        if limit == input_limits.WEIGHT_BYTES:  # running them exactly takes several times as much
+        if name == "transformer weights":  # running them exactly takes several times as much
             return "a" in starfree.load(path).alphabet
         return starfree.run(path, "a", timeout=600).accepted
     except starfree.InputError as error:
@@ -182,8 +199,9 @@ def process():
 @pytest.mark.parametrize(("limit", "name"), EACH)
 def test_a_limit_from_both_sides(process, limit, name, tmp_path):
     path = tmp_path / f"input{KINDS[name.split()[0]][0]}"
-    assert process.submit(attempt, limit, name, limit, path, SECONDS_TO_READ).result() is True
-    said = process.submit(attempt, limit, name, limit + 1, path, SECONDS_TO_REFUSE).result()
+    assert process.submit(attempt, limit, name, 0, path, SECONDS_TO_READ).result() is True
+    said = process.submit(attempt, limit, name, 1, path, SECONDS_TO_REFUSE).result()
+    limit = in_force(limit, name)
     assert "limit" in said
     assert (f"{limit >> 20} MiB" if limit > 2**20 else f"{limit:,}") in said
 

@@ -11,13 +11,15 @@ from pkgutil import resolve_name
 from random import Random
 
 import pytest
-from helpers import ROOT, command, needs
+from helpers import EFFORT, ROOT, command, needs
 
 from starfree.circuit.kernel._kernel import FIRST, LAST
 from starfree.cli import main
 from starfree.core.options import ENGINES
 from starfree.fuzz import campaign, examination
 from starfree.fuzz.campaign import Campaign
+from starfree.fuzz.cases import Trial
+from starfree.fuzz.draws import Draw
 from starfree.fuzz.generation import random_draw
 from starfree.languages.terms import FALSE
 
@@ -78,10 +80,10 @@ def is_long(draw):
 
 def only_engine(name, fits=lambda draw: True, switches=()):
     def narrowed(draw):
-        trials = tuple(t for t in draw.trials if t.name == name and {*switches} <= {*t.switches})
+        options = {"engine": name} | ({"bound": 8} if name == "bounded" else {})
         plain = not any(side.route for side in draw.sides.values())
-        kept = replace(draw, trials=trials[:1], peers=(), words=draw.words[11:13])
-        return plain and trials and fits(draw) and kept
+        trials, words = (Trial(options, tuple(switches)),), draw.words[11:13]
+        return plain and fits(draw) and replace(draw, trials=trials, peers=(), words=words)
 
     return narrowed
 
@@ -127,15 +129,17 @@ BUGS = {
         only_route("dfa", "re"),
     ),
 }
+# Under these seeds the first case shows the bug. Any other seed only takes longer.
+SEEDS = {"bounded": 15, "induction": 4, "ltl to brasp": 8, "brasp to transformer": 1}
 
 
 @pytest.fixture
 def narrow(monkeypatch):
     def to(narrowed):
         def draw(rng):
-            while not (kept := narrowed(random_draw(rng))):
+            while not (kept := narrowed(random_draw(Random(rng.random())))):
                 pass
-            return kept
+            return replace(kept, switches=())  # so that a new setting changes no draw
 
         monkeypatch.setattr(campaign, "next_draw", draw)
 
@@ -149,12 +153,17 @@ def replayed(folder):
 
 
 @pytest.mark.parametrize("suspect", BUGS)
-def test_a_planted_bug_is_found_shrunk_and_replayed(suspect, narrow, configure, tmp_path):
+def test_a_planted_bug_is_found_shrunk_and_replayed(
+    suspect, narrow, configure, tmp_path, monkeypatch
+):
     bug, narrowed = BUGS[suspect]
     narrow(narrowed)
     configure({"induction.max_effort": 1})  # later ones race IC3
+    if suspect in ("automaton", "induction"):  # a long factor takes hundreds of steps to shrink
+        smaller, steps = Draw.smaller, iter(range(25 * EFFORT, 0, -1))
+        monkeypatch.setattr(Draw, "smaller", lambda draw: smaller(draw) if next(steps, 0) else ())
     with planted(bug):
-        found = next(Campaign(STEP_SECONDS).search(1, 100, tmp_path))
+        found = next(Campaign(STEP_SECONDS).search(SEEDS.get(suspect, 0), 100, tmp_path))
         assert found.suspect == suspect
         assert replayed(found.folder).findings == [found]
     assert not replayed(found.folder).findings
@@ -170,7 +179,7 @@ def test_a_crash_is_reported_with_the_command_that_replays_it(narrow, tmp_path, 
         lambda _: lambda *_, **__: os.kill(os.getpid(), signal.SIGTERM),
     )
     with planted(crash):
-        code = main(["fuzz", "--seed=1", "--seconds=0", "--json", f"--output={tmp_path / 'a b'}"])
+        code = main(["fuzz", "--seed=15", "--seconds=0", "--json", f"--output={tmp_path / 'a b'}"])
         (found,) = json.loads(capsys.readouterr().out)["disagreements"]
         assert (code, found["suspect"]) == (1, "automaton")
         assert "crashes" in found["message"]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -13,6 +14,7 @@ import starfree
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
+EFFORT = int(os.environ.get("STARFREE_TEST_EFFORT", "1"))
 ENGINES = {
     "auto": {},
     "automaton": {"engine": "automaton"},
@@ -25,8 +27,15 @@ each_engine = pytest.mark.parametrize("engine", ENGINES.values(), ids=ENGINES)
 
 def seeded(count):
     """Run a test with so many seeds, times STARFREE_TEST_EFFORT."""
-    seeds = range(count * int(os.environ.get("STARFREE_TEST_EFFORT", "1")))
-    return pytest.mark.parametrize("rng", seeds, indirect=True)
+    return pytest.mark.parametrize("rng", range(count * EFFORT), indirect=True)
+
+
+def sources_from(seed, count):
+    """Random sources for a search that ends at its first find. `seed` is one that finds it early.
+
+    If the generators change, the test only gets slower, until a new such seed is put in.
+    """
+    return map(Random, range(seed, seed + count))
 
 
 def needs(program):

@@ -11,7 +11,8 @@ from helpers import seeded
 import starfree
 from starfree.core.errors import InternalError
 from starfree.core.words import Signature
-from starfree.engines.counting import decide, encoding, facts
+from starfree.engines.counting import decide, facts
+from starfree.engines.counting.encoding import StepEncoding
 from starfree.engines.interface import Problem
 from starfree.logic.counting.machine import Machine
 from starfree.runtime.budget import Budget
@@ -143,12 +144,7 @@ def a_letter_is_left_out(make, step, *arguments):
     [
         (facts.Facts, "inductive", guesses_are_not_weakened, "is not inductive"),
         (facts.Facts, "inductive", the_start_is_left_out, "does not hold at the start"),
-        (
-            encoding.StepEncoding,
-            "__init__",
-            a_letter_is_left_out,
-            "is not inductive|allows a counter",
-        ),
+        (StepEncoding, "__init__", a_letter_is_left_out, "is not inductive|allows a counter"),
     ],
 )
 def test_the_recheck_catches_a_wrong_invariant_of_a_false_claim(
