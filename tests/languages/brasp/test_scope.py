@@ -133,5 +133,7 @@ def test_a_number_is_compared_beside_a_boolean_output(accept, arithmetic, engine
     assert check(1.6, "Q_a(i)").counterexample.values == ("1.25", "1.6")
     assert check(0.9, "Q_a(i)").counterexample.values == ("1.25", "0.9")
     assert check(1, "1").counterexample.vector == check(1, "0").counterexample.vector == "Flag"
+    counts = starfree.errors(model, with_flag(1, 2, "1", "tolerance 0.3"), **options).lengths
+    assert [(row.wrong_at_least, row.wrong_at_most) for row in counts] == [(1, 1), (3, 3)]
     if arithmetic == "real":  # the number is just at the tolerance
         assert check(1, "Q_a(i)", 0.25)

@@ -142,7 +142,8 @@ class SideBySide(Scorer):
         sides = len(self.problem.sides)
         left, right = logits[0], logits[sides - 1]
         tables = np.array([pair.fails for pair in self.problem.outcomes] or [self.problem.fails])
-        fails = tables[np.arange(len(tables)), 2 * (left > 0) + (right > 0)]
+        pairs = np.arange(left.shape[1]) % len(tables)  # each position has a column for each
+        fails = tables[pairs, 2 * (left > 0) + (right > 0)]
         margin: Array = (np.minimum(np.abs(left), np.abs(right)) * (1 - 2 * fails)).min(axis=1)
         for assumption in logits[sides:]:
             margin = np.maximum(margin, -assumption[:, 0])
