@@ -160,7 +160,7 @@ def test_a_planted_bug_is_found_shrunk_and_replayed(
     narrow(narrowed)
     configure({"induction.max_effort": 1})  # later ones race IC3
     if suspect in ("automaton", "induction"):  # a long factor takes hundreds of steps to shrink
-        smaller, steps = Draw.smaller, iter(range(25 * EFFORT, 0, -1))
+        smaller, steps = Draw.smaller, iter(range(60 * EFFORT, 0, -1))
         monkeypatch.setattr(Draw, "smaller", lambda draw: smaller(draw) if next(steps, 0) else ())
     with planted(bug):
         found = next(Campaign(STEP_SECONDS).search(SEEDS.get(suspect, 0), 100, tmp_path))

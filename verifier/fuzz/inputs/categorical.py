@@ -137,7 +137,9 @@ def _is_categorical(name: str) -> bool:
     return name.startswith("C") and name[1:].isdigit()
 
 
-def random_categorical_program(rng: Random, signature: Names | None = None) -> CategoricalProgram:
+def random_categorical_program(
+    rng: Random, signature: Names | None = None, size: int | None = None
+) -> CategoricalProgram:
     symbols, props = signature or rng.choice(SIGNATURES)
     markers = rng.choice([(), (), ("BOS",), ("EOS",), ("BOS", "EOS")])
     booleans = [*(f"Q_{s}" for s in (*symbols, *markers)), *props]
@@ -172,7 +174,7 @@ def random_categorical_program(rng: Random, signature: Names | None = None) -> C
 
         return logic.boolean(rng, atom, depth)
 
-    operations, count = list[SampleOperation](), rng.randint(2, 4)
+    operations, count = list[SampleOperation](), size or rng.randint(2, 4)
     for k in range(count):
         has_values = k < count - 1 and rng.random() < 0.7
         name, term = (f"C{k}", categorical) if has_values else (f"V{k}", boolean)
