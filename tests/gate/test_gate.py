@@ -22,8 +22,9 @@ import starfree
 from starfree.core.options import Options
 from starfree.gate.entry import Entry, ErrorLimit
 from starfree.gate.github import step_summary
+from starfree.gate.manifest import read_manifest
 from starfree.gate.report import judge
-from starfree.gate.task import CheckReply
+from starfree.gate.task import CheckOrder, CheckReply
 from starfree.results.errors import ErrorCount
 from starfree.testing import assert_equivalent
 
@@ -115,10 +116,12 @@ def test_every_check_runs_and_the_worst_gives_the_exit_code(checks, code, wanted
 
 
 def test_the_example_passes():
-    done = command("gate", EXAMPLES / "starfree.toml", "--json")
-    names = [report["name"] for report in json.loads(done.stdout)["checks"]]
-    assert done.returncode == 0, done.stdout
-    assert {f"compile {p.name} to transformer" for p in EXAMPLES.glob("*.brasp")} <= set(names)
+    """In this process, since starting a worker for each check takes longer than the checks."""
+    entries = read_manifest("starfree.toml", {"jobs": 1})
+    reports = [judge(entry, CheckOrder.of(entry).perform(lambda _: None)) for entry in entries]
+    assert [report.details for report in reports if report.status != "passed"] == []
+    names = {report.name for report in reports}
+    assert {f"compile {p.name} to transformer" for p in EXAMPLES.glob("*.brasp")} <= names
 
 
 def test_a_failure_shows_its_traces_and_commands_that_replay_it():

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import seeded
+from helpers import seeded, sources_from
 from softmax_models import forward, random_model, with_newer_operations, words_of
 
 import starfree
@@ -152,9 +152,9 @@ def test_a_bound_covers_a_disturbed_input(rng, domain):
     ],
 )
 def test_a_planted_bug_in_a_bound_is_caught(domain, owner, name, change, monkeypatch):
-    original, rng = getattr(owner, name), random.Random(0)
+    original = getattr(owner, name)
     monkeypatch.setattr(owner, name, lambda *given, **more: change(*original(*given, **more)))
-    assert any(share_of_the_bound(rng, domain) > 1 for _ in range(3000))
+    assert any(share_of_the_bound(rng, domain) > 1 for rng in sources_from(0, 3000))
 
 
 def test_those_models_have_every_operation():

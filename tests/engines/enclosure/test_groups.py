@@ -1,10 +1,8 @@
 """Cells that are closed together, as a counting program has many for each position and letter."""
 
-from random import Random
-
 import pytest
 from enclosure_trials import Lead, verdict_trial
-from helpers import seeded
+from helpers import seeded, sources_from
 
 from starfree.core.errors import InternalError
 from starfree.engines.enclosure import groups
@@ -26,4 +24,4 @@ def test_a_group_that_leaves_out_the_words_of_a_member_is_caught(monkeypatch):
 
     monkeypatch.setattr(groups, "np", Numpy)
     with pytest.raises((AssertionError, InternalError)):
-        all(verdict_trial(Random(seed), "none", kind=Lead) for seed in range(300))
+        all(verdict_trial(rng, "none", kind=Lead) for rng in sources_from(6, 300))
