@@ -11,7 +11,7 @@ from helpers import ROOT, parsed, refusal, seeded, short_texts, tool
 
 import starfree
 from starfree.api import procedure
-from starfree.api.certificates import certify
+from starfree.api.certification import Certifier
 from starfree.core.options import Options
 from starfree.engines.bounded import search
 from starfree.engines.induction import passes, recheck
@@ -24,6 +24,10 @@ LATER = "ltl:alphabet a b c\nG(a -> X(c U b)) & G(b -> Y(c S a))"
 SAME = "ltl:alphabet a b c\n!F(a & WX(!c R !b)) & !F(b & WY(!c T !a)) & (F X a -> X F a)"
 FO = "fo:alphabet a b\nforall x. Q_a(x) -> exists y. y = x + 1 & Q_b(y)"
 PAIRS = {"induction": (LATER, SAME), "automaton": (FO, "re:(b|ab)*")}
+
+
+def certify(inputs, options, result, budget):
+    return Certifier(inputs, options, result, budget).content(result.engine)
 
 
 def certificate(inputs, forged=False, **options):
@@ -320,7 +324,7 @@ def test_an_error_names_its_field(proofs):
     data["lemmas"][2][1][0][0] = True
     message = refusal(audit, data, PAIRS["induction"]).message
     assert message == "certificate.lemmas[2][1][0][0] must be a whole number"
-    assert "version 1" in refusal(audit, data | {"version": 2}, PAIRS["induction"]).message
+    assert "1 and 2" in refusal(audit, data | {"version": 3}, PAIRS["induction"]).message
 
 
 def test_an_endless_search_meets_the_limit():

@@ -1,8 +1,10 @@
 """`--certificate` and `audit`, through the library, the command, the gate and the service."""
 
 import json
+import time
 from pathlib import Path
 
+import families
 import pytest
 from helpers import EXAMPLES, command, refusal
 from servers import serving
@@ -10,7 +12,9 @@ from servers import serving
 import starfree
 from starfree.cli import main
 from starfree.core.errors import Undecided
-from starfree.proof import writer
+from starfree.engines import induction
+from starfree.engines.automaton import product
+from starfree.proof import by_lemmas, writer
 
 DYCK = {path.suffix[1:]: str(path) for path in EXAMPLES.glob("dyck2.*")}
 NFA = {"states": [0, 1, 2], "input_symbols": ["a", "b"], "initial_state": 0, "final_states": [2]}
@@ -147,7 +151,7 @@ def test_nothing_is_proved_until_the_file_is_written(monkeypatch):
     def too_slow(*_):
         raise Undecided("the time is up")
 
-    monkeypatch.setattr(writer, "certificate_of", too_slow)
+    monkeypatch.setattr(writer.Writer, "content", too_slow)
     drafts = []
     result = Check("empty", Options(certificate="p.cert", jobs=1), drafts.append).decide(["re:a&b"])
     assert {each.verdict for each in [*drafts, result]} == {"unknown"}
@@ -217,5 +221,31 @@ def test_the_gate_and_the_service_keep_certificates():
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).with_name("stored").glob("*.cert")))
 def test_a_stored_certificate_still_passes(path):
-    """The auditor's lowering is part of version 1 of the format."""
-    assert starfree.audit(path, *CLAIMS[path.stem.split(".")[0]][1])
+    """The auditor's lowering is part of the format. Files of both versions are here."""
+    name = path.stem.split(".")[0]
+    beside = sorted(path.parent.glob(f"{name}_?.brasp"))
+    assert starfree.audit(path, *(beside or CLAIMS[name][1]))
+
+
+def family(name):
+    return [f"brasp:{text}" for text in families.named(name)[:2]]
+
+
+@pytest.mark.parametrize("name", ["dyck2_12", "distinct_12"])
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_proof_by_induction_is_not_sought_again(name, jobs, configure, monkeypatch):
+    """With two jobs, the engine of this process never ends, and the second one's is heard."""
+    monkeypatch.delattr(by_lemmas.LemmaWriter, "prove")
+    monkeypatch.setattr(product, "search_product", wait_for_ever)
+    if jobs == 2:
+        monkeypatch.setattr(induction._Run, "finish", lambda run: wait_for_ever(None, run._budget))
+    configure({"portfolio.automaton_alone": 0, "portfolio.one_process": 0})
+    result = starfree.equivalent(*family(name), certificate="p.cert", jobs=jobs, timeout=60)
+    found = starfree.audit("p.cert", *family(name))
+    assert (result.engine, found.valid, found.method) == ("induction", True, "lemmas")
+
+
+def wait_for_ever(_, budget, *__):
+    while True:
+        budget.check()
+        time.sleep(0.001)

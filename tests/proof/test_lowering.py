@@ -1,13 +1,15 @@
 """The auditor's lowering against the evaluators, on the corners of each notation."""
 
 import json
-from functools import cache
+import math
 
+from circuit_definitions import value_at_end
 from helpers import seeded, short_texts
 
 import starfree
 from starfree.core.options import Options
 from starfree.core.words import Signature
+from starfree.proof.advice import Adviser
 from starfree.proof.auditor.automata import Automata
 from starfree.proof.auditor.question import Question
 from starfree.proof.by_automata import DfaBuilder
@@ -91,31 +93,16 @@ def automaton(rng):
     return "dfa", json.dumps(fields | ends | {"transitions": {k: row() for k in "0123"}})
 
 
-def value_at_end(circuit, literal, letters):
-    """By the definition of each kind of node."""
-
-    @cache
-    def holds(literal, i):
-        op, a, b = circuit.nodes[literal >> 1]
-        if op in ("false", "input"):
-            found = op == "input" and letters[i].get(a, True)
-        elif op == "and":
-            found = holds(a, i) and holds(b, i)
-        else:
-            others = range(i + 1, len(letters)) if op == "after" else range(i - 1, -1, -1)
-            found = next((holds(b, j) for j in others if holds(a, j)), False)
-        return found != literal & 1
-
-    return holds(literal, len(letters) - 1)
-
-
 @seeded(80)
-def test_the_lowering_follows_the_evaluators(rng):
+def test_the_lowering_follows_the_evaluators(rng, configure):
+    configure({"circuit.few_cases": rng.choice([-6, 64])})  # with -6, every shortcut is taken
     kind, text = rng.choice([program, program, program, sentence, sentence, expression, automaton])(
         rng
     )
     spec, signature = starfree.parse(text, kind), Signature(("a", "b", "c"), ())
-    question = Question("empty", [spec], signature, Options(), None, Budget(30))
+    question = Question(
+        "empty", [spec], signature, Options(), None, Budget(30), False, Adviser(signature, math.inf)
+    )
     stored = DfaBuilder(question).of_formulas()
     automata = Automata(question.circuit, stored.get("tracks", ()))
     automata.check(list(question.formulas.numbers), stored.get("automata", ()))

@@ -99,13 +99,22 @@ class Check:
             or _needs_max_length(claim)
             or rounding_obstacle(problem, budget)
         )
-        found = solve(problem, options, budget, self._report)
+        found = self._solve(problem)
         if found.in_doubt or (found.proved and on_empty.doubt):
             found = over_the_reals(problem, found, on_empty.doubt, options, budget, self._report)
         if options.verbose:
             self._draft = replace(self._draft, notes=self._draft.notes + found.account)
         self._report(found)
-        return self._certified(self._result(found)) if found.word is None else self._judged(found)
+        return self._certified(found) if found.word is None else self._judged(found)
+
+    def _solve(self, problem: Problem) -> EngineResult:
+        if self._options.certificate is None:
+            return solve(problem, self._options, self._budget, self._report)
+        from starfree.api.certification import Certifier
+
+        self._certifier = Certifier(self._given, self._options, self._draft, self._budget)
+        with self._certifier.prepared(problem) as prepared:
+            return solve(prepared, self._options, self._budget, self._report)
 
     def _concerns_empty_word(self) -> bool:
         """Whether the claim is about the empty word, if the assumption admits that."""
@@ -209,14 +218,13 @@ class Check:
         draft = self._result(found)
         self._watch(draft if self._options.certificate is None else _not_yet_proved(draft))
 
-    def _certified(self, result: Result) -> Result:
+    def _certified(self, found: EngineResult) -> Result:
         """With `certificate`, a proof counts only once that is written."""
+        result = self._result(found)
         if self._options.certificate is None or result.verdict != "proved":
             return result
-        from starfree.api.certificates import certify
-
         try:
-            content = certify(self._given, self._options, result, self._budget)
+            content = self._certifier.content(found.engine, found.proof)
         except EXHAUSTED as stop:
             reason = f"the claim was proved, but its certificate was not written: {why(stop)}"
             return replace(_not_yet_proved(result), reason=reason)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from starfree.api.certificates import certify, examine
+from starfree.api.certificates import examine
+from starfree.api.certification import Certifier
 from starfree.core.errors import Undecided
 from starfree.core.options import Options
 from starfree.languages.spec import Spec
@@ -24,7 +25,8 @@ def can_certify(options: Options, result: Result) -> bool:
 
 def audit_flaw(inputs: Sequence[Spec], options: Options, result: Result) -> str | None:
     """What is wrong with the audit, if anything. `inputs` are the sides, and any assumption."""
-    content = certify(inputs, options, result, Budget(options.timeout, options.memory))
+    budget = Budget(options.timeout, options.memory)
+    content = Certifier(inputs, options, result, budget).content(str(result.engine))
     limits = Options(timeout=options.timeout, memory=options.memory)
     found = examine(content, inputs[: len(result.inputs)], None, limits)
     if found.valid is None:

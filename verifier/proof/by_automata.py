@@ -22,15 +22,18 @@ from starfree.translate.nfa_to_dfa import nfa_to_dfa
 
 _BEFORE, _HERE, _AFTER = -1, 0, 1  # where a substitution reads its definition
 _ANY_SIZE = 2**31 - 1
+_FEW_CLOCKS = 4
 
 
 class DfaBuilder:
     """`automata` is the auditor's view of the same tracks and DFAs."""
 
-    def __init__(self, question: Question) -> None:
-        self._question, self._circuit = question, question.circuit
+    def __init__(self, question: Question, backward: bool = False) -> None:
+        self._question, self._circuit, self._backward = question, question.circuit, backward
         self._budget, self._formulas = self._circuit.budget, list(question.formulas.numbers)
-        self._tracks = self._tracked_nodes()
+        tracked = self._tracked_nodes()
+        self._kept = self._clocks(tracked)
+        self._tracks = sorted(tracked, key=lambda node: node not in self._kept)
         self.automata = Automata(self._circuit, self._tracks)
         self._track_of = {node: k for k, node in enumerate(self.automata.tracks)}
         self._built: list[Automaton] = []
@@ -55,6 +58,20 @@ class DfaBuilder:
                 reads[node] = frozenset([node])
         return tracked
 
+    def _clocks(self, tracked: list[int]) -> set[int]:
+        """The tracks that only count the positions read so far. They are never replaced.
+
+        Until the last of a chain of them was replaced, a DFA would have to recall as many letters.
+        """
+        nodes, behind = self._circuit.nodes, "after" if self._backward else "before"
+        clocks = {0}
+        for node in self._circuit.cone(2 * node for node in tracked):
+            op, a, b = nodes[node]
+            if op in ("and", behind) and a >> 1 in clocks and b >> 1 in clocks:
+                clocks.add(node)
+        many = len(clocks := clocks.intersection(tracked)) > _FEW_CLOCKS
+        return clocks if many else set()
+
     def of_formulas(self) -> dict[str, Any]:
         """The certificate's fields for the formulas."""
         stored = []
@@ -68,7 +85,7 @@ class DfaBuilder:
                 dfa = self.automata.own(formula)
                 self._built.append(self._in_kernel(dfa, formula.arity))
             self.automata.dfas.append(dfa)
-        return {"tracks": self._tracks, "automata": stored} if self._formulas else {}
+        return {"tracks": self._tracks, "automata": stored}
 
     def _construct(self, formula: Formula) -> Automaton:
         (op, label, operands, arity), poll = formula, self._budget.check
@@ -104,9 +121,9 @@ class DfaBuilder:
         roots = [new.get(root, root) for root in dfa.roots]
         return Automaton.of(nodes, roots, dfa.accepts, self._budget.check)
 
-    def chains(self, backward: bool) -> dict[str, Any]:
+    def chains(self) -> dict[str, Any]:
         """The certificate's fields for a proof by automata alone."""
-        settings, chains, size = self._budget.configuration, [], 0
+        settings, backward, chains, size = self._budget.configuration, self._backward, [], 0
         if len(self._tracks) > settings.constructions.max_tracks:
             raise Undecided("there are too many lookups to give each a track")
         bdds, functions = Bdds(self._budget), {0: NO}
@@ -118,7 +135,7 @@ class DfaBuilder:
             chains.append(steps := list[tuple[int, Automaton]]())
             for node in reversed(self._tracks):
                 self._budget.check()
-                if self._circuit.nodes[node][0] == "latch":
+                if self._circuit.nodes[node][0] == "latch" or node in self._kept:
                     break
                 track = FIRST_LETTER_TRACK + self._track_of[node]
                 definition, source = self._definition(node, bdds, functions)
@@ -135,6 +152,7 @@ class DfaBuilder:
             "method": "automata",
             "tracks": self._tracks,
             "backward": backward,
+            **({"kept": sorted(self._kept)} if self._kept else {}),
             "chains": stored,
         }
 

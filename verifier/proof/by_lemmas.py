@@ -2,134 +2,60 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
-from starfree.circuit import graph
-from starfree.circuit.kernel._kernel import is_negated
 from starfree.core.errors import InternalError, Undecided
 from starfree.core.options import Options
+from starfree.engines.evidence import OrderedLemmas
 from starfree.engines.induction import decide_miter
-from starfree.engines.induction.flatten import flattened
 from starfree.engines.interface import Problem
 from starfree.engines.miter import Miter
 from starfree.proof.auditor.automata import Automata
-from starfree.proof.auditor.circuit import FALSE, TRUE, Circuit
 from starfree.proof.auditor.question import Question
+from starfree.proof.bridge import Bridge
 
 
-def by_lemmas(question: Question, automata: Automata, options: Options) -> dict[str, Any]:
-    circuit, (fails, verdicts) = question.circuit, question.in_circuit(automata)
-    first_node, bridge = len(circuit.nodes), _Bridge(question)
-    sides = question.parts if any(question.parts) else [[verdict] for verdict in verdicts[:2]]
-    smaller, larger = sorted(sides, key=lambda side: len(circuit.cone(side)))
-    bridge.load(smaller)
-    bridge.theirs.begin_second_side()
-    bridge.load(larger)
-    (goal, *accepted), exclusive = bridge.load([fails, *verdicts[:2]]), bridge.exclusive(question)
-    miter = Miter(bridge.theirs, goal, tuple(accepted))
-    problem = Problem("empty", (), question.signature, max_length=question.max_length)
-    found = decide_miter(problem, replace(options, cross_check=False), miter)
-    if found.word is not None:
-        raise InternalError(f"the auditor's lowering has a counterexample: {found.word}")
-    if found.proof is None:
-        raise Undecided(found.reason or "the induction engine gave up")
-    proof = flattened(found.proof, miter)
-    lemmas = [["left", cubes] for cubes in exclusive] + bridge.links()
-    for lemma in proof.lemmas:
-        circuit.budget.tick()
-        cubes = [cube for cube in map(bridge.cube, lemma.cubes) if cube is not None]
-        lemmas += [[lemma.start or "here", cubes]] if cubes else []
-    method = "lemmas" if proof.rest is None else "bounded"
-    return {
-        "method": method,
-        "first_node": first_node,
-        "nodes": circuit.nodes[first_node:],
-        "lemmas": lemmas,
-    }
+class LemmaWriter:
+    """`miter` is the question, for the engines. Only one proof of it can be written."""
 
+    def __init__(self, question: Question, automata: Automata | None = None) -> None:
+        """`automata` has the DFAs of the question's formulas, if there are any."""
+        self._question, circuit = question, question.circuit
+        fails, verdicts = question.in_circuit(automata or Automata(circuit, ()))
+        self._first_node = len(circuit.nodes)
+        self._bridge = bridge = Bridge(circuit, question.signature)
+        sides = question.parts if any(question.parts) else [[verdict] for verdict in verdicts[:2]]
+        smaller, larger = sorted(sides, key=lambda side: len(circuit.cone(side)))
+        bridge.load(smaller)
+        bridge.theirs.begin_second_side()
+        bridge.load(larger)
+        goal, *accepted = bridge.load([fails, *verdicts[:2]])
+        self._exclusive = bridge.exclusive(question.states)
+        self.miter = Miter(bridge.theirs, goal, tuple(accepted))
 
-class _Bridge:
-    """The auditor's circuit in the engines' form, and the way back."""
+    def prove(self, options: Options) -> dict[str, Any]:
+        question = self._question
+        problem = Problem("empty", (), question.signature, max_length=question.max_length)
+        found = decide_miter(problem, replace(options, cross_check=False), self.miter)
+        if found.word is not None:
+            raise InternalError(f"the auditor's lowering has a counterexample: {found.word}")
+        if not isinstance(found.proof, OrderedLemmas):
+            raise Undecided(found.reason or "the induction engine gave up")
+        return self.fields(found.proof)
 
-    def __init__(self, question: Question) -> None:
-        self._ours: Circuit = question.circuit
-        budget = copy.copy(self._ours.budget)
-        budget.configuration = budget.configuration.changed({"induction.lemmas_only": True})
-        self.theirs = graph.Circuit(question.signature, budget, marks_vectors=True)
-        self._there, self._back = {0: graph.FALSE}, {graph.FALSE: FALSE}  # by node
-        letters = [(self.theirs.symbol(name), k) for name, k in self._ours.symbols.items()]
-        letters += ((self.theirs.prop(name), k) for name, k in self._ours.props.items())
-        for theirs, ours in letters:
-            self._there.setdefault(ours >> 1, graph.negate(theirs, bool(ours & 1)))
-            self._back[theirs] = ours
-
-    def _image(self, literal: int) -> int:
-        return graph.negate(self._there[literal >> 1], bool(literal & 1))
-
-    def load(self, literals: Sequence[int]) -> list[int]:
-        """Copy what the literals read, and give their images."""
-        ours, theirs, there, image = self._ours, self.theirs, self._there, self._image
-        nodes = [node for node in ours.cone(literals, there) if node not in there]
-        for node in nodes:
-            op, a, b = ours.nodes[node]
-            if op == "latch":
-                there[node] = theirs.latch()
-            elif op == "input":  # a bit of the symbol, which a DFA reads
-                spelled = (s for s in ours.symbols if (a, True) in theirs.signature.code(s))
-                there[node] = theirs.any(map(theirs.symbol, spelled))
-            elif op == "and":
-                there[node] = (
-                    theirs.vector(image(b)) if a == TRUE else theirs.conjoin(image(a), image(b))
-                )
-            else:
-                there[node] = theirs.nearest(op, image(a), image(b))
-            if op == "latch" or (op, a) == ("and", TRUE):  # hashing would not find these again
-                self._back.setdefault(
-                    graph.node_of(there[node]), 2 * node ^ is_negated(there[node])
-                )
-        for node in nodes:
-            if ours.nodes[node][0] == "latch":
-                theirs.feed(there[node], image(ours.nodes[node][2]))
-        return list(map(image, literals))
-
-    def exclusive(self, question: Question) -> list[list[list[int]]]:
-        """Tell the engine that a DFA is in one state at a time. Gives the cubes that say so."""
-        lemmas = []
-        for states in question.states:
-            self.theirs.declare_exclusive(self.load(states))
-            earlier = accumulate(states, self._ours.disjoin)
-            lemmas.append([[some, state] for some, state in zip(earlier, states[1:], strict=False)])
-        return lemmas
-
-    def links(self) -> list[list[Any]]:
-        """Lemmas for the lookups that are two nodes to the auditor and one to the engine."""
-        lemmas = []
-        for node in sorted(self._there):
-            start = {"before": "left", "after": "right"}.get(self._ours.nodes[node][0])
-            if start and (twin := self._back_of(self._there[node])) != 2 * node:
-                lemmas.append([start, [[2 * node, twin ^ 1], [2 * node + 1, twin]]])
-        return lemmas
-
-    def cube(self, literals: Iterable[int]) -> list[int] | None:
-        """A cube of the engine's as one of the auditor's, or None if it is plainly false."""
-        cube = dict.fromkeys(self._back_of(literal) for literal in literals)
-        false = FALSE in cube or any(literal ^ 1 in cube for literal in cube)
-        return None if false else [literal for literal in cube if literal != TRUE]
-
-    def _back_of(self, literal: int) -> int:
-        """The engine's new nodes become new nodes of the auditor's circuit."""
-        ours, theirs, back = self._ours, self.theirs, self._back
-        stack = [graph.node_of(literal)]
-        while stack:
-            operands = () if stack[-1] in back else theirs.operands(stack[-1])
-            if missing := [k for k in map(graph.node_of, operands) if k not in back]:
-                stack += missing
-            elif (node := stack.pop()) not in back:
-                a, b = (back[graph.node_of(k)] ^ is_negated(k) for k in operands)
-                op = theirs.op(node)
-                back[node] = ours.conjoin(a, b) if op == "and" else ours.nearest(op, a, b)
-        return back[graph.node_of(literal)] ^ is_negated(literal)
+    def fields(self, proof: OrderedLemmas) -> dict[str, Any]:
+        """The certificate's fields for a proof of the miter."""
+        circuit, bridge = self._question.circuit, self._bridge
+        bridge.theirs = proof.circuit  # a second process has added its nodes to a copy
+        lemmas = [["left", cubes] for cubes in self._exclusive] + bridge.links()
+        for lemma in proof.lemmas:
+            circuit.budget.tick()
+            cubes = [cube for cube in map(bridge.cube, lemma.cubes) if cube is not None]
+            lemmas += [[lemma.start or "here", cubes]] if cubes else []
+        return {
+            "method": "lemmas" if proof.rest is None else "bounded",
+            "first_node": self._first_node,
+            "nodes": circuit.nodes[self._first_node :],
+            "lemmas": lemmas,
+        }

@@ -1,7 +1,7 @@
 """Writes the certificate of a claim that has been proved.
 
-The engines prove the claim once more, this time on the auditor's own lowering of the inputs. So the
-certificate can name the auditor's nodes, and owes nothing to the engines' translations.
+Its proof is about the auditor's own lowering of the inputs, so that it can name the auditor's nodes
+and owes nothing to the engines' translations. Any other proof has to be found again on that.
 """
 
 from __future__ import annotations
@@ -12,13 +12,15 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from starfree.core.caching import cached_property
 from starfree.core.errors import Undecided
 from starfree.core.options import Options
-from starfree.core.version import VERSION as STARFREE_VERSION
-from starfree.proof.auditor.certificate import FORMAT, VERSION
+from starfree.core.version import VERSION
+from starfree.engines.evidence import Evidence, OrderedLemmas
+from starfree.proof.auditor.certificate import FORMAT
 from starfree.proof.auditor.question import Question
 from starfree.proof.by_automata import DfaBuilder
-from starfree.proof.by_lemmas import by_lemmas
+from starfree.proof.by_lemmas import LemmaWriter
 from starfree.runtime.budget import EXHAUSTED, Budget, as_undecided
 from starfree.runtime.scheduler import Scheduler
 
@@ -28,25 +30,45 @@ _WINNER_WEIGHT = 4  # times the time of the others, for the method that proved t
 _PATIENCE = 3  # times as long as the first proof took; after that its favour ends
 
 
-def certificate_of(
-    claim: Mapping[str, Any], question: Question, options: Options, winner: str
-) -> bytes:
-    """`winner` is the engine that found the first proof. Its method gets most of the time."""
-    builder = DfaBuilder(question)
-    shared = builder.of_formulas()
-    methods: dict[str, Callable[[], _Proof]] = {}
-    if options.engine in ("auto", "counting", "automaton"):
-        methods["automaton"] = partial(builder.chains, backward=False)
-        if builder.can_mirror:
-            methods["mirrored automaton"] = partial(builder.chains, backward=True)
-    if options.engine in ("auto", "counting", "induction"):
-        methods["induction"] = partial(by_lemmas, question, builder.automata, options)
-    bounded = options.engine == "bounded" or (winner == "bounded" and options.engine == "auto")
-    proof = (
-        {"method": "bounded"} if bounded else _first_of(methods, winner, question.circuit.budget)
-    )
-    head = {"format": FORMAT, "version": VERSION, "writer": f"starfree {STARFREE_VERSION}"}
-    return _text({**head, **claim, "method": proof["method"], **shared, **proof}).encode()
+class Writer:
+    """`claim` has the certificate's fields that say what the question is."""
+
+    def __init__(self, claim: Mapping[str, Any], question: Question) -> None:
+        self._claim, self._question = claim, question
+        self._of_formulas = self._builder.of_formulas() if question.formulas.numbers else {}
+
+    @cached_property
+    def _builder(self) -> DfaBuilder:
+        return DfaBuilder(self._question)
+
+    @cached_property
+    def lemmas(self) -> LemmaWriter:
+        return LemmaWriter(self._question, self._builder.automata if self._of_formulas else None)
+
+    def content(self, options: Options, winner: str, found: Evidence | None) -> bytes:
+        """`winner` is the engine that proved the claim. `found` is any proof of `lemmas.miter`."""
+        proof: _Proof
+        if isinstance(found, OrderedLemmas):
+            proof = self.lemmas.fields(found)
+        elif options.engine == "bounded" or (winner == "bounded" and options.engine == "auto"):
+            proof = {"method": "bounded"}
+        else:  # a shortcut's lookups are hard for automata, so they then get no favour
+            favoured = "induction" if "shortcuts" in self._claim else winner
+            proof = _first_of(self._methods(options), favoured, self._question.circuit.budget)
+        version = 2 if "shortcuts" in self._claim or "kept" in proof else 1
+        head = {"format": FORMAT, "version": version, "writer": f"starfree {VERSION}"}
+        fields = {**head, **self._claim, "method": proof["method"], **self._of_formulas, **proof}
+        return _text(fields).encode()
+
+    def _methods(self, options: Options) -> dict[str, Callable[[], _Proof]]:
+        methods: dict[str, Callable[[], _Proof]] = {}
+        if options.engine in ("auto", "counting", "automaton"):
+            methods["automaton"] = self._builder.chains
+            if self._builder.can_mirror:
+                methods["mirrored automaton"] = lambda: DfaBuilder(self._question, True).chains()
+        if options.engine in ("auto", "counting", "induction"):
+            methods["induction"] = lambda: self.lemmas.prove(options)
+        return methods
 
 
 def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: Budget) -> _Proof:
@@ -84,7 +106,9 @@ def _text(certificate: Mapping[str, Any]) -> str:
     def lines(items: list[Any], item: Callable[[Any], str] = compact) -> str:
         return "[\n" + ",\n".join(map(item, items)) + "\n]" if items else "[]"
 
-    ways: dict[str, Callable[[Any], str]] = dict.fromkeys(("nodes", "lemmas", "automata"), lines)
+    ways: dict[str, Callable[[Any], str]] = dict.fromkeys(
+        ("shortcuts", "nodes", "lemmas", "automata"), lines
+    )
     ways["chains"] = partial(lines, item=lines)
     fields = (f'"{key}":{ways.get(key, compact)(value)}' for key, value in certificate.items())
     return "{\n" + ",\n".join(fields) + "\n}\n"

@@ -8,7 +8,7 @@ class InductionSettings(NamedTuple):
 
     max_effort: int = 16  # 0 turns sweeping off
     sweeping_first: bool = False  # a pass keeps its turn, so no right answer can hide a wrong one
-    lemmas_only: bool = False  # use no method whose proof is not a list of lemmas (flatten.py)
+    lemmas_only: bool = False  # the proof is to be one list of lemmas (flatten.py)
     use_search: bool = True  # without bounded search, a counterexample need not be the least
     shrinkage: float = 0.9  # of the reduced circuit, at which the other provers start again on it
     small_circuit: int = 1000  # nodes, for each of which the other provers give the first pass

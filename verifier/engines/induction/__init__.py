@@ -74,7 +74,7 @@ class _Run:
         self._budget = miter.circuit.budget
         self._settings = self._budget.configuration.induction
         self._best = best
-        self._assistant = assistant
+        self._assistant = None if self._settings.lemmas_only else assistant
         self._scheduler = Scheduler[EngineResult](follows_progress=True)
         self._passes = Passes(miter)
         self._size = math.inf  # of the circuit that the provers are at work on
@@ -97,6 +97,9 @@ class _Run:
         elif self._passes.size <= self._settings.always_rechecked:
             assert isinstance(last.proof, OrderedLemmas)
             require_valid(last.proof)
+        if self._settings.lemmas_only:
+            assert last.proof is not None
+            last = replace(last, proof=flattened(last.proof, self._miter))
         self._note(last)
         return replace(
             self._best.finding, notes=self._remarks(), account=(account, f"settled by {name}")

@@ -47,7 +47,7 @@ def simulation(problem: Problem, _: Options, budget: Budget, __: Report) -> Engi
 
     found, miter = EngineResult("bounded"), None
     with suppress(*EXHAUSTED):
-        if (miter := miter_of_programs(problem, budget)) is not None:
+        if (miter := problem.miter or miter_of_programs(problem, budget)) is not None:
             found = shortest_words(miter, problem.max_length)
     return replace(found, prepared=replace(problem, miter=miter))
 

@@ -8,7 +8,7 @@ The import rules in pyproject.toml keep the engines, the translations and the ke
     programs      B-RASP and LTL to it        formulas   FO[<], expressions and automata
     pairs         attention                   diagrams   DFAs, and walks through them
     lemmas        lemmas, by SAT              automata   DFAs, each against its operands
-    counting      C-RASP to a DFA
+    shortcuts     for wide scores             counting   C-RASP to a DFA
 """
 
 from __future__ import annotations
@@ -38,9 +38,7 @@ def check(certificate: Mapping[str, Any], question: Question) -> None:
         size = 2 * len(circuit.nodes)
         require(0 <= a < size and 0 <= b < size, f"node {size // 2} reads no earlier nodes")
         circuit.nodes.append((op, a, b))
-    lemmas, literals = certificate.get("lemmas", ()), range(2 * len(circuit.nodes))
-    known = all(k in literals for _, cubes in lemmas for cube in cubes for k in cube)
-    require(known, "a lemma is about a node that does not exist")
+    lemmas = certificate.get("lemmas", ())
     if certificate["method"] == "lemmas":
         check_lemmas(circuit, [*lemmas, ("last", [[fails]])])
     else:
@@ -64,8 +62,8 @@ def _check_chains(certificate: Mapping[str, Any], question: Question, automata: 
             old = new
         ends.append(old)
     latches = (node for node in automata.tracks if question.circuit.nodes[node][0] == "latch")
-    counters = [automata.definition(node, backward) for node in latches]
-    for length, (left, right, assumed) in together(ends, budget, *counters):
+    kept = [automata.definition(k, backward) for k in (*latches, *certificate.get("kept", ()))]
+    for length, (left, right, assumed) in together(ends, budget, *kept):
         if question.max_length is not None and length > question.max_length:
             return
         fails = question.table[2 * left + right] and assumed

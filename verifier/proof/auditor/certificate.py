@@ -1,14 +1,12 @@
-"""Reads a certificate, which is JSON. docs/certificates.md defines it."""
+"""The fields of a certificate. docs/certificates.md says what they mean."""
 
 from __future__ import annotations
 
-import json
 from typing import Any, TypeAlias
 
-from starfree.core.errors import InputError
 from starfree.proof.auditor.diagrams import Dfa, Nodes
 
-FORMAT, VERSION = "starfree certificate", 1
+FORMAT = "starfree certificate"
 
 Lemma: TypeAlias = tuple[str, list[list[int]]]  # where its proof starts, and its cubes
 StoredDfa: TypeAlias = dict[str, list[int]]
@@ -19,23 +17,26 @@ _NAMES = {"alphabet?": [str], "props?": [str], "tokens?": [str]}
 _READING = {**_NAMES, "at?": str, "next?": str, "dialect?": str, "read?": str, "append_eos?": bool}
 _INPUT = {"kind": str, "loaded?": _READING}
 _DFA = {"nodes": [int], "roots": [int], "accepting": [int]}
+_LEMMAS = [({"here", "left", "right"}, [[int]])]
 _CHAIN = [(int, _DFA)]
 _SHAPE = {
     "format": {FORMAT},
-    "version": {VERSION},
+    "version": {1, 2},
     "writer?": str,
     "query": {"equiv", "subset", "empty"},
     "inputs": [{**_INPUT, "name": str, "sha256": str}],
     "assume?": {**_INPUT, "text?": str, "base64?": str},
     "options": {**_READING, "nonempty?": bool, "max_length?": int, "vectors?": [(str, str)]},
     "lenient?": bool,
+    "shortcuts?": [{"score": int, "exclusions?": _LEMMAS, "anchor?": bool, "key?": [int]}],
     "method": {"lemmas", "bounded", "automata"},
     "tracks?": [int],
     "automata?": [_DFA],
     "first_node?": int,
     "nodes?": [({"and", "before", "after"}, int, int)],
-    "lemmas?": [({"here", "left", "right"}, [[int]])],
+    "lemmas?": _LEMMAS,
     "backward?": bool,
+    "kept?": [int],
     "chains?": (_CHAIN, _CHAIN, _CHAIN),
 }
 _TYPES = {int: "a whole number", str: "a string", bool: "true or false"}
@@ -50,24 +51,7 @@ def require(condition: bool, otherwise: str) -> None:
         raise Refused(otherwise)
 
 
-def read_certificate(content: bytes, name: str) -> dict[str, Any]:
-    try:
-        data = json.loads(content)
-    except json.JSONDecodeError as error:
-        message = f"this is not JSON, as a certificate is: {error.msg.lower()}"
-        raise InputError(message, None, name, error.lineno, error.colno) from None
-    except (ValueError, RecursionError):  # no text, or a number or a nesting beyond Python's limits
-        raise InputError("this is not a certificate", "a certificate is JSON", name) from None
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise InputError("this is not a certificate", "`--certificate FILE` writes one", name)
-    if data.get("version") != VERSION:
-        raise InputError(f"this starfree reads certificates of version {VERSION} only", path=name)
-    if flaw := _flaw(data, _SHAPE):
-        raise InputError(f"certificate{flaw}", path=name)
-    return data
-
-
-def _flaw(value: Any, shape: Any) -> str | None:
+def flaw_in(value: Any, shape: Any = _SHAPE) -> str | None:
     """The way to the first part of the value that lacks its shape, and what it should be."""
     if isinstance(shape, type):
         return None if type(value) is shape else f" must be {_TYPES[shape]}"
@@ -82,12 +66,12 @@ def _flaw(value: Any, shape: Any) -> str | None:
             return f" lacks the field {min(odd)}"
         if odd := set(value) - set(known):
             return f" has the unknown field {min(odd):.40}"
-        return next((f".{k}{flaw}" for k in value if (flaw := _flaw(value[k], known[k]))), None)
+        return next((f".{k}{flaw}" for k in value if (flaw := flaw_in(value[k], known[k]))), None)
     if not isinstance(value, list) or (isinstance(shape, tuple) and len(value) != len(shape)):
         return f" must be a list of {len(shape)}" if isinstance(shape, tuple) else " must be a list"
     if shape == [int] and set(map(type, value)) <= {int}:  # most of a file, so it has a quick way
         return None
-    flaws = (_flaw(item, shape[k % len(shape)]) for k, item in enumerate(value))
+    flaws = (flaw_in(item, shape[k % len(shape)]) for k, item in enumerate(value))
     return next((f"[{k}]{flaw}" for k, flaw in enumerate(flaws) if flaw), None)
 
 

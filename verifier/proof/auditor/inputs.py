@@ -5,6 +5,7 @@ from __future__ import annotations
 from base64 import b64decode
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any, TypeAlias
 
 from starfree.core.errors import InputError
@@ -17,18 +18,24 @@ from starfree.inputs.records import record_of
 from starfree.languages.spec import Spec
 from starfree.proof.auditor.certificate import require
 from starfree.proof.auditor.question import Question, Translate
+from starfree.proof.auditor.shortcuts import Advice
 from starfree.runtime.budget import Budget
 
 _Fields: TypeAlias = Mapping[str, Any]
 
 
 def pose(
-    claim: _Fields, name: str, sides: Sequence[RawInput], translate: Translate, budget: Budget
+    claim: _Fields,
+    name: str,
+    sides: Sequence[RawInput],
+    translate: Translate,
+    budget: Budget,
+    advice: Advice | None = None,
 ) -> Question:
-    """`claim` is the certificate that has this name, or its first fields."""
+    """`claim` is the certificate that has this name, or only its first fields, with `advice`."""
     query, records = claim["query"], claim["inputs"]
-    count = 1 if query == "empty" else 2
-    require(len(sides) == len(records) == count, f"`{query}` is about {count} of the inputs")
+    arity = 1 if query == "empty" else 2
+    require(len(sides) == len(records) == arity, f"`{query}` is about {arity} of the inputs")
     for raw, record in zip(sides, records, strict=True):
         same = (raw.kind, record_of(raw, budget).sha256) == (record["kind"], record["sha256"])
         require(same, f"it is about {record['name']!r:.200}, and {raw.name} is another input")
@@ -43,9 +50,10 @@ def pose(
             require_assumable(specs[-1], specs[:-1], signature, options)
     except InputError as error:
         raise error if error.path else InputError(error.message, error.hint, name) from None
-    return Question(
-        query, specs, signature, options, translate, budget, claim.get("lenient", False)
-    )
+    given, numbers = {each["score"]: each for each in claim.get("shortcuts", ())}, count()
+    advice = advice or (lambda *_: given.get(next(numbers), {}))
+    lenient = claim.get("lenient", False)
+    return Question(query, specs, signature, options, translate, budget, lenient, advice)
 
 
 def _loaded(raw: RawInput, record: _Fields) -> RawInput | Spec:

@@ -9,13 +9,13 @@ nodes are free, so what is impossible in the solver is impossible in every word.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from pysat.solvers import Solver
 
 from starfree.proof.auditor.certificate import Lemma, require
 from starfree.proof.auditor.circuit import Circuit
+from starfree.proof.neighbourhood import Neighbourhoods
 from starfree.runtime.interrupts import keyboard_safe
 
 _CONFLICTS = 2000  # between two looks at the budget
@@ -79,10 +79,12 @@ class Positions:
         return all(self.impossible(cube, 0, base) for cube in cubes) and all(steps)
 
 
-def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma]) -> None:
+def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma], name: str = "") -> None:
     """The final one may have the start "last": it is then only about the last position."""
+    literals = (k for _, cubes in lemmas for cube in cubes for k in cube)
+    require(all(0 <= k < 2 * len(circuit.nodes) for k in literals), "a lemma names an unknown node")
     facts: list[Sequence[int]] = []
-    about: dict[int, list[int]] = defaultdict(list)  # by node: the facts that mention it
+    nearby = Neighbourhoods(circuit.nodes, lemmas, facts).around
     pair, defined, given = Positions(circuit), set[int](), set[int]()
 
     def take_in(nodes: Iterable[int], numbers: Iterable[int]) -> None:
@@ -94,35 +96,16 @@ def check_lemmas(circuit: Circuit, lemmas: Sequence[Lemma]) -> None:
         defined.update(nodes)
         given.update(numbers)
 
-    def nearby(number: int, size: int) -> tuple[Iterable[int], Iterable[int]]:
-        """Breadth-first from this lemma and its neighbours in the list, by operands and facts."""
-        if size > len(circuit.nodes) + len(facts):
-            return range(len(circuit.nodes)), range(len(facts))
-        around = lemmas[max(0, number - size // 64) : number + size // 64 + 1]
-        queue = [0, *(k >> 1 for _, cubes in around for cube in cubes for k in cube)]
-        nodes, numbers, size = set[int](), set[int](), size + len(set(queue))
-        for node in queue:  # which grows
-            if node not in nodes and len(nodes) < size:
-                nodes.add(node)
-                op, a, b = circuit.nodes[node]
-                numbers.update(recent := about[node][-size // 2 :])
-                queue += (a >> 1, b >> 1) * (op != "input")
-                queue += (k >> 1 for fact in recent if len(facts[fact]) < 3 for k in facts[fact])
-        return nodes, numbers
-
     for number, (start, cubes) in enumerate(lemmas):
         if len(defined) > _STALE_NODES:
             pair, defined, given = Positions(circuit), set(), set()
         take_in(*nearby(number, size := _FIRST_NODES))
         while not pair.proves(start, cubes):
-            name = "the claim" if start == "last" else f"lemma {number}"
+            what = name or ("the claim" if start == "last" else f"lemma {number}")
             more = len(defined) + len(given) < len(circuit.nodes) + len(facts)
-            require(more, f"{name} does not follow from the lemmas before it")
+            require(more, f"{what} does not follow from the lemmas before it")
             take_in(*nearby(number, size := 3 * size))
-        for cube in cubes:
-            for literal in cube:
-                about[literal >> 1].append(len(facts))
-            facts.append(cube)
+        facts += cubes
         take_in((), range(len(facts) - len(cubes), len(facts)))
 
 

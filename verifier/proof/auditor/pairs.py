@@ -37,33 +37,32 @@ class Pairs(Gates):
         for term in group:
             self._groups[term].add(group)
 
-    def _rebuilt(self, root: int, into: Gates, part: Callable[[int], int]) -> int:
+    def rebuilt(self, root: int, into: Gates, part: Callable[[str, int], int]) -> int:
+        """The term's gates once more. `part` takes a part's variable and literal to its image."""
         image = {0: FALSE}
         for node in filter(None, self.cone([root])):
             op, a, b = self.nodes[node]
             if op == "and":
                 image[node] = into.conjoin(image[a >> 1] ^ a & 1, image[b >> 1] ^ b & 1)
             else:
-                image[node] = part(2 * node)
+                image[node] = part(op, a)
         return image[root >> 1] ^ root & 1
 
     def literal(self, term: int, fetch: Callable[[int], int] = int) -> int:
         """The term in the circuit. Each part at j goes through `fetch`."""
+        return self.rebuilt(term, self.circuit, lambda at, k: fetch(k) if at == "j" else k)
 
-        def part(positive: int) -> int:
-            variable, literal, _ = self.nodes[positive >> 1]
-            return fetch(literal) if variable == "j" else literal
-
-        return self._rebuilt(term, self.circuit, part)
-
-    def _parts(self, terms: Iterable[int], variable: str) -> list[int]:
+    def parts(self, terms: Iterable[int], variable: str) -> list[int]:
         return [2 * node for node in self.cone(terms) if self.nodes[node][0] == variable]
 
-    def _assuming(self, term: int, true: int) -> int:
-        """The term at the positions i where this part, or negated part, holds."""
+    def implied(self, true: int) -> dict[int, int]:
+        """The values that parts are known to have where this part, or negated part, holds."""
         known = {other & ~1: other & 1 for group in self._groups[true] for other in group}
-        known[true & ~1] = TRUE ^ true & 1
-        return self._rebuilt(term, self, lambda part: known.get(part, part))
+        return known | {true & ~1: TRUE ^ true & 1}
+
+    def _assuming(self, term: int, true: int) -> int:
+        known = self.implied(true)
+        return self.rebuilt(term, self, lambda at, k: known.get(own := self.part(at, k), own))
 
     def attend(
         self, rightmost: bool, mask: Sequence[bool], score: int, value: OneHot, default: OneHot
@@ -73,12 +72,12 @@ class Pairs(Gates):
         The score is split into cases on what it reads at i, until it reads only j.
         """
         circuit, known = self.circuit, dict[int, OneHot]()
-        reads_j = bool(self._parts(value.values(), "j"))
+        reads_j = bool(self.parts(value.values(), "j"))
 
         def case(score: int) -> Steps[OneHot]:
             if score in known:
                 return known[score]
-            if parts := self._parts([score], "i"):
+            if parts := self.parts([score], "i"):
                 test = self.literal(parts[0])
                 then = yield case(self._assuming(score, parts[0]))
                 otherwise = yield case(self._assuming(score, parts[0] ^ 1))

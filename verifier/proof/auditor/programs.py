@@ -7,7 +7,7 @@ word. Without the word among the places, all values are constants: those on the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
@@ -16,10 +16,13 @@ from starfree.languages.ltl.formula import Temporal
 from starfree.languages.terms import TRUTH, Node
 from starfree.proof.auditor.certificate import require
 from starfree.proof.auditor.circuit import FALSE, TRUE, Circuit
-from starfree.proof.auditor.pairs import OneHot, Pairs, select
+from starfree.proof.auditor.pairs import OneHot, select
+from starfree.proof.auditor.shortcuts import Anchor, Shortcuts
+from starfree.runtime.budget import Budget
 
 BOS, WORD, EOS = range(3)
 _MARKERS = {BOS: "BOS", EOS: "EOS"}
+_STEPS = {("rightmost", "j<i"): -1, ("leftmost", "i<j"): 1}
 _Column: TypeAlias = dict[int, OneHot]  # by place, in the circuit
 _Term: TypeAlias = Callable[[int], OneHot]  # of the place of j, in `Pairs`
 
@@ -48,21 +51,46 @@ def _at_first(circuit: Circuit, literal: int) -> int:
     return circuit.attend(False, MASKS["j<=i"], TRUE, literal)
 
 
+def _anchors(program: ProgramBase, needed: list[int], budget: Budget) -> dict[int, Anchor | None]:
+    """For each operation, the one position at which the verdict reads it, if there is only one."""
+    first, last = ("before", -program.bos), ("after", +program.eos)
+    found: dict[int, Anchor | None] = {program.output: first if program.at == "first" else last}
+    for index in reversed(needed):
+        operation, at_i, at_j = program.operations[index], found[index], None
+        tie, mask, score, default = operation.attention or ("", "", FALSE, None)
+        if score == TRUE and default is not None:
+            if mask == "1":
+                at_j = first if tie == "leftmost" else last
+            elif at_i and (step := _STEPS.get((tie, mask))):
+                at_j = at_i[0], at_i[1] + step
+        for term in program.terms.below(operation.roots, budget):
+            op, operands, label, variables = program.terms.nodes[term]
+            if op == "vector":
+                read = at_i if variables == ("i",) else at_j
+                found[label] = read if found.get(label, read) == read else None
+            elif op == "shift" and (atom := program.terms.nodes[operands[0]]).op == "vector":
+                found[atom.label] = None
+    return found
+
+
 class LoweredProgram:
-    """`columns` has the operations that are `wanted`, and those that they read."""
+    """`columns` is right for the `vectors` at every position. Without any, `verdict` is right."""
 
     def __init__(
-        self, program: ProgramBase, circuit: Circuit, wanted: Iterable[int], empty: bool = False
+        self, program: ProgramBase, pairs: Shortcuts, vectors: Sequence[int], empty: bool = False
     ) -> None:
-        self._program, self._circuit, self._pairs = program, circuit, Pairs(circuit)
+        self._program, self._circuit, self._pairs = program, pairs.circuit, pairs
         self._places = [BOS] * program.bos + [WORD] * (not empty) + [EOS] * program.eos
         self._shifts: dict[tuple[str, object, bool], list[_Column]] = {}
         self.columns: dict[int, _Column] = {}
-        for index in program.needed(circuit.budget, wanted):
+        needed = program.needed(pairs.budget, vectors)
+        anchors = {} if vectors else _anchors(program, needed, pairs.budget)
+        for index in needed:
             column = self.columns[index] = {}
-            for place in self._places:
+            for place in self._places:  # what is read at a marker can be taken from any position
+                pairs.anchor = anchors.get(index) if place == WORD else ("after", 0)
                 values = self._operation(program.operations[index], place)
-                column[place] = {key: circuit.vector(literal) for key, literal in values.items()}
+                column[place] = {key: self._circuit.vector(k) for key, k in values.items()}
 
     def verdict(self) -> int:
         """The literal that says, at the last position, whether the word is accepted."""

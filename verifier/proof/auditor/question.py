@@ -25,6 +25,7 @@ from starfree.proof.auditor.circuit import FALSE, TRUE, Circuit
 from starfree.proof.auditor.counting import table_of
 from starfree.proof.auditor.formulas import Formulas, LoweredFormula, Use
 from starfree.proof.auditor.programs import WORD, LoweredProgram, lower_ltl
+from starfree.proof.auditor.shortcuts import Advice, Shortcuts
 from starfree.runtime.budget import Budget
 
 # A transformer's program, for the words up to a length. The auditor has no translation of its own.
@@ -48,6 +49,7 @@ class Question:
         translate: Translate,
         budget: Budget,
         lenient: bool = False,
+        advice: Advice = lambda *_: {},
     ) -> None:
         """The inputs are the sides, and then the assumption if there is one.
 
@@ -68,6 +70,7 @@ class Question:
         props = [p for p in dict.fromkeys([*mentioned, *signature.props]) if p in signature.props]
         self.circuit = Circuit(signature, props, budget)  # related tracks should be neighbours
         self.formulas = Formulas(self.circuit)
+        self._pairs = partial(Shortcuts, self.circuit, advice)
         self.parts: list[list[int]] = [[], []]  # for the engines: each side's literals,
         self.states: list[list[int]] = []  # and those of the states of each DFA in the circuit
         first, last = sides[0].categorical_output, sides[-1].categorical_output
@@ -90,8 +93,7 @@ class Question:
     def _verdict(self, spec: Spec) -> Verdict:
         spec.require_verdict()
         if spec in self._programs:
-            program = self._programs[spec]
-            return LoweredProgram(program, self.circuit, [program.output]).verdict()
+            return LoweredProgram(self._programs[spec], self._pairs(), ()).verdict()
         if isinstance(spec, Temporal):
             return lower_ltl(spec, self.circuit)
         if isinstance(spec, Formula):
@@ -153,13 +155,12 @@ class Question:
         outputs = zip(spec.all_outputs, program.outputs, strict=True)
         places = program.vectors if program is spec else dict(outputs)
         require(set(names) <= set(places), lacking)
-        columns = LoweredProgram(program, self.circuit, [places[name] for name in names]).columns
+        columns = LoweredProgram(program, self._pairs(), [places[name] for name in names]).columns
         return [{**columns[places[name]][WORD]} for name in names]
 
     def _accepts_empty(self, spec: Spec) -> bool:
         if spec in self._programs:
-            program = self._programs[spec]
-            return LoweredProgram(program, self.circuit, [program.output], True).verdict() == TRUE
+            return LoweredProgram(self._programs[spec], self._pairs(), (), True).verdict() == TRUE
         if isinstance(spec, Nfa):
             return not spec.final.isdisjoint(spec.closure([spec.initial], self._budget))
         if isinstance(spec, TransitionTable):
@@ -214,6 +215,5 @@ class Question:
 
 
 def _scope_of(spec: Spec, vector: str) -> Scope:
-    if isinstance(spec, ProgramBase) and vector == spec.categorical_output:
-        return spec.scope
-    return Scope()
+    is_output = vector == spec.categorical_output
+    return spec.scope if is_output and isinstance(spec, ProgramBase) else Scope()
