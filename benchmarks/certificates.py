@@ -24,9 +24,9 @@ import starfree
 T = TypeVar("T")
 
 
-def timed(work: Callable[[], T]) -> tuple[T, str]:
+def timed(work: Callable[[], T]) -> tuple[T, float]:
     began = time.process_time()
-    return work(), f"{time.process_time() - began:.2f}"
+    return work(), time.process_time() - began
 
 
 def cells(files: tuple[Path, ...], certificate: Path, limit: float) -> list[str]:
@@ -37,11 +37,12 @@ def cells(files: tuple[Path, ...], certificate: Path, limit: float) -> list[str]
         return ["not proved"]
     result, both = timed(partial(check, timeout=3 * limit, certificate=certificate))
     if result.verdict != "proved":
-        return [proving, "not written"]
+        return [f"{proving:.2f}", "not written"]
     found, auditing = timed(partial(starfree.audit, certificate, *files, timeout=6 * limit))
-    outcome = {True: auditing, False: f"REFUSED: {found.reason}", None: "not finished"}
+    outcome = {True: f"{auditing:.2f}", False: f"REFUSED: {found.reason}", None: "not finished"}
+    times = f"{proving:.2f}", f"{both:.2f}", f"{both / proving:.1f}"
     size = f"{certificate.stat().st_size / 1000:,.0f}"
-    return [proving, both, str(found.method), size, outcome[found.valid]]
+    return [*times, str(found.method), size, outcome[found.valid]]
 
 
 def main() -> None:
@@ -52,8 +53,10 @@ def main() -> None:
     parser.add_argument("--limit", type=float, default=10, metavar="SECONDS", help=text)
     given = parser.parse_args()
     chosen = [suites.pairs(given.pairs)] if given.pairs else [suites.brasp(), suites.hard()]
-    print("| Pair | Proof, s | With certificate, s | Method | Size, kB | Audit, s |")
-    print("|---|--:|--:|---|--:|--:|")
+    with TemporaryDirectory() as folder:  # so that the first row does not pay for the imports
+        starfree.empty("ltl:false", engine="induction", certificate=Path(folder, "proof.cert"))
+    print("| Pair | Proof, s | With certificate, s | Ratio | Method | Size, kB | Audit, s |")
+    print("|---|--:|--:|--:|---|--:|--:|")
     for name, prepare, _ in (instance for suite in chosen for instance in suite.instances):
         if name in (given.names or [name]):
             with TemporaryDirectory() as folder:

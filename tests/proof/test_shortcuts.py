@@ -1,6 +1,7 @@
 """The shortcuts for wide scores: they keep a program's meaning, and cannot be forged."""
 
 import json
+from collections import Counter
 from itertools import combinations
 
 import families
@@ -71,11 +72,11 @@ def assert_lowered_rightly(text, advice, rng):
 @seeded(2)
 def test_the_writers_shortcuts_follow_the_evaluator(rng, configure):
     configure({"circuit.few_cases": -len(SIGNATURE.symbols) * 2})
-    taken = set()
-    for _ in range(40):
+    taken = Counter()
+    while min(taken[kind] for kind in ("exclusions", "anchor", "key")) < 3:
         assert_lowered_rightly(random_program(rng), adviser := Adviser(SIGNATURE, 1000), rng)
-        taken.update(*adviser.shortcuts)
-    assert taken == {"score", "exclusions", "anchor", "key"}
+        taken.update(["programs", *(kind for each in adviser.shortcuts for kind in each)])
+        assert taken["programs"] < 1000
 
 
 @seeded(1)
