@@ -47,8 +47,11 @@ def test_the_example_runs(name, capsys):
     [
         ("equiv dyck2.fo", "starfree equiv A B [options]", "`starfree equiv --help`"),
         ("convert dyck2.fo", "starfree convert A --to KIND [options]", "convert --help"),
-        ("run dyck2.fo l r", "starfree [-h] [--version] COMMAND ...", "in quotes"),
-        ("run dyck2.fo lr --bound 3", "starfree [-h] [--version] COMMAND ...", "--help"),
+        ("run dyck2.fo l r", "starfree run A WORD [options]", "in quotes"),
+        ("run dyck2.fo lr --bound 3", "starfree run A WORD [options]", "`starfree run --help`"),
+        ("empty dyck2.fo --max_length 3", "starfree empty A [options]", "mean --max-length?"),
+        ("empty dyck2.fo --cert=proof", "starfree empty A [options]", "mean --certificate?"),
+        ("empty dyck2.fo --tokens a b -", "starfree empty A [options]", "a list is a,b"),
     ],
 )
 def test_bad_usage_is_told_in_three_lines(line, usage, hint, capsys):

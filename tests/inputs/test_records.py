@@ -41,6 +41,11 @@ def test_an_assumption_is_in_the_json_and_in_the_first_line():
     assert headline(result).endswith(f"among the words that {EXAMPLES / 'dyck2.re'} accepts")
 
 
+def test_an_assumption_is_not_called_by_the_name_of_a_side():
+    result = starfree.subset("re:(a|b)*", "re:a*", assume="re:a*")
+    assert headline(result).endswith("among the words that the assumption accepts")
+
+
 def test_compared_vectors_are_in_the_json():
     result = starfree.equivalent(PROGRAM, PROGRAM, vectors="Open2")
     assert result.to_json()["vectors"] == [["Open2", "Open2"]]

@@ -82,7 +82,7 @@ def command_line(first: str = "") -> Parser:
     """If the `first` word names a command on inputs, the others are left out, which saves time."""
     parser = Parser(
         prog="starfree",
-        description="An equivalence checker for what hard-attention transformers can compute.",
+        description="An equivalence checker for what transformers compute.",
         epilog=_exit_codes("0 proved or accepted, 1 refuted or rejected"),
     )
     parser.add_argument("--version", action="version", version=f"starfree {VERSION}")
@@ -110,7 +110,8 @@ def command_line(first: str = "") -> Parser:
         command = add_command(name, usage.summary, usage.example, codes, needs)
         command.set_defaults(group=usage.group, json=False)
         for side in usage.inputs:
-            text = f"a file, or KIND:TEXT, or KIND:- for standard input ({', '.join(INPUT_KINDS)})"
+            kinds = ", ".join(INPUT_KINDS)
+            text = f"a file, a model's folder, KIND:TEXT, or KIND:- for standard input ({kinds})"
             command.add_argument("inputs", metavar=side, action="append", help=text)
         if name == "run":
             command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")

@@ -33,14 +33,25 @@ class Parser(argparse.ArgumentParser):
         for k in reversed(range(1, len(words))):
             if words[k - 1] == "--tokens" and words[k].startswith("-,"):
                 words[k - 1 : k + 1] = [f"--tokens={words[k]}"]
-        return super().parse_known_args(words, namespace)
+        known, extra = super().parse_known_args(words, namespace)
+        if extra:  # refused here, or the error would not show the usage of the command
+            self.error(f"unrecognized arguments: {' '.join(extra)}", self._hint_on(extra[0]))
+        return known, extra
 
-    def error(self, message: str) -> NoReturn:
-        if message.startswith("unrecognized arguments") and " -" not in message:
-            hint = "\nhint: a word or a text with spaces goes in quotes, as in 'a b'"
-        else:
-            hint = f"\nhint: see `{self.prog} --help`"
-        super().error(printable(message) + hint)
+    def _hint_on(self, argument: str) -> str | None:
+        if not argument.startswith("-"):
+            return "a word or a text with spaces goes in quotes, as in 'a b', and a list is a,b"
+        typed = _letters(argument.partition("=")[0])
+        flags = (flag for action in self.arguments for flag in action.option_strings)
+        meant = [flag for flag in flags if _letters(flag).startswith(typed)]
+        return f"did you mean {meant[0]}?" if len(meant) == 1 else None
+
+    def error(self, message: str, hint: str | None = None) -> NoReturn:
+        super().error(f"{printable(message)}\nhint: {hint or f'see `{self.prog} --help`'}")
+
+
+def _letters(flag: str) -> str:
+    return flag.replace("-", "").replace("_", "").lower()
 
 
 def whole(least: int, most: int = 10**6) -> Callable[[str], int]:

@@ -17,6 +17,10 @@ KINDS = {  # each can be converted to the others
 }
 INPUT_KINDS = KINDS | {"crasp": (".crasp",), "onnx": (".onnx",)}
 BINARY_KINDS = ("transformer", "onnx")
+INPUT_FORMS = "an input is a file ({}), a model's folder on this machine, or KIND:TEXT ({})".format(
+    ", ".join(end for ends in INPUT_KINDS.values() for end in ends),
+    ", ".join(kind for kind in INPUT_KINDS if kind not in BINARY_KINDS),
+)
 _PICKLES = (".pt", ".pth", ".bin", ".pkl", ".pickle", ".ckpt")
 _UNSUPPORTED = {  # a format's name, and the nearest way in
     ".decl": ("a Declare model", "write each constraint in LTL, and join them with & in a .ltl"),
@@ -43,10 +47,7 @@ def require_kind(name: str) -> str:
         if name.lower().endswith(extension):
             raise InputError(f"this is {form}, which starfree does not read", hint, name)
     if kind is None:
-        extensions = ", ".join(end for ends in INPUT_KINDS.values() for end in ends)
-        texts = ", ".join(kind for kind in INPUT_KINDS if kind not in BINARY_KINDS)
-        hint = f"an input is a file ({extensions}) or KIND:TEXT ({texts})"
-        raise InputError("cannot tell what kind of input this is", hint, name[:200] or '""')
+        raise InputError("cannot tell what kind of input this is", INPUT_FORMS, name[:200] or '""')
     return kind
 
 

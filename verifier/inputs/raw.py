@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeAlias
 
 from starfree.core import input_limits
 from starfree.core.errors import InputError, located, suggestion
-from starfree.inputs.kinds import BINARY_KINDS, INPUT_KINDS, kind_of, require_kind
+from starfree.inputs.kinds import BINARY_KINDS, INPUT_FORMS, INPUT_KINDS, kind_of, require_kind
 from starfree.models.importers import folder
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -31,11 +31,13 @@ class RawInput:
 def fetch(given: RawInput | Path) -> RawInput:
     if isinstance(given, RawInput):
         return given
-    if isinstance(given, str):
-        kind, colon, text = given.partition(":")
-        if colon and kind in INPUT_KINDS:
-            return RawInput(kind, f"<{kind}>", text)
-    return read_file(given)
+    return _inline(given) or read_file(given)
+
+
+def _inline(given: Path) -> RawInput | None:
+    """The input, if it is given as KIND:TEXT."""
+    kind, colon, text = given.partition(":") if isinstance(given, str) else ("", "", "")
+    return RawInput(kind, f"<{kind}>", text) if colon and kind in INPUT_KINDS else None
 
 
 def read_file(path: Path) -> RawInput:
@@ -43,6 +45,13 @@ def read_file(path: Path) -> RawInput:
     name = path_name(path)
     if kind_of(name) is None and os.path.isdir(name):
         return RawInput("transformer", name, _packed(name))
+    if not os.path.lexists(name):
+        if inline := _inline(name):
+            hint = f'a text is read by starfree.parse(text, "{inline.kind}")'
+            raise InputError("there is no such file", hint, name[:200])
+        if not os.path.splitext(name)[1]:  # a mistyped folder, or a text without its kind
+            hint = _similar(name.rstrip("/")) or INPUT_FORMS
+            raise InputError("there is no such file or folder", hint, name[:200] or '""')
     kind = require_kind(name)
     content = _content(name, kind)
     if kind == "onnx":
@@ -95,7 +104,9 @@ def read_stream(stream: BinaryIO, kind: str, name: str) -> bytes:
 
 def path_name(path: object) -> str:
     if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected an input or a path, not a {type(path).__name__}")
+        hint = "starfree.blackbox makes an input of a function, and starfree.torch of a module"
+        message = f"expected an input or a path, not a {type(path).__name__}"
+        raise InputError(message, hint if callable(path) else None)
     return os.fsdecode(path)
 
 

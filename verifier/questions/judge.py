@@ -107,7 +107,17 @@ def failure_on(claim: Claim, word: Word, way: Way, budget: Budget) -> Failure | 
     found = _parting(claim, *runs) if claim.outcomes else _wrong_verdict(claim, runs)
     if not (found and admits(claim, word, budget, way)):
         return None
-    return Failure(_with_probabilities(claim, found, budget), runs)
+    return Failure(_with_probabilities(claim, found, budget), runs, tuple(_question_hint(claim)))
+
+
+def _question_hint(claim: Claim) -> Iterator[str]:
+    """A language model was never trained on words that leave the language, so it fails on them."""
+    models = [side for side in claim.sides if not side.has_dfa and side.token_outputs]
+    if not claim.outcomes and any(model.output_names[0] == "EOS" for model in models):
+        yield (
+            "this question reads only the sign of the logit of EOS, on every word; for a language"
+            " model, ask `equiv MODEL SPEC` with --greedy or --next-symbols"
+        )
 
 
 def _run(claim: Claim, spec: Spec, word: Word, way: Way, budget: Budget) -> Run:

@@ -74,7 +74,11 @@ def _is_task(result: Result) -> bool:
 
 def _conditions(result: Result) -> str:
     """What narrows a proof. It stands in the first line, since that is the one that gets quoted."""
-    assumed = f", among the words that {result.assume.name} accepts" if result.assume else ""
+    assumed = ""
+    if result.assume:
+        is_ambiguous = any(side.name == result.assume.name for side in result.inputs)
+        name = "the assumption" if is_ambiguous else result.assume.name
+        assumed = f", among the words that {name} accepts"
     return assumed + f" ({result.semantics})" * bool(result.semantics)
 
 
