@@ -57,10 +57,8 @@ class Enumeration:
         self._left = self._helpers.offer(stage, self._left, self._rate / self._cost(stage), found)
         own = [ranks for ranks, findings in results.items() if findings is None]
         if self._left and not (own or helpers_only):
-            batch, brief = (
-                self._checker.batch_size.positions,
-                self._rate * self._settings.batch_seconds,
-            )
+            batch = self._checker.batch_size.positions
+            brief = self._rate * self._settings.batch_seconds
             size = math.ceil(min(8 * batch, max(batch, brief)) / self._cost(stage))
             own, self._left = [self._left[:size]], self._left[size:]
         for ranks in own:
