@@ -60,8 +60,11 @@ def random_question(rng):
 
 
 @seeded(10)
-def test_the_bounds_meet_at_the_true_count(rng):
+def test_the_bounds_meet_at_the_true_count(rng, monkeypatch):
     inputs, options, truth = random_question(rng)
+    if rng.random() < 0.5:  # as on a slow machine, where the other methods come first
+        list_for, first = Census._list, iter([0])
+        monkeypatch.setattr(Census, "_list", lambda own, time: list_for(own, next(first, time)))
     found = starfree.errors(*inputs, **options, jobs=1)
     assert [(r.length, r.words, r.wrong_at_least, r.wrong_at_most) for r in found.lengths] == [
         (n, asked, len(wrong), len(wrong)) for n, (asked, wrong) in truth.items()

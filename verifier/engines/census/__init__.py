@@ -37,6 +37,7 @@ from starfree.runtime.budget import EXHAUSTED, Budget
 
 _FIRST_LISTING = 0.5  # seconds, which settle the short lengths and show the model's speed
 _FIRST_DRAWS = 8  # at each length. Each later round doubles the number.
+_FEW = 1000  # words of one length, which are listed however slow that is
 _MEMORIES = (0, 2, 4)  # of the trellises that a model of several layers is tried on
 
 
@@ -103,11 +104,14 @@ class Census:
         """The open lengths in order, but for those that would take far too long."""
         end = time.monotonic() + seconds
         for length, tally in self.tallies.items():
-            if tally.is_counted and not tally.is_open:
+            # Another method may have counted the wrong words without meeting them.
+            lacks_words = tally.wrong and not tally.listed and tally.ceiling <= _FEW
+            is_cleared = not (tally.is_open or lacks_words)  # at most its count is missing
+            if is_cleared and tally.is_counted:
                 continue
-            began, is_cleared = time.monotonic(), not tally.is_open  # it only lacks its count
+            began = time.monotonic()
             is_slow = self._pace and self._seconds_to_list(length) > 2 * (end - began)
-            if tally.is_counted and tally.ceiling > 1000 and is_slow:
+            if tally.is_counted and tally.ceiling > _FEW and is_slow:
                 continue
             seen = right = wrong = 0
             for members in self._words.listed(length, self._budget):
