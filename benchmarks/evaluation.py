@@ -29,11 +29,14 @@ import starfree
 
 TOKENS, BOS, EOS = "a,b,BOS,EOS", 2, 3
 BATCHES = (64, 256, 1024, 4096)  # a loop gets the best of these
+ARITHMETICS = "real", "float32"
 CORES = sorted({1, len(os.sched_getaffinity(0))})
 # Trained models, each with a length up to which it is run.
 DEEP = {
     Task("dyck2", 3, 2, 32, greedy=True, steps=250): 26,
     Task("dyck2", 4, 4, 64, steps=200): 24,
+    Task("dyck2", 4, 4, 128, steps=400): 22,
+    Task("dyck2", 3, 4, 256, greedy=True, steps=200): 22,
     Task("dyck2", 6, 4, 256, greedy=True, steps=50): 20,
 }
 
@@ -93,22 +96,20 @@ def against_pytorch(folder: Path, length: int) -> None:
         return model(torch.from_numpy(words), use_cache=False).logits[:, -1, EOS] > 0
 
     print(f"\nAll words up to length {length}.\n")
-    print("| Cores | starfree | PyTorch, the same words | PyTorch, the longest words only |")
-    print("|---|---|---|---|")
-    real = "--arithmetic", "real"
+    print("| Cores | PyTorch | The longest words only | starfree, real | float32 |")
+    print("|---|---|---|---|---|")
     for cores in CORES:
         torch.set_num_threads(cores)
-        ours, theirs = proof(folder, length, cores, *real).seconds, loop(accepts, length)
-        cells = (f"{each:.1f} s ({each / ours:.1f}×)" for each in (sum(theirs), theirs[-1]))
-        print(f"| {cores} | {ours:.1f} s | {' | '.join(cells)} |", flush=True)
+        theirs = loop(accepts, length)
+        ours = (proof(folder, length, cores, "--arithmetic", each).seconds for each in ARITHMETICS)
+        cells = (f"{each:.1f} s" for each in (sum(theirs), theirs[-1], *ours))
+        print(f"| {cores} | {' | '.join(cells)} |", flush=True)
     lengths = range(length - 6, length + 1, 2)
-    peaks = (f"{proof(folder, n, 1, *real).megabytes:.0f} MB" for n in lengths)
+    peaks = (f"{proof(folder, n, 1).megabytes:.0f} MB" for n in lengths)
     print(f"\nPeak memory on one core at the lengths {list(lengths)}: {', '.join(peaks)}.")
-    seconds = proof(folder, lengths[0], 1).seconds
-    print(f"With float32 too, which is the default, length {lengths[0]} takes {seconds:.1f} s.")
 
 
-def deep_models(folder: Path, limit: float) -> None:
+def deep_models(folder: Path) -> None:
     """On one core. PyTorch runs the longest viable prefixes, which show the shorter ones too."""
     print("\n| Model | Length | PyTorch | starfree, real | float32 |\n|---|---|---|---|---|")
     torch.set_num_threads(1)
@@ -123,8 +124,8 @@ def deep_models(folder: Path, limit: float) -> None:
             for start in range(0, len(words), BATCHES[0]):
                 model(torch.from_numpy(words[start : start + BATCHES[0]]), use_cache=False)
         cells = [f"{time.perf_counter() - began:.1f} s"]
-        options = task.options | {"max_length": length, "engine": "evaluation", "timeout": limit}
-        for arithmetic in ("real", "float32"):
+        options = task.options | {"max_length": length, "engine": "evaluation", "timeout": 60}
+        for arithmetic in ARITHMETICS:
             result = starfree.equivalent(
                 path, task.expression, **options, arithmetic=arithmetic, jobs=1
             )
@@ -177,7 +178,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["gpt2", "deep", "onnx", "planted"])
     parser.add_argument("--length", type=int, default=20, help="for GPT-2; ONNX goes to 2 less")
-    parser.add_argument("--seconds", type=float, default=10, help="for a planted error or a model")
+    parser.add_argument("--seconds", type=float, default=10, help="for each planted error")
     parser.add_argument("--models", type=Path, default=FOLDER, help="where trained ones are kept")
     options = parser.parse_args()
     print(machine())
@@ -185,7 +186,7 @@ def main() -> None:
         if "gpt2" in options.parts:
             against_pytorch(Path(folder), options.length)
         if "deep" in options.parts:
-            deep_models(options.models, options.seconds)
+            deep_models(options.models)
         if "onnx" in options.parts:
             against_onnxruntime(Path(folder), options.length - 2)
     if "planted" in options.parts:
