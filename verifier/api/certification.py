@@ -16,7 +16,7 @@ from starfree.core.configuration import configured
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.options import READING, Options
 from starfree.core.words import Signature
-from starfree.engines.evidence import Evidence
+from starfree.engines.evidence import Automata, Evidence, OrderedLemmas
 from starfree.engines.interface import Problem
 from starfree.inputs.files import Input, read
 from starfree.inputs.kinds import BINARY_KINDS
@@ -64,7 +64,12 @@ class Certifier:
     def content(self, engine: str, proof: Evidence | None = None) -> bytes:
         """The certificate, once that engine has proved the problem."""
         writer = self._writer or self._begin(math.inf)
-        content = writer.content(self._options, engine, proof if self._writer else None)
+        if self._writer and isinstance(proof, OrderedLemmas):
+            fields = writer.lemmas.fields(proof)
+        else:
+            mirrored = isinstance(proof, Automata) and proof.backward
+            fields = writer.proof_again(self._options, "mirrored automaton" if mirrored else engine)
+        content = writer.content(fields)
         if len(content) > input_limits.CERTIFICATE_MEGABYTES * 2**20:
             raise Undecided(f"it would pass the limit of {input_limits.CERTIFICATE_MEGABYTES} MiB")
         return content

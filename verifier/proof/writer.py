@@ -16,7 +16,6 @@ from starfree.core.caching import cached_property
 from starfree.core.errors import Undecided
 from starfree.core.options import Options
 from starfree.core.version import VERSION
-from starfree.engines.evidence import Evidence, OrderedLemmas
 from starfree.proof.auditor.certificate import FORMAT
 from starfree.proof.auditor.question import Question
 from starfree.proof.by_automata import DfaBuilder
@@ -26,8 +25,8 @@ from starfree.runtime.scheduler import Scheduler
 
 _log = logging.getLogger(__name__)
 _Proof = dict[str, Any]  # the fields of a certificate that follow its claim
-_WINNER_WEIGHT = 4  # times the time of the others, for the method that proved the claim
-_PATIENCE = 3  # times as long as the first proof took; after that its favour ends
+_FAVOUR = 4  # times the time of the other methods
+_PATIENCE = 3  # times as long as the first proof took; after that a favour ends
 
 
 class Writer:
@@ -45,16 +44,15 @@ class Writer:
     def lemmas(self) -> LemmaWriter:
         return LemmaWriter(self._question, self._builder.automata if self._of_formulas else None)
 
-    def content(self, options: Options, winner: str, found: Evidence | None) -> bytes:
-        """`winner` is the engine that proved the claim. `found` is any proof of `lemmas.miter`."""
-        proof: _Proof
-        if isinstance(found, OrderedLemmas):
-            proof = self.lemmas.fields(found)
-        elif options.engine == "bounded" or (winner == "bounded" and options.engine == "auto"):
-            proof = {"method": "bounded"}
-        else:  # a shortcut's lookups are hard for automata, so they then get no favour
-            favoured = "induction" if "shortcuts" in self._claim else winner
-            proof = _first_of(self._methods(options), favoured, self._question.circuit.budget)
+    def proof_again(self, options: Options, winner: str) -> _Proof:
+        """`winner` is the method of the first proof."""
+        if options.engine == "bounded" or (winner == "bounded" and options.engine == "auto"):
+            return {"method": "bounded"}
+        # Lemmas are the smaller proof, and the lookups of a shortcut are hard for automata.
+        favoured = {"induction"} if "shortcuts" in self._claim else {"induction", winner}
+        return _first_of(self._methods(options), favoured, self._question.circuit.budget)
+
+    def content(self, proof: _Proof) -> bytes:
         version = 2 if "shortcuts" in self._claim or "kept" in proof else 1
         head = {"format": FORMAT, "version": version, "writer": f"starfree {VERSION}"}
         fields = {**head, **self._claim, "method": proof["method"], **self._of_formulas, **proof}
@@ -71,7 +69,9 @@ class Writer:
         return methods
 
 
-def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: Budget) -> _Proof:
+def _first_of(
+    methods: Mapping[str, Callable[[], _Proof]], favoured: set[str], budget: Budget
+) -> _Proof:
     stops = [Undecided("no method applies")]
 
     def attempt(method: Callable[[], _Proof]) -> _Proof:
@@ -84,8 +84,8 @@ def _first_of(methods: Mapping[str, Callable[[], _Proof]], winner: str, budget: 
 
     proving = budget.elapsed()
     with Scheduler[_Proof]() as scheduler:
-        for name in sorted(methods, key=lambda name: not name.endswith(winner)):
-            weight = _WINNER_WEIGHT if name.endswith(winner) else 1
+        for name in sorted(methods, key=lambda name: name not in favoured):
+            weight = _FAVOUR if name in favoured else 1
             scheduler.start(name, partial(attempt, methods[name]), weight)
         while scheduler:
             name, found = scheduler.step()
