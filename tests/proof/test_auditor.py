@@ -62,7 +62,7 @@ def test_the_auditor_is_short_and_loads_no_engine(proofs, tmp_path):
 def test_other_inputs_are_refused_even_with_their_digests(proofs):
     others = {"induction": (LATER, SAME + " & F c"), "automaton": (FO, "re:(b|ab)*b")}
     for engine, pair in others.items():
-        assert "is another input" in audit(proofs[engine], pair).reason
+        assert "is another" in audit(proofs[engine], pair).reason
         records = certificate(pair, forged=True, engine="automaton")["inputs"]
         assert audit(proofs[engine] | {"inputs": records}, pair).valid is False
 

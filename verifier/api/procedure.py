@@ -273,13 +273,14 @@ def _needs_max_length(claim: Claim) -> str | None:
     return None
 
 
-def _one_for_each(claim: Claim) -> str:
-    return f"{'--greedy' if claim.greedy else '--next-symbols'} asks one for each output"
+def _prediction_flag(claim: Claim) -> str:
+    return "--greedy" if claim.greedy else "--next-symbols"
 
 
 def _require_emittable(problem: Problem) -> None:
     if problem.predicts:
-        raise InputError(f"--emit writes one question, and {_one_for_each(problem)}")
+        many = f"{_prediction_flag(problem)} asks one for each output"
+        raise InputError(f"--emit writes one question, and {many}")
     if obstacle := problem.why_inexact:
         raise InputError(f"--emit cannot write this question: {obstacle}")
 
@@ -287,7 +288,7 @@ def _require_emittable(problem: Problem) -> None:
 def _require_certifiable(problem: Problem, options: Options) -> None:
     obstacle = problem.why_inexact
     if problem.predicts:
-        obstacle = f"it has one question, and {_one_for_each(problem)}"
+        obstacle = f"the auditor cannot check {_prediction_flag(problem)}"
     elif options.engine in ("evaluation", "enclosure"):
         obstacle = f"the {options.engine} engine writes none"
     if obstacle:

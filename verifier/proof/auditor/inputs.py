@@ -34,11 +34,11 @@ def pose(
 ) -> Question:
     """`claim` is the certificate that has this name, or only its first fields, with `advice`."""
     query, records = claim["query"], claim["inputs"]
-    arity = 1 if query == "empty" else 2
-    require(len(sides) == len(records) == arity, f"`{query}` is about {arity} of the inputs")
-    for raw, record in zip(sides, records, strict=True):
+    arity, wanted = (1, "one input") if query == "empty" else (2, "both of its inputs")
+    require(len(sides) == len(records) == arity, f"`{query}` takes {wanted}")
+    for side, raw, record in zip(("first", "second"), sides, records, strict=False):
         same = (raw.kind, record_of(raw, budget).sha256) == (record["kind"], record["sha256"])
-        require(same, f"it is about {record['name']!r:.200}, and {raw.name} is another input")
+        require(same, f"its {side} input is {record['name']!r:.200}, and {raw.name} is another")
     try:
         options = Options.of(claim["options"], EQUIVALENCE if query == "equiv" else CHECKS)
         specs = read_as_given(list(map(_loaded, sides, records)), options, budget)
