@@ -146,9 +146,8 @@ class Candidates:
             if k in exclusive or len(near) < _WINDOW:
                 frontier += (new := net.reads(net.operations[k]) - seen)
                 seen |= new
-            if (k not in exclusive or net.operations[k].attention) and self._vectors[
-                k
-            ].dtype == bool:
+            is_boolean = self._vectors[k].dtype == bool
+            if is_boolean and (k not in exclusive or net.operations[k].attention):
                 near.append(k)
         most = net.cost([operation, *(net.operations[k] for k in cone)]).size
         shared = [k for k in near if k not in exclusive]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import compress, count, product
 from random import Random
 from typing import TypeAlias
@@ -31,7 +31,7 @@ class SampleWords:
                 return
             truths = product((False, True), repeat=len(self._props))
             letters = product(self._symbols, [tuple(compress(self._props, t)) for t in truths])
-            yield from map(_word, product(letters, repeat=length))
+            yield from map(Word.of_letters, product(letters, repeat=length))
 
     def _letter(self) -> _Letter:
         rng, density = self._random, self._random.choice((0.1, 0.5, 0.5, 0.9))
@@ -45,12 +45,12 @@ class SampleWords:
         longest_run = rng.choice((1, 1, 3, length))
         while len(letters) < length:
             letters += rng.choices(palette, k=rng.randint(1, 2)) * rng.randint(1, longest_run)
-        return _word(letters[:length])
+        return Word.of_letters(letters[:length])
 
     def learn(self, word: Word) -> None:
         """Add a counterexample with words like it, which may spare the next few."""
         rng, letters = self._random, list(zip(word.symbols, word.props, strict=True))
-        self.words.append(_word(letters))
+        self.words.append(Word.of_letters(letters))
         for _ in range(self._settings.neighbours):
             start, stop = sorted(rng.randint(0, len(letters)) for _ in range(2))
             noise = [self._letter() for _ in range(rng.randint(0, 3))]
@@ -58,8 +58,4 @@ class SampleWords:
                 [letters[start:stop] * rng.randint(2, 4), noise + letters[start:stop]]
             )
             tail = [self._letter()] * rng.choice((0, 1, len(letters)))
-            self.words.append(_word(letters[:start] + middle + letters[stop:] + tail))
-
-
-def _word(letters: Sequence[_Letter]) -> Word:
-    return Word(tuple(symbol for symbol, _ in letters), tuple(props for _, props in letters))
+            self.words.append(Word.of_letters(letters[:start] + middle + letters[stop:] + tail))

@@ -47,11 +47,8 @@ class CategoricalProgram(SampleProgram):
                 case ("value", constant):
                     return constant == value
                 case ("name", "token", variable):
-                    return value in (*self.symbols, *self.markers) and (
-                        "name",
-                        f"Q_{value}",
-                        variable,
-                    )
+                    is_token = value in (*self.symbols, *self.markers)
+                    return is_token and ("name", f"Q_{value}", variable)
                 case ("name", name, variable) if value:
                     return ("name", f"{name}_{value}", variable)
                 case ("if", test, then, otherwise):

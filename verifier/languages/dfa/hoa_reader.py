@@ -187,10 +187,8 @@ class _Builder(TermBuilder):
         if len(alphabet) + len(named) < len(symbols) + len(props):
             raise self.error(self._headers["AP:"][0], "a name is listed twice")
         if symbols:
-            letters = Word.of_symbols((*alphabet, ""))
-            if where_true(terms, letters, self._budget)[image[self._aliases["@one"]]] != (
-                2 ** len(alphabet) - 1
-            ):
+            holds = where_true(terms, Word.of_symbols((*alphabet, "")), self._budget)
+            if holds[image[self._aliases["@one"]]] != 2 ** len(alphabet) - 1:
                 hint = "that name is kept for the symbols, so give this alias another"
                 raise self.source.error(None, "@one does not say that one symbol holds", hint)
         rows = (self._edges.get(state, ()) for state in range(len(self._states)))

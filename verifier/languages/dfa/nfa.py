@@ -59,8 +59,7 @@ class Nfa(Spec):
     def evaluate(self, word: Word, budget: Budget) -> Run:
         letters = list(zip(word.symbols, word.props, strict=True))
         bits = {letter: bit for bit, letter in enumerate(dict.fromkeys(letters))}
-        distinct = Word(tuple(symbol for symbol, _ in bits), tuple(props for _, props in bits))
-        holds = where_true(self.terms, distinct, budget)
+        holds = where_true(self.terms, Word.of_letters(list(bits)), budget)
         reached = self.closure([self.initial], budget)
         for bit in map(bits.__getitem__, letters):
             edges = (edge for state in reached for edge in self.edges[state])
