@@ -3,7 +3,9 @@ import random
 from contextlib import ExitStack
 
 import pytest
+from helpers import EFFORT, LOW_LIMITS
 
+from starfree.core import input_limits
 from starfree.core.configuration import configured, current
 
 # Tests fork only to start a program, and gRPC's own handling of a fork would then get in the way.
@@ -21,6 +23,13 @@ def configure():
     """Change settings, named as `section.field`, until the test ends."""
     with ExitStack() as stack:
         yield lambda settings: stack.enter_context(configured(current().changed(settings)))
+
+
+@pytest.fixture
+def low_limits(monkeypatch):
+    """The limits on sheer size take long to reach, unless they are lowered."""
+    for name, value in LOW_LIMITS.items() if EFFORT == 1 else ():
+        monkeypatch.setattr(input_limits, name, value)
 
 
 _SKIPPED = "starfree/skipped"

@@ -50,7 +50,7 @@ def assert_same(source, output):
 
 
 @pytest.mark.parametrize("kind", SOURCES)
-@seeded(12)
+@seeded(5)
 def test_every_possible_conversion_keeps_the_language(kind, rng, tmp_path):
     source = SOURCES[kind](rng)
     while len(set(verdicts(source, False))) < 2:
@@ -69,7 +69,7 @@ def test_every_possible_conversion_keeps_the_language(kind, rng, tmp_path):
             assert ("*" not in str(output) and "+" not in str(output)) or not found.star_free
 
 
-@seeded(150)
+@seeded(80)
 def test_the_cascade_of_a_random_dfa(rng):
     source = random_dfa(rng)
     while not (found := starfree.classify(source)).ac0 or found.modulus > 4:

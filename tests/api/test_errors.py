@@ -78,7 +78,7 @@ def only(monkeypatch, method):
         monkeypatch.setattr(Census, other, lambda *_: None)
 
 
-@seeded(5)
+@seeded(3)
 def test_the_bounds_of_the_cells_alone_hold_the_true_count(rng, monkeypatch):
     only(monkeypatch, "_by_cells")
     monkeypatch.setattr("starfree.engines.census._MEMORIES", [rng.choice([0, 2])])

@@ -16,7 +16,7 @@ from itertools import count as count_from
 
 import numpy as np
 import pytest
-from helpers import EFFORT, ROOT, command, refusal
+from helpers import EFFORT, LOW_LIMITS, ROOT, command, refusal
 from safetensors.numpy import save
 
 import starfree
@@ -149,13 +149,7 @@ CASES = {
     },
     input_limits.WEIGHT_BYTES: {"transformer weights": weights},
 }
-LOWERED = {
-    input_limits.NESTING: ("NESTING", 3_000),  # still far past Python's limit on recursion
-    input_limits.NUMBER: ("NUMBER", 5_000),
-    input_limits.DEFINITIONS: ("DEFINITIONS", 2_000),
-    input_limits.TEXT_BYTES: ("TEXT_BYTES", 2 * 2**20),
-    input_limits.WEIGHT_BYTES: ("WEIGHT_BYTES", 8 * 2**20),
-}
+LOWERED = {getattr(input_limits, name): (name, low) for name, low in LOW_LIMITS.items()}
 AT_FULL_SIZE = ("fo brackets", "re repeat", "brasp operations", "brasp text")
 EACH = [pytest.param(limit, name, id=name) for limit in CASES for name in CASES[limit]]
 

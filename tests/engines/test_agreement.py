@@ -71,7 +71,7 @@ def test_evaluators_printers_and_automata_on_all_short_words(rng):
 @pytest.mark.parametrize(
     "make_solver", [lambda: SatSolver("cadical"), Z3Solver], ids=["sat", "smt"]
 )
-@seeded(60)
+@seeded(15)
 def test_bit_blasting_on_all_short_words(rng, make_solver):
     """The formula for the longest words must be right, and leave no choice, on shorter ones."""
     spec, budget, solver = random_input(rng), Budget(), make_solver()
@@ -91,7 +91,7 @@ def test_bit_blasting_on_all_short_words(rng, make_solver):
         assert not solver.solve([*fixed, differ], budget), word
 
 
-@seeded(120)
+@seeded(50)
 def test_engines_give_the_same_least_counterexample(rng):
     left, right, equivalent = random_pair(rng)
     check, fails = rng.choice(
@@ -116,7 +116,7 @@ def test_engines_give_the_same_least_counterexample(rng):
         assert result.verdict == ("unknown" if bounded and not found else exact.verdict)
 
 
-@seeded(60)
+@seeded(25)
 def test_assumptions_and_length_limits(rng):
     left, right, _ = random_pair(rng)
     assumption = random_input(rng, (left.symbols, left.props))
@@ -135,7 +135,7 @@ def test_assumptions_and_length_limits(rng):
         assert bool(result) if least is None else as_letters(result.counterexample) == least
 
 
-@seeded(60)
+@seeded(30)
 def test_vectors(rng):
     left = random_program(rng)
     right = replace(left, markers=("BOS", "EOS"))

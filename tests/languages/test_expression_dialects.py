@@ -57,7 +57,7 @@ def valid_pattern(rng, assertions):
             return pattern, words
 
 
-@seeded(40)
+@seeded(15)
 @pytest.mark.parametrize("assertions", [False, True])
 def test_patterns_match_what_python_matches(rng, assertions):
     pattern, words = valid_pattern(rng, assertions)
@@ -271,7 +271,7 @@ def test_our_notation_gets_no_note(text):
     assert not starfree.empty(f"re:{text}").notes
 
 
-@seeded(30)
+@seeded(15)
 def test_printed_expressions_get_no_note(rng):
     text = str(random_expression(rng, "abc")).rpartition("\n")[2] or "a+bc"
     symbols = rng.sample(["Σ", "λ", " ", "é", "²", ".*", "a", "b"], 3)

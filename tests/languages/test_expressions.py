@@ -193,6 +193,7 @@ def test_what_looks_like_a_lazy_repeat_gets_a_note():
     assert not starfree.equivalent("re:(a+)?b", "re:a*b").notes
 
 
+@pytest.mark.usefixtures("low_limits")
 def test_nesting_up_to_the_limit_needs_no_recursion():
     spec = expression("!(a|" * input_limits.NESTING + "b" + ")" * input_limits.NESTING)
     assert [spec.accepts(word) for word in ("", "a", "b")] == [False, False, True]

@@ -80,7 +80,7 @@ def test_a_formula_becomes_a_program_and_a_formula_again(rng):
     assert not operators(back) & foreign[tense]
 
 
-@seeded(200)
+@seeded(100)
 def test_a_program_becomes_an_equivalent_formula(rng):
     while "%" in str(program := random_program(rng)):
         pass

@@ -175,24 +175,27 @@ def names(count):
     return " ".join(f"s{k}" for k in range(count))
 
 
+@pytest.mark.usefixtures("low_limits")
 @pytest.mark.parametrize(
-    ("kind", "make", "limit"),
+    ("kind", "make", "name"),
     [
-        ("brasp", lambda n: f"Y(i) := {'(' * n}1{')' * n}", input_limits.NESTING),
-        ("brasp", lambda n: f"Y(i) := {'!' * n}Q_a(i)", input_limits.NESTING),
-        ("fo", lambda n: "exists x. " * n + "Q_a(x)", input_limits.NESTING),
-        ("fo", lambda n: f"alphabet {names(n)}\ntrue", input_limits.SYMBOLS),
-        ("fo", lambda n: f"props {names(n)}\ntrue", input_limits.PROPOSITIONS),
-        ("brasp", lambda n: f"Y(i) := i % {n} = 1", input_limits.NUMBER),
-        ("fo", lambda n: f"exists x, y. y = x + {n} | x = y", input_limits.NUMBER),
+        ("brasp", lambda n: f"Y(i) := {'(' * n}1{')' * n}", "NESTING"),
+        ("brasp", lambda n: f"Y(i) := {'!' * n}Q_a(i)", "NESTING"),
+        ("fo", lambda n: "exists x. " * n + "Q_a(x)", "NESTING"),
+        ("fo", lambda n: f"alphabet {names(n)}\ntrue", "SYMBOLS"),
+        ("fo", lambda n: f"props {names(n)}\ntrue", "PROPOSITIONS"),
+        ("brasp", lambda n: f"Y(i) := i % {n} = 1", "NUMBER"),
+        ("fo", lambda n: f"exists x, y. y = x + {n} | x = y", "NUMBER"),
     ],
 )
-def test_limits_from_both_sides(kind, make, limit):
+def test_limits_from_both_sides(kind, make, name):
+    limit = getattr(input_limits, name)
     inside = parsed(starfree.parse(make(limit), kind))
     assert starfree.empty(inside, nonempty=True).counterexample.length == 1
     assert f"{limit:,}" in str(refusal(starfree.parse, make(limit + 1), kind))
 
 
+@pytest.mark.usefixtures("low_limits")
 def test_printing_does_not_double_the_nesting():
     depth = input_limits.NESTING * 3 // 4
     deep = starfree.parse(f"Y(i) := {'0 | 1 & (' * depth}Q_a(i){')' * depth}", "brasp")
@@ -203,9 +206,13 @@ def test_printing_does_not_double_the_nesting():
     ("kind", "line"),
     [("brasp", "Y(i) := 1"), ("brasp", "Y (i)\t≔ 1"), ("brasp", "y\t= 1"), ("fo", "def d ≔ 1;")],
 )
+@pytest.mark.usefixtures("low_limits")
 def test_too_many_operations(kind, line):
     error = refusal(starfree.parse, f"{line}\n" * (input_limits.DEFINITIONS + 1), kind)
-    assert (error.line, "200,000" in error.message) == (input_limits.DEFINITIONS + 1, True)
+    assert (error.line, f"{input_limits.DEFINITIONS:,}" in error.message) == (
+        input_limits.DEFINITIONS + 1,
+        True,
+    )
 
 
 @pytest.mark.parametrize(

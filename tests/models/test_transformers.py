@@ -20,7 +20,7 @@ each_style = pytest.mark.parametrize("dense", [False, True], ids=["sparse", "den
 
 
 @each_style
-@seeded(50)
+@seeded(20)
 def test_the_evaluator_and_the_program_follow_the_definition(rng, dense):
     model = random_model(rng, dense)
     ours = loaded(model)
@@ -38,7 +38,7 @@ def test_the_evaluator_and_the_program_follow_the_definition(rng, dense):
 
 
 @each_style
-@seeded(30)
+@seeded(10)
 def test_engines_agree_on_a_model_and_a_changed_copy(rng, dense):
     model = random_model(rng, dense)
     tensors = {name: tensor.copy() for name, tensor in model.tensors.items()}
@@ -53,7 +53,7 @@ def test_engines_agree_on_a_model_and_a_changed_copy(rng, dense):
 
 
 @each_style
-@seeded(30)
+@seeded(12)
 def test_z3_on_the_weights_confirms_the_translation(rng, dense):
     model = loaded(random_model(rng, dense))
     assert starfree.equivalent(

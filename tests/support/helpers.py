@@ -15,6 +15,13 @@ import starfree
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 EFFORT = int(os.environ.get("STARFREE_TEST_EFFORT", "1"))
+LOW_LIMITS = {  # in place of the input limits on sheer size, unless the effort is raised
+    "NESTING": 3_000,  # still far past Python's limit on recursion
+    "NUMBER": 5_000,
+    "DEFINITIONS": 2_000,
+    "TEXT_BYTES": 2 * 2**20,
+    "WEIGHT_BYTES": 8 * 2**20,
+}
 ENGINES = {
     "auto": {},
     "automaton": {"engine": "automaton"},

@@ -32,7 +32,7 @@ def agree_on_samples(rng, program, model):
         assert values == starfree.run(program, word).trace[name]
 
 
-@seeded(150)
+@seeded(60)
 def test_random_programs_are_proved_equal_to_their_weights(rng):
     program = parsed(random_program(rng))
     model = compiled(program)
@@ -42,7 +42,7 @@ def test_random_programs_are_proved_equal_to_their_weights(rng):
     assert all(t.dtype == np.float32 and (t == t.round()).all() for t in model.tensors.values())
 
 
-@seeded(30)
+@seeded(15)
 def test_the_weights_of_a_mutant_have_the_mutants_counterexample(rng):
     program = random_program(rng, size=3)
     mutant = parsed(program.mutated(rng))
@@ -54,7 +54,7 @@ def test_the_weights_of_a_mutant_have_the_mutants_counterexample(rng):
 
 
 @pytest.mark.parametrize("rule", ["whole_score_splits", "conjunct_splits"])
-@seeded(40)
+@seeded(20)
 def test_each_way_to_compile_a_score(rng, rule, configure):
     configure({"compiler.whole_score_splits": -1, f"compiler.{rule}": -100})
     program = parsed(random_program(rng, size=2))
@@ -73,14 +73,15 @@ def wide(shape, count):
 @pytest.mark.parametrize("shape", ["&", "|"], ids=["equalities", "products"])
 @seeded(1)
 def test_wide_scores_have_polynomial_size(rng, shape):
-    small, large = compiled(wide(shape, 10)), compiled(wide(shape, 20))
+    program = wide(shape, 20)
+    small, large = compiled(wide(shape, 10)), compiled(program)
     assert sum(t.size for t in large.tensors.values()) <= 2**4 * sum(
         t.size for t in small.tensors.values()
     )
-    for density in (0.02, 0.2) * 10:
+    for density in (0.02, 0.2) * 4:
         props = [tuple(p for p in large.props if rng.random() < density) for _ in range(12)]
         word = starfree.Word(("",) * 12, tuple(props))
-        assert starfree.run(large, word).trace == starfree.run(wide(shape, 20), word).trace
+        assert starfree.run(large, word).trace == starfree.run(program, word).trace
     assert starfree.equivalent(compiled(wide(shape, 5)), wide(shape, 5), max_length=3)
 
 

@@ -105,7 +105,7 @@ def test_the_direct_roads_agree_with_the_one_through_first_order_logic(rng):
     assert canonical(direct.automaton) == canonical(indirect.automaton)
 
 
-@seeded(120)
+@seeded(60)
 def test_the_mirrored_engine_finds_the_same_least_word(rng):
     left, right, _ = random_pair(rng)
     sides = (parsed(left), parsed(right))

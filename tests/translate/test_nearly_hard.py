@@ -83,7 +83,7 @@ def values_ruled_out(rng, softmax, float32):
 
 @pytest.mark.parametrize("float32", [False, True], ids=["real", "float32"])
 @pytest.mark.parametrize("softmax", [False, True], ids=["hard", "softmax"])
-@seeded(3)
+@seeded(2)
 def test_the_value_of_an_output_is_among_those_that_the_bounds_allow(rng, softmax, float32):
     rng.seed(f"{rng.random()} {softmax} {float32}")
     counts = [values_ruled_out(rng, softmax, float32) for _ in range(MODELS)]

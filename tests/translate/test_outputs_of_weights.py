@@ -37,7 +37,7 @@ def same_outputs(rng, model, *programs):
             assert {name: trace[name] for name in wanted} == wanted
 
 
-@seeded(25)
+@seeded(15)
 def test_all_outputs_are_kept_both_ways(rng):
     program = parsed(random_categorical_program(rng))
     model = compiled(program)

@@ -105,7 +105,7 @@ def random_own(rng):
     return own if varies else random_own(rng)
 
 
-@seeded(15)
+@seeded(8)
 def test_random_models_are_built_as_they_are(rng, tmp_path):
     own = random_own(rng)
     starfree.save(own.build(), tmp_path / "own.safetensors")

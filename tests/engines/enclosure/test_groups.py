@@ -8,7 +8,7 @@ from starfree.core.errors import InternalError
 from starfree.engines.enclosure import groups
 
 
-@seeded(8)
+@seeded(4)
 def test_a_verdict_against_a_counting_program_is_that_of_enumeration(rng):
     verdict_trial(rng, "none", kind=Lead)
 

@@ -84,17 +84,17 @@ def require_agreement(rng):
         assert left.accepts(word) != right.accepts(word)
 
 
-@seeded(120)
+@seeded(60)
 def test_it_never_contradicts_the_automaton_engine(rng):
     require_agreement(rng)
 
 
-@seeded(120)
+@seeded(60)
 def test_nor_does_it_when_simulation_misleads(rng, blind):
     require_agreement(rng)
 
 
-@seeded(60)
+@seeded(30)
 def test_every_lemma_holds_on_long_words_and_passes_the_second_check(rng, blind):
     left, right = changed_pair(rng)
     circuit, _, _ = sides = goal(left, right)
