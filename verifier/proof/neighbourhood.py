@@ -7,9 +7,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from heapq import heappop, heappush
 
 _Cube = Sequence[int]
 _NODES_PER_NEIGHBOUR = 64  # for so many nodes, one more lemma on each side is taken as a start
+# How far one node is from another, in gates. Most lemmas follow from gates at their own position.
+_BY_LOOKUP, _BY_FACT = 6, 10
 
 
 class Neighbourhoods:
@@ -28,7 +31,7 @@ class Neighbourhoods:
     def around(self, lemma: int, size: int) -> tuple[Iterable[int], Iterable[int]]:
         """About so many nodes, and the numbers of some facts about them.
 
-        They are found breadth-first from the lemma and its neighbours, by operands and by facts.
+        They are the nearest to the lemma and its neighbours in the list, by operands and by facts.
         """
         facts, reach = self._facts, size // _NODES_PER_NEIGHBOUR
         if size > len(self._nodes) + len(facts):
@@ -38,13 +41,17 @@ class Neighbourhoods:
                 self._about[literal >> 1].append(number)
         self._indexed = len(facts)
         neighbours = self._lemmas[max(0, lemma - reach) : lemma + reach + 1]
-        queue = [0, *(k >> 1 for _, cubes in neighbours for cube in cubes for k in cube)]
-        nodes, numbers, size = set[int](), set[int](), size + len(set(queue))
-        for node in queue:  # which grows
-            if node not in nodes and len(nodes) < size:
+        roots = {0, *(k >> 1 for _, cubes in neighbours for cube in cubes for k in cube)}
+        queue, nodes, numbers = [(0, node) for node in sorted(roots)], set[int](), set[int]()
+        while queue and len(nodes) < size + len(roots):
+            distance, node = heappop(queue)
+            if node not in nodes:
                 nodes.add(node)
                 op, a, b = self._nodes[node]
                 numbers.update(recent := self._about[node][-size // 2 :])
-                queue += (a >> 1, b >> 1) * (op != "input")
-                queue += (k >> 1 for fact in recent if len(facts[fact]) < 3 for k in facts[fact])
+                for operand in (a >> 1, b >> 1) * (op != "input"):
+                    heappush(queue, (distance + (1 if op == "and" else _BY_LOOKUP), operand))
+                related = {k >> 1 for fact in recent if len(facts[fact]) < 3 for k in facts[fact]}
+                for other in related - nodes:
+                    heappush(queue, (distance + _BY_FACT, other))
         return nodes, numbers
