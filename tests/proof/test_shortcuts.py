@@ -162,6 +162,21 @@ def test_a_forged_shortcut_is_refused(forge, reason, tmp_path):
     assert reason in found.reason
 
 
+def test_exclusions_follow_symbols_through_lookups(tmp_path):
+    """Each part at i says which symbol was two steps back, so there are 20 cases, and not 2^20."""
+    symbols = [f"s{k}" for k in range(20)]
+    lines = [f"alphabet {' '.join(symbols)}"]
+    for s in symbols:
+        lines += [f"P{s}(i) := {LEFT.format(f'Q_{s}')}", f"R{s}(i) := {LEFT.format(f'P{s}')}"]
+    score = " | ".join(f"(R{s}(i) & Q_{s}(j))" for s in symbols)
+    lines += [f"Seen(i) := rightmost [j<i, {score}] Q_s0(j) : 0"]
+    text = "brasp:" + "\n".join([*lines, "Y(i) := rightmost [1, Seen(j) & !Rs0(j)] 1 : 0"])
+    assert starfree.empty(text, certificate=tmp_path / "p.cert", jobs=1)
+    (shortcut,) = json.loads((tmp_path / "p.cert").read_text())["shortcuts"]
+    assert [start for start, _ in shortcut["exclusions"]] == ["left", "left", "here"]
+    assert starfree.audit(tmp_path / "p.cert", text)
+
+
 def test_tracks_that_count_positions_are_kept(tmp_path):
     pair, data = certified("window_18", tmp_path / "p.cert", engine="automaton")
     assert starfree.audit(tmp_path / "p.cert", *pair)

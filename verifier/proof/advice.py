@@ -54,9 +54,8 @@ class Adviser:
                 return {"anchor": True}
             if not reads_j and (key := outline.key(limits.max_key_bits)):
                 return {"key": key}
-            if self._most_cases < math.inf and not outline.fits(
-                self._most_cases + spare, exclusive
-            ):
+            most = self._most_cases + spare
+            if most < math.inf and not outline.fits(most, exclusive):
                 raise TooManyCases
         return {"exclusions": lemmas} if lemmas else {}
 
@@ -112,32 +111,35 @@ class _Exclusions:
     def __init__(self, circuit: Circuit, signature: Signature) -> None:
         self._circuit, self._bridge = circuit, Bridge(circuit, signature)
         self._sets = SymbolSets(self._bridge.theirs)
+        self._lookups, self._listed = set[int](), 0  # among so many of the circuit's nodes
 
-    def among(self, nodes: Sequence[int]) -> list[Lemma]:
-        """Lemmas, the last of which has pairs of these literals or their negations."""
-        lookups = {k for k, (op, _, _) in enumerate(self._circuit.nodes) if op in graph.LOOKUPS}
-        lemmas = self._lemmas(nodes, "here", lookups)
+    def among(self, parts: Sequence[int]) -> list[Lemma]:
+        """Lemmas, the last of which has pairs of these literals or their negations.
+
+        The earlier ones say the same of the lookups that those read, and so on down.
+        """
+        circuit, nodes = self._circuit, self._circuit.nodes
+        new, self._listed = range(self._listed, len(nodes)), len(nodes)
+        self._lookups.update(node for node in new if nodes[node][0] in graph.LOOKUPS)
+        lemmas, levels = list[Lemma](), [("here", parts)]
+        for start, literals in levels:  # which grow
+            if cubes := self._exclusive_pairs(literals):
+                lemmas.insert(0, (start, cubes))
+                read = {k if start == "here" else nodes[k >> 1][2] for cube in cubes for k in cube}
+                below = circuit.cone(read, self._lookups)
+                for side, end in (("before", "left"), ("after", "right")):
+                    levels.append((end, [2 * node for node in below if nodes[node][0] == side]))
         try:
-            check_lemmas(self._circuit, lemmas)
+            check_lemmas(circuit, lemmas)
         except Refused:  # it takes more than facts about pairs
             return []
         return lemmas
 
-    def _lemmas(self, nodes: Sequence[int], start: str, lookups: set[int]) -> list[Lemma]:
-        ours, literals = self._circuit, [k ^ sign for k in nodes for sign in (0, 1)]
-        images = zip(literals, self._bridge.load(literals), strict=True)
-        cubes = []
-        for (a, x), (b, y) in combinations(images, 2):
-            ours.budget.tick()
+    def _exclusive_pairs(self, positive: Sequence[int]) -> list[list[int]]:
+        literals, cubes = [k ^ sign for k in positive for sign in (0, 1)], []
+        images = self._bridge.load(literals)
+        for (a, x), (b, y) in combinations(zip(literals, images, strict=True), 2):
+            self._circuit.budget.tick()
             if a != b ^ 1 and self._sets.exclude(x, y):
                 cubes.append([a, b])
-        if not cubes:
-            return []
-        read = {k if start == "here" else ours.nodes[k >> 1][2] for cube in cubes for k in cube}
-        below = [2 * node for node in ours.cone(read, lookups)]
-        lemmas = []
-        for side, end in (("before", "left"), ("after", "right")):
-            lemmas += self._lemmas(
-                [k for k in below if ours.nodes[k >> 1][0] == side], end, lookups
-            )
-        return [*lemmas, (start, cubes)]
+        return cubes
