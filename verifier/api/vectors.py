@@ -12,7 +12,7 @@ from starfree.core.errors import InputError, suggestion
 from starfree.core.names import spelled
 from starfree.engines.interface import Problem
 from starfree.languages.brasp.expansion import Expansion
-from starfree.languages.brasp.miter import Vectors, miter
+from starfree.languages.brasp.miter import MiterSide, miter
 from starfree.languages.brasp.program import ProgramBase
 from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec
@@ -84,7 +84,7 @@ def values_of(
     return [categories.get(name, (None,)) for name in names]
 
 
-def _vectors(spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget) -> Vectors:
+def _vectors(spec: Spec, names: list[str], formulas: FormulaVectors, budget: Budget) -> MiterSide:
     if isinstance(spec, Formula):
         unary = [d.name for d in spec.definitions if len(d.parameters) == 1]
         _require(spec, names, unary, "definition of one variable named")
@@ -100,7 +100,7 @@ def _vectors(spec: Spec, names: list[str], formulas: FormulaVectors, budget: Bud
         message = f"--vectors compares programs, transformers and FO, and this is {spec.kind}"
         raise InputError(message, path=spec.name)
     expansion = Expansion(program, budget)
-    return Vectors(expansion.program, [expansion.columns[places[name]] for name in names])
+    return MiterSide(expansion.program, [expansion.columns[places[name]] for name in names])
 
 
 def _require(spec: Spec, names: Sequence[str], known: Collection[str], what: str) -> None:

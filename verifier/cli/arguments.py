@@ -113,41 +113,7 @@ def command_line(first: str = "") -> Parser:
             kinds = ", ".join(INPUT_KINDS)
             text = f"a file, a model's folder, KIND:TEXT, or KIND:- for standard input ({kinds})"
             command.add_argument("inputs", metavar=side, action="append", help=text)
-        if name == "run":
-            command.add_argument("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
-            text = "also draw the attention, as .png, .svg or .pdf"
-            command.add_argument("--plot", metavar="FILE", help=text)
-        if name == "errors":
-            add_errors_arguments(command)
-        if name == "gate":
-            _add_gate_arguments(command)
-        if name in ("count", "sample"):
-            add_sampling_arguments(name, command)
-        if name == "convert":
-            text = ", ".join(TARGETS)
-            command.add_argument("--to", required=True, choices=TARGETS, metavar="KIND", help=text)
-            command.add_argument(
-                "--verify", action="store_true", help="prove the output equivalent to A first"
-            )
-            text = "of a transformer: hard, or softmax up to --max-length"
-            command.add_argument("--attention", choices=ATTENTIONS, help=text)
-            text = "the longest word that a softmax model, or a model's DFA, must be right on"
-            command.add_argument("--max-length", dest="up_to", metavar="N", help=text)
-            text = "of a program: only non-strict masks, or only leftmost attention to the past"
-            command.add_argument("--masks", choices=MASKS, help=text)
-            text = "search for the least attention depth, with attention that looks either way"
-            command.add_argument("--shallow", action="store_true", help=text)
-            learning = command.section("the check by which a model's DFA is learnt")
-            _add_options(learning, [o for o in fields(Options) if o.name in LEARNING], {}, "check_")
-        if name == "classify":
-            text = "also bound the attention depth that A needs"
-            command.add_argument("--depth", action="store_true", help=text)
-        if name in ("convert", "simplify"):
-            command.add_argument(
-                "-o", "--output", metavar="FILE", help="instead of standard output"
-            )
-        elif name != "sample":
-            command.add_argument("--json", action="store_true", help="print one JSON object")
+        _add_own_arguments(name, command)
         options = [option for option in fields(Options) if option.metadata["group"] <= usage.group]
         _add_options(command.add_argument, options, _GATE_HELP if name == "gate" else {})
         if usage.group >= CHECKS:
@@ -171,6 +137,45 @@ def command_line(first: str = "") -> Parser:
     return parser
 
 
+def _add_own_arguments(name: str, command: Parser) -> None:
+    """Those of a command on inputs that are neither its inputs nor the library's options."""
+    add = command.add_argument
+    match name:
+        case "run":
+            add("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
+            add("--plot", metavar="FILE", help="also draw the attention, as .png, .svg or .pdf")
+        case "errors":
+            add_errors_arguments(command)
+        case "gate":
+            _add_gate_arguments(command)
+        case "count" | "sample":
+            add_sampling_arguments(name, command)
+        case "convert":
+            _add_convert_arguments(command)
+        case "classify":
+            add("--depth", action="store_true", help="also bound the attention depth that A needs")
+    if name in ("convert", "simplify"):
+        add("-o", "--output", metavar="FILE", help="instead of standard output")
+    elif name != "sample":
+        add("--json", action="store_true", help="print one JSON object")
+
+
+def _add_convert_arguments(command: Parser) -> None:
+    add = command.add_argument
+    add("--to", required=True, choices=TARGETS, metavar="KIND", help=", ".join(TARGETS))
+    add("--verify", action="store_true", help="prove the output equivalent to A first")
+    text = "of a transformer: hard, or softmax up to --max-length"
+    add("--attention", choices=ATTENTIONS, help=text)
+    text = "the longest word that a softmax model, or a model's DFA, must be right on"
+    add("--max-length", dest="up_to", metavar="N", help=text)
+    text = "of a program: only non-strict masks, or only leftmost attention to the past"
+    add("--masks", choices=MASKS, help=text)
+    text = "search for the least attention depth, with attention that looks either way"
+    add("--shallow", action="store_true", help=text)
+    learning = command.section("the check by which a model's DFA is learnt")
+    _add_options(learning, [o for o in fields(Options) if o.name in LEARNING], {}, "check_")
+
+
 def _add_audit_arguments(command: Parser) -> None:
     add = command.add_argument
     add("certificate", metavar="CERTIFICATE", help="as --certificate wrote it")
@@ -178,9 +183,7 @@ def _add_audit_arguments(command: Parser) -> None:
     add("right", metavar="B", nargs="?", help="its second input, if it had one")
     add("--witness", metavar="FOLDER", help="also write the proof as model.aig and witness.aig")
     add("--json", action="store_true", help="print one JSON object")
-    for option in fields(Options):
-        if (about := option.metadata)["group"] == LIMITS:
-            add(f"--{option.name}", metavar=about["metavar"], help=about["help"])
+    _add_options(add, [o for o in fields(Options) if o.metadata["group"] == LIMITS], {})
 
 
 def _add_fuzz_arguments(command: Parser) -> None:

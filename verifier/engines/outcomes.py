@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from starfree.engines.interface import Problem
 from starfree.languages.brasp.expansion import OneHot
-from starfree.languages.brasp.miter import Vectors, miter
+from starfree.languages.brasp.miter import MiterSide, miter
 from starfree.languages.brasp.program import Program
 from starfree.languages.spec import Spec
 from starfree.languages.terms import FALSE, Terms
@@ -66,7 +66,7 @@ def joined(
         return terms.all([parting, terms.negate(doubt)]) if surely else terms.any([parting, doubt])
 
     left, right = (
-        Vectors(side.program, [{None: k} for k in indices])
+        MiterSide(side.program, [{None: k} for k in indices])
         for side, indices in zip(sides, read, strict=True)
     )
     return replace(problem, query="empty", sides=(miter(left, right, budget, parts),), outcomes=())

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from starfree.core.names import Namer
-from starfree.languages.brasp.miter import Vectors
+from starfree.languages.brasp.miter import MiterSide
 from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.fo.formula import Definition, Formula
 from starfree.languages.terms import Node, Terms
@@ -27,7 +27,7 @@ class FormulaVectors:
         self._definitions: list[Definition] = []
         self._namer = Namer()
 
-    def vectors(self, formula: Formula, names: Sequence[str]) -> Vectors:
+    def vectors(self, formula: Formula, names: Sequence[str]) -> MiterSide:
         """A program with a stand-in for each of these definitions.
 
         A stand-in's label is the index of its definition. A real proposition's is a string.
@@ -37,7 +37,7 @@ class FormulaVectors:
         terms = Terms()
         operations = tuple(Operation(n, terms.atom("prop", places[n], "i")) for n in names)
         program = Program(formula.vocabulary, terms, operations)
-        return Vectors(program, [{None: k} for k in range(len(names))])
+        return MiterSide(program, [{None: k} for k in range(len(names))])
 
     def substituted(self, miter: Program) -> Program | Formula:
         """The miter with the definitions for their stand-ins, if there are any."""

@@ -25,7 +25,7 @@ def attended(attention: Attention, i: int, hits: Sequence[int], count: int) -> i
     return range(start, stop)[end] if start < stop else count - 1
 
 
-class Scores(NamedTuple):
+class SeenScores(NamedTuple):
     """What one attention saw. Sets of positions are the bits of integers."""
 
     attention: Attention
@@ -35,7 +35,7 @@ class Scores(NamedTuple):
 class AttendedPositions(Mapping[str, list[int | None]]):
     """`Run.attention` for a Boolean program. Most runs are never shown, so it is made on demand."""
 
-    def __init__(self, scores: Mapping[str, Scores], count: int, bos: bool) -> None:
+    def __init__(self, scores: Mapping[str, SeenScores], count: int, bos: bool) -> None:
         self._scores = scores
         self._count = count
         self._first = 1 - bos

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from starfree.core.words import Word
 from starfree.languages.bitsets import AtomBits, connect, highest, lowest
-from starfree.languages.brasp.attended import AttendedPositions, Scores
+from starfree.languages.brasp.attended import AttendedPositions, SeenScores
 from starfree.languages.brasp.program import MASKS, Attention, Mask, Program
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.results import Run
@@ -38,7 +38,7 @@ class _Machine:
         self.all = self.positions.all
         self.last = 1 << (self.positions.count - 1)
         self.vectors: list[int] = []
-        self.scores: dict[int, Scores] = {}  # by operation, for the trace
+        self.scores: dict[int, SeenScores] = {}  # by operation, for the trace
 
     def atom(self, node: Node) -> int:
         if node.op == "vector":
@@ -63,7 +63,7 @@ class _Machine:
     def attend(self, attention: Attention, value: int) -> int:
         tie, mask, score, default = attention
         result = served = 0
-        seen = self.scores[len(self.vectors)] = Scores(attention, [])
+        seen = self.scores[len(self.vectors)] = SeenScores(attention, [])
         for group in self.groups(score):
             hits = self.value(score, at_i=self.constant_from(lowest(group)))
             seen.groups.append((group, hits))

@@ -14,7 +14,7 @@ from starfree.languages.terms import FALSE, TRUE, Node, Terms
 from starfree.runtime.budget import Budget
 
 
-class Vectors(NamedTuple):
+class MiterSide(NamedTuple):
     """Some vectors of a program.
 
     Each is an operation for every value that it may take, or a Boolean one under the key None.
@@ -33,8 +33,8 @@ def _differ(terms: Terms, ours: Sequence[OneHot], theirs: Sequence[OneHot]) -> i
 
 
 def miter(
-    ours: Vectors,
-    theirs: Vectors,
+    ours: MiterSide,
+    theirs: MiterSide,
     budget: Budget,
     parts: Callable[[Terms, Sequence[OneHot], Sequence[OneHot]], int] = _differ,
 ) -> Program:
@@ -53,7 +53,7 @@ def miter(
 
 
 def _append(
-    side: Vectors, terms: Terms, operations: list[Operation], budget: Budget
+    side: MiterSide, terms: Terms, operations: list[Operation], budget: Budget
 ) -> list[OneHot]:
     """Copy the program, and return its vectors as read at j."""
     plain, images = remove_markers(side.program, budget)
