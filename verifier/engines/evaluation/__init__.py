@@ -85,7 +85,9 @@ class _Evaluation:
                 # If the end is out of reach anyway, the question over the reals needs time too.
                 hurried = outlook and self._scorer.covers_float32
                 self._scorer.limit_slow_passes(slow_seconds if hurried else math.inf)
-                share, next_look = settings.search_shares[outlook], began + settings.batch_seconds
+                makes_way = outlook == 1 and enumeration.is_behind(patience.remaining())
+                share = settings.search_shares[0 if makes_way else outlook]
+                next_look = began + settings.batch_seconds
             if credit > 0 and settings.search and search.lengths(enumeration.depth):
                 search.step(enumeration.depth)
                 credit -= (time.monotonic() - began) * (1 - share)

@@ -18,6 +18,7 @@ from starfree.runtime.budget import Budget
 _log = logging.getLogger(__name__)
 
 _LOOKAHEAD = 1024  # lengths, in a forecast
+_LAST_STAGE = 0.85  # of the time that is left. If it falls behind, the search makes way.
 _TOP_RATE = 1e8  # positions a second: what a forecast assumes before it has measured any
 
 
@@ -86,6 +87,11 @@ class Enumeration:
                 return 1
         return 0
 
+    def is_behind(self, seconds: float) -> bool:
+        """Whether the stage at hand is not sure to end in so long, at the pace of the last one."""
+        work = self._cost(self._stage) * len(self._left) if self._stage else 0
+        return work > _LAST_STAGE * self._rate * seconds
+
     @property
     def _shares(self) -> bool:
         return self._checker.scorer.shares_prefixes
@@ -112,7 +118,7 @@ class Enumeration:
         small = growth * work[first.longest] / 2
         if self.depth:  # the first stage is tiny, since a position may take most of a second
             small = max(small, self._settings.first_batch)
-        most = min(growth * small, self._rate * self._budget.remaining() / 2)
+        most = min(growth * small, _LAST_STAGE * self._rate * self._budget.remaining())
         goal = first.longest
         while goal < min(last, 4 * first.longest + 16):
             work[goal + 1] = self._work(Stage(0, goal + 1))
