@@ -58,5 +58,10 @@ def lowest(bits: int) -> int:
     return (bits & -bits).bit_length() - 1
 
 
+def members(bits: int) -> list[int]:
+    """The places of the set bits, lowest first."""
+    return [k for k, digit in enumerate(f"{bits:b}"[::-1]) if digit == "1"]
+
+
 def highest(bits: int) -> int:
     return bits.bit_length() - 1

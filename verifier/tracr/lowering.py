@@ -19,8 +19,8 @@ from starfree.core.errors import InputError, Undecided
 from starfree.languages.terms import FALSE, TRUE
 from starfree.runtime.trampoline import Steps, finish
 from starfree.tracr.values import RaspVocabulary
-from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.cases import Variable
+from starfree.translate.drafting.bounded import BoundedDraft
+from starfree.translate.drafting.cases import Variable
 
 # The term for a set of selected positions, and the term for the positions that select just these.
 _Selector: TypeAlias = Mapping[int, int]

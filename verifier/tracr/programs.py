@@ -20,8 +20,8 @@ from starfree.languages.syntax.source import Source
 from starfree.runtime.budget import Budget
 from starfree.tracr.lowering import RaspLowering, Values
 from starfree.tracr.values import OUTPUT, RaspVocabulary, is_number, label, labels
-from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.unrolling import BoundedWords
+from starfree.translate.drafting.bounded import BoundedDraft
+from starfree.translate.drafting.unrolling import BoundedWords
 
 _SAMPLES = 16
 

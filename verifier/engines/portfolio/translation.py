@@ -161,7 +161,7 @@ class Translation:
         joined, longest, budget = part.sides[0], part.max_length, self._budget
         wanted = self._counts and budget.configuration.nearly_hard.sweep
         if wanted and longest and isinstance(joined, Program) and joined.seam:
-            from starfree.translate.transformer_to_brasp.sweeping import swept
+            from starfree.translate.drafting.sweeping import swept
 
             with suppress(*EXHAUSTED):
                 smaller = swept(joined, part.signature.symbols, longest, budget.share(0.5))

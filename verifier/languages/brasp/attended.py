@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from starfree.languages.bitsets import members
 from starfree.languages.brasp.program import MASKS, Attention
 
 
@@ -46,8 +47,8 @@ class AttendedPositions(Mapping[str, list[int | None]]):
             attention, groups = self._scores[name]
             targets: list[int | None] = [None] * self._count
             for askers, hits in groups:
-                places = _members(hits)
-                for i in _members(askers):
+                places = members(hits)
+                for i in members(askers):
                     j = attended(attention, i, places, self._count)
                     targets[i] = None if j is None else j + self._first
             self._known[name] = targets
@@ -61,7 +62,3 @@ class AttendedPositions(Mapping[str, list[int | None]]):
 
     def __len__(self) -> int:
         return len(self._scores)
-
-
-def _members(bits: int) -> list[int]:
-    return [k for k, digit in enumerate(f"{bits:b}"[::-1]) if digit == "1"]

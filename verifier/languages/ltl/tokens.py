@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from starfree.core import input_limits
 from starfree.core.errors import InputError
 from starfree.core.names import NAME
-from starfree.languages.ltl.dialects import LTLF2DFA, SPOT, Dialect
+from starfree.languages.ltl.dialects import BLACK, LTLF2DFA, SPOT, Dialect
 from starfree.languages.ltl.operators import UNARY, plain
 from starfree.languages.syntax.scanner import (
     LINE_BREAKS,
@@ -101,7 +101,7 @@ class LtlScanner(Scanner):
     def _stray(self, offset: int, character: str) -> InputError:
         hint = None
         if character == '"' and "QUOTED" in self._dialect.patterns:
-            braces = self._dialect.greedy
+            braces = self._dialect is BLACK
             hint = "BLACK quotes with { }" if braces else "a quoted atom closes on its own line"
         elif character == "{" and self._dialect is SPOT:
             hint = "the regular expressions of PSL are not part of LTL; a .re file can hold one"

@@ -35,7 +35,7 @@ from starfree.translate.brasp_to_transformer.network import (
     Selection,
 )
 from starfree.translate.brasp_to_transformer.products import Products, Sum
-from starfree.translate.brasp_to_transformer.softmax import Rounding
+from starfree.translate.brasp_to_transformer.softmax import RoundedNetwork
 from starfree.translate.brasp_to_transformer.tensors import network_to_weights
 
 
@@ -62,7 +62,7 @@ def brasp_to_transformer(
     }
     if softmax_up_to is None:
         return network_to_weights(compiler.network, outputs, program)
-    rounding = Rounding(compiler.network)
+    rounding = RoundedNetwork(compiler.network)
     outputs = {
         name: {value: rounding.nearly(literal) for value, literal in literals.items()}
         for name, literals in outputs.items()
@@ -132,8 +132,10 @@ class _Compiler(ScoreDecomposition[BooleanFunction]):
         settings = self.network.settings
         few, many = settings.whole_score_splits, settings.conjunct_splits + 2 * len(self.alphabet)
         conjuncts = self.products.conjuncts(score)
-        whole = self.products.equalities.keys().isdisjoint(conjuncts)
-        for parts, most in [([score], few)] * whole + [(conjuncts, many)]:
+        attempts = [(conjuncts, many)]
+        if self.products.equalities.keys().isdisjoint(conjuncts):
+            attempts.insert(0, ([score], few))
+        for parts, most in attempts:
             sums = [self.products.exclusive(part, most) for part in parts]
             if all(sums):
                 return self.by_sums(tie, mask, [s for s in sums if s], value, default)

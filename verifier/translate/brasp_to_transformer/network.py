@@ -215,11 +215,8 @@ def _cost(cover: Cover) -> float:
 
 
 def _simplest(function: BooleanFunction) -> BooleanFunction:
+    """A constant or a literal in its standard form, and any other function as it is."""
     literal = function.literal
-    return (
-        function
-        if literal is None
-        else BooleanFunction.of(literal)
-        if literal > 1
-        else (NEVER, ALWAYS)[literal]
-    )
+    if literal is None:
+        return function
+    return BooleanFunction.of(literal) if literal > 1 else (NEVER, ALWAYS)[literal]

@@ -23,7 +23,9 @@ GAP = 32  # between two scores, at least. e^-32 is far below float32's precision
 def softmax_rule(selection: Selection, positions: int) -> HeadLayout:
     """The head that picks as the selection does among so many positions."""
     # With a power of 4 every score is exact, also where query and key are each scaled by its root.
-    scale = 4 ** -(-(GAP * positions - 1).bit_length() // 2)
+    scale = 1
+    while scale < GAP * positions:
+        scale *= 4
     if (len(selection.products) + 1) * scale > GAP * 2**FLOAT32.digits:
         raise Undecided(
             f"float32 cannot keep the scores of {positions:,} positions apart in this model:"
@@ -33,7 +35,7 @@ def softmax_rule(selection: Selection, positions: int) -> HeadLayout:
     return HeadLayout(selection.mask, None, float(scale), float(GAP if nearest else -GAP))
 
 
-class Rounding:
+class RoundedNetwork:
     """A copy of a network in which a head reads only signals that are exactly 0 or 1."""
 
     def __init__(self, source: Network) -> None:

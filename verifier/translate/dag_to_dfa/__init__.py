@@ -50,7 +50,9 @@ class _SentenceCompiler:
             dag.budget.tick()
             op, label, operands, arity = dag.nodes[index]
             looks_back = op == "exists" or (op == "nearest" and label[0])
-            fragment = _GENERAL if arity > 1 or op == "mod" else int(looks_back)
+            fragment = _ONE_VARIABLE if looks_back else _AHEAD_ONLY
+            if arity > 1 or op == "mod":
+                fragment = _GENERAL
             props = 1 << tracks.of_prop[label] - tracks.first_prop if op == "prop" else 0
             for literal, _ in operands:
                 fragment = max(fragment, self.fragment[literal >> 1])

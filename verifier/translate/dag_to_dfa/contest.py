@@ -43,7 +43,7 @@ def race(constructions: Sequence[Construction], budget: Budget) -> Automaton:
                     raise
                 crowded_out.append(stopped)
             budget.check()
-    *others, last = crowded_out[:-1]
+    *others, last = crowded_out[:-1]  # the last to drop out already had the memory to itself
     for construction in others:
         with suppress(*EXHAUSTED):
             return construction(lambda _: None)

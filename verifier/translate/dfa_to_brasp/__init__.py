@@ -95,11 +95,10 @@ class _ComponentTranslator:
         terms, latch = self.terms, self.latches.latch
         if not self.set_once:
             return latch("In", terms.any((enters, leaves)), enters, initial)
-        came = latch("Came", enters, TRUE, initial)
-        left = latch("Left", terms.all((came[0], leaves)), TRUE, False)
-        return terms.all((came[0], terms.negate(left[0]))), terms.all(
-            (came[1], terms.negate(left[1]))
-        )
+        came_before, came_after = latch("Came", enters, TRUE, initial)
+        left_before, left_after = latch("Left", terms.all((came_before, leaves)), TRUE, False)
+        before = terms.all((came_before, terms.negate(left_before)))
+        return before, terms.all((came_after, terms.negate(left_after)))
 
     def _letters(self, component: Component) -> list[list[int]]:
         """For each class of letters, the guards of the component's edges or their negations."""

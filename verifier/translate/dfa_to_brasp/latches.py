@@ -152,16 +152,12 @@ class _ProgramWriter:
             for node, rest in ((one, right), (other, left)):
                 if node.op == _DUALS[op] and rest in node.operands:
                     return rest
-            if one.op == other.op == _DUALS[op] and set(one.operands) == set(
-                map(terms.negate, other.operands)
-            ):
-                signs = [terms.nodes[operand].op == "not" for operand in one.operands]
-                bare = [
-                    terms.negate(t) if s else t for t, s in zip(one.operands, signs, strict=True)
-                ]
-                return terms.combine(
-                    "iff" if (signs[0] == signs[1]) == (op == "or") else "xor", bare
-                )
+            dual = one.op == other.op == _DUALS[op]
+            if dual and set(one.operands) == set(map(terms.negate, other.operands)):
+                negated = [terms.nodes[operand].op == "not" for operand in one.operands]
+                bare = [terms.negate(k) if terms.nodes[k].op == "not" else k for k in one.operands]
+                agree = (negated[0] == negated[1]) == (op == "or")
+                return terms.combine("iff" if agree else "xor", bare)
         return terms.combine(op, (left, right))
 
 

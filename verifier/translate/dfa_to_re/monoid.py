@@ -19,7 +19,7 @@ from operator import itemgetter
 
 from starfree.automata.graphs import numbered, strong_components
 from starfree.automata.rows import StepLimit
-from starfree.languages.bitsets import lowest
+from starfree.languages.bitsets import members
 from starfree.languages.re.builder import ExpressionBuilder
 from starfree.languages.terms import TRUE
 from starfree.runtime.trampoline import Steps, finish
@@ -59,19 +59,19 @@ class Monoid:
     @staticmethod
     def _classes(edges: Sequence[Sequence[int]], limit: StepLimit) -> dict[int, int]:
         found = strong_components([0], edges.__getitem__, limit.budget)
-        return {element: members[0] for members in found for element in members}
+        return {element: class_[0] for class_ in found for element in class_}
 
     def _above(self, limit: StepLimit) -> dict[int, int]:
         """For each element, those above it. Two elements of one J-class have the same."""
         edges = [right + left for right, left in zip(self.right, self.left, strict=True)]
         above, inherited = dict[int, int](), defaultdict[int, int](int)
-        for members in strong_components([0], edges.__getitem__, limit.budget):
-            limit.spend(len(members) * len(self.maps) >> 10)
+        for j_class in strong_components([0], edges.__getitem__, limit.budget):
+            limit.spend(len(j_class) * len(self.maps) >> 10)
             bits = 0
-            for member in members:
+            for member in j_class:
                 bits |= 1 << member | inherited.pop(member, 0)
-            above.update(dict.fromkeys(members, bits))
-            for below in {k for member in members for k in edges[member] if k not in above}:
+            above.update(dict.fromkeys(j_class, bits))
+            for below in {k for member in j_class for k in edges[member] if k not in above}:
                 inherited[below] |= bits
         return above
 
@@ -82,12 +82,6 @@ def _require_aperiodic(element: tuple[int, ...]) -> None:
         power = itemgetter(*power)(power)
     if itemgetter(*power)(element) != power:
         raise HasCounter
-
-
-def _members(elements: int) -> Iterator[int]:
-    while elements:
-        yield lowest(elements)
-        elements &= elements - 1
 
 
 class Recogniser:
@@ -134,7 +128,7 @@ class Recogniser:
         monoid, builder = self._monoid, self._builder
         closed = 0  # the elements whose factors are all in the set
         columns: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for element in _members(elements):
+        for element in members(elements):
             self._limit.spend(1 + (len(monoid.maps) >> 10))
             if monoid.above[element] & ~elements:
                 columns[monoid.above[element], monoid.r_class[element]].append(element)
@@ -145,17 +139,17 @@ class Recogniser:
             rectangles[above, tuple(sorted(monoid.l_class[k] for k in column))].append(r_class)
         cases = [(yield self._confined_to(closed))] if closed else []
         for (above, l_classes), r_classes in rectangles.items():
-            prefix = yield self._entering(self._into_r, r_classes, 1)
-            suffix = yield self._entering(self._into_l, l_classes, -1)
+            prefix = yield self._entering(self._into_r, r_classes, at_end=True)
+            suffix = yield self._entering(self._into_l, l_classes, at_end=False)
             ends = builder.cat(prefix, TRUE), builder.cat(TRUE, suffix)
             cases.append(builder.all([*ends, (yield self._confined_to(above))]))
         self._valued[elements] = builder.any(cases)
         return self._valued[elements]
 
     def _entering(
-        self, falls: Mapping[int, list[tuple[int, int]]], classes: Sequence[int], way: int
+        self, falls: Mapping[int, list[tuple[int, int]]], classes: Sequence[int], at_end: bool
     ) -> Steps[int]:
-        """The words that fall into a class with their last letter or, for -1, their first."""
+        """The words that fall into a class with their last letter, or else with their first."""
         sources: dict[int, int] = defaultdict(int)
         for class_ in classes:
             self._limit.spend(len(falls[class_]))
@@ -163,8 +157,10 @@ class Recogniser:
                 sources[letter] |= 1 << element
         cases = []
         for elements, symbols in self._grouped(sources).items():
-            factors = [(yield self._with_value(elements)), self._builder.one_of(symbols)]
-            cases.append(self._builder.cat(*factors[::way]))
+            rest = yield self._with_value(elements)
+            letter = self._builder.one_of(symbols)
+            factors = (rest, letter) if at_end else (letter, rest)
+            cases.append(self._builder.cat(*factors))
         return self._builder.any(cases)
 
     def _grouped(self, by_letter: Mapping[int, int]) -> dict[int, list[str]]:
@@ -177,7 +173,7 @@ class Recogniser:
         """The words with a value in a set that has all its elements' factors."""
         if closed in self._confined:
             return self._confined[closed]
-        monoid, builder, inside = self._monoid, self._builder, set(_members(closed))
+        monoid, builder, inside = self._monoid, self._builder, set(members(closed))
         middles: dict[int, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         for middle in sorted(inside):
             lasts = [k for k, product in enumerate(monoid.right[middle]) if product in inside]

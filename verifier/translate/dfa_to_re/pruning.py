@@ -9,11 +9,10 @@ from starfree.automata.dfa import Dfa
 from starfree.automata.kernel._kernel import Automaton
 from starfree.automata.rows import StepLimit, TooMuchWork
 from starfree.languages.re.builder import ExpressionBuilder
-from starfree.languages.terms import FALSE, TRUE
+from starfree.languages.terms import FALSE, TRUE, TRUTH
 from starfree.translate.re_to_dfa import ExpressionCompiler, TooManyStates
 
 _STEPS_TO_BUILD = 30  # what building a small automaton costs, beyond its size
-_DIFFER = (0, 1, 1, 0)
 
 
 def shortest(candidates: Sequence[int], builder: ExpressionBuilder, dfa: Dfa) -> int:
@@ -92,7 +91,7 @@ class _Pruning:
                     return False
                 self.automata[term] = made
                 self.limit.spend(_STEPS_TO_BUILD + made.size)
-        difference = self.automata[root].product(self.goal, _DIFFER, budget.check)
+        difference = self.automata[root].product(self.goal, TRUTH["xor"], budget.check)
         if difference.states > 1 or difference.accepts([]):
             return False
         self.root, self.size = root, size

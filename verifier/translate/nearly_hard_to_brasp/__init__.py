@@ -26,13 +26,13 @@ from starfree.models.float32 import out_of_range
 from starfree.models.rounding import FLOAT32, FLOAT64
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
+from starfree.translate.drafting.bounded import BoundedDraft
+from starfree.translate.drafting.draft import ProgramDraft
+from starfree.translate.drafting.unrolling import BoundedWords
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.domain import BallCases
 from starfree.translate.nearly_hard_to_brasp.read_out import signs, winners
 from starfree.translate.nearly_hard_to_brasp.splits import split
-from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.unrolling import BoundedWords
 
 
 class Approximation(NamedTuple):

@@ -24,6 +24,9 @@ from starfree.models.graph import (
 )
 from starfree.models.rounding import FLOAT32, Precision
 from starfree.models.transformer import Transformer
+from starfree.translate.drafting.cases import TooMany
+from starfree.translate.drafting.draft import ProgramDraft
+from starfree.translate.drafting.embedding import embedding_cases
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.feed_forward import Hidden, feed_forward
 from starfree.translate.nearly_hard_to_brasp.heads import Fetcher
@@ -31,9 +34,6 @@ from starfree.translate.nearly_hard_to_brasp.levels import Choice, Levels, NotNe
 from starfree.translate.nearly_hard_to_brasp.roundoff import WeightedSum, products_of, rounded
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables, exactly
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import TooMany
-from starfree.translate.transformer_to_brasp.embedding import embedding_cases
 
 _Value: TypeAlias = Tables | Hidden
 

@@ -16,6 +16,7 @@ from starfree.models.activations import ACTIVATIONS
 from starfree.models.domains import balls
 from starfree.models.graph import Affine, Array
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.translate.drafting.draft import ProgramDraft
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.roundoff import (
     WeightedSum,
@@ -25,7 +26,6 @@ from starfree.translate.nearly_hard_to_brasp.roundoff import (
 )
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
 
 class Hidden(NamedTuple):

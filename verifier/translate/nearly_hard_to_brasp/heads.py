@@ -20,13 +20,13 @@ from starfree.languages.terms import FALSE, TRUE
 from starfree.models.format.layout import HeadLayout
 from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.translate.drafting.bounded import BoundedDraft
+from starfree.translate.drafting.cases import TooMany, Variable
+from starfree.translate.drafting.draft import ProgramDraft
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.levels import Choice
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, merged, size_class, split
 from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables, exactly
-from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import TooMany, Variable
 
 _LEAKS = "its scores are too close for softmax to be nearly hard"
 _UNORDERED = "positions with different values have scores that are too close to order"

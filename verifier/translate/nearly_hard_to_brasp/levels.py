@@ -17,12 +17,12 @@ from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import TRUE
 from starfree.models.format.layout import HeadLayout
 from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.translate.drafting.bounded import BoundedDraft
+from starfree.translate.drafting.draft import ProgramDraft
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.roundoff import WeightedSum, addends
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded, split, tabulated
 from starfree.translate.nearly_hard_to_brasp.tables import Table, Tables
-from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
 
 
 class Choice(NamedTuple):

@@ -7,11 +7,11 @@ from collections import defaultdict
 import numpy as np
 
 from starfree.models.graph import Array
+from starfree.translate.drafting.cases import Variable
+from starfree.translate.drafting.draft import ProgramDraft
 from starfree.translate.nearly_hard_to_brasp import tables
 from starfree.translate.nearly_hard_to_brasp.splits import Cases, split
 from starfree.translate.nearly_hard_to_brasp.tables import Tables
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import Variable
 
 
 def signs(draft: ProgramDraft, logit: Cases, accept: str) -> tuple[int, int]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from starfree.models.graph import Array
 from starfree.models.rounding import upward
+from starfree.translate.drafting.cases import TooMany, Variable
+from starfree.translate.drafting.draft import ProgramDraft
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, plus
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import TooMany, Variable
 
 
 class Cases(NamedTuple):

@@ -19,7 +19,7 @@ import numpy as np
 from starfree.languages.terms import TRUE
 from starfree.models.graph import Affine, Array
 from starfree.models.rounding import FLOAT64, upward
-from starfree.translate.transformer_to_brasp.cases import Variable
+from starfree.translate.drafting.cases import Variable
 
 ALWAYS: Variable = (TRUE,)
 _FINEST = 150  # a number with more binary places is never taken for exact

@@ -1,9 +1,9 @@
 """A masked hard-attention transformer to B-RASP, from its weights alone and with no rounding.
 
 Activations take finitely many values, so each coordinate is a case split over Boolean vectors
-(`cases.py`), and each head is a few attention operations (`argmax.py`). Hidden units that read the
-same variables are split together. In a sparse model these groups are small. In a dense one a layer
-is one group, with a case for each vector that it can reach: doubly exponential in the depth.
+(`drafting/cases.py`), and each head is a few attention operations (`argmax.py`). Hidden units that
+read the same variables are split together. In a sparse model these groups are small. In a dense one
+a layer is one group, with a case for each vector that it can reach: doubly exponential in depth.
 """
 
 from __future__ import annotations
@@ -24,9 +24,7 @@ from starfree.models.format.layout import Layout
 from starfree.models.graph import Activate, Attend, Lookup, Sum, TermwiseDomain
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
-from starfree.translate.transformer_to_brasp.argmax import Argmax
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import (
+from starfree.translate.drafting.cases import (
     ZERO,
     CaseSum,
     TooMany,
@@ -36,7 +34,9 @@ from starfree.translate.transformer_to_brasp.cases import (
     tabulated,
     weighted_sum,
 )
-from starfree.translate.transformer_to_brasp.embedding import embedding_cases
+from starfree.translate.drafting.draft import ProgramDraft
+from starfree.translate.drafting.embedding import embedding_cases
+from starfree.translate.transformer_to_brasp.argmax import Argmax
 from starfree.translate.transformer_to_brasp.read_out import argmax, threshold
 from starfree.translate.transformer_to_brasp.top_level import LevelledHead, drop_lower_levels
 

@@ -15,8 +15,7 @@ from typing import NamedTuple, TypeAlias
 
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import (
+from starfree.translate.drafting.cases import (
     CaseSum,
     TooMany,
     Variable,
@@ -24,6 +23,7 @@ from starfree.translate.transformer_to_brasp.cases import (
     split,
     weighted_sum,
 )
+from starfree.translate.drafting.draft import ProgramDraft
 from starfree.translate.transformer_to_brasp.top_level import FetchedBit, LevelledHead
 
 _Dimensions: TypeAlias = Sequence[tuple[CaseSum, CaseSum]]  # of the query and of the key
@@ -147,16 +147,8 @@ class Argmax:
         few_queries = draft.settings.few_queries
         few = max(few_queries, len(dimensions) + 1) if len(parts) > 1 else math.inf
         with suppress(TooMany):
-            return [
-                (
-                    query,
-                    [
-                        _Level(draft.at_j(levels[s]), levels[s])
-                        for s in sorted(levels, reverse=True)
-                    ],
-                )
-                for query, levels in self._by_first(dimensions, few)
-            ]
+            by_query = self._by_first(dimensions, few)
+            return [(query, self._highest_first(keys)) for query, keys in by_query]
         try:
             by_key = self._by_first([(key, query) for query, key in dimensions], few)
             scores = self._scores((s, q, key) for key, levels in by_key for s, q in levels.items())
@@ -166,6 +158,10 @@ class Argmax:
                 sums.append(self._added(sums.pop(0), sums.pop(0)))
             (scores,) = sums
         return [(TRUE, [_Level(scores[score]) for score in sorted(scores, reverse=True)])]
+
+    def _highest_first(self, keys: dict[int, int]) -> list[_Level]:
+        """One query's levels. `keys` has, for each score, the term of the keys that get it."""
+        return [_Level(self._draft.at_j(keys[s]), keys[s]) for s in sorted(keys, reverse=True)]
 
     def _part_scores(self, part: _Dimensions) -> _Scores:
         """One part of a sum. Each query's best is called 0, which changes no argmax."""

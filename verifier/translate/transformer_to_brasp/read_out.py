@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from starfree.languages.terms import FALSE
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import CaseSum, by_support, split
+from starfree.translate.drafting.cases import CaseSum, by_support, split
+from starfree.translate.drafting.draft import ProgramDraft
 
 
 def threshold(draft: ProgramDraft, row: CaseSum, least_true: int) -> int:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from starfree.languages.brasp.program import Operation
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.runtime.trampoline import Steps, finish
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
+from starfree.translate.drafting.draft import ProgramDraft
 
 
 class FetchedBit(NamedTuple):

@@ -14,7 +14,7 @@ from starfree.languages.brasp.program import MASKS, Operation
 from starfree.languages.terms import FALSE, TRUE, Node
 from starfree.sat import gates
 from starfree.sat.solver import SatSolver
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
+from starfree.translate.drafting.draft import ProgramDraft
 
 
 class BoundedWords(NamedTuple):

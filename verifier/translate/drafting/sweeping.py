@@ -14,8 +14,8 @@ from starfree.languages.brasp.program import Operation, Program
 from starfree.languages.brasp.pruning import pruned
 from starfree.languages.terms import FALSE, TRUE, TRUTH
 from starfree.runtime.budget import Budget
-from starfree.translate.transformer_to_brasp.bounded import BoundedDraft
-from starfree.translate.transformer_to_brasp.unrolling import BoundedWords
+from starfree.translate.drafting.bounded import BoundedDraft
+from starfree.translate.drafting.unrolling import BoundedWords
 
 
 def swept(program: Program, symbols: tuple[str, ...], longest: int, budget: Budget) -> Program:

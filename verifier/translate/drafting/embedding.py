@@ -8,8 +8,8 @@ from typing import TypeVar
 from starfree.core.names import MARKERS
 from starfree.models.format.layout import Layout
 from starfree.models.graph import Lookup
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.cases import Variable
+from starfree.translate.drafting.cases import Variable
+from starfree.translate.drafting.draft import ProgramDraft
 
 Map = TypeVar("Map")
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from starfree.languages.brasp.program import MASKS
 from starfree.languages.terms import FALSE, TRUE
 from starfree.runtime.budget import Budget
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
-from starfree.translate.transformer_to_brasp.unrolling import BoundedWords, SampledRows, SatRows
+from starfree.translate.drafting.draft import ProgramDraft
+from starfree.translate.drafting.unrolling import BoundedWords, SampledRows, SatRows
 
 
 class BoundedDraft(ProgramDraft):

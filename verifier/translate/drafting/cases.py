@@ -13,7 +13,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from starfree.languages.terms import TRUE
-from starfree.translate.transformer_to_brasp.builder import ProgramDraft
+from starfree.translate.drafting.draft import ProgramDraft
 
 Variable: TypeAlias = tuple[int, ...]
 Values: TypeAlias = tuple[int, ...]

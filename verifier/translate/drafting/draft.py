@@ -108,8 +108,8 @@ class ProgramDraft:
     def fetched(self, tie: str, mask: str, hits: Mapping[int, int], value: int) -> int:
         """The value at the position that i selects, or false if there is none.
 
-        `hits` maps a term that says which positions are selected to the term that says which
-        positions i select by it. The latter exclude each other.
+        `hits` has an entry `hit: asks` for each way to select: a position i where `asks` holds
+        selects the positions where `hit` holds. No two of the `asks` hold at the same position.
         """
         options = (
             self.terms.all([asks, self.lookup(tie, mask, self.at_j(hit), value)])
