@@ -3,6 +3,7 @@
 import csv
 import json
 from collections import Counter
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,6 +13,7 @@ from helpers import EXAMPLES, command, refusal, seeded
 from softmax_models import forward, random_model, with_read_out, words_of
 
 import starfree
+from starfree.engines import census
 from starfree.engines.census import Census
 from starfree.results.errors import ErrorCount
 
@@ -132,6 +134,22 @@ def test_a_task():
     rows = [(row.words, row.wrong_at_least, row.wrong_at_most) for row in found.lengths]
     assert rows == [(1, 0, 0), (2, 1, 1), (4, 2, 2), (8, 4, 4)]
     assert Counter(word.symbols[0] for word in found.wrong_words) == {"b": 7}
+
+
+def test_a_listing_of_prompts_may_end_just_as_its_time_does(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(census, "time", clock)
+    monkeypatch.setattr(census, "_FEW", 0)
+
+    def says_a_once(words):
+        clock.now = 1000 * (len(words[0]) > 3 or clock.now > 0)
+        return [[word[-1] == "=", 0, 0, word[-1] != "="] for word in words]
+
+    box = starfree.blackbox(says_a_once, "a,b,=", outputs="a,b,=,EOS")
+    task = starfree.task(lambda p: [p[0], "EOS"] if p else None, "a,b")
+    found = starfree.errors(box, task, greedy=True, max_length=3)
+    rows = [(row.words, row.wrong_at_least, row.wrong_at_most) for row in found.lengths]
+    assert rows == [(2, 1, 1), (4, 2, 2), (8, 4, 4)]
 
 
 def test_what_cannot_be_counted_is_refused():

@@ -106,15 +106,17 @@ class Census:
         for length, tally in self.tallies.items():
             # Another method may have counted the wrong words without meeting them.
             lacks_words = tally.wrong and not tally.listed and tally.ceiling <= _FEW
-            is_cleared = not (tally.is_open or lacks_words)  # at most its count is missing
-            if is_cleared and tally.is_counted:
+            if tally.is_counted and not (tally.is_open or lacks_words):
                 continue
+            is_cleared = tally.right == tally.ceiling  # only its count is missing
             began = time.monotonic()
             is_slow = self._pace and self._seconds_to_list(length) > 2 * (end - began)
             if tally.is_counted and tally.ceiling > _FEW and is_slow:
                 continue
             seen = right = wrong = 0
             for members in self._words.listed(length, self._budget):
+                if time.monotonic() > end:
+                    return
                 verdicts = Counter(
                     self._verdicts([] if is_cleared else members, self._budget).values()
                 )
@@ -122,8 +124,6 @@ class Census:
                 tally.learn(right := right + len(members) - verdicts.total(), wrong)
                 if seen and not is_cleared:
                     self._pace = (time.monotonic() - began) / seen / length
-                if time.monotonic() > end:
-                    return
             if not tally.is_counted:
                 tally.ceiling, tally.right, tally.is_counted = seen, right, True
             tally.listed = True
