@@ -93,3 +93,12 @@ def test_a_norm_that_divides_by_zero_is_not_passed():
     result = check(model, "re:.*", max_length=3)
     assert result.verdict == "unknown"
     assert 'the word "b"' in result.reason
+
+
+def test_a_prefix_stays_in_doubt_when_its_completion_fails_later():
+    """After abbb the margin is too narrow for float32, and one more b makes the model wrong."""
+    model, program = some_a(1 / 4 - 1e-9), "brasp:Y(i) := rightmost [j<=i, Q_a(j)] 1 : 0"
+    options = {"vectors": "Y", "assume": "re:abbbb", "max_length": 5}
+    assert check(model, program, arithmetic="real", **options).counterexample.shortest
+    result = check(model, program, arithmetic="float32", **options)
+    assert (result.verdict, result.checked_up_to) == ("refuted", 3)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from starfree.models.float32 import float32_doubt
+from starfree.models.transformer import Transformer
 from starfree.questions.claim import Claim
 from starfree.questions.expectation import Expectation
 from starfree.questions.judge import Failure, Way, judge
@@ -37,5 +39,15 @@ class Replayer:
             if failure and end is not None and end <= len(letters):
                 self.failures[letters[:end]] = failure
                 return letters[:end], None
-            doubts.append(doubt)
+            # A failure further on ends the judge's work before it has looked at float32.
+            doubts.append(self._float32_doubt(claim, letters) if failure else doubt)
         return None, next(filter(None, doubts), None)
+
+    def _float32_doubt(self, claim: Claim, prefix: Letters) -> str | None:
+        """Of a claim about every position. The model is causal, so no completion matters."""
+        model, word = self._expectation.model, self._expectation.word(prefix)
+        assert isinstance(model, Transformer)
+        if not claim.covers_float32(model):
+            return None
+        names = list(dict.fromkeys(outcome.name for outcome in self._expectation.outcomes))
+        return float32_doubt(model, word, self._budget, names, everywhere=True)
