@@ -28,7 +28,9 @@ from starfree.automata.explicit import Letter
 from starfree.core.configuration import configured, current
 from starfree.engines.enclosure.joint import Reach
 from starfree.engines.enclosure.layers import enclose
-from starfree.engines.enclosure.partitions import by_last_letters
+from starfree.engines.enclosure.layers import stages as stages_of
+from starfree.engines.enclosure.leaves import Leaves
+from starfree.engines.enclosure.partitions import by_letters
 from starfree.engines.enclosure.pieces import Pieces
 from starfree.engines.enclosure.signs import least_over_words
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
@@ -121,7 +123,7 @@ def containment_trial(rng, hazard=None, family="format 2"):
         successor[rng.randrange(len(successor)), 0] = OUTSIDE
     letters, wanted = tuple(Letter(s, ()) for s in symbols), np.ones((len(successor), 1), np.int8)
     expectation, budget = Expectation(model, letters, successor, (Outcome("Y"),), wanted), Budget()
-    partition = by_last_letters(rng.choice([0, 0, 1, 2, length]))
+    partition = by_letters(rng.choice([0, 0, 1, 2, length]), watched=[1] * (len(symbols) - 2))
     words = words_of(symbols, length)
     stages = forward(model, words, dtype)
     with np.errstate(all="ignore"):
@@ -130,9 +132,10 @@ def containment_trial(rng, hazard=None, family="format 2"):
             if not (wholes := list(trellis.whole_words(length, read_first=True))):
                 return
             (trellis,) = wholes
-        bisections = rng.choice([0, 0, 2])
-        parallel = rng.randint(0, bisections)
-        for layer in enclose(expectation, trellis, precision, bisections, budget, parallel):
+        layers = list(enclose(expectation, trellis, precision, rng.choice([0, 0, 2]), budget))
+        if len(model.graph.mixings) > 1:
+            layers.append(_split_at_random(rng, layers[-2], model, budget))
+        for layer in layers:
             cells = np.arange(len(layer.trellis))
             x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
             forms = {}
@@ -144,31 +147,23 @@ def containment_trial(rng, hazard=None, family="format 2"):
                 parts = {part: form.rows(layer.slots.of) for part, form in parts.items()}
                 parts["fetched"] = each.form
                 forms |= {f"{head.name}.{part}": form for part, form in parts.items()}
+            if layer.end is model.graph.logits.inputs[0]:
+                reach = Reach(fetched) if fetched and rng.random() < 0.5 else None
+                features = layer.finish(Pieces.whole(x).of(x, reach))
+                forms["output"] = layer.domain.project(model.graph.logits, features)
+                forms["features"] = as_form(features)
             visits = _visits(layer.trellis, words, symbols, model.layout)
             _require_inside(forms, stages, visits)
-            if len(layer.stream.generators):
-                _require_inside_halves(layer, stages, visits, budget)
-            elif fetched:
+            if fetched and not len(layer.stream.generators):
                 _require_joint_bounds(rng, layer, fetched, stages, visits)
-        reach = Reach(fetched) if fetched and rng.random() < 0.5 else None
-        features = layer.finish(Pieces.whole(x).of(x, reach))
-        output = layer.domain.project(model.graph.logits, features)
-        _require_inside({"output": output, "features": as_form(features)}, stages, visits)
 
 
-def _require_inside_halves(layer, stages, visits, budget):
-    """One half of a cell's stream holds a word's, and then what is fetched for that half does."""
-    streams = layer.stream.rows(layer.slots.of)
-    halves = Pieces.whole(streams).bisected(streams)
-    part = halves.of(streams)
-    _, fetched = layer.attend(halves.row, layer.trellis.paths_of(halves.row), budget, part)
-    forms = {}
-    for head, each in zip(layer.mixing.heads, fetched, strict=True):
-        if head.name != "mean":
-            forms |= {head.name.rpartition(".")[0]: part, f"{head.name}.fetched": each.form}
-    word, index, cell = visits
-    both = [[word, index, 2 * cell], [word, index, 2 * cell + 1]]
-    _require_inside(forms, stages, np.hstack(both))
+def _split_at_random(rng, before, model, budget):
+    """The last layer, with leaves for its cells."""
+    leaves = Leaves(before, stages_of(model.graph)[-1], budget)
+    for _ in range(rng.randint(0, 3)):
+        leaves._split(np.array([rng.random() < 0.6 for _ in leaves.layer.trellis.letter]))
+    return leaves.layer
 
 
 def _require_joint_bounds(rng, layer, fetched, stages, visits):
@@ -236,7 +231,7 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
     }
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
     settings["enclosure.many_axes"] = rng.choice([0, 32])
-    settings["enclosure.vague_score"] = rng.choice([0, 0.1])
+    settings |= {"enclosure.word_splits": rng.choice([0, 12]), "enclosure.patience": 10**5}
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     if kind is Lead:

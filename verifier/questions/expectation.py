@@ -50,6 +50,12 @@ class Expectation:
     # its markers are, and a wrong word may need a completion to be a counterexample.
     positions: PositionDemands | None = None
 
+    @property
+    def reads_first(self) -> bool:
+        """Whether the model is a transformer that is read at its first position."""
+        at_first = isinstance(self.model, Transformer) and self.model.layout.at == "first"
+        return at_first and self.positions is None
+
     def word(self, letters: Sequence[int]) -> Word:
         return word_of(self.letters, letters)
 

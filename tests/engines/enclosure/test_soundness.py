@@ -19,6 +19,7 @@ from starfree.engines.enclosure import (
     joint,
     layers,
     least,
+    leaves,
     pieces,
     search,
     trellis,
@@ -82,13 +83,14 @@ def hull_of_one_piece(monkeypatch):
     monkeypatch.setattr(layers, "hull", hull)
 
 
-def other_query(monkeypatch):
-    original = attention.Attention.view
+def in_leaves(name, change):
+    """A bug as by `changed`, but only where the module `leaves` calls the function."""
 
-    def view(self, cells, usable, queries):
-        return original(self, cells, usable, queries and queries.rows(np.arange(len(cells)) ^ 1))
+    def plant(monkeypatch):
+        original = getattr(leaves, name)
+        monkeypatch.setattr(leaves, name, lambda *given: change(original(*given)))
 
-    monkeypatch.setattr(attention.Attention, "view", view)
+    return plant
 
 
 def zero(bound):
@@ -108,7 +110,11 @@ IN_BOUNDS = {
     ),
     "too great a joint gain": changed(joint, "joint_gain", lambda p: (1.1 * p[0], p[1])),
     "a hull of one piece": hull_of_one_piece,
-    "the other half's query": other_query,
+    "too short a range of the aligned symbol": in_leaves("midpoint", lambda p: (p[0], 0.9 * p[1])),
+    "a leaf's words are lost": in_leaves("branches", lambda both: (both[0], both[0])),
+    "a leaf's half is lost": changed(
+        pieces.Pieces, "halved", lambda p: p.select(np.arange(len(p.row)) & ~1)
+    ),
 }
 IN_SEARCH = {
     "a lost branch": changed(branching, "branches", lambda both: both[:1]),
@@ -116,6 +122,7 @@ IN_SEARCH = {
     "too high a bound over the words": changed(
         attention.Fetched, "least", lambda x: x._replace(bounds=x.bounds * (1 - 1e-3) + 1e-3)
     ),
+    "new leaves pass for closed ones": changed(leaves.Leaves, "refine", zero),
     "lesser words left out": changed(
         least, "_leaving_downward", lambda e: type(e)(**{**vars(e), "wanted": 0 * e.wanted})
     ),
@@ -124,10 +131,11 @@ IN_SEARCH = {
 FIRST_SEED = {
     "no product of a query's and a key's errors": 138,
     "a hull of one piece": 124,
-    "the other half's query": 25,
     "a lost branch": 19,
     "a lost half": 9,
     "lesser words left out": 23,
+    "new leaves pass for closed ones": 24,
+    "a leaf's words are lost": 12,
 }
 
 
@@ -145,9 +153,9 @@ def test_a_planted_bug_is_caught(bug, monkeypatch):
 def only_earlier_cells(monkeypatch):
     original = attention.View.__init__
 
-    def view(self, head, cells, usable, seen, *scores):
+    def view(self, head, cells, usable, seen, low, high, by_query):
         earlier = np.arange(seen.shape[1]) <= head.slots.of[cells, None]
-        original(self, head, cells, usable, seen & earlier, *scores)
+        original(self, head, cells, usable, seen & earlier, low, high, by_query)
 
     monkeypatch.setattr(attention.View, "__init__", view)
 

@@ -9,6 +9,7 @@ class EnclosureSettings(NamedTuple):
     # Lengths are taken in windows. Each is at least so long, and ends at so many times its start.
     first_window: int = 8
     growth: float = 1.6
+    refined_window: int = 128  # in place of `first_window`, where cells are split into leaves
     scouted_length: int = 256  # up to which the first pass goes on beyond an open length
     first_branchings: int = 32  # in each window of the first pass
     proposals: int = 4  # open cells of a batch whose most suspect words are replayed
@@ -19,10 +20,12 @@ class EnclosureSettings(NamedTuple):
     open_pieces: int = 12  # of one cell, beyond which bisection gives way to branching
     long_sides: float = 16  # or if all its sides together are so many times the longest
     many_axes: int = 32  # of a layer's heads, from which ranges are taken over paths and not boxes
-    vague_score: float = 0.1  # a query that moves the scores by less is not bisected
     # Between layers, an enclosure is bisected while its error exceeds this part of its length.
     # The figure halves with every bisection that a pass allows.
     tolerance: float = 0.1
+    word_splits: int = 12  # of a cell, after which its leaves are bisected
+    patience: int = 10**6  # work on the leaves of one length, in pairs of cells, at the first try
+    watching: float = 4  # how many times as many cells it may take to know which letters occurred
     symbols: int = 4  # that are kept of a value
     counts: int = 2**16  # the most cases of one length, for a model without positions
 

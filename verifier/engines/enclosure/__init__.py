@@ -9,6 +9,7 @@ docs/engines.md gives the argument. The parts, from the bottom up:
     joint                 bounds that hold because all axes and heads follow one path
     layers, pieces        the stream at every cell, layer by layer, bisected where it is wide
     signs                 the signs of the outputs at a cell
+    leaves                cells of the last layer, split where a margin loses most
     groups                the same for many cells at once
     counts                a model without positions, on each count of the symbols
     search, branching     lengths in order, branch and bound, and refinement

@@ -37,8 +37,16 @@ class Slots(NamedTuple):
         _, first, of = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         return Slots(of.reshape(-1), first, trellis.position[first])
 
+    @staticmethod
+    def each(trellis: Trellis) -> Slots:
+        """One for each cell."""
+        cells = np.arange(len(trellis))
+        return Slots(cells, cells, trellis.position)
+
     def used(self, usable: Array) -> Array:
         """For each row of `Trellis.paths_of`, the slots that its cells are in."""
+        if self.of is self.first:
+            return usable
         of = self.of[: usable.shape[1]]
         order = np.argsort(of, kind="stable")
         present, starts = np.unique(of[order], return_index=True)
@@ -59,13 +67,10 @@ class Attention:
     values: Form
     precision: Precision
 
-    def view(self, cells: Array, usable: Array, queries: Form | None = None) -> View:
-        """The head as seen from these cells. `usable` is their `Trellis.paths_of`.
-
-        With `queries`, it is about only those of their words whose query is in that form.
-        """
+    def view(self, cells: Array, usable: Array) -> View:
+        """The head as seen from these cells. `usable` is their `Trellis.paths_of`."""
         used = self.slots.used(usable)
-        queries = queries or self.queries.rows(self.slots.of[cells])
+        queries = self.queries.rows(self.slots.of[cells])
         keys = self.keys.rows(slice(used.shape[1]))
         own, position = self.trellis.position[cells, None], self.slots.position[: used.shape[1]]
         seen, bias = used & self.rule.allows(own, position), self.rule.slope * abs(own - position)
@@ -116,15 +121,24 @@ class View:
         sizes = self.values.magnitude.max(axis=0)
         return np.broadcast_to(sizes, (len(self.cells), len(sizes)))
 
-    def query_is_vague(self, least: float) -> Array:
-        """By row: whether the query's share of the scores' radii is large, and at least so much."""
-        weights = _softmax(self.high, self.seen)
-        own, whole = (
-            np.sum(weights * radius, axis=1, where=self.seen)
-            for radius in (self.by_query, (self.high - self.low) / 2)
+    def losses(self, directions: Array, paths: Array) -> tuple[Array, Array]:
+        """About how much of the bound on direction · mean along each row's path is due to the width
+        of each key and value on it, and how much to that of the query. No bound rests on them."""
+        values, slots = self.values, self.head.slots.of[paths.clip(0)]
+        low, high, by_query, seen = (
+            np.take_along_axis(each, slots, axis=1)
+            for each in (self.low, self.high, self.by_query, self.seen)
         )
-        result: Array = own > np.maximum(whole / 3, least)
-        return result
+        seen &= paths >= 0
+        middle = by_row(values.centre[slots], directions)
+        spread = np.abs(by_row(values.generators[:, slots], directions)).sum(0)
+        spread += by_row(values.slack[slots], np.abs(directions))
+        usual, top = _softmax((low + high) / 2, seen), _softmax(high, seen)
+        offsets = np.abs(middle - total(usual * middle))
+        by_score = np.maximum(usual, top) * np.tanh((high - low) / 2) * offsets
+        share = 2 * by_query / (high - low)
+        by_slot = np.nan_to_num(top * spread + by_score * (1 - share))
+        return by_slot, np.nansum(by_score * share, axis=1)
 
     def rows(self, chosen: Array) -> View:
         parts = self.cells, self.usable, self.seen, self.low, self.high, self.by_query

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from starfree.models.domains.forms.form import Form, Symbols, constant, midpoint
+from starfree.models.domains.forms.form import Form, Symbols, by_row, constant, midpoint
 from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, upward
 
@@ -35,10 +35,11 @@ def box(axes: Array, middle: Array, half: Array, magnitude: Array, symbols: Symb
     width, sizes = middle.shape[1], np.abs(axes)
     defect = np.abs(np.eye(width) - axes.swapaxes(1, 2) @ axes)
     defect += FLOAT64.sum_error(width + 1, sizes.swapaxes(1, 2) @ sizes + 1)
-    error = FLOAT64.sum_error(width, _combined(np.abs(middle) + half, sizes))
-    slack = upward(_combined(magnitude, defect.swapaxes(1, 2)) + error)
+    error = FLOAT64.sum_error(width, by_row(sizes.swapaxes(1, 2), np.abs(middle) + half))
+    slack = upward(by_row(defect, magnitude) + error)
     generators = (half[:, :, None] * axes).swapaxes(0, 1)
-    return constant(_combined(middle, axes), slack, symbols).with_symbols(generators, slack)
+    centre = by_row(axes.swapaxes(1, 2), middle)
+    return constant(centre, slack, symbols).with_symbols(generators, slack)
 
 
 def hull(x: Form, starts: Array) -> Form:
@@ -58,9 +59,3 @@ def hull(x: Form, starts: Array) -> Form:
     )
     middle, half = midpoint(np.minimum.reduceat(along.low, starts), high)
     return box(axes, middle, half, magnitude, Symbols()).widened(slack)
-
-
-def _combined(coefficients: Array, rows: Array) -> Array:
-    """`coefficients @ rows`, for each member of the batch."""
-    result: Array = (coefficients[:, None] @ rows)[:, 0]
-    return result

@@ -14,7 +14,7 @@ import numpy as np
 
 from starfree.engines.enclosure.branching import branches
 from starfree.engines.enclosure.layers import Layer, enclose
-from starfree.engines.enclosure.partitions import by_last_letters
+from starfree.engines.enclosure.partitions import by_letters
 from starfree.engines.enclosure.signs import ReadOut
 from starfree.engines.enclosure.trellis import Trellis, unroll
 from starfree.models.graph import Array
@@ -67,11 +67,11 @@ class PathCounter:
         The prefixes of one node have `memory` last letters in common.
         """
         layout, budget, lengths = self._layout, self._budget, sorted(self._totals)
-        trellis = unroll(self._expectation, layout, lengths[-1], by_last_letters(memory), budget)
-        if layout.causal and layout.at != "first":
+        trellis = unroll(self._expectation, layout, lengths[-1], by_letters(memory), budget)
+        if layout.causal and not self._expectation.reads_first:
             trellises = [trellis.asking(np.isin(trellis.length, lengths))]
         else:
-            read_first = layout.at == "first" or layout.mean
+            read_first = self._expectation.reads_first or layout.mean
             trellises = [each for n in lengths for each in trellis.whole_words(n, read_first)]
         for done, each in enumerate(filter(len, trellises)):
             turn = budget.share(1 / (len(trellises) - done))
@@ -81,7 +81,7 @@ class PathCounter:
 
     def _split(self, layer: Layer, turn: Budget) -> Iterator[tuple[int, int, bool]]:
         trellis, budget = layer.trellis, self._budget
-        size, asked = layer.batch_size(budget), np.flatnonzero(trellis.wanted.any(axis=1))
+        size, asked = layer.batch_size(budget), np.flatnonzero(trellis.asked)
         parts: list[_Part] = []
         for start in range(0, len(asked), size):
             self._push(parts, trellis, asked[start : start + size], None)
@@ -100,7 +100,8 @@ class PathCounter:
                 if row not in hints or failing[row]:
                     yield int(trellis.length[part.cell]), part.words, bool(failing[row])
                 elif part.words > 1:
-                    halves += ((part.cell, h) for h in branches(trellis, usable[row], hints[row]))
+                    both = branches(trellis, usable[row], hints[row].side)
+                    halves += ((part.cell, half) for half in both)
             if not turn.remaining():
                 return
             if halves:

@@ -57,8 +57,7 @@ def open_counts(
     """
     model, size = expectation.model, len(expectation.letters)
     assert isinstance(model, Transformer)
-    layout = model.layout
-    first = layout.at == "first" and expectation.positions is None
+    layout, first = model.layout, expectation.reads_first
     reads_marker = layout.bos if first else layout.eos and expectation.positions is None
     states, counts, read = np.zeros(1, int), np.zeros((1, size), int), np.zeros(1, int)
     steps: list[tuple[Array, Array]] = []  # by length: each case's parent and last letter

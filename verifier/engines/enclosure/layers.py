@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,11 +17,13 @@ from starfree.engines.enclosure.pieces import Pieces
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
 from starfree.models.domains.forms import Forms, Value, as_form
 from starfree.models.domains.forms.form import Form, constant, stacked
-from starfree.models.graph import Array, Mixing, Operation, Tokens, run
+from starfree.models.graph import Affine, Array, Graph, Mixing, Operation, Tokens, run
 from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import Expectation
 from starfree.runtime.budget import Budget
+
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,33 +38,28 @@ class Layer:
     stream: Form  # by slot
     heads: tuple[Attention, ...]
 
-    def batch_size(self, budget: Budget) -> int:
-        """How many cells to give `attend` at once."""
+    def batch_size(self, budget: Budget, last: int = -1) -> int:
+        """How many cells to give `attend` at once, if they depend on none after the `last`."""
         settings = budget.configuration.enclosure
         hidden = 4 * self.stream.centre.shape[1] ** 2  # about the entries of a block's generators
-        entries = max(self.stream.centre.size, len(self.trellis) // 2, hidden)
+        entries = max(
+            self.stream.centre[: self.slots.of[last]].size, len(self.trellis) // 2, hidden
+        )
         return max(1, min(settings.batch, settings.batch_entries // entries))
 
-    def attend(
-        self, cells: Array, usable: Array, budget: Budget, part: Form | None = None
-    ) -> tuple[Form, list[Fetched]]:
-        """The stream plus what the heads add, at these cells. See `Attention.view`.
+    def batches(self, budget: Budget, bisections: int = 0) -> list[Array]:
+        """All cells. With bisections, fewer at once."""
+        most = max(1, 4 * budget.configuration.enclosure.batch >> bisections)
+        size = len(self.trellis)
+        return np.array_split(np.arange(size), -(-size // min(self.batch_size(budget), most)))
 
-        With a `part` of each cell's stream, it is about only the words whose stream is in that.
-        """
-        x, fetched = part or self.stream.rows(self.slots.of[cells]), []
-        queries: Sequence[Form | None] = [None] * len(self.heads)
-        if part:
-            asking, places = (
-                [op.inputs[0] for op in self.mixing.heads],
-                _places(self.trellis)[cells],
-            )
-            own = part.rows(slice(None))
-            queries = _projected(asking, self.mixing, own, places, self.domain.precision)
+    def attend(self, cells: Array, usable: Array, budget: Budget) -> tuple[Form, list[Fetched]]:
+        """The stream plus what the heads add, at these cells. See `Attention.view`."""
+        x, fetched = self.stream.rows(self.slots.of[cells]), []
         known: dict[Operation, Value] = {self.mixing.stream: x}
-        for op, head, query in zip(self.mixing.heads, self.heads, queries, strict=True):
+        for op, head in zip(self.mixing.heads, self.heads, strict=True):
             budget.check()
-            fetched.append(head.view(cells, usable, query).fetch(x.symbols))
+            fetched.append(head.view(cells, usable).fetch(x.symbols))
             known[op] = fetched[-1].form
         return as_form(run([self.mixing.result], self.domain, known)[0]), fetched
 
@@ -71,6 +69,19 @@ class Layer:
         if axes < budget.configuration.enclosure.many_axes or len(self.stream.generators):
             return None
         return Reach(fetched) if fetched else None
+
+    def dominant_letters(self, budget: Budget) -> list[int]:
+        """Those that get nearly all the weight of a head at the last cells, the most often first.
+
+        Such a head mostly tells whether the letter has occurred at all.
+        """
+        cells, letters = self.batches(budget)[-1][-16:], self.trellis.letter[self.slots.first]
+        counts: Counter[int] = Counter()
+        for head in self.heads:
+            for weights in head.view(cells, self.trellis.paths_of(cells)).weights:
+                shares = np.bincount(letters[: len(weights)] - EOS, weights)[-EOS:]
+                counts.update(np.flatnonzero(shares > _NEARLY_ALL).tolist())
+        return [letter for letter, _ in counts.most_common()]
 
     def finish(self, x: Form) -> Value:
         """From the result of `attend`, or a part of it, to the `end`."""
@@ -83,22 +94,55 @@ def embed(
     """What each cell starts as."""
     markers = {BOS: Letter("BOS", ()), EOS: Letter("EOS", ())}
     spelt = [markers.get(letter) or letters[letter] for letter in trellis.letter.tolist()]
-    tokens = model.tokens_of(spelt, _places(trellis))
+    tokens = model.tokens_of(spelt, trellis.places)
     return as_form(Forms(precision, tokens).lookup(model.graph.embedding))
 
 
-def _places(trellis: Trellis) -> Array:
-    """Of the cells in the model's sequence. Every path starts with a cell of the first position."""
-    result: Array = trellis.position - trellis.position[0]
-    return result
+class Stage(NamedTuple):
+    """What a `Layer` computes."""
+
+    mixing: Mixing
+    end: Operation
+
+    def entering(
+        self, x: Form, starts: Array, places: Array, precision: Precision, budget: Budget
+    ) -> list[Form]:
+        """The stream, and then each head's query, key and value, for each run of the rows of `x`.
+
+        Both `starts` and `places` are by run.
+        """
+        mixing, count = self.mixing, budget.configuration.enclosure.symbols
+        wanted = [each for head in mixing.heads for each in head.inputs]
+        tokens = Tokens(None, places.repeat(np.diff(starts, append=len(x.centre))), None)
+        forms = list(map(as_form, run(wanted, Forms(precision, tokens), {mixing.stream: x})))
+        if not len(x.generators):  # the embedding, which is known up to rounding
+            return [constant(form.centre, form.radius) for form in (x, *forms)]
+        stream = hull(x, starts)
+        if mixing.result in mixing.heads:  # a mean, whose values keep all the stream's symbols
+            return [stream] * (1 + len(forms))
+        forms = [hull(form, starts) for form in forms]
+        forms[2::3] = (values.leading(count) for values in forms[2::3])
+        return [stream, *forms]
+
+    def layer(
+        self, trellis: Trellis, slots: Slots, forms: Sequence[Form], precision: Precision
+    ) -> Layer:
+        """With what is `entering` in each slot."""
+        heads = tuple(
+            Attention(head.rule, trellis, slots, queries, keys, values, precision)
+            for head, queries, keys, values in zip(
+                self.mixing.heads, forms[1::3], forms[2::3], forms[3::3], strict=True
+            )
+        )
+        return Layer(trellis, Forms(precision), self.mixing, self.end, slots, forms[0], heads)
 
 
-class _Streams(NamedTuple):
-    """For each of some cells, a run of rows of the form. A cell may come several times."""
-
-    cells: Array
-    starts: Array
-    form: Form
+def stages(graph: Graph[Affine]) -> list[Stage]:
+    mixings = list(graph.mixings)
+    if not mixings or mixings[0].stream is not graph.embedding:
+        mixings.insert(0, Mixing(graph.embedding, (), graph.embedding))  # a layer without heads
+    ends = [*(mixing.stream for mixing in mixings[1:]), graph.logits.inputs[0]]
+    return list(map(Stage, mixings, ends))
 
 
 def enclose(
@@ -107,102 +151,51 @@ def enclose(
     precision: Precision,
     bisections: int,
     budget: Budget,
-    parallel: int = 0,
 ) -> Iterator[Layer]:
     """The layers in order, each with enclosures of what enters it at every cell.
 
     A cell whose enclosure is wide is bisected up to so many times in each layer, and its pieces
-    are joined again after it. Those of the first `parallel` bisections stay apart, as parallel
-    edges, so each layer has a trellis of its own.
+    are joined again after it.
     """
-    assert isinstance(expectation.model, Transformer)
-    graph, mixings = expectation.model.graph, list(expectation.model.graph.mixings)
-    if not mixings or mixings[0].stream is not graph.embedding:
-        mixings.insert(0, Mixing(graph.embedding, (), graph.embedding))  # a layer without heads
-    ends = [*(mixing.stream for mixing in mixings[1:]), graph.logits.inputs[0]]
-    by_letter = Slots.by(trellis, trellis.letter)  # an embedding depends on nothing else
-    x = embed(expectation.model, expectation.letters, trellis.select(by_letter.first), precision)
-    inputs: Iterable[_Streams] = [_Streams(by_letter.first, np.arange(len(x.centre)), x)]
-    slots: Slots | None = by_letter
-    for mixing, end in zip(mixings, ends, strict=True):
-        yield (layer := _layer(mixing, end, trellis, slots, inputs, precision, budget))
-        trellis, slots, inputs = layer.trellis, None, _outputs(layer, bisections, parallel, budget)
+    model, places = expectation.model, trellis.places
+    assert isinstance(model, Transformer)
+    first, *later = stages(model.graph)
+    slots = Slots.by(trellis, trellis.letter)  # an embedding depends on nothing else
+    x = embed(model, expectation.letters, trellis.select(slots.first), precision)
+    forms = first.entering(x, np.arange(len(x.centre)), places[slots.first], precision, budget)
+    yield (layer := first.layer(trellis, slots, forms, precision))
+    for stage in later:
+        batches = [
+            stage.entering(
+                *_output(layer, cells, bisections, budget), places[cells], precision, budget
+            )
+            for cells in layer.batches(budget, bisections)
+        ]
+        forms = list(map(stacked, zip(*batches, strict=True)))
+        yield (layer := stage.layer(trellis, Slots.each(trellis), forms, precision))
 
 
-def _outputs(layer: Layer, bisections: int, parallel: int, budget: Budget) -> Iterator[_Streams]:
-    """Pieces of the stream after the layer."""
-    settings, size = budget.configuration.enclosure, len(layer.trellis)
-    bisections *= bool(layer.heads)
-    batch = max(1, min(layer.batch_size(budget), 4 * settings.batch >> bisections))
-    for cells in np.array_split(np.arange(size), -(-size // batch)):
-        x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
-        pieces, reach = Pieces.whole(x), layer.reach(fetched, budget)
-        edges, depth, done = pieces.row << parallel, 0, list[tuple[Array, Form]]()
-        while len(pieces.row):
-            budget.check(sum(8 * form.generators.nbytes for _, form in done))
-            batches = pieces.batches(settings.batch)
-            y = stacked([as_form(layer.finish(each.of(x, reach))) for each in batches])
-            if not layer.heads:  # it comes from the embedding alone, so only rounding is open
-                y = constant(y.centre, y.radius)
-            # What the lines through the norms and the activations leave out.
-            error = np.linalg.norm(y.leading(len(x.generators)).slack, axis=1)
-            allowed = settings.tolerance / 2**bisections * np.linalg.norm(y.centre, axis=1)
-            wide = ~(error <= allowed) & (depth < bisections)
-            done.append((edges[~wide], y.rows(~wide)))
-            pieces, edges = pieces.select(wide), edges[wide]
-            for _ in range(2 * bool(wide.any())):  # two at a time, since each try costs a pass
-                pieces = pieces.bisected(x)
-                edges = (edges[:, None] + [0, (depth < parallel) << depth]).ravel()
-                depth += 1
-        edges = np.concatenate([own for own, _ in done])
-        order = np.argsort(edges, kind="stable")
-        edges, starts = np.unique(edges[order], return_index=True)
-        yield _Streams(cells[edges >> parallel], starts, stacked([y for _, y in done]).rows(order))
-
-
-def _projected(
-    wanted: Sequence[Operation], mixing: Mixing, x: Form, places: Array, precision: Precision
-) -> list[Form]:
-    """Queries, keys or values, from the stream."""
-    domain = Forms(precision, Tokens(None, places, None))
-    return list(map(as_form, run(wanted, domain, {mixing.stream: x})))
-
-
-def _layer(
-    mixing: Mixing,
-    end: Operation,
-    trellis: Trellis,
-    slots: Slots | None,
-    inputs: Iterable[_Streams],
-    precision: Precision,
-    budget: Budget,
-) -> Layer:
-    """The inputs are the `slots` in order or, without those, runs that each become a cell."""
-    count, places = budget.configuration.enclosure.symbols, _places(trellis)
-    is_mean = mixing.result in mixing.heads  # its values are the stream, and keep all its symbols
-    wanted = [each for head in mixing.heads for each in head.inputs]
-    cells, batches = [], []
-    for batch, starts, x in inputs:
-        own = places[batch].repeat(np.diff(starts, append=len(x.centre)))
-        forms = _projected(wanted, mixing, x, own, precision)
-        if len(x.generators):
-            stream = hull(x, starts)
-            forms = [stream, *(stream if is_mean else hull(form, starts) for form in forms)]
-            forms[3::3] = (values if is_mean else values.leading(count) for values in forms[3::3])
-        else:  # the embedding, which is known up to rounding
-            forms = [constant(form.centre, form.radius) for form in (x, *forms)]
-        cells.append(batch)
-        batches.append(forms)
-    order = np.arange(sum(map(len, cells)))
-    if slots is None:
-        order = np.argsort(np.concatenate(cells), kind="stable")
-        trellis = trellis.select(np.concatenate(cells)[order])
-        slots = Slots.by(trellis, np.arange(len(trellis)))
-    stream, *projected = (stacked(forms).rows(order) for forms in zip(*batches, strict=True))
-    heads = tuple(
-        Attention(head.rule, trellis, slots, queries, keys, values, precision)
-        for head, queries, keys, values in zip(
-            mixing.heads, projected[::3], projected[1::3], projected[2::3], strict=True
-        )
-    )
-    return Layer(trellis, Forms(precision), mixing, end, slots, stream, heads)
+def _output(layer: Layer, cells: Array, bisections: int, budget: Budget) -> tuple[Form, Array]:
+    """Pieces of the stream after the layer, and where those of each cell start."""
+    settings = budget.configuration.enclosure
+    x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
+    if not layer.heads:  # it comes from the embedding alone, so only rounding is open
+        y = as_form(layer.finish(x))
+        return constant(y.centre, y.radius), np.arange(len(cells))
+    pieces, reach = Pieces.whole(x), layer.reach(fetched, budget)
+    depth, done = 0, list[tuple[Array, Form]]()
+    while len(pieces.row):
+        budget.check(sum(8 * form.generators.nbytes for _, form in done))
+        batches = pieces.batches(settings.batch)
+        y = stacked([as_form(layer.finish(each.of(x, reach))) for each in batches])
+        # What the lines through the norms and the activations leave out.
+        error = np.linalg.norm(y.leading(len(x.generators)).slack, axis=1)
+        allowed = settings.tolerance / 2**bisections * np.linalg.norm(y.centre, axis=1)
+        wide = ~(error <= allowed) & (depth < bisections)
+        done.append((pieces.row[~wide], y.rows(~wide)))
+        pieces, depth = pieces.select(wide), depth + 2
+        if wide.any():
+            pieces = pieces.bisected(x).bisected(x)  # two at a time, since each try costs a pass
+    rows = np.concatenate([own for own, _ in done])
+    order = np.argsort(rows, kind="stable")
+    return stacked([y for _, y in done]).rows(order), np.unique(rows[order], return_index=True)[1]

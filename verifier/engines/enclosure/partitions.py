@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -14,15 +14,17 @@ from starfree.models.graph import Array
 Partition: TypeAlias = Callable[[int, Array, Array, Array], Array]
 
 
-def by_last_letters(count: int) -> Partition:
-    """Prefixes share a node if they have the same state and end in the same `count` letters."""
-    endings = np.zeros((1, count), np.int64)
+def by_letters(last: int = 0, watched: Sequence[int] = ()) -> Partition:
+    """Prefixes share a node if they have the same state, end in the same `last` letters, and have
+    the same of the `watched` letters somewhere."""
+    endings, seen = np.zeros((1, last), np.int64), np.zeros((1, len(watched)), np.int64)
 
     def partition(position: int, parents: Array, letters: Array, states: Array) -> Array:
-        nonlocal endings
-        longer = np.column_stack([endings[parents], letters, states])
+        nonlocal endings, seen
+        occur = seen[parents] | (letters[:, None] == np.array(watched))
+        longer = np.column_stack([endings[parents], letters, occur, states])
         distinct, groups = np.unique(longer[:, 1:], axis=0, return_inverse=True)
-        endings = distinct[:, :-1]
+        endings, seen = distinct[:, :last], distinct[:, last:-1]
         return groups.ravel()
 
     return partition

@@ -48,7 +48,10 @@ class Pieces:
 
     def bisected(self, x: Form) -> Pieces:
         """Halve each piece of the form along its longest side."""
-        sides = self.sides(x)
-        step = (np.arange(len(sides))[:, None] == sides.argmax(0)) * self.half / 2
-        middle = np.stack([self.middle - step, self.middle + step], 2).reshape(len(sides), -1)
+        return self.halved(self.sides(x).argmax(0))
+
+    def halved(self, symbols: Array) -> Pieces:
+        """Each piece along one symbol. Its halves are adjacent."""
+        step = (np.arange(len(self.half))[:, None] == symbols) * self.half / 2
+        middle = np.stack([self.middle - step, self.middle + step], 2).reshape(len(step), -1)
         return Pieces(self.row.repeat(2), middle, (self.half - step).repeat(2, axis=1))

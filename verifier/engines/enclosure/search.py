@@ -3,7 +3,8 @@
 A cell is *closed* when the outputs are shown to be right on every word that is read there. With
 one layer of heads, an open cell is split by branch and bound on its words, which ends at single
 words at the latest. With more layers, or a mean after one, the enclosures of the earlier cells are
-what is too coarse. So the whole trellis is refined or, if its words are whole, cut into parts.
+what is too coarse. So those that lose most margin are split (`leaves`), or the whole trellis is
+refined or, if its words are whole, cut into parts.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
+from itertools import compress, count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +24,9 @@ from starfree.core.errors import InternalError
 from starfree.engines.enclosure.branching import branches
 from starfree.engines.enclosure.counts import ignores_order, open_counts
 from starfree.engines.enclosure.groups import closed_in_groups
-from starfree.engines.enclosure.layers import Layer, enclose
-from starfree.engines.enclosure.partitions import by_last_letters
+from starfree.engines.enclosure.layers import Layer, enclose, stages
+from starfree.engines.enclosure.leaves import Leaves
+from starfree.engines.enclosure.partitions import by_letters
 from starfree.engines.enclosure.replay import Letters, Replayer
 from starfree.engines.enclosure.signs import OpenCell, ReadOut
 from starfree.engines.enclosure.trellis import Kind, Trellis, unroll
@@ -38,19 +40,19 @@ from starfree.runtime.budget import Budget
 
 _log = logging.getLogger(__name__)
 
-# What it costs to enclose any trellis, and one piece of a cell, in pairs of cells.
-_OVERHEAD, _PIECE = 20_000, 100
+# What it costs to enclose any trellis, one piece of a cell, and one leaf, in pairs of cells.
+_OVERHEAD, _PIECE, _LEAF = 20_000, 100, 1000
 _MOST_BISECTIONS = 8  # of a cell in one layer, whose pieces are all held at once
 
 
 class Effort(NamedTuple):
     """How finely one pass over the lengths looks."""
 
-    bisections: int = 0  # of each cell's enclosure in each layer, and of its query in the last
+    bisections: int = 0  # of each cell's enclosure in each layer
     memory: int = 0  # how many last letters the prefixes of one node have in common
     branchings: float = 0  # of open cells, in each trellis
     parts: int = 0  # into which a trellis of whole words may be cut, each enclosed anew
-    parallel: int = 0  # how many of the bisections make parallel edges
+    patience: float = 0  # with `Leaves`: the least work that may go into one length
 
 
 @dataclass(order=True)
@@ -64,7 +66,7 @@ class _Task:
 
 
 def _tasks(trellis: Trellis) -> list[_Task]:
-    cells = np.flatnonzero(trellis.wanted.any(axis=1)).tolist()
+    cells = np.flatnonzero(trellis.asked).tolist()
     return sorted(_Task(int(trellis.length[cell]), 0, cell) for cell in cells)
 
 
@@ -92,9 +94,8 @@ class Search:
         self._replayer = replayer
         rows = [row_of(model, outcome) for outcome in expectation.outcomes]
         self._read_out = ReadOut(model.graph, rows, Margins(expectation.outcomes))
-        reads_first = model.layout.at == "first" and expectation.positions is None
-        self._whole = reads_first or not model.layout.causal
-        self._read_first = reads_first or model.layout.mean  # a mean is the same everywhere
+        self._whole = expectation.reads_first or not model.layout.causal
+        self._read_first = expectation.reads_first or model.layout.mean  # a mean is anywhere
         self._closed: set[Kind] = set()
         self._tried: set[Letters] = set()
         self._work = 0  # pairs of cells, as a measure of time that is the same in every run
@@ -124,17 +125,17 @@ class Search:
         yield Effort()
         # Which kind of refinement a model needs is not known, so they share the work equally.
         finer = (
-            Effort(min(2 * k + 2, _MOST_BISECTIONS), branchings=8 * k, parallel=k) for k in range(7)
+            Effort(min(2 * k, _MOST_BISECTIONS), patience=self._settings.patience * 4**k)
+            for k in count()
         )
-        ways = [finer, (Effort(2, k) for k in count(1))]
+        ways = [(Effort(2, k) for k in count()), finer]
         if self._whole:
             ways.append(Effort(parts=4**k) for k in count(2))
         spent = [0.0] * len(ways)
         while True:
             way, before = spent.index(min(spent)), self._work
-            if effort := next(ways[way], None):
-                yield effort
-            spent[way] += self._work - before + 1 if effort else math.inf
+            yield next(ways[way])
+            spent[way] += self._work - before + 1
 
     def _by_counts(self) -> None:
         """Close lengths for as long as the counts are few enough to list."""
@@ -154,14 +155,15 @@ class Search:
             limit = self._longest if scouting else self.goal
             if start >= limit:
                 return
-            end = int(min(limit, max(start + settings.first_window, start * settings.growth)))
+            # Leaves are refined only when they are reached, and a new window has to begin anew.
+            least = settings.refined_window if effort.patience else settings.first_window
+            end = int(min(limit, max(start + least, start * settings.growth)))
             self._window(start, end, effort, scouting)
             _log.debug("lengths %d to %d with %s: safe to %d", start + 1, end, effort, self.safe)
             start = end
 
     def _window(self, start: int, end: int, effort: Effort, scouting: bool) -> None:
-        partition = by_last_letters(effort.memory)
-        trellis = unroll(self._expectation, self._model.layout, end, partition, self._budget)
+        trellis = self._unrolled(end, effort)
         if self._longest == math.inf and trellis.length.max(initial=0) < end:
             self._longest = end  # the question is about finitely many words
         if not self._whole:
@@ -187,6 +189,20 @@ class Search:
                 if all(closed):
                     self._advance(length - 1, length)
 
+    def _unrolled(self, end: int, effort: Effort) -> Trellis:
+        """For leaves, its nodes also tell which of the dominant letters have occurred."""
+        expectation, layout, budget = self._expectation, self._model.layout, self._budget
+        trellis = plain = unroll(expectation, layout, end, by_letters(effort.memory), budget)
+        if effort.patience and len(plain) and not self._whole:
+            layers = enclose(expectation, plain, self._precision, 0, budget)
+            watched: list[int] = []
+            for letter in next(each for each in layers if each.heads).dominant_letters(budget):
+                partition = by_letters(effort.memory, [*watched, letter])
+                finer = unroll(expectation, layout, end, partition, budget)
+                if len(finer) <= self._settings.watching * len(plain):
+                    trellis, watched = finer, [*watched, letter]
+        return trellis
+
     def _unclosed(self, trellis: Trellis) -> Trellis:
         return trellis.asking(np.array([kind not in self._closed for kind in trellis.kinds], bool))
 
@@ -203,7 +219,7 @@ class Search:
                 if hints is None or task.length > self.goal:
                     return False
                 own = trellis.asking(np.arange(len(trellis)) == task.cell)
-                halves = np.array(branches(trellis, usable, hints))
+                halves = np.array(branches(trellis, usable, hints.side))
                 pending += (
                     own.select(np.flatnonzero(half))
                     for half in trellis.paths_of(np.full(2, task.cell), halves)
@@ -225,9 +241,15 @@ class Search:
         if not len(trellis := self._unclosed(trellis)):
             advance(end)
             return True
-        *_, layer = enclose(
-            self._expectation, trellis, self._precision, effort.bisections, budget, effort.parallel
-        )
+        layers = enclose(self._expectation, trellis, self._precision, effort.bisections, budget)
+        if effort.patience:
+            *earlier, last = stages(self._model.graph)
+            *_, before = islice(layers, len(earlier))
+            leaves = Leaves(before, last, budget)
+            if all_closed := self._close_by_leaves(leaves, end, effort.patience, advance):
+                self._closed.update(compress(trellis.kinds, trellis.asked))
+            return all_closed
+        *_, layer = layers
         self._work += len(layer.trellis) ** 2 + (len(trellis) * _PIECE << effort.bisections)
         trellis, branchings = layer.trellis, effort.branchings
         tasks = _tasks(trellis)
@@ -238,15 +260,14 @@ class Search:
             advance(tasks[0].length - 1 if tasks else end)
         given_up: list[_Task] = []
         while tasks and tasks[0].length <= (self._longest if scouting else self.goal):
-            size = min(len(tasks), max(1, layer.batch_size(budget) >> effort.bisections // 2))
+            size = min(len(tasks), layer.batch_size(budget))
             batch = [heapq.heappop(tasks) for _ in range(size)]
             # Beyond an open length, deep enclosures are mostly too coarse for bisection to help.
             hasty = scouting and not effort.branchings and batch[0].length > self.safe + 2
-            splits = None if hasty else effort.bisections
-            for task, usable, hints in self._still_open(layer, batch, splits):
+            for task, usable, hints in self._still_open(layer, batch, bisect=not hasty):
                 if branchings > 0 and task.length <= self.goal and hints is not None:
                     branchings -= 1
-                    for allowed in branches(trellis, usable, hints):
+                    for allowed in branches(trellis, usable, hints.side):
                         heapq.heappush(
                             tasks, _Task(task.length, task.depth - 1, task.cell, allowed)
                         )
@@ -260,18 +281,43 @@ class Search:
         self._closed |= kinds - still_open
         return not still_open
 
+    def _close_by_leaves(
+        self, leaves: Leaves, end: int, patience: float, advance: Callable[[int], None]
+    ) -> bool:
+        """As `_close`. It gives up when much of its work has gone into one length."""
+        is_open, began = leaves.layer.trellis.asked.copy(), self._work
+        self._work += len(is_open) * (len(is_open) + _LEAF) + _OVERHEAD
+        shortest, deadline = 0, math.inf
+        while True:
+            layer, lengths = leaves.layer, leaves.layer.trellis.length
+            if (first := int(lengths[is_open].min(initial=end + 1))) > shortest:
+                shortest, deadline = first, self._work + max(patience, (self._work - began) / 2)
+                advance(shortest - 1)
+            if shortest > min(end, self.goal) or self._work > deadline:
+                return not is_open.any()
+            cells = np.flatnonzero(is_open & (lengths <= self.goal))[: self._settings.batch]
+            last = len(is_open) - 1 if self._whole else int(cells[-1])
+            tasks = [_Task(int(lengths[cell]), 0, cell) for cell in cells.tolist()]
+            is_open[cells], size, found = False, layer.batch_size(self._budget, last), []
+            for k in range(0, len(tasks), size):
+                # Most of these are open for being coarse, so few words are worth a look.
+                for task, _, hints in self._still_open(layer, tasks[k : k + size], int(not k)):
+                    is_open[task.cell] = True
+                    found += [(task.cell, hints)] if hints else []
+            old = leaves.refine(found)
+            self._work += (
+                len(cells) * (last + _LEAF) + (len(old) - len(is_open)) * _LEAF + _OVERHEAD
+            )
+            is_open = is_open[old]
+
     def _still_open(
-        self, layer: Layer, batch: list[_Task], splits: int | None = 0
+        self, layer: Layer, batch: list[_Task], proposals: float = math.inf, bisect: bool = True
     ) -> Iterator[tuple[_Task, Array, OpenCell | None]]:
         """The tasks that are not closed, each with its usable cells and, if it has several words,
-        with hints. The most suspect words are replayed on the way."""
+        with hints. The most suspect words of at most so many are replayed on the way."""
         trellis, cells = layer.trellis, np.array([task.cell for task in batch])
-        allowed = np.ones((len(batch), len(trellis)), bool)
-        for row, task in zip(allowed, batch, strict=True):
-            if task.allowed is not None:
-                row[: len(task.allowed)] = task.allowed
-        usable = trellis.paths_of(cells, allowed)
-        found = self._read_out.open_cells(layer, cells, usable, self._budget, splits)
+        usable = trellis.paths_of(cells, trellis.padded([task.allowed for task in batch]))
+        found = self._read_out.open_cells(layer, cells, usable, self._budget, bisect)
         found.sort(key=lambda cell: cell.estimate)
         for rank, cell in enumerate(found):
             task, row = batch[cell.row], usable[cell.row]
@@ -281,7 +327,7 @@ class Search:
                 if not self._is_right(trellis.spelling(path), thoroughly=True):
                     yield task, row, None
             else:
-                if rank < self._settings.proposals:
+                if rank < min(self._settings.proposals, proposals):
                     paths = cell.suspects or [trellis.some_path(row)]
                     for letters in {trellis.spelling(path) for path in paths} - self._tried:
                         self._is_right(letters, thoroughly=False)

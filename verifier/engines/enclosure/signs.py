@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from starfree.engines.enclosure.attention import Fetched
+from starfree.engines.enclosure.branching import Side
 from starfree.engines.enclosure.joint import joint_gain
 from starfree.engines.enclosure.layers import Layer
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
@@ -25,8 +26,11 @@ class OpenCell(NamedTuple):
     row: int  # in the batch
     estimate: float  # of the least margin, for comparing open cells
     suspects: list[Array]  # paths on which each head, and all together, do most to lower that
-    ends: Array  # two paths that lead to opposite ends of the longest side of the heads' boxes
-    weights: Array  # roughly how much each cell counts for that side
+    side: Side
+    # After the first layer: roughly how much margin is lost to the width of each slot's key and
+    # value, and to that of the cell's own stream and query.
+    losses: Array
+    own_loss: float
 
 
 @dataclass(frozen=True)
@@ -48,49 +52,14 @@ class ReadOut:
         return layer.domain.margins(self.graph, read, coefficients @ own), asked
 
     def open_cells(
-        self, layer: Layer, cells: Array, usable: Array, budget: Budget, splits: int | None = 0
+        self, layer: Layer, cells: Array, usable: Array, budget: Budget, bisect: bool = True
     ) -> list[OpenCell]:
-        """Every cell that is not returned has the wanted signs on all its usable paths.
-
-        All scores depend on the one query. So where that is vague, the cell's stream is bisected,
-        up to `splits` times, and the heads fetch anew. With None, nothing at all is bisected.
-        """
-        streams, size = layer.stream.rows(layer.slots.of[cells]), layer.batch_size(budget)
-        found: dict[int, OpenCell] = {}
-        pending = [(Pieces.whole(streams), 0)]
-        while pending:
-            parts, depth = pending.pop()
-            if not len(rows := (parts := parts.select(~np.isin(parts.row, list(found)))).row):
-                continue
-            part = parts.of(streams) if depth else None
-            x, fetched = layer.attend(cells[rows], usable[rows], budget, part)
-            vague, again = np.zeros((2, len(rows)), bool)
-            for head in fetched if depth < (splits or 0) and len(streams.generators) else ():
-                vague |= head.view.query_is_vague(budget.configuration.enclosure.vague_score)
-            wanted, once = layer.trellis.wanted[cells[rows]], vague | (splits is None)
-            for cell in self._open_rows(layer, x, fetched, wanted, once, budget):
-                again[cell.row], row = vague[cell.row], int(rows[cell.row])
-                if not vague[cell.row]:
-                    found.setdefault(row, cell._replace(row=row))
-            if again.any():
-                halves = parts.select(again).bisected(streams)
-                starts = range(0, len(halves.row), size)
-                pending += [(halves.select(slice(k, k + size)), depth + 1) for k in starts]
-        return list(found.values())
-
-    def _open_rows(
-        self,
-        layer: Layer,
-        x: Form,
-        fetched: Sequence[Fetched],
-        wanted: Array,
-        once: Array,
-        budget: Budget,
-    ) -> list[OpenCell]:
-        """Of a result of `Layer.attend`. The rows that are tried only `once` are not bisected."""
-        settings, reach = budget.configuration.enclosure, layer.reach(fetched, budget)
+        """Every cell that is not returned has the wanted signs on all its usable paths."""
+        settings, wanted = budget.configuration.enclosure, layer.trellis.wanted[cells]
+        x, fetched = layer.attend(cells, usable, budget)
+        reach = layer.reach(fetched, budget)
         found: list[OpenCell] = []
-        pending = [(Pieces.whole(x), MOST_BISECTIONS if len(x.generators) else 0)]
+        pending = [(Pieces.whole(x), MOST_BISECTIONS if bisect and len(x.generators) else 0)]
         while pending:
             budget.check()
             pieces, left = pending.pop()
@@ -99,9 +68,8 @@ class ReadOut:
             kept = np.asarray(unsigned.any(axis=1))
             if not kept.any():
                 continue
-            pieces, margins = pieces.select(kept), margins.rows(kept)
-            low, paths = least_over_words(margins, pieces, fetched)
-            unsigned = unsigned[kept] & ~(low > 0)
+            pieces, margins, unsigned = pieces.select(kept), margins.rows(kept), unsigned[kept]
+            unsigned &= ~_signed_over_words(margins, unsigned, pieces, fetched)
 
             # Bisection cannot help a piece that is wrong throughout. It is slow to help many, or
             # one that has many long sides.
@@ -109,20 +77,56 @@ class ReadOut:
             crowded = np.bincount(pieces.row, kept)[pieces.row] > settings.open_pieces
             hopeless = (unsigned & (margins.high < 0)).any(axis=1) | crowded | (left == 0)
             sides = pieces.sides(x)
-            hopeless |= once[pieces.row] | (
-                sides.sum(0) > settings.long_sides * sides.max(0, initial=0)
-            )
-            estimates = np.where(unsigned, np.nan_to_num(margins.centre), np.inf)
-            for row in np.unique(pieces.row[kept & hopeless]).tolist():
-                own = np.where(pieces.row[:, None] == row, estimates, np.inf)
-                worst = np.unravel_index(own.argmin(), own.shape)
-                suspects = [each[worst] for each in paths]
-                found.append(OpenCell(row, own[worst], suspects, *_longest(x, fetched, row)))
-                kept &= pieces.row != row
-            if kept.any():
+            hopeless |= sides.sum(0) > settings.long_sides * sides.max(0, initial=0)
+            if (lost := np.isin(pieces.row, pieces.row[kept & hopeless]) & kept).any():
+                found += _hints(x, fetched, pieces.select(lost), margins.rows(lost), unsigned[lost])
+            if (kept := kept & ~lost).any():
                 halves = pieces.select(kept).bisected(x)
                 pending += [(each, left - 1) for each in halves.batches(settings.batch)]
         return found
+
+
+def _signed_over_words(
+    margins: Form, unsigned: Array, pieces: Pieces, fetched: Sequence[Fetched]
+) -> Array:
+    """Some of the `unsigned` margins that are above 0 on the words of their piece.
+
+    It leaves out a piece that would stay open if the heads fetched just the middle of their boxes.
+    """
+    by_heads = sum(np.abs(margins.generators[head.symbols]).sum(0) for head in fetched)
+    signed = np.zeros(unsigned.shape, bool)
+    if len(rows := np.flatnonzero((~unsigned | (margins.low + by_heads > 0)).all(axis=1))):
+        outputs = np.argsort(~unsigned[rows], axis=1)[:, : unsigned[rows].sum(1).max()]
+        low, _ = least_over_words(margins.entries(rows, outputs), pieces.select(rows), fetched)
+        signed[rows[:, None], outputs] = low > 0
+    return signed
+
+
+def _hints(
+    x: Form, fetched: Sequence[Fetched], pieces: Pieces, margins: Form, unsigned: Array
+) -> Iterator[OpenCell]:
+    """For each row that has pieces, from the least of their margins that are `unsigned`."""
+    estimates = np.where(unsigned, np.nan_to_num(margins.centre), np.inf)
+    order = np.lexsort([estimates.min(1), pieces.row])
+    worst = order[np.unique(pieces.row[order], return_index=True)[1]]
+    pieces, outputs = pieces.select(worst), estimates[worst].argmin(1)
+    margin = margins.entries(worst, outputs[:, None])
+    paths = least_over_words(margin, pieces, fetched)[1]
+
+    slopes = np.nan_to_num(margin.generators[: len(x.generators), :, 0] / pieces.half)
+    first = fetched[0].symbols.start if fetched else len(slopes)  # the stream's come before
+    size = fetched[0].view.usable.shape[1] if fetched else 0
+    by_others, by_own = np.zeros((len(worst), size)), np.abs(slopes[:first]).sum(0)
+    for head, path in zip(fetched if first else (), paths[-len(fetched) :], strict=False):
+        along = (slopes[head.symbols].T / head.half[pieces.row])[:, None] @ head.axes[pieces.row]
+        by_slot, by_query = head.view.rows(pieces.row).losses(along[:, 0], path[:, 0])
+        np.add.at(by_others, (np.arange(len(worst))[:, None], path[:, 0]), by_slot)
+        by_own += by_query
+    for k, row in enumerate(pieces.row.tolist()):
+        suspects, side = [each[k, 0] for each in paths], Side.longest(x, fetched, row)
+        yield OpenCell(
+            row, estimates[worst[k], outputs[k]], suspects, side, by_others[k], by_own[k]
+        )
 
 
 def least_over_words(
@@ -135,11 +139,12 @@ def least_over_words(
     the piece ends, so it is also tried for just those symbols that were never bisected.
     """
     outputs, heads, all_gains = margins.centre.shape[1], [], []
+    bisected = (pieces.half < 1).any()
     for head in fetched:
         own = margins.generators[head.symbols].transpose(1, 2, 0)  # pieces × outputs × symbols
         middle, half = (part[head.symbols].T[:, None] for part in (pieces.middle, pieces.half))
         # A symbol of the piece is (ε - middle) / half, and `half` is a power of two.
-        coefficients = np.concatenate([own / half, own * (half == 1)], axis=1)
+        coefficients = np.concatenate([own / half, own * (half == 1)], axis=1) if bisected else own
         heads.append(head.least(pieces.row, coefficients))
         least = heads[-1].bounds
         # What this gains over the box, where each of these symbols may be -1 or 1.
@@ -148,7 +153,7 @@ def least_over_words(
         all_gains.append(below(gains - FLOAT64.sum_error(own.shape[2] + 4, sizes)))
 
     def better(gains: Array) -> Array:
-        result: Array = np.fmax(np.fmax(gains[:, :outputs], gains[:, outputs:]), 0)
+        result: Array = np.fmax(np.fmax(gains[:, :outputs], gains[:, -outputs:]), 0)
         return result
 
     low, paths = margins.low, [head.paths[:, :outputs] for head in heads]
@@ -160,14 +165,3 @@ def least_over_words(
             gain = below(gain + gains)
         low, paths = np.maximum(low, below(margins.low + better(gain))), [path[:, :outputs], *paths]
     return low, paths
-
-
-def _longest(x: Form, fetched: Sequence[Fetched], row: int) -> tuple[Array, Array]:
-    """`OpenCell.ends` and `weights`."""
-    if not fetched:
-        return np.zeros((2, 0), np.int64), np.zeros(0)
-    sides = np.nan_to_num(np.linalg.norm(x.generators[:, row], axis=1))
-    head = max(fetched, key=lambda each: sides[each.symbols].max())
-    axis, count = sides[head.symbols].argmax(), head.axes.shape[1]
-    slots = head.view.head.slots.of[: head.view.usable.shape[1]]
-    return head.paths[row, [axis, count + axis]], head.view.weights[row, slots]

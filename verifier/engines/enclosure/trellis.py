@@ -9,7 +9,7 @@ model that looks ahead gets a trellis of *whole words* for each length and each 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -54,6 +54,17 @@ class Trellis:
         result: Array = self.position - (self.letter == EOS)
         return result if self.whole is None else np.full(len(self), self.whole)
 
+    @property
+    def asked(self) -> Array:
+        """By cell: whether anything is wanted there."""
+        return np.asarray(self.wanted.any(axis=1))
+
+    @property
+    def places(self) -> Array:
+        """Of the cells in the model's sequence. Every path starts at the first position."""
+        result: Array = self.position - self.position[0]
+        return result
+
     @cached_property
     def kinds(self) -> list[Kind]:
         numbers = (column.tolist() for column in (self.length, self.state, self.letter))
@@ -78,7 +89,7 @@ class Trellis:
 
     def whole_words(self, length: int, read_first: bool) -> Iterator[Trellis]:
         """The words of this length, apart by what is wanted of them."""
-        ends = (self.length == length) & self.wanted.any(axis=1)
+        ends = (self.length == length) & self.asked
         for answer in np.unique(self.wanted[ends], axis=0):
             part = self.asking(ends & (self.wanted == answer).all(axis=1))
             first, last = (part.position == part.position[k] for k in (0, -1))
@@ -102,6 +113,14 @@ class Trellis:
         graph = self.source, self.target, self.position, self.nodes
         _paths.connect(*graph, cells, ends, usable.view(np.uint8))
         return usable
+
+    def padded(self, rows: Sequence[Array | None]) -> Array:
+        """Rows of `allowed` cells, of any lengths, as one array. None allows all."""
+        allowed = np.ones((len(rows), len(self)), bool)
+        for row, own in zip(allowed, rows, strict=True):
+            if own is not None:
+                row[: len(own)] = own
+        return allowed
 
     def some_path(self, usable: Array) -> Array:
         """A path through a row of `paths_of`."""

@@ -143,6 +143,12 @@ class Form:
         centre, generators, slack = (part[..., chosen] for part in parts)
         return Form(centre, generators, slack, self.symbols)
 
+    def entries(self, rows: Array, columns: Array) -> Form:
+        """Some rows, each with its own row of `columns`, as a new family."""
+        parts = self.centre, self.generators, self.slack
+        centre, generators, slack = (part[..., rows[:, None], columns] for part in parts)
+        return Form(centre, generators, slack, Symbols(len(generators)))
+
     def restricted(self, middle: Array, half: Array) -> Form:
         """The part where ε[k] is within `half[k]` of `middle[k]`, inside [-1, 1], by row.
 
