@@ -13,6 +13,7 @@ from churn import churn, elsewhere, random_lines, text_of
 from rewrites import moved_text, mutant, plain_text, random_operations, refactored_text
 
 _PREVIOUS, _NEXT = "rightmost [j<i, {}]", "leftmost [i<j, {}]"
+_NEVER_BAD = "Y(i) := rightmost [1, Bad(j)] 0 : 1"
 
 
 class Pair(NamedTuple):
@@ -181,8 +182,7 @@ def registers(count: int) -> Pair:
         f"First(i) := {_PREVIOUS.format(same)} 0 : 1",
         "Bad(i) := Clash(i) | (First(i) & Read(i) & Set(i))",
     ]
-    never = "Y(i) := rightmost [1, Bad(j)] 0 : 1"
-    left, right = (_program(symbols, [*lines, *side, never]) for side in (back, ahead))
+    left, right = (_program(symbols, [*lines, *side, _NEVER_BAD]) for side in (back, ahead))
     return Pair(left, right, None)
 
 
@@ -215,8 +215,8 @@ def ordered(bits: int) -> Pair:
     for key in keys:
         greater = f"({key}(j) & !{key}(i)) | (({key}(j) <-> {key}(i)) & ({greater}))"
     attentions = f"{_PREVIOUS.format(1)} {greater}", f"{_PREVIOUS.format(greater)} 1"
-    header, never = f"props {' '.join(keys)}", "Y(i) := rightmost [1, Bad(j)] 0 : 1"
-    left, right = (_program("", [header, f"Bad(i) := {bad} : 0", never]) for bad in attentions)
+    header = f"props {' '.join(keys)}"
+    left, right = (_program("", [header, f"Bad(i) := {bad} : 0", _NEVER_BAD]) for bad in attentions)
     return Pair(left, right, None)
 
 
@@ -231,15 +231,50 @@ def echo(gap: int) -> Pair:
     return Pair(side(_PREVIOUS), side(_NEXT), None)
 
 
+def deadline(steps: int) -> Pair:
+    """No request waits so many places for a grant: look ahead from it, or back to it."""
+
+    def side(look: str, start: str, late: str) -> str:
+        waits = (f"W{k + 1}(i) := {look.format(1)} W{k}(j) & !Q_g(i) : 0" for k in range(steps))
+        return _program("rgw", [f"W0(i) := {start}", *waits, f"Bad(i) := {late}", _NEVER_BAD])
+
+    late = f"W{steps}(i)"
+    return Pair(side(_NEXT, "!Q_g(i)", f"Q_r(i) & {late}"), side(_PREVIOUS, "Q_r(i)", late), None)
+
+
+def declared(names: int) -> Pair:
+    """Each use of a name follows a declaration; or, the first mention of each name is one."""
+    symbols, each = [f"{kind}{k}" for k in range(names) for kind in "du"], range(names)
+    declares = _PREVIOUS.format(_either(f"Q_u{k}(i) & Q_d{k}(j)" for k in each))
+    left = [f"Bad(i) := {declares} 0 : {_either(f'Q_u{k}(i)' for k in each)}", _NEVER_BAD]
+    right = [f"F{k}(i) := leftmost [1, Q_d{k}(j) | Q_u{k}(j)] Q_d{k}(j) : 1" for k in each]
+    right.append("Y(i) := " + " & ".join(f"F{k}(i)" for k in each))
+    return Pair(_program(symbols, left), _program(symbols, right), None)
+
+
+def locks(count: int) -> Pair:
+    """Each lock is taken and released in turn: one attention for all locks, or two for each."""
+    symbols, each = [f"{kind}{k}" for k in range(count) for kind in "tr"], range(count)
+    left = [f"L{k}(i) := Q_t{k}(i) | Q_r{k}(i)" for k in each]
+    left.append("Takes(i) := " + _either(f"Q_t{k}(i)" for k in each))
+    same = _either(f"L{k}(i) & L{k}(j)" for k in each)
+    left += [f"Held(i) := {_PREVIOUS.format(same)} Takes(j) : 0", "Bad(i) := Held(i) <-> Takes(i)"]
+    right = []
+    for k in each:
+        right.append(f"H{k}(i) := {_PREVIOUS.format(f'Q_t{k}(j) | Q_r{k}(j)')} Q_t{k}(j) : 0")
+        misused = _either([f"Q_t{k}(j) & H{k}(j)", f"Q_r{k}(j) & !H{k}(j)"])
+        right.append(f"G{k}(i) := rightmost [1, {misused}] 0 : 1")
+    right.append("Y(i) := " + " & ".join(f"G{k}(i)" for k in each))
+    return Pair(_program(symbols, [*left, _NEVER_BAD]), _program(symbols, right), None)
+
+
+_RANDOM = refactored, mutated, moved, reworked, churned, buried
 FAMILIES: dict[str, Callable[..., Pair]] = {
     **{f"dyck{kinds}": partial(dyck, kinds) for kinds in (1, 2, 3, 4)},
     **{f"dyck{kinds}_deeper": partial(deeper, kinds) for kinds in (2, 4)},
     **{family.__name__: family for family in (stair, window, recall, counter)},
     **{family.__name__: family for family in (registers, keyed, distinct, ordered, echo)},
-    **{family.__name__: family for family in (refactored, mutated, moved)},
-    "reworked": reworked,
-    "churned": churned,
-    "buried": buried,
+    **{family.__name__: family for family in (deadline, declared, locks, *_RANDOM)},
 }
 
 
@@ -247,7 +282,8 @@ def family_of(name: str) -> str:
     return re.sub(r"(_\d+)+$", "", name)
 
 
-def named(name: str) -> Pair:
-    """The pair called `dyck2_8` or `buried_100_40`, for example."""
+def named(name: str, seed: int = 0) -> Pair:
+    """The pair called `dyck2_8` or `buried_100_40`, for example. Only a random one has a seed."""
     family = family_of(name)
-    return FAMILIES[family](*map(int, name[len(family) + 1 :].split("_")))
+    make, sizes = FAMILIES[family], map(int, name[len(family) + 1 :].split("_"))
+    return make(*sizes, seed=seed) if seed and make in _RANDOM else make(*sizes)

@@ -25,16 +25,16 @@ from suites import Suite
 from timing import once
 
 _HERE = Path(__file__).resolve().parent
+_SEEDED = {"brasp": suites.brasp, "hard": suites.hard}
 _GENERATED = {
-    "brasp": suites.brasp,
-    "hard": suites.hard,
+    "rules": suites.rules,
     "gate": suites.gate,
     "seeds": suites.gate_by_seed,
     "models": suites.models,
 }
 _FROM_FOLDER: dict[str, Callable[[Path], Suite]] = {"ltlf": suites.ltlf, "pairs": suites.pairs}
 _SCRIPTS = {"scaling": "Scaling", "service": "The service", "conversions": "Conversions"}
-_SUITES = ["brasp", "hard", *_FROM_FOLDER, "gate", "seeds", "models", *_SCRIPTS]
+_SUITES = [*_SEEDED, "rules", *_FROM_FOLDER, "gate", "seeds", "models", *_SCRIPTS]
 _SCRIPT_SECONDS = 600
 _START_UP_REPEATS = 5
 
@@ -48,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--only", action="append", metavar="PATTERN", help="instances such as 'dyck2_*'")
     add("--tool", action="append", metavar="PATTERN", help="columns such as MONA or 'starfree*'")
     add("--limit", type=float, metavar="SECONDS", help="for one run: 10, and 60 for the gate")
+    add("--seed", type=int, default=0, metavar="N", help="of the random programs in brasp and hard")
     add("--repeats", type=int, default=1, metavar="N", help="take the median of so many runs")
     add("--out", type=Path, default=_HERE / "results", metavar="FOLDER")
     return parser
@@ -58,7 +59,9 @@ def _matches(name: str, patterns: Sequence[str] | None) -> bool:
 
 
 def _selected(name: str, arguments: argparse.Namespace) -> Suite:
-    if name in _GENERATED:
+    if name in _SEEDED:
+        suite = _SEEDED[name](arguments.seed)
+    elif name in _GENERATED:
         suite = _GENERATED[name]()
     else:
         suite = _FROM_FOLDER[name](getattr(arguments, name).resolve())

@@ -43,6 +43,7 @@ HARD_SIZES = {
     "ordered": (8, 10, 24),
     "echo": (24, 100),
 }
+RULE_SIZES = {"deadline": (10, 40, 100), "declared": (10, 30, 60), "locks": (8, 20, 60)}
 BEYOND_THE_FIFTY = "moved"
 _COMPILED = ("refactored_80", "recall_12", "dyck2_16", "keyed_8")
 _MIXED = {70: 40, 300: 10}  # so many seeds for each number of attentions
@@ -75,23 +76,30 @@ class Suite(NamedTuple):
 
 
 _FOR_PAIRS = (tools.CHECK, tools.CHECK_ON_TWO, tools.AUTOMATON, tools.BY_MONA, tools.BY_ABC)
+_FOR_HARD_PAIRS = tuple(tool for tool in _FOR_PAIRS if tool is not tools.AUTOMATON)
 
 
-def brasp() -> Suite:
-    return Suite("B-RASP families", _generated(SIZES), _FOR_PAIRS)
+def brasp(seed: int = 0) -> Suite:
+    return _generated("B-RASP families", SIZES, _FOR_PAIRS, seed)
 
 
-def hard() -> Suite:
-    takers = tuple(tool for tool in _FOR_PAIRS if tool is not tools.AUTOMATON)
-    return Suite("Hard B-RASP families", _generated(HARD_SIZES), takers)
+def hard(seed: int = 0) -> Suite:
+    return _generated("Hard B-RASP families", HARD_SIZES, _FOR_HARD_PAIRS, seed)
 
 
-def _generated(sizes: Mapping[str, Iterable[object]]) -> list[Instance]:
-    return [
-        Instance(f"{family}_{size}", partial(_pair, f"{family}_{size}"), family)
+def rules() -> Suite:
+    return _generated("Rules of protocols, each in two ways", RULE_SIZES, _FOR_HARD_PAIRS)
+
+
+def _generated(
+    title: str, sizes: Mapping[str, Iterable[object]], takers: tuple[Tool, ...], seed: int = 0
+) -> Suite:
+    instances = [
+        Instance(f"{family}_{size}", partial(_pair, f"{family}_{size}", seed=seed), family)
         for family in sizes
         for size in sizes[family]
     ]
+    return Suite(f"{title}, seed {seed}" if seed else title, instances, takers)
 
 
 def pairs(folder: Path) -> Suite:
@@ -142,8 +150,8 @@ def _always_a(folder: Path) -> Prepared:
     return Prepared(_written(folder, {"formula.ltlf": "G a\n"}), exactly(3))
 
 
-def _pair(name: str, folder: Path) -> Prepared:
-    left, right, shortest = families.named(name)
+def _pair(name: str, folder: Path, seed: int = 0) -> Prepared:
+    left, right, shortest = families.named(name, seed)
     return Prepared(_written(folder, {"a.brasp": left, "b.brasp": right}), exactly(shortest))
 
 

@@ -10,7 +10,7 @@ import pytest
 from families import FAMILIES, named
 from helpers import ROOT, needs, tool
 from measure import Run, measure
-from suites import HARD_SIZES, SIZES, Instance, Prepared, Suite, gate
+from suites import HARD_SIZES, RULE_SIZES, SIZES, Instance, Prepared, Suite, gate
 from targets import targets
 from timing import once
 from tools import Mode, Tool
@@ -113,7 +113,7 @@ def test_targets_take_the_best_peer_and_a_miss_fails_them():
 
 
 def test_the_suite_has_every_family():
-    assert SIZES.keys() | HARD_SIZES.keys() == FAMILIES.keys()
+    assert SIZES.keys() | HARD_SIZES.keys() | RULE_SIZES.keys() == FAMILIES.keys()
     assert sum(map(len, HARD_SIZES.values())) == 31
     assert sum(map(len, SIZES.values())) == 51
 
@@ -125,7 +125,18 @@ def test_the_gate_suite_compiles_and_proves():
 
 
 @pytest.mark.parametrize(
-    "name", ["reworked_9", "churned_7", "buried_7_5", "registers_2", "keyed_2", "distinct_4"]
+    "name",
+    [
+        "reworked_9",
+        "churned_7",
+        "buried_7_5",
+        "registers_2",
+        "keyed_2",
+        "distinct_4",
+        "deadline_3",
+        "declared_2",
+        "locks_2",
+    ],
 )
 def test_small_members_of_the_hard_families_have_their_answers(name):
     *sides, shortest = named(name)
