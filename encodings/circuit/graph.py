@@ -25,7 +25,7 @@ __all__ = ["FALSE", "LOOKUPS", "TRUE", "Circuit", "Cube", "End", "NodeMap", "neg
 
 Cube: TypeAlias = tuple[int, ...]  # a conjunction of literals, at one position
 End: TypeAlias = Literal["left", "right"]  # of a word
-Exists: TypeAlias = Callable[["Circuit", str, int], int]  # of a side and a hit
+Lookup: TypeAlias = Callable[[str, int, int], int]  # as `Circuit.nearest`
 LOOKUPS = ("before", "after")
 
 
@@ -138,16 +138,16 @@ class Circuit(Graph):
         lemmas: Lemmas | None = None,
         mirror: bool = False,
         budget: Budget | None = None,
-        exists: Exists | None = None,
+        lookups: Callable[[Circuit], Lookup] | None = None,
     ) -> tuple[Circuit, list[int]]:
         """A new circuit of what the roots read, and the roots in it.
 
         Nodes that the lemmas show to be equal become one. The mirror image, which a circuit with
-        latches does not have, is about the reversed word. `exists` makes the lookups whose value
-        is true, in another way that means the same.
+        latches does not have, is about the reversed word. `lookups` is given the new circuit,
+        and then makes its lookups, in another way that means the same.
         """
         new = Circuit(self.signature, budget or self.budget)
-        image, new_roots = new._copy(self, roots, lemmas, mirror, exists)
+        image, new_roots = new._copy(self, roots, lemmas, mirror, lookups and lookups(new))
         new.origin = Origin(self, image, mirror)
         for members in self._exclusive:
             new.declare_exclusive(image[k] for k in members if k in image)

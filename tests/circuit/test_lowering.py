@@ -4,7 +4,7 @@ from itertools import combinations
 
 import families
 import pytest
-from helpers import parsed, seeded
+from helpers import parsed, seeded, stepping_text
 
 import starfree
 from starfree.circuit.case_splitting import split_cases
@@ -112,19 +112,27 @@ def test_split_lookups_have_the_same_values(rng, configure):
     assert lookups(copy, image) > lookups(circuit, verdict)
 
 
-@seeded(20)
-def test_lookups_split_by_distance_have_the_same_values(rng, configure):
-    configure({"circuit.fewest_steps": 1})
-    echo = rng.choice(families.echo(rng.randint(1, 5))[:2])
-    for spec in (parsed(random_program(rng)), starfree.parse(echo, "brasp")):
+@seeded(40)
+def test_retimed_lookups_have_the_same_values(rng, configure):
+    configure({"circuit.fewest_steps": rng.randint(1, 2)})
+    family = rng.choice([families.echo, families.window, families.deadline])
+    texts = stepping_text(rng), *family(rng.randint(2, 9))[:2]
+    for spec in (parsed(random_program(rng)), *(starfree.parse(text, "brasp") for text in texts)):
         (circuit, verdict), words = lowered(spec), random_words(rng, spec)
         copy, image = split_cases(circuit, verdict)
         assert run(copy, words).positions(image) == run(circuit, words).positions(verdict)
-    assert lookups(copy, image) > lookups(circuit, verdict)
+
+
+@pytest.mark.parametrize("name", ["echo_30", "window_30"])
+def test_retiming_leaves_nothing_to_guess(name):
+    circuit, verdict = lowered(starfree.parse(families.named(name).right, "brasp"))
+    copy, image = split_cases(circuit, circuit.if_last(verdict))
+    assert len(circuit.having(circuit.cone([circuit.if_last(verdict)]), "after")) >= 30
+    assert not copy.having(copy.cone([copy.if_last(image)]), "after")
 
 
 @pytest.mark.parametrize(
-    "name", ["keyed_12", "registers_10", "distinct_20", "ordered_10", "echo_16"]
+    "name", ["keyed_12", "registers_10", "distinct_20", "ordered_24", "echo_100"]
 )
 def test_families_that_need_them_are_proved(name):
     sides = (f"brasp:{text}" for text in families.named(name)[:2])

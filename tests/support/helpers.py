@@ -79,3 +79,21 @@ def refusal(call, *arguments, **options):
     with pytest.raises(starfree.InputError) as caught:
         call(*arguments, **options)
     return caught.value
+
+
+def stepping_text(rng):
+    """A program in which chains of steps to either side are read by lookups of every kind."""
+    steps = ["rightmost [j<i, 1]", "leftmost [i<j, 1]"]
+    lines = ["alphabet a b", "V0(i) := Q_a(i)"]
+    for k in range(1, rng.randint(4, 9)):
+        if k == 1 or rng.random() < 0.3:
+            step = rng.choice(steps)
+        value = f"{rng.choice(['', '!'])}V{k - 1}(j)"
+        other = f"{rng.choice('&|^')} V{rng.randrange(k)}"
+        if rng.random() < 0.7:
+            look, value = step, value + rng.choice(["", "", f" {other}(i)"])
+        else:
+            tie, mask = rng.choice(["leftmost", "rightmost"]), rng.choice(["j<i", "i<j", "1"])
+            look, value = f"{tie} [{mask}, {value}]", rng.choice(["1", f"Q_b(j) {other}(j)"])
+        lines.append(f"V{k}(i) := {look} {value} : {rng.choice('01')}")
+    return "\n".join(lines)

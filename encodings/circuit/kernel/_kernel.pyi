@@ -1,7 +1,7 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import final
 
-from starfree.circuit.graph import Circuit, Cube, End, Exists
+from starfree.circuit.graph import Circuit, Cube, End, Lookup
 from starfree.circuit.simulation import Sample
 from starfree.core.words import Signature
 from starfree.runtime.budget import Budget
@@ -71,7 +71,7 @@ class Graph:
         roots: Sequence[int],
         lemmas: Lemmas | None,
         mirror: bool,
-        exists: Exists | None,
+        lookup: Lookup | None,
     ) -> tuple[NodeMap, list[int]]: ...
     def _saved(self) -> tuple[list[str], list[int]]: ...
     def _restore(self, names: list[str], cells: list[int]) -> None: ...

@@ -244,7 +244,7 @@ cdef class Graph:
                 found.push(2 * k, self.meter)
         return found
 
-    def _copy(self, Graph source not None, roots, Lemmas lemmas, bint mirror, exists):
+    def _copy(self, Graph source not None, roots, Lemmas lemmas, bint mirror, lookup):
         """Copy what the roots read. Gives the image of each node that was copied, and of each root.
 
         What feeds a latch is copied as it is: an equal node might depend on that latch's future.
@@ -274,8 +274,8 @@ cdef class Graph:
                 op = BEFORE + AFTER - gate.op if mirror else gate.op
                 if gate.op == AND:
                     image.put(node, self.conjoin(a, b))
-                elif b == ONE and exists is not None:
-                    image.put(node, self.checked(exists(self, OP_NAMES[op], a)))
+                elif lookup is not None:
+                    image.put(node, self.checked(lookup(OP_NAMES[op], a, b)))
                 else:
                     image.put(node, self.lookup(op, a, b))
             elif gate.op == LATCH:

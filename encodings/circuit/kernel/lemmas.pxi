@@ -9,6 +9,7 @@ cdef enum:
 
 
 @cython.final
+@cython.no_gc  # it holds only numbers and a string, and there may be a million
 cdef class Lemma:
     """These cubes hold at no position of any word. It rests on earlier lemmas only."""
 

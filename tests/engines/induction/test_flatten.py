@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from helpers import seeded, stepping_text
 
 import starfree
 from starfree.circuit.graph import Circuit
@@ -16,7 +17,7 @@ from starfree.engines.miter import miter_of
 from starfree.inputs.alphabets import signature_of
 from starfree.runtime.budget import Budget
 
-ONLY_IC3 = {"induction.max_effort": 0, "induction.lemmas_only": True}
+ONLY_IC3 = {"induction.max_effort": 0}
 PAST, FUTURE = ("Y(a S b) | Y b", "Y(b | a & Y(a S b))"), ("X F a & F b", "F b & F X a")
 
 
@@ -36,6 +37,15 @@ def test_an_invariant_comes_back_from_either_end(formulas):
     assert follows(flatten.flattened(proof, miter))
     without = replace(proof, rest=replace(proof.rest, cubes=()))
     assert not follows(flatten.flattened(without, miter))
+
+
+@seeded(40)
+def test_a_proof_on_a_retimed_circuit_comes_back(rng, configure):
+    """The other side is the program's own DFA, so the two are equal and share nothing."""
+    configure({"circuit.fewest_steps": rng.randint(1, 2), **ONLY_IC3})
+    program = starfree.parse(stepping_text(rng), "brasp")
+    proof, miter = proof_of(program, starfree.convert(program, "dfa"))
+    assert follows(flatten.flattened(proof, miter))
 
 
 def test_a_cross_check_sees_a_wrong_invariant(monkeypatch):

@@ -18,6 +18,7 @@ class CircuitSettings(NamedTuple):
     narrow_hits: int = 3  # different ones that a hit may read before IC3 splits its lookup
     fewest_cases: int = 6  # for which that is worth it
     split_lookups: int = 2000  # that such splitting may add
-    fewest_steps: int = 4  # that a hit reads the other way, from which it is split by its distance
+    fewest_steps: int = 4  # that a lookup reads the other way, from which it is retimed
+    retimed_nodes: int = 100_000  # that retiming may add
     # CaDiCaL cannot be interrupted, so it gets as many conflicts at a time as take about so long.
     slice_seconds: float = 0.1
