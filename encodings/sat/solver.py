@@ -14,6 +14,7 @@ from starfree.sat.gates import Constraint, clauses
 
 _BACKENDS = {"cadical": "cadical195"}
 _CONFLICTS_PER_POLL = 2000  # of the budget, in a search that is limited by its conflicts
+_FEWEST_CONFLICTS = 20  # in one slice
 _CONSTRAINT_BYTES = 600  # in a solver, with its variable
 
 
@@ -39,12 +40,19 @@ class Clauses:
     def solve(self, assumptions: Sequence[int], budget: Budget) -> bool:
         while True:
             budget.check()
-            began = time.monotonic()
+            began, known = time.monotonic(), self._conflicts_so_far()
             answer = self._slice(assumptions, self._conflicts)
+            slices = (time.monotonic() - began) / budget.configuration.circuit.slice_seconds
+            if slices > 1:  # in a large formula, one conflict may take milliseconds
+                spent = self._conflicts_so_far() - known
+                self._conflicts = max(_FEWEST_CONFLICTS, int(spent / slices))
+            elif answer is None:
+                self._conflicts *= 2
             if answer is not None:
                 return answer
-            quick = time.monotonic() - began < budget.configuration.circuit.slice_seconds
-            self._conflicts = self._conflicts * 2 if quick else max(100, self._conflicts * 2 // 3)
+
+    def _conflicts_so_far(self) -> int:
+        return int(self._solver.accum_stats()["conflicts"])
 
     def solve_within(
         self, assumptions: Sequence[int], conflicts: int, budget: Budget
@@ -82,6 +90,12 @@ class Clauses:
 
 
 class SatSolver(Clauses):
+    def __init__(self, name: str, mostly_unsatisfiable: bool = False) -> None:
+        super().__init__(name)
+        if mostly_unsatisfiable and name == "cadical":
+            # Its stable mode serves to find models, and eliminating variables shortens proofs.
+            self._solver.configure({"stabilize": 0, "elimint": 500})
+
     def add(self, constraints: Sequence[Constraint], budget: Budget) -> None:
         self._headroom.require(_CONSTRAINT_BYTES * len(constraints))
         self._solver.append_formula(clauses(constraints, budget))

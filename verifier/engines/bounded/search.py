@@ -15,7 +15,6 @@ from dataclasses import replace
 from starfree.engines.bounded.blasting import Blasting, Direct, Ending, MiterBlasting
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.models.transformer import Transformer
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.progress import pace
@@ -40,7 +39,7 @@ def search(
     run, miter = _Search(problem, budget, report, safe_depth), problem.miter
     try:
         report(run.finding)
-        opened, direct = _solver(solver, [] if miter else problem.transformers, budget)
+        opened, direct = _solver(solver, problem, budget)
         with closing(opened):
             blasting = (
                 MiterBlasting(miter, budget, free) if miter else Blasting(problem, budget, direct)
@@ -50,17 +49,17 @@ def search(
         return run.finding.stopped(stop)
 
 
-def _solver(name: str, models: list[Transformer], budget: Budget) -> tuple[Solver, Direct | None]:
-    """z3 takes the weights of these models as they are."""
+def _solver(name: str, problem: Problem, budget: Budget) -> tuple[Solver, Direct | None]:
+    """z3 takes the weights of models as they are, unless the problem is a circuit already."""
     if name != "z3":
         from starfree.sat.solver import SatSolver
 
-        return SatSolver(name), None
+        return SatSolver(name, mostly_unsatisfiable=problem.miter is not None), None
     require_room_to_import("z3")
-    if models:
+    if problem.miter is None and problem.transformers:
         from starfree.smt.weights import weight_solver
 
-        return weight_solver(models, budget)
+        return weight_solver(problem.transformers, budget)
     from starfree.smt.solver import Z3Solver
 
     return Z3Solver(), None
