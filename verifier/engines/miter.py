@@ -91,6 +91,12 @@ def replayed(miter: Miter, word: Word) -> tuple[bool, bool]:
     return fails, accepts
 
 
+def shared_part(miter: Miter) -> float:
+    """Of the nodes that the sides read, the part that both do."""
+    cone = miter.circuit.cone
+    return sum(len(cone([side])) for side in miter.sides) / len(cone(miter.sides)) - 1
+
+
 def shared_nodes(miter: Miter) -> list[int]:
     """Those that both sides read and that have a lookup below another. The others cost little."""
     circuit = miter.circuit

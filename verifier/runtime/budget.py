@@ -6,7 +6,8 @@ import copy
 import math
 import mmap
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from starfree.core import configuration
@@ -25,6 +26,16 @@ def give_way() -> None:
     """Let a scheduler pause this thread. A loop that checks no budget must call it itself."""
     if (polled := on_poll.get()) is not None:
         polled()
+
+
+@contextmanager
+def keeping_the_turn() -> Iterator[None]:
+    """No scheduler pauses this thread in the block. Budgets still end it."""
+    token = on_poll.set(None)
+    try:
+        yield
+    finally:
+        on_poll.reset(token)
 
 
 def resident_bytes(process: int | None = None) -> int:

@@ -13,13 +13,14 @@ from mixed import mixed_text
 
 import starfree
 from starfree.circuit.graph import TRUE, Circuit
-from starfree.circuit.kernel._kernel import Lemma, Lemmas
+from starfree.circuit.kernel._kernel import Lemma, Lemmas, differences
 from starfree.circuit.simulation import Simulation, as_sample
 from starfree.core.options import Options
 from starfree.core.words import Signature
 from starfree.engines import induction
 from starfree.engines.automaton import abstraction
 from starfree.engines.evidence import Evidence, OrderedLemmas
+from starfree.engines.induction.correspondence import Correspondence
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes
 from starfree.engines.induction.prover import InductionProver
@@ -151,6 +152,35 @@ def test_the_two_directions_do_not_assume_each_other(configure):
     mixed = [[Lemma(((left,), (right,)), start)] for start in ("left", "right", None)]
     for lemmas in (circular, circular[::-1], *mixed):
         assert not follows(OrderedLemmas(circuit, lemmas, [(left,)]))
+
+
+@seeded(60)
+def test_equalities_proved_together_hold_on_all_short_words(rng, configure):
+    """One sample of one letter proposes nearly every equality, and few calls end many attempts."""
+    configure({"induction.joint_calls": rng.choice([rng.randint(50, 500), 10**5])})
+    left, right = changed_pair(rng)
+    circuit, fails, _ = goal(left, right)
+    cone, alphabet = circuit.cone([fails]), letters(left.alphabet, left.props)
+    words = [
+        as_sample(as_word(word), circuit.signature)
+        for length in range(1, 11)
+        if len(alphabet) ** length <= 1024
+        for word in itertools.product(alphabet, repeat=length)
+    ]
+    lemmas, sampled = Lemmas(circuit, cone), Simulation(circuit, words[:1], cone)
+    for end in rng.choices(["left", "right"], k=3):
+        Correspondence(lemmas, sampled, cone, 1).merge_from(end)
+    run = Simulation(circuit, words, circuit.nodes())
+    assert all(run.positions(a) == run.positions(b) for a, b in lemmas.equalities())
+    claims = [cube for pair in lemmas.equalities() for cube in differences(*pair)]
+    assert follows(OrderedLemmas(circuit, lemmas.proved(), claims))
+
+
+@pytest.mark.parametrize("name", ["ordered_32", "keyed_16"])
+def test_one_pass_proves_what_needs_all_equalities_together(name, configure):
+    assert Passes(goal(*programs(families.named(name)))).run().proved
+    configure({"induction.joint_calls": 0})
+    assert not Passes(goal(*programs(families.named(name)))).run().proved
 
 
 def test_a_proof_with_a_lemma_left_out_fails_the_second_check():

@@ -14,7 +14,8 @@ class InductionSettings(NamedTuple):
     small_circuit: int = 1000  # nodes, for each of which the other provers give the first pass
     first_wait: float = 0.1  # so many seconds by itself
     good_gain: float = 0.05  # of the nodes, that a pass must merge for the next to be favoured
-    favour: float = 4  # the weight of a part that is favoured, or the inverse if it is not
+    favour: float = 4  # the weight of sweeping while it gains that much; a prover has about 1
+    disfavour: float = 0.1  # of a part that is unlikely to settle the problem
     always_rechecked: int = 1000  # nodes, up to which the lemmas are checked a second time
     remark_seconds: float = 0.2  # for showing that a side accepts every word, or none
     restored_nodes: int = 4  # that an abstraction puts back first; the number grows each time
@@ -38,24 +39,27 @@ class InductionSettings(NamedTuple):
     gate_calls: int = 60  # for two other nodes that agree there
     doubtful_calls: int = 16  # for a pair that agrees only without noise
     credit: int = 400  # calls that doubtful pairs may waste
-    patience: int = 3000  # calls that spare pairs and gates may waste, before they get fewer
+    patience: int = 3000  # calls that pairs in regions may waste, before each gets fewer
     idle_vectors: int = 150  # in a row that find no new partner, after which regions give up
     first_gates: int = 48  # that a two-frame solver starts with
     whole_pairs: int = 3  # of vectors that are tried with their whole cones in the solver,
     whole_gates: int = 2000  # if those are no larger
+    joint_calls: int = 600  # for all equalities in one induction,
+    joint_gates: int = 3000  # if the circuit is no larger
     use_flat_sweep: bool = True
     flat_conflicts: int = 5000  # in one call
     flat_tries: int = 12  # twins for one node, around the highest node that it reads
     flat_allowance: int = 600  # for one pair: the squared lengths of lemmas about unlike lookups
-    flat_failures: int = 4  # of thorough comparisons, beyond their successes
+    flat_credit: int = 1200  # of such allowances, that comparisons which fail may use up
     flat_misses: int = 30  # operands that find no twin while no lookup does, before it ends
 
     # Sweeping, at any effort
     reward: int = 20  # calls that a success adds to the credit
     flat_spare_gates: int = 300  # from earlier questions, that the flat sweep's solver may keep
+    impatience: int = 6  # the factor by which calls get fewer when patience is spent
     vectors_per_partner: int = 5  # pairing has stalled where fewer find a first partner
     retried_vectors: int = 24  # on each side of where pairing stalls, that get twice the effort
-    vectors_per_retry: int = 200  # that must have been gone through for each such retry
+    vectors_per_retry: int = 200  # that pay for a retry: those gone through, and a tenth of all
     few_twins: int = 3  # up to which the flat sweep tries a vector that no lookup reads
     conflicts_per_call: int = 20  # in any one call of a proof, times the calls that it is allowed
     first_claims: int = 6  # in a proof's first induction, which is on the goal itself
@@ -64,5 +68,6 @@ class InductionSettings(NamedTuple):
     recent_lemmas: int = 128  # about one node, that a two-frame solver is given
 
     # IC3
+    reachable_nodes: int = 4000  # at which its weight is 1; it seldom ends on many more
     solver_calls: int = 1500  # after which a solver is made anew, without its retired clauses
     failed_drops: int = 32  # of literals in a row, after which a cube is taken as it is

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from starfree.circuit.graph import Circuit, negate
 from starfree.core.options import Options
@@ -25,7 +25,7 @@ from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes, Reduction
 from starfree.engines.induction.recheck import require_valid
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.engines.miter import Miter, miter_of, replayed
+from starfree.engines.miter import Miter, miter_of, replayed, shared_part
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.scheduler import Scheduler
 
@@ -35,6 +35,17 @@ Assistant: TypeAlias = Callable[[Miter], EngineResult]
 _log = logging.getLogger(__name__)
 _SWEEPING, _IC3, _SEARCH = "sweeping", "IC3", "bounded search"
 _ASSISTANT = "the automaton of what differs"
+# Sweeping has stalled near the top if most of one side is merged, and its time has grown by a
+# factor with no step forward. Parts are as in `Passes.progress`.
+_MOST, _STEP_FORWARD, _STALL = 0.35, 0.01, 1.3
+_LOCAL = 0.75  # of the nodes, that the sides share if they differ only in a small part
+
+
+class _Advance(NamedTuple):
+    """Sweeping had merged this part of the nodes after so many seconds."""
+
+    part: float
+    seconds: float
 
 
 def decide(
@@ -78,13 +89,16 @@ class _Run:
         self._scheduler = Scheduler[EngineResult](follows_progress=True)
         self._passes = Passes(miter)
         self._size = math.inf  # of the circuit that the provers are at work on
+        self._size_for_ic3 = math.inf
+        self._advance = _Advance(0, 0)  # the last one
 
     def finish(self) -> EngineResult:
-        with self._scheduler:
-            name, last = self._take_turns()
-        _log.debug(
-            "seconds by part: %s", {k: round(v, 2) for k, v in self._scheduler.seconds.items()}
-        )
+        with self._scheduler as scheduler:
+            try:
+                name, last = self._take_turns()
+            finally:
+                seconds = {part: round(spent, 2) for part, spent in scheduler.seconds.items()}
+                _log.debug("seconds by part: %s", seconds)
         found, account = self._best.finding, self._passes.account()
         if found.word is not None and found.least:
             return replace(found, account=(account, f"settled by {name}"))
@@ -112,9 +126,12 @@ class _Run:
         if settings.use_search and self._problem.miter is None:  # else the portfolio has done it
             self._note(shortest_words(self._miter, self._problem.max_length))
         self._sweep()
-        due = settings.first_wait * max(1, passes.size / settings.small_circuit)
+        due = settings.first_wait * max(0.5, passes.size / settings.small_circuit)
         while scheduler and not self._best.settled:
             self._budget.check()
+            stalled = self._has_stalled()
+            weight = 1 if stalled else settings.favour
+            scheduler.weigh(_SWEEPING, weight if passes.is_pairing else settings.disfavour)
             name, found = scheduler.step()
             if found is not None and found.proved:
                 return name, found
@@ -123,7 +140,7 @@ class _Run:
                 last_stop = found if found.reason else last_stop
             if self._best.finding.decided:
                 scheduler.stop(_IC3, _ASSISTANT)
-            waits = self._best.finding.decided and self._size == math.inf
+            waits = self._size == math.inf and (stalled or self._best.finding.decided)
             if name == _SWEEPING and (found is not None or waits or scheduler.seconds[name] > due):
                 due = 2 * max(
                     scheduler.seconds[name], due if found is None else 0, settings.first_wait
@@ -133,36 +150,43 @@ class _Run:
                     self._sweep()
         return name, last_stop
 
+    def _has_stalled(self) -> bool:
+        seconds, part = self._scheduler.seconds.get(_SWEEPING, 0), self._passes.progress
+        if part > self._advance.part + _STEP_FORWARD:
+            self._advance = _Advance(part, seconds)
+        return part > _MOST and seconds > _STALL * self._advance.seconds
+
     def _sweep(self) -> None:
-        """Start the next pass, with a weight that follows what the last one gained."""
-        passes, favour = self._passes, self._settings.favour
-        gaining = passes.gain >= self._settings.good_gain
-        if gaining or not (passes.spent or self._best.finding.decided):
-            work = partial(passes.run, self._note)
-            self._scheduler.start(_SWEEPING, work, favour if gaining else 1 / favour)
+        """Start the next pass, if there is any use in it."""
+        passes = self._passes
+        if passes.is_pairing or not (passes.spent or self._best.finding.decided):
+            self._scheduler.start(_SWEEPING, partial(passes.run, self._note), 1)
 
     def _note(self, found: EngineResult) -> None:
         self._best.note(replace(found, engine="induction"))
 
     def _start_on(self, reduction: Reduction) -> None:
         miter, start = reduction.miter, self._scheduler.start
-        if len(miter.circuit) >= self._settings.shrinkage * self._size:
+        settings, size = self._settings, len(miter.circuit)
+        if size >= settings.shrinkage * self._size:
             return
-        self._size = len(miter.circuit)
-        _log.debug("the provers start on a reduced circuit of %d nodes", self._size)
-        if self._settings.use_search:
-            # Sides that agree on samples of both kinds are seldom told apart by a search.
+        self._size = size
+        _log.debug("the provers start on a reduced circuit of %d nodes", size)
+        if settings.use_search:
+            # Sides that agree on samples of both kinds are seldom told apart by a search, unless
+            # they are alike but for a small part.
             tested = all(len(verdicts) > 1 for verdicts in self._passes.verdicts)
-            doubted = self._best.finding.decided or not tested
-            start(
-                _SEARCH,
-                partial(self._search, reduction),
-                1 if doubted else 1 / self._settings.favour,
-            )
-        if not self._best.finding.decided:
-            start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), 1)
-            if (assistant := self._assistant) is not None:
-                start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 1)
+            doubted = self._best.finding.decided or not tested or shared_part(miter) > _LOCAL
+            start(_SEARCH, partial(self._search, reduction), 1 if doubted else settings.disfavour)
+        if self._best.finding.decided:
+            return
+        # IC3 loses all that it has learnt, so after a while only a far smaller circuit is worth it.
+        is_young = self._scheduler.seconds.get(_IC3, 0) < 4 * settings.first_wait
+        if is_young or size < settings.shrinkage**3 * self._size_for_ic3:
+            self._size_for_ic3, weight = size, min(1.5, settings.reachable_nodes / size)
+            start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), weight)
+        if (assistant := self._assistant) is not None:
+            start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 1)
 
     def _search(self, reduction: Reduction) -> EngineResult:
         solver, depth = self._options.solver, self._best.finding.safe_depth

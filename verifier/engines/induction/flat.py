@@ -19,6 +19,8 @@ from starfree.circuit.kernel._kernel import STEP, Lemmas, TwoFrameSolver, differ
 from starfree.circuit.simulation import Simulation
 from starfree.engines.induction.prover import relate
 
+_GATES_PER_STEP = 1000  # in the solver, for which a step of an induction counts once more
+
 
 class FlatSweep:
     """One way through a cone whose top is the goal. `exact` has the values of its nodes."""
@@ -32,7 +34,7 @@ class FlatSweep:
         self._effort = effort
         self._quick = _Comparer(lemmas, effort, thorough=False)
         self._thorough = _Comparer(lemmas, effort, thorough=True)
-        self._credit = self._settings.flat_failures * effort**2
+        self._credit = self._settings.flat_credit * effort
 
     def merge_operands(self) -> None:
         circuit, exact, goal, misses = self._circuit, self._exact, self._cone[-1], 0
@@ -72,11 +74,11 @@ class FlatSweep:
         """A thorough search that fails is costly, so its failures must stay few."""
         if self._quick.match(own, twins):
             return True
-        if self._credit <= 0 and node_of(own) != self._cone[-1]:
-            return False
-        matched = self._thorough.match(own, twins)
-        self._credit += 1 if matched else -1
-        return matched
+        for twin in twins:
+            if self._credit > 0 or node_of(own) == self._cone[-1]:
+                equal = self._thorough.match(own, [twin])
+                self._credit += self._settings.reward if equal else -self._thorough.spent
+        return any(self._lemmas.are_equal(own, twin) for twin in twins)
 
 
 class _Comparer:
@@ -96,7 +98,8 @@ class _Comparer:
         self._solver = TwoFrameSolver(lemmas)
         self._most_gates = 0  # beyond which the solver is made anew
         self._known = 0  # lemmas that the solver has been offered
-        self._allowance = 0  # for lemmas by `_induct`, for the current pair
+        self._allowance = self._settings.flat_allowance * effort if thorough else 0
+        self.spent = 0  # of that, on lemmas by `_induct` for the current pair
 
     def match(self, own: int, twins: Sequence[int]) -> bool:
         """Merge the node with all twins that it equals. Is there one?"""
@@ -128,8 +131,7 @@ class _Comparer:
 
     def _prove_equal(self, own: int, twin: int) -> bool:
         solver, cubes = self._solver, differences(own, twin)
-        self._allowance = self._settings.flat_allowance * self._effort if self._thorough else 0
-        depth = 1 + self._effort.bit_length()
+        self.spent, depth = 1, 1 + self._effort.bit_length()
         for cube in cubes:
             while answer := solver.solve((), cube, 0, self._conflicts):
                 if not self._exclude(solver.reasons(cube, 0, across=False), depth):
@@ -161,8 +163,9 @@ class _Comparer:
         circuit, solver = self._circuit, self._solver
         op, source, target = ("before", 0, 1) if end == "left" else ("after", 1, 0)
         cube = tuple(circuit.having(reasons, op))
-        while self._allowance > 0 and (true := [k for k in cube if not is_negated(k)]):
-            self._allowance -= 1  # the ways into a cube can be exponentially many
+        while self.spent < self._allowance and (true := [k for k in cube if not is_negated(k)]):
+            # The ways into a cube can be exponentially many, and each needs a model of all gates.
+            self.spent += 1 + len(solver.inside) // _GATES_PER_STEP
             step = [STEP, solver.supposition(cube, source)]
             entered = solver.solve(step, cube, target, self._conflicts)
             if entered is None:
@@ -172,7 +175,7 @@ class _Comparer:
                 if all(map(is_negated, core)):
                     core.append(true[0])
                 solver.learn([tuple(sorted(core))], end)
-                self._allowance -= len(core) ** 2  # a long one rules out little, so many follow
+                self.spent += len(core) ** 2  # a long one rules out little, so many follow
                 return True
             held = tuple(k for k in cube if solver.holds(k, source))
             if not (depth and self._exclude(solver.reasons(cube, target, across=True), depth - 1)):

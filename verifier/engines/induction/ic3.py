@@ -19,6 +19,7 @@ from starfree.circuit.one_way import OneWay, one_way
 from starfree.core.words import Word
 from starfree.engines.evidence import Invariant
 from starfree.engines.induction.recheck import require_valid
+from starfree.runtime.budget import keeping_the_turn
 from starfree.runtime.progress import pace
 
 _log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     The word is read from whichever end leaves fewer lookups to be guessed.
     """
     circuit, literal = split_cases(circuit, circuit.if_last(literal))
+    literal = circuit.if_last(literal)  # retiming leaves steps ahead, which find nothing there
     cone = circuit.cone([literal])
     latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
     mirror = not latches and after > before
@@ -48,7 +50,8 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
             _log.debug("IC3 ends with %d cubes, after %d calls", len(cubes), frames.calls)
             unbroken = negate(system.broken)
             invariant = Invariant(system, tuple((unbroken, *cube) for cube in cubes), mirror)
-            require_valid(invariant)
+            with keeping_the_turn():  # no other work is needed now
+                require_valid(invariant)
             return invariant
 
 

@@ -11,12 +11,14 @@ from starfree.circuit.graph import FALSE
 from starfree.circuit.kernel._kernel import Lemmas, differences
 from starfree.circuit.simulation import Simulation, as_word
 from starfree.engines.evidence import Evidence, OrderedLemmas
+from starfree.engines.induction.correspondence import Correspondence
 from starfree.engines.induction.flat import FlatSweep
 from starfree.engines.induction.samples import Samples
 from starfree.engines.induction.sweep import Sweep
 from starfree.engines.interface import EngineResult, Report
 from starfree.engines.miter import Miter
 from starfree.runtime.budget import on_poll
+from starfree.runtime.progress import pace
 
 _log = logging.getLogger(__name__)
 
@@ -51,7 +53,8 @@ class Passes:
         self._effort = 1
         self.size = len(self._cone)
         self.lemmas = Lemmas(miter.circuit, self._cone)
-        self.gain = 1.0  # the part of the nodes left that the last pass merged
+        self._trivial = self.lemmas.merges
+        self.is_pairing = True  # the last pass merged a good part of one side into the other
         self.verdicts: list[set[bool]] = []  # that each side gave on the samples
 
     @property
@@ -64,12 +67,13 @@ class Passes:
         If such a word can be reported, the pass goes on: merges help the search for a shorter one.
         """
         if self.spent:
-            self.gain = 0.0
+            self.is_pairing = False
             return EngineResult("induction")
         if self._settings.sweeping_first:
             on_poll.set(None)
         circuit, lemmas, effort = self._miter.circuit, self.lemmas, self._effort
         self._effort *= 2
+        pace(1 if self.is_pairing else effort)  # after a pass in vain, more are likely to follow
         exact = self._samples.refine(self._cone, 2 * effort**2, effort + 1)
         accepted = list(map(exact.verdicts, self._miter.sides))
         self.verdicts = list(map(set, accepted))
@@ -80,10 +84,8 @@ class Passes:
             if report is None:
                 return found
             report(found)
-        merged = lemmas.merges
         if not lemmas.are_equal(self._bad, FALSE):
             self._sweep(exact, effort)
-        self.gain = self._part_merged(merged)
         _log.debug("the pass at effort %d ends with %d merges", effort, lemmas.merges)
         if not lemmas.are_equal(self._bad, FALSE):
             return EngineResult("induction")
@@ -91,18 +93,29 @@ class Passes:
         return EngineResult("induction", proof=proof)
 
     def _sweep(self, exact: Simulation, effort: int) -> None:
-        subject = self.lemmas, exact, self._miter.circuit.cone([self._bad]), effort
-        sweep, merges = Sweep(*subject), self.lemmas.merges
+        cone = self._miter.circuit.cone([self._bad])
+        subject = self.lemmas, exact, cone, effort
+        sweep = Sweep(*subject)
         sweep.merge_nested()
+        if len(cone) <= self._settings.joint_gates * effort:
+            Correspondence(*subject).merge_from("left")
+            Correspondence(*subject).merge_from("right")
+        merges, good_gain = self.lemmas.merges, self._settings.good_gain
         if self._settings.use_regions:
             sweep.pair_vectors()
-        gaining = self._part_merged(merges) >= self._settings.good_gain
+        by_regions = self._part_merged(merges) >= good_gain
         if self._settings.use_flat_sweep:
             FlatSweep(*subject).merge_operands()
-        if gaining and not self.spent:
+        self.is_pairing = self._part_merged(merges) >= good_gain
+        if by_regions and not self.spent:
             return  # wider regions cost less than what follows, and may well be enough
         sweep.merge_whole()
         sweep.merge_rest()
+
+    @property
+    def progress(self) -> float:
+        """The part of the nodes that all passes have merged, but for those equal by their form."""
+        return self._part_merged(self._trivial)
 
     def _part_merged(self, merges: int) -> float:
         """Of the nodes that were left after so many merges."""

@@ -57,8 +57,8 @@ class Sweep:
         for retry in count(1):
             start += (gone := self._pair(vectors[start:], pairs))
             failures = 0 if gone else failures + 1
-            worthwhile = retry * settings.vectors_per_retry <= start < len(vectors)
-            if self._is_done() or failures > 1 or not worthwhile:
+            worthwhile = retry * settings.vectors_per_retry <= start + len(vectors) // 10
+            if self._is_done() or failures > 1 or start == len(vectors) or not worthwhile:
                 return
             stretch = vectors[max(0, start - reach) : start + reach]
             if not failures:
@@ -95,21 +95,18 @@ class Sweep:
         spare = regions.is_paired(vector) or regions.is_paired(twin)
         for gates, proposals in regions.agreeing(vector, twin):
             for own, other in proposals:
-                self._try_aside(own, other, regions.noisy, settings.gate_calls, gates)
-            if spare:
-                calls = settings.spare_calls * self._effort
-                proved = self._try_aside(*pair, regions.noisy, calls, gates)
-            else:
-                proved = self._try(*pair, regions.noisy, settings.vector_calls, gates)
+                self._try_within(own, other, regions.noisy, settings.gate_calls, gates)
+            calls = settings.spare_calls * self._effort if spare else settings.vector_calls
+            proved = self._try_within(*pair, regions.noisy, calls, gates)
             if proved or regions.is_paired(twin):
                 return proved
         return False
 
-    def _try_aside(
+    def _try_within(
         self, own: int, twin: int, noisy: Simulation, calls: int, gates: NodeMap
     ) -> bool:
-        """For a merge that may not be needed. Once many have failed, each gets only a few calls."""
-        calls = calls if self._patience > 0 else self._settings.doubtful_calls
+        """Most proofs need few calls. So once many have failed, each gets only a part of them."""
+        calls = calls if self._patience > 0 else calls // self._settings.impatience
         proved = self._try(own, twin, noisy, calls, gates)
         self._patience += 1 if proved else -calls * self._effort
         return proved
