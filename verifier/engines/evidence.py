@@ -55,6 +55,11 @@ class Invariant(Evidence):
 
 
 @dataclass(frozen=True)
+class Unsent(Evidence):
+    """It stayed in the process that found it: nobody asked for it, and lemmas are slow to send."""
+
+
+@dataclass(frozen=True)
 class Agreement(Evidence):
     """Independent proofs of one claim, from a cross-check."""
 

@@ -22,13 +22,23 @@ from starfree.runtime.protocol import Reply, Request, portable
 from starfree.runtime.threads import Thread
 
 _ORPHAN_SECONDS = 5  # past its time limit, after which a worker's own alarm ends it
+_is_worker = False
+
+
+def can_fork() -> bool:
+    """Whether a copy of this process is safe. That is so in a worker, whose threads are all ours.
+
+    They wait for a request or for their turn, and hold no lock that the copy would need.
+    """
+    return _is_worker and sys.platform == "linux"
 
 
 def serve(
     requests: IO[bytes], replies: IO[bytes], lifeline: int, first: Request | None = None
 ) -> NoReturn:
     """Never returns, since a forked worker would then run its parent's code."""
-    waiting = SimpleQueue[Request]()
+    global _is_worker
+    _is_worker, waiting = True, SimpleQueue[Request]()
 
     def listen() -> None:
         try:
@@ -44,6 +54,7 @@ def serve(
             os.setpgid(0, 0)
         _die_with(lifeline)
         keep_one_heap()
+        gc.freeze()  # to look through what a copy has inherited would make it copy those pages
         gc.set_threshold(200_000)  # terms hold no cycles, and looking for some is slow
         Thread(listen).start()
         _perform(first or waiting.get(), replies)

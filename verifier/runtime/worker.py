@@ -38,7 +38,7 @@ class Worker:
 
     It is a new interpreter, whose standard error is dropped if `quiet`. With `fork` it is a copy of
     this process where the system allows, which is faster and does not pickle the first work. The
-    caller must then have no threads, since the copy would inherit their locks and not the threads.
+    caller must then have no threads that hold locks, since the copy would inherit only the locks.
     """
 
     _requests: IO[bytes]

@@ -1,6 +1,7 @@
 """How the engines share the time and the cores, and the cross-check."""
 
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -10,7 +11,7 @@ from types import SimpleNamespace
 
 import families
 import pytest
-from helpers import EXAMPLES, refusal
+from helpers import EXAMPLES, command, refusal
 
 import starfree
 from starfree.circuit.graph import Circuit
@@ -25,6 +26,7 @@ from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.engines.portfolio import portfolio as race
 from starfree.runtime.budget import Budget, out_of_memory
+from starfree.runtime.cores import cores
 from starfree.runtime.progress import pace
 from starfree.runtime.scheduler import Scheduler
 
@@ -88,6 +90,13 @@ def test_a_second_process_proves_and_refutes(children, only_a_second_process_ans
     assert (result.verdict, result.engine, len(children)) == ("proved", "induction", 1)
     assert any("in a second process): proved" in note for note in result.notes)
     assert starfree.equivalent(*pair("counter_3")).counterexample.length == 32
+
+
+@pytest.mark.skipif(sys.platform != "linux" or cores() < 2, reason="it needs fork and two cores")
+def test_the_command_gives_induction_a_process_from_the_start():
+    done = command("equiv", *pair("recall_14"), "--verbose")
+    assert re.search(r"induction \(0.00 s, and [0-9.]+ s in a second process", done.stdout)
+    assert done.returncode == 0
 
 
 def test_a_second_process_ends_with_the_time(children):

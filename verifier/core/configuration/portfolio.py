@@ -26,6 +26,7 @@ class PortfolioSettings(NamedTuple):
     # An engine's share of the time follows its weight over its outlook.
     induction_weight: float = 1.5  # it is several provers
     mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
+    search_weight: float = 0.1  # of bounded search, where induction searches too, and better
     translation_weight: float = 4
     enclosure_weight: float = 2
     invariants_weight: float = 6

@@ -80,7 +80,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
                symbolic, settings.induction_weight, math.inf if problem.miter else 0, movable=True),
         Member("bounded", "bounded", members.open_ended,
                (helps or (auto and counts)) and not to_bound,
-               symbolic, movable=True),
+               symbolic, settings.search_weight if problem.miter else 1, movable=True),
         Member(TRANSLATION, chosen if chosen in _SYMBOLIC else "auto", members.translation,
                translates and (exact or not auto or budget.configuration.nearly_hard.enabled),
                members.translation_obstacle(problem), settings.translation_weight),

@@ -9,11 +9,13 @@ from functools import partial
 
 from starfree.core.errors import Limit, Undecided
 from starfree.core.options import Options
+from starfree.engines.evidence import Unsent
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
 from starfree.engines.portfolio.plan import TRANSLATION, Member
 from starfree.engines.portfolio.race import Race
 from starfree.runtime.address_space import release_memory
 from starfree.runtime.budget import Budget, give_way, out_of_time
+from starfree.runtime.child import can_fork
 from starfree.runtime.cores import cores
 from starfree.runtime.job import Job, WorkerDied
 from starfree.runtime.scheduler import Scheduler
@@ -184,7 +186,9 @@ class Portfolio:
         if entrant is None or entrant.moved_at is not None:
             return
         race = entrant.race
-        if time.monotonic() < entrant.began + self._settings.one_process:
+        # A copy of this process costs next to nothing, and a circuit needs no other library in it.
+        fork = can_fork() and race.problem.miter is not None
+        if not fork and time.monotonic() < entrant.began + self._settings.one_process:
             return
         limits = race.budget.remaining(), race.budget.spare_megabytes()
         if limits[1] > self._settings.process_megabytes:
@@ -192,8 +196,10 @@ class Portfolio:
             if problem.miter is not None:  # it is all that is read, and far quicker to send
                 problem = replace(problem, sides=(), assumption=None)
             work = partial(_decide, entrant.member.run, problem, options, limits)
-            entrant.moved_at, self._worker = time.monotonic(), Worker()
+            entrant.moved_at, self._worker = time.monotonic(), Worker(fork=fork)
             self._second = _SecondProcess(entrant, self._worker.submit(work, limits[0]))
+            if fork and entrant.key not in self._scheduler.seconds:
+                self._scheduler.stop(entrant.key)  # it has had no turn here, so nothing is lost
 
     def _listen(self, second: _SecondProcess) -> None:
         entrant, job = second.entrant, second.job
@@ -242,7 +248,10 @@ def _decide(
     budget = Budget(*limits)
     if (miter := problem.miter) is not None:
         problem = replace(problem, miter=miter._replace(circuit=miter.circuit.under(budget)))
-    return engine(problem, options, budget, report)
+    found = engine(problem, options, budget, report)
+    if miter is not None and found.proved and not budget.configuration.induction.lemmas_only:
+        return replace(found, proof=Unsent())
+    return found
 
 
 def describe(name: str, found: EngineResult, time_used: str, ended: bool = True) -> str:
