@@ -1,5 +1,7 @@
 """State dicts of TransformerLens, against its forward pass written out in numpy."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers import refusal
@@ -116,3 +118,15 @@ def test_without_a_position_table_the_mask_limits_the_length():
 def test_what_does_not_fit_is_refused(more, keywords, said):
     state = old_state()
     assert said in str(refusal(imported, state | more, forward_of(state), **keywords))
+
+
+@pytest.mark.parametrize(
+    "setting", [{"eps": 1e-6}, {"act_fn": "gelu"}, {"attn_scores_soft_cap": 50.0}]
+)
+def test_a_module_s_own_settings_must_agree_even_where_the_samples_do(setting):
+    forward = forward_of(state := old_state())
+    usual = {"eps": 1e-5, "act_fn": "relu", "attn_scores_soft_cap": -1.0}
+    forward.cfg = SimpleNamespace(**usual)
+    assert imported(state, forward).longest == 8
+    forward.cfg = SimpleNamespace(**usual | setting)
+    assert "the module" in str(refusal(imported, state, forward))

@@ -101,6 +101,7 @@ def with_part(name, part):
         (Own, {"tokens": "BOS,a,b,EOS"}, "eos=True puts it after the word"),
         (Own, {"tolerance": 100}, "fits two different models"),
         (lambda: with_part("more", nn.Linear(2, 2)), {}, "has 2: head, more"),
+        (lambda: with_part("places", nn.Embedding(9, WIDTH, max_norm=1)), {}, "has a max_norm"),
         (lambda: nn.Linear(2, 2), {}, "needs one nn.TransformerEncoder, and has none"),
         (Own, {"tokens": "a,b,c"}, "3 ids, and no nn.Embedding has so many: embedding has 4"),
         (Own, {"eos": True}, "needs the id of EOS"),

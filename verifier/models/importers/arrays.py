@@ -58,7 +58,14 @@ def matrix(given: object, name: str) -> Array:
 def stored_table(given: object, name: str) -> Array:
     if getattr(given, "bias", None) is not None:
         raise InputError(f"{name} is a table of rows, and cannot have a bias")
+    require_fixed_rows(given, name)
     return matrix(getattr(given, "weight", given), name)
+
+
+def require_fixed_rows(table: object, name: str) -> None:
+    if getattr(table, "max_norm", None) is not None:
+        message = f"{name} has a max_norm, so looking up a row may change it"
+        raise InputError(message, "look up each row once, and then set max_norm to None")
 
 
 def stored_map(given: object, name: str) -> StoredMap:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from starfree.core.errors import InputError
+from starfree.models.importers.arrays import require_fixed_rows
 from starfree.models.importers.parts import Fused, Layer, Linear
 
 _Part = TypeVar("_Part")
@@ -35,6 +36,8 @@ class EncoderParts:
         inside = {part for block in blocks for part in block.modules()}
         rest = {name: part for name, part in module.named_modules() if part not in inside}
         tables = {name: part for name, part in rest.items() if isinstance(part, nn.Embedding)}
+        for name, table in tables.items():
+            require_fixed_rows(table, name)
         fitting = [table for table in tables.values() if table.num_embeddings == ids]
         if not fitting:
             sizes = ", ".join(f"{name} has {t.num_embeddings}" for name, t in tables.items())

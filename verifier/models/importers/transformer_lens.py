@@ -30,6 +30,10 @@ _OLD_MAP = re.compile(r"_?([Wb])_(Q|K|V|O|in|out|gate|U)")
 _OLD_NAMES = {"W_E": "weight", "W_pos": "weight", "w": "weight", "b": "bias"}
 _BARE = ("none", "layer", "rms")  # what a norm without tensors may be
 _OTHER_WAYS = "any other model comes in as an ONNX file"
+_REFUSED = (
+    *("attn_scores_soft_cap", "output_logits_soft_cap"),
+    *("use_local_attn", "use_NTK_by_parts_rope"),
+)
 _CAUSES = (
     "the likely causes are the keywords activation, causal, eps, scale, rotary and parallel; a "
     "start token that only one of the two adds; or local attention, shortformer positions or a "
@@ -71,9 +75,10 @@ def from_transformer_lens(
     """
     if not isinstance(state, Mapping) or not isinstance(causal, bool):
         raise InputError("state must be a state dict, and causal must be True or False")
-    weights = _State(state, eps)
+    weights, settings = _State(state, eps), getattr(forward, "cfg", None)
+    _require_as_set(settings, eps, activation)
     masks = (len(floats(state[key], key)) for key in state if str(key).endswith(".attn.mask"))
-    context = context or getattr(getattr(forward, "cfg", None), "n_ctx", None) or next(masks, None)
+    context = context or getattr(settings, "n_ctx", None) or next(masks, None)
     ends = Ends.in_python(tokens, weights.rows("unembed"), eos, read)
 
     def layer(name: str, heads: int, bare: str) -> Layer:
@@ -128,6 +133,21 @@ def from_transformer_lens(
         raise InputError(f"the tensor {name} has no place in starfree's format", _OTHER_WAYS)
     is_module = hasattr(forward, "state_dict")
     return agreeing(candidates, answer, Trial(words, samples, seed, tolerance), lambda: _CAUSES)
+
+
+def _require_as_set(settings: object, eps: float, activation: str | None) -> None:
+    """These settings of a module may move its logits too little for the samples to show it."""
+    for key in _REFUSED:
+        if (getattr(settings, key, None) or 0) > 0:
+            raise InputError(f"the module's setting {key} is not supported", _OTHER_WAYS)
+    if (own := getattr(settings, "eps", eps)) != eps:
+        raise InputError(f"the module's norms have the eps {own}", f"pass eps={own}")
+    own = getattr(settings, "act_fn", None) or activation
+    if (
+        activation
+        and len({ACTIVATIONS.get(name, name) for name in map(str, (own, activation))}) > 1
+    ):
+        raise InputError(f"the module has the activation {own}", f'pass activation="{own}"')
 
 
 class _State:
