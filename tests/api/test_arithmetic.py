@@ -9,6 +9,7 @@ from helpers import refusal
 from small_models import loaded, previous_is_a
 
 import starfree
+from starfree.fuzz.inputs.models import Model
 
 SOFTMAX = {
     "format": 2,
@@ -16,7 +17,7 @@ SOFTMAX = {
 }
 
 
-def ends_in_a(large, dtype, metadata=SOFTMAX, outputs=("Y",)):
+def ends_in_a(large, dtype, metadata=SOFTMAX, outputs=("Y",), markers=()):
     """The logit is large + 1 - large - 1/2 after `a`. The 1 is lost in float32 from 2²⁴ on."""
     zeros = {f"layers_0_heads_0_{part}_weight": [[0, 0]] for part in ("query", "key", "value")}
     tensors = zeros | {
@@ -24,7 +25,7 @@ def ends_in_a(large, dtype, metadata=SOFTMAX, outputs=("Y",)):
         "layers_0_heads_0_out_bias": [large, large],
         "output_weight": [[1, -1]] * len(outputs),
         "output_bias": [-0.5] * len(outputs),
-        "embedding_weight": [[1, 0], [0, 0]],
+        "embedding_weight": [[1, 0], [0, 0], *markers],
     }
     typed = {name: np.array(rows, dtype) for name, rows in tensors.items()}
     return loaded(previous_is_a({**metadata, "outputs": list(outputs)}, **typed))
@@ -61,6 +62,33 @@ def test_open_bounds_with_no_failing_run_say_what_the_reals_would_give():
     assert str(check(model, "re:.*a|bbb").counterexample) == "bbb"
 
 
+@pytest.mark.parametrize("engine", ["auto", "evaluation", "enclosure"])
+def test_an_open_empty_word_leaves_no_length_covered_and_no_word_the_least(engine):
+    model = ends_in_a(0, np.float32, {**SOFTMAX, "bos": True}, markers=[[1000.5001, 1000]])
+    refuted, stopped = (
+        check(model, "re:.*a|bb|()", engine=engine),
+        check(model, "re:.*a|()", bound=2, engine=engine),
+    )
+    assert (str(refuted.counterexample), refuted.counterexample.shortest) == ("bb", False)
+    assert "on the empty word" in refuted.notes[-1]
+    assert stopped.reason.startswith("on the empty word")
+    assert refuted.checked_up_to is stopped.checked_up_to is None
+    assert check(model, "re:.*a|bb|()", engine=engine, arithmetic="real").counterexample.shortest
+
+
+def test_propositions_order_an_open_word_and_one_that_is_surely_wrong():
+    """The logit is 1 with `q`, and with `p` too near 0 for the translation's bounds."""
+    tensors = {
+        "embedding.weight": np.float32([[-1.1]]),
+        "props.weight": np.float32([[1.1000001], [2.1]]),
+        "output.weight": np.float32([[1]]),
+    }
+    about = {"format": 1, "alphabet": [], "props": ["p", "q"], "accept": ">0", "layers": []}
+    model = loaded(Model("", "pq", about, tensors))
+    found = starfree.empty(model, arithmetic="float32", engine="automaton").counterexample
+    assert (found.props, found.shortest) == ((("q",),), True)
+
+
 def test_half_precision_needs_the_arithmetic_said():
     model = ends_in_a(1, np.float16)
     assert "--arithmetic" in refusal(check, model).hint
@@ -89,6 +117,8 @@ def test_float32_covers_the_specification_of_what_comes_next():
     assert check(model, ends_in_a(1, np.float32, {}), **options)
     result = check(model, ends_in_a(2**25, np.float32, {}), **options)
     assert (result.verdict, "which words" in result.reason) == ("unknown", True)
+    wrong = model.replace("b(i) := 1", "b(i) := Q_a(i)")
+    assert not check(wrong, ends_in_a(2**25, np.float32, {}), **options).counterexample.shortest
 
 
 @pytest.mark.parametrize("engine", ["auto", "bounded", "induction"])

@@ -81,16 +81,16 @@ def over_the_reals(
             report(refutation(draft))
 
     over_reals = replace(problem, arithmetic="real")
+    doubt = empty_word_doubt and judge(over_reals, EMPTY_WORD, budget).doubt
     real = found if found.proved else solve(over_reals, options, budget, report_refutation)
     if is_better(real):
-        notes = ("with --arithmetic real this counterexample is the least",) * real.least
+        is_least = real.least and not doubt
+        notes = ("with --arithmetic real this counterexample is the least",) * is_least
         return replace(refutation(real), notes=notes)
     if found.word is not None:
         return found
-    doubt = empty_word_doubt and judge(over_reals, EMPTY_WORD, budget).doubt
     said = "proved" if real.proved and not doubt else f"unknown too: {doubt or real.reason}"
     if not (real.proved or doubt) and real.safe_depth > found.safe_depth:
         said = f"unknown too, but has no counterexample of length {real.safe_depth} or less"
     reason = f"{empty_word_doubt or found.reason}; with --arithmetic real the claim is {said}"
-    depth = 0 if empty_word_doubt else found.safe_depth
-    return replace(found, proof=None, reason=reason, safe_depth=depth)
+    return replace(found, proof=None, reason=reason)

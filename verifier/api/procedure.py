@@ -52,6 +52,8 @@ class Check:
         self._budget = budget or Budget(options.timeout, options.memory)
         # The reason to answer `unknown` in spite of an engine's proof, or None.
         self._proof_obstacle: str | None = None
+        # Why a word that the engines pass over may be a counterexample, or None.
+        self._gap: str | None = None
         self._draft = unanswered(query, options)
         self._given: list[Spec | RawInput] = []  # the sides, and then the assumption
 
@@ -93,12 +95,8 @@ class Check:
             self._write(options.emit, emit(problem, options.emit, options.bound, fails, budget))
         if on_empty.failure:
             return self._refuted(EngineResult("evaluator"), on_empty.failure)
-        self._proof_obstacle = (
-            on_empty.doubt
-            or posed.proof_obstacle
-            or _needs_max_length(claim)
-            or rounding_obstacle(problem, budget)
-        )
+        self._gap = on_empty.doubt or rounding_obstacle(problem, budget)
+        self._proof_obstacle = self._gap or posed.proof_obstacle or _needs_max_length(claim)
         found = self._solve(problem)
         if found.in_doubt or (found.proved and on_empty.doubt):
             found = over_the_reals(problem, found, on_empty.doubt, options, budget, self._report)
@@ -243,7 +241,7 @@ class Check:
         if found.failure and not result.vectors:
             return self._refuted(found, found.failure)
         if found.word is None or result.vectors or self._posed.claim.predicts:  # it needs the judge
-            return replace(result, reason=found.reason)
+            return self._with_gap(replace(result, reason=found.reason))
         word = Counterexample(found.word.symbols, found.word.props, _side(found), replayed=False)
         return self._refuted(found, Failure(word, ()))
 
@@ -252,7 +250,7 @@ class Check:
         # A word that is not the least may lie beyond lengths that nothing has covered.
         in_order = found.engine not in ("evaluation", "enclosure", "counting")
         jumped = not found.least and found.safe_depth + in_order < counterexample.length
-        return replace(
+        result = replace(
             self._draft,
             verdict="refuted",
             counterexample=replace(counterexample, shortest=found.least),
@@ -261,6 +259,18 @@ class Check:
             notes=self._draft.notes + notes + found.notes,
             _context=replace(self._draft._context, runs=runs),
         )
+        return self._with_gap(result)
+
+    def _with_gap(self, result: Result) -> Result:
+        """After a gap no length counts as covered, and no word as the least."""
+        if self._gap is None:
+            return result
+        if found := result.counterexample:
+            notes = (*result.notes, f"a lesser counterexample is not ruled out: {self._gap}")
+            result = replace(result, counterexample=replace(found, shortest=False), notes=notes)
+        elif result.reason and not result.reason.startswith(self._gap):
+            result = replace(result, reason=f"{self._gap}; apart from that, {result.reason}")
+        return replace(result, checked_up_to=None)
 
 
 def _needs_max_length(claim: Claim) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress, count
 
 from starfree.core.options import Options
@@ -92,7 +93,7 @@ def decide_all(
         found = solve(problem, options, budget.share(1 / (len(problems) - k)), lambda _: None)
         results.append(found)
         if found.word is not None:
-            least = min(least or found, found, key=_order)
+            least = min(least or found, found, key=partial(_order, problem.signature.props))
             report(replace(least, safe_depth=0, least=False))
     account = tuple(line for found in results for line in found.account)
     unproved = [found for found in results if not found.proved]
@@ -104,12 +105,13 @@ def decide_all(
     depth = min(found.safe_depth for found in unproved)
     if least is None:
         return replace(unproved[0], safe_depth=depth, account=account)
-    length, _ = _order(least)
+    length = len(least.word or ())
     settled = all(f.safe_depth >= length or (f.word is not None and f.least) for f in unproved)
     return replace(least, safe_depth=depth, least=settled, account=account)
 
 
-def _order(found: EngineResult) -> tuple[int, tuple[str, ...]]:
-    """Shorter counterexamples come first, and then by their symbols."""
+def _order(props: Sequence[str], found: EngineResult) -> tuple[int, list[tuple[object, ...]]]:
+    """Shorter counterexamples come first, and then by their letters."""
     assert found.word is not None
-    return len(found.word), found.word.symbols
+    letters = zip(found.word.symbols, found.word.props, strict=True)
+    return len(found.word), [(symbol, *(p in true for p in props)) for symbol, true in letters]
