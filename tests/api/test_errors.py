@@ -134,6 +134,9 @@ def test_a_task():
     rows = [(row.words, row.wrong_at_least, row.wrong_at_most) for row in found.lengths]
     assert rows == [(1, 0, 0), (2, 1, 1), (4, 2, 2), (8, 4, 4)]
     assert Counter(word.symbols[0] for word in found.wrong_words) == {"b": 7}
+    for assumed in ("re:a.*", starfree.convert("re:a.*", "transformer", alphabet="a,b,=")):
+        rows = starfree.errors(box, task, greedy=True, max_length=3, assume=assumed).lengths
+        assert [(row.words, row.wrong_at_most) for row in rows] == [(1, 0), (1, 0), (2, 0)]
 
 
 def test_a_listing_of_prompts_may_end_just_as_its_time_does(monkeypatch):

@@ -25,6 +25,7 @@ from starfree.engines.evaluation.tasks.listing import sequences_of
 from starfree.engines.evaluation.tasks.scoring import PromptScorer
 from starfree.engines.interface import Problem
 from starfree.models.graph import Array
+from starfree.questions.judge import admits
 from starfree.runtime.budget import Budget
 
 Member: TypeAlias = tuple[Any, ...]  # a word, as indices into the letters or as a prompt's symbols
@@ -103,14 +104,22 @@ class Prompts:
     def listed(self, length: int, budget: Budget) -> Iterator[list[Member]]:
         sequences = sequences_of(self._task, length, budget)
         while some := list(islice(sequences, _LISTED)):
-            yield list(filter(self._scorer.example, some))
+            yield [each for each in some if self._is_asked(each, budget)]
+
+    def _is_asked(self, sequence: Member, budget: Budget) -> bool:
+        """The scorer leaves an assumption that is a model to the judge, which gets few words."""
+        problem = self._scorer.problem
+        if self._scorer.example(sequence) is None:
+            return False
+        is_model = problem.assumption and problem.assumption.is_model
+        return not is_model or admits(problem, self.word(sequence), budget)
 
     def drawn(self, length: int, count: int, random: Generator, budget: Budget) -> list[Member]:
         """To follow `admits` would favour some prompts, so all other draws are just dropped."""
 
         def is_prompt(draw: Member) -> bool:
             budget.tick()
-            return task.admits_all_of(draw) and bool(self._scorer.example(draw))
+            return task.admits_all_of(draw) and self._is_asked(draw, budget)
 
         task, shape = self._task, (count * _DRAWS_FOR_A_PROMPT, length)
         draws = map(tuple, random.choice(np.array(task.symbols, object), shape))
