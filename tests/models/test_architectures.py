@@ -158,6 +158,11 @@ def test_a_setting_that_is_not_followed_is_named(tmp_path, model_type, changes):
     assert f"config.json: the setting {next(iter(changes))} = " in str(error)
 
 
+def test_a_stored_bias_that_the_settings_turn_off_is_refused(tmp_path):
+    edited(tmp_path, "llama", "TokenClassification", token_classification_bias=False)
+    assert "score.bias" in str(refusal(starfree.load, tmp_path, tokens="a,b,BOS,-,-"))
+
+
 def test_a_sliding_window_limits_the_length(tmp_path):
     model = starfree.load(edited(tmp_path, "mistral", sliding_window=4), tokens="a,b,BOS,-,EOS")
     assert model.longest == 3

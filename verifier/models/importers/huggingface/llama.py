@@ -19,9 +19,10 @@ _KEYS = (COMMON | ROTARY) | Keys(
         "rms_norm_eps": 1e-6,
         "rope_theta": 10000.0,
         "tie_word_embeddings": False,
+        "token_classification_bias": True,
     },
     # Rotary positions go on past `max_position_embeddings`.
-    harmless=("max_position_embeddings", "token_classification_bias"),
+    harmless=("max_position_embeddings",),
     refused={"partial_rotary_factor": 1},
 )
 _MARKERS = {"bos_token_id": 1, "eos_token_id": 2}
@@ -72,6 +73,8 @@ def _parts(config: Config, weights: Weights, biased: str) -> Parts:
             norm_place="before",
         )
 
+    if "score.bias" in weights and not config.flag("token_classification_bias"):
+        raise config.unsupported("token_classification_bias", "the file has the tensor score.bias")
     embedding, read_out = decoder_ends(config, weights, "embed_tokens.weight", width)
     layers = [layer(f"layers.{k}") for k in range(config.size("num_hidden_layers", least=0))]
     return Parts(embedding, layers, read_out, final_norm=weights.norm("norm", width, eps, "rms"))
