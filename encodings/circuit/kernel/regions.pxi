@@ -26,6 +26,9 @@ cdef class Regions:
     cdef list partners  # by node: a list of vectors of the other side, or None
     cdef Ints spans, parts
     cdef dict alike  # the first side's vectors, by the digest of their values
+    # A vector that fails `paired_below` does so until one of those that it went through is paired.
+    cdef Ints waits  # by node: it is such a vector
+    cdef dict waiting_for  # by vector: those that went through it
     cdef NodeMap swept, scratch
 
     def __cinit__(self, Lemmas lemmas not None, Simulation exact not None, cone, int effort):
@@ -41,6 +44,8 @@ cdef class Regions:
         self.partners, self.alike = [None] * lemmas.parent.size, {}
         self.spans, self.parts, self.masks = Ints(), Ints(), Rows(exact.width, graph.meter)
         self.swept, self.scratch = NodeMap(graph), NodeMap(graph)
+        self.waits, self.waiting_for = Ints(), {}
+        self.waits.fill(lemmas.parent.size, False, graph.meter)
         self.spans.fill(3 * lemmas.parent.size, -1, graph.meter)
         self.noisy = Simulation(graph, exact.samples, ())
         for node in cone:
@@ -54,6 +59,8 @@ cdef class Regions:
         for vector, twin in (vector, twin), (twin, vector):
             if self.partners_of(self.lemmas.covered(vector)) is None:
                 self.partners[vector >> 1] = []
+                for reader in self.waiting_for.pop(vector & -2, ()):
+                    self.waits.at[<int>reader >> 1] = False
             self.partners_of(vector).append(self.lemmas.covered(twin))
 
     def is_paired(self, int vector):
@@ -112,6 +119,8 @@ cdef class Regions:
         """Does the vector read paired ones, through a few levels of others at most? Collects all."""
         cdef int k = 0, j, level
         cdef Span span
+        if self.waits.at[vector >> 1]:
+            return False
         read.clear()
         read.add(vector)
         while k < read.keys.size:
@@ -119,6 +128,9 @@ cdef class Regions:
             if level and self.partners_of(vector) is not None:
                 continue
             if level > self.levels:
+                self.waits.at[read.keys.at[0] >> 1] = True
+                for j in range(1, k):
+                    self.waiting_for.setdefault(read.keys.at[j], []).append(read.keys.at[0])
                 return False
             span = self.span(vector)
             for j in range(span.read, span.end):
