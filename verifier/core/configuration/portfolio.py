@@ -10,7 +10,7 @@ class PortfolioSettings(NamedTuple):
     use_automata: bool = True
     automaton_alone: float = 0.04  # before the mirrored automaton and induction join
     counting_alone: float = 0.1  # that each method of the counting engine has before the next joins
-    one_process: float = 0.25  # before an engine moves to a second process
+    one_process: float = 0.25  # before an engine moves to a second process that is not forked
     use_evaluation: bool = True  # beside the symbolic engines, when an input is a model
     before_z3: float = 0.1  # of the time, in translating weights, before z3 looks at them directly
     after_translation: float = 0.25  # the factor on the other members' weights, once it is done
@@ -26,7 +26,6 @@ class PortfolioSettings(NamedTuple):
     # An engine's share of the time follows its weight over its outlook.
     induction_weight: float = 1.5  # it is several provers
     mirror_weight: float = 0.4  # of the automaton engine on the mirror image; the others have 1
-    search_weight: float = 0.1  # of bounded search, where induction searches too, and better
     translation_weight: float = 4
     enclosure_weight: float = 2
     invariants_weight: float = 6

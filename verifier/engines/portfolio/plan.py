@@ -30,7 +30,7 @@ class Member(NamedTuple):
     wanted: bool  # by the options and the settings
     obstacle: str | None  # why it cannot take the problem
     weight: float = 1  # its share of the time follows this, over the time that it still needs
-    # Seconds that the rows below wait, unless it ends before, or goes to the second process.
+    # Seconds that the rows below wait, unless it ends before.
     head_start: float = 0
     movable: bool = False  # to a second process, once it has had `one_process` seconds
     trial: float = math.inf  # seconds, after which it is dropped if it is far behind another
@@ -80,7 +80,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
                symbolic, settings.induction_weight, math.inf if problem.miter else 0, movable=True),
         Member("bounded", "bounded", members.open_ended,
                (helps or (auto and counts)) and not to_bound,
-               symbolic, settings.search_weight if problem.miter else 1, movable=True),
+               symbolic, movable=True),
         Member(TRANSLATION, chosen if chosen in _SYMBOLIC else "auto", members.translation,
                translates and (exact or not auto or budget.configuration.nearly_hard.enabled),
                members.translation_obstacle(problem), settings.translation_weight),

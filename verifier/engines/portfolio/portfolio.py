@@ -118,8 +118,7 @@ class Portfolio:
                 self._start(entrant)
 
     def _has_head_start(self, entrant: _Entrant) -> bool:
-        here = entrant.running and entrant.moved_at is None
-        return here and time.monotonic() < entrant.began + entrant.member.head_start
+        return entrant.running and time.monotonic() < entrant.began + entrant.member.head_start
 
     def _drop_laggards(self, race: Race) -> None:
         best = race.standing.finding.safe_depth
@@ -245,13 +244,16 @@ def _decide(
     engine: Engine, problem: Problem, options: Options, limits: tuple[float, float], report: Report
 ) -> EngineResult:
     """In the second process."""
-    budget = Budget(*limits)
+    seconds, megabytes = limits
+    budget = Budget(options.timeout, megabytes).share(1, seconds)  # so it names the user's limit
     if (miter := problem.miter) is not None:
         problem = replace(problem, miter=miter._replace(circuit=miter.circuit.under(budget)))
-    found = engine(problem, options, budget, report)
-    if miter is not None and found.proved and not budget.configuration.induction.lemmas_only:
-        return replace(found, proof=Unsent())
-    return found
+    keeps_proof = miter is not None and not budget.configuration.induction.lemmas_only
+
+    def to_send(found: EngineResult) -> EngineResult:
+        return replace(found, proof=Unsent()) if keeps_proof and found.proved else found
+
+    return to_send(engine(problem, options, budget, lambda draft: report(to_send(draft))))
 
 
 def describe(name: str, found: EngineResult, time_used: str, ended: bool = True) -> str:
