@@ -25,7 +25,7 @@ class InductionSettings(NamedTuple):
 
     # Simulation
     batch_positions: int = 8192  # in one batch of words
-    batch_bits: int = 2**30  # for one batch, over all nodes
+    batch_bits: int = 2**28  # for one batch, over all nodes
     longest_sample: int = 2048
 
     # Sweeping, at effort 1. Each number grows with the effort.
@@ -42,8 +42,6 @@ class InductionSettings(NamedTuple):
     patience: int = 3000  # calls that pairs in regions may waste, before each gets fewer
     idle_vectors: int = 150  # in a row that find no new partner, after which regions give up
     first_gates: int = 48  # that a two-frame solver starts with
-    whole_pairs: int = 3  # of vectors that are tried with their whole cones in the solver,
-    whole_gates: int = 2000  # if those are no larger
     joint_calls: int = 600  # for all equalities in one induction,
     joint_gates: int = 3000  # if the circuit is no larger
     use_flat_sweep: bool = True

@@ -109,7 +109,6 @@ class Passes:
         self.is_pairing = self._part_merged(merges) >= good_gain
         if by_regions and not self.spent:
             return  # wider regions cost less than what follows, and may well be enough
-        sweep.merge_whole()
         sweep.merge_rest()
 
     @property

@@ -1,8 +1,8 @@
 """SAT sweeping: goes through the circuit from the bottom, and merges what is proved equal.
 
-This is signal correspondence (van Eijk 2000; ABC's `scorr`), one pair at a time and from either
-end of the word. Simulation proposes the pairs. Once two nodes are merged, like gates above them are
-equal without a solver, and the next proof can stop at them.
+Simulation proposes the pairs, and they are proved one at a time, from either end of the word. Once
+two nodes are merged, like gates above them are equal without a solver, and the next proof can stop
+at them.
 """
 
 from __future__ import annotations
@@ -110,24 +110,6 @@ class Sweep:
         proved = self._try(own, twin, noisy, calls, gates)
         self._patience += 1 if proved else -calls * self._effort
         return proved
-
-    def merge_whole(self) -> None:
-        """Try the last vectors that have no partner yet, with all that they read in the solver."""
-        circuit, exact, lemmas = self._circuit, self._exact, self._lemmas
-        firsts, pairs = dict[int, int](), []
-        for own in map(exact.plain, filter(circuit.is_vector, self._cone)):
-            if own < circuit.border:
-                firsts[exact.digest(own)] = own
-            elif lemmas.representative(own) >= circuit.border and exact.digest(own) in firsts:
-                pairs.append((own, firsts[exact.digest(own)]))
-        for pair in pairs[-self._settings.whole_pairs * self._effort :]:
-            if self._is_done():
-                return
-            cone, calls = circuit.cone(pair), self._settings.doubtful_calls * self._effort
-            if len(cone) > self._settings.whole_gates * self._effort or lemmas.are_equal(*pair):
-                continue
-            if InductionProver(differences(*pair), lemmas, exact, calls, None).prove(cone):
-                lemmas.merge(*pair)
 
     def merge_rest(self) -> None:
         """Try whatever else simulation proposes, on either side, while that pays."""
