@@ -268,13 +268,24 @@ def locks(count: int) -> Pair:
     return Pair(_program(symbols, [*left, _NEVER_BAD]), _program(symbols, right), None)
 
 
+def answered(bits: int) -> Pair:
+    """An answer has the key of the event before it: look back from it, or ahead from that event."""
+    keys = [f"k{k}" for k in range(bits)]
+    header, differs = f"props {' '.join(keys)} r a", _either(f"{k}(i) ^ {k}(j)" for k in keys)
+    back = f"{_PREVIOUS.format('r(j) | a(j)')} a(i) & !r(i)"
+    ahead = f"{_NEXT.format('r(j) | a(j)')} (r(i) | a(i)) & !r(j)"
+    sides = ([header, f"Bad(i) := {look} & ({differs}) : 0", _NEVER_BAD] for look in (back, ahead))
+    left, right = (_program("", side) for side in sides)
+    return Pair(left, right, None)
+
+
 _RANDOM = refactored, mutated, moved, reworked, churned, buried
 FAMILIES: dict[str, Callable[..., Pair]] = {
     **{f"dyck{kinds}": partial(dyck, kinds) for kinds in (1, 2, 3, 4)},
     **{f"dyck{kinds}_deeper": partial(deeper, kinds) for kinds in (2, 4)},
     **{family.__name__: family for family in (stair, window, recall, counter)},
     **{family.__name__: family for family in (registers, keyed, distinct, ordered, echo)},
-    **{family.__name__: family for family in (deadline, declared, locks, *_RANDOM)},
+    **{family.__name__: family for family in (deadline, declared, locks, answered, *_RANDOM)},
 }
 
 

@@ -43,7 +43,12 @@ HARD_SIZES = {
     "ordered": (8, 10, 24),
     "echo": (24, 100),
 }
-RULE_SIZES = {"deadline": (10, 40, 100), "declared": (10, 30, 60), "locks": (8, 20, 60)}
+RULE_SIZES = {
+    "deadline": (10, 40, 100),
+    "declared": (10, 30, 60),
+    "locks": (8, 20, 60),
+    "answered": (8, 16, 32),
+}
 BEYOND_THE_FIFTY = "moved"
 _COMPILED = ("refactored_80", "recall_12", "dyck2_16", "keyed_8")
 _MIXED = {70: 40, 300: 10}  # so many seeds for each number of attentions

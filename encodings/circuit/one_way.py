@@ -28,6 +28,21 @@ class OneWay(NamedTuple):
     meanings: dict[int, tuple[int, bool]]
 
 
+def mirrorings(circuit: Circuit, literal: int) -> list[bool]:
+    """The ways to read a word, of which the first leaves fewer lookups to be guessed."""
+    cone = circuit.cone([literal])
+    latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
+    return [False] if latches else [after > before, after <= before]
+
+
+def from_either_end(circuit: Circuit, output: int, mirror: bool) -> OneWay:
+    """With `mirror`, the result reads the reversed word."""
+    if mirror:
+        circuit, (first,) = circuit.copied([circuit.at_end(output)], mirror=True)
+        output = circuit.disjoin(first, circuit.nearest("before", first, TRUE))
+    return one_way(circuit, output)
+
+
 def one_way(circuit: Circuit, output: int) -> OneWay:
     signature, cone = circuit.signature, circuit.cone([output])
     flat = Circuit(Signature((), ()), circuit.budget)

@@ -136,6 +136,7 @@ def test_the_gate_suite_compiles_and_proves():
         "deadline_3",
         "declared_2",
         "locks_2",
+        "answered_2",
     ],
 )
 def test_small_members_of_the_hard_families_have_their_answers(name):

@@ -47,7 +47,7 @@ class OrderedLemmas(Evidence):
 
 @dataclass(frozen=True, eq=False)
 class Invariant(Evidence):
-    """IC3's proof: no word reaches these cubes of latches, and outside them the output is false."""
+    """No word reaches these cubes, which read only latches. Outside them the output is false."""
 
     system: OneWay
     cubes: tuple[Cube, ...]

@@ -112,6 +112,14 @@ class StepSolver:
     def model(self, nodes: Iterable[int]) -> list[int]:
         """The literal of each node that the last model has."""
 
+class TooManyConflicts(Exception): ...
+
+def interpolant(graph: Circuit, a: int, b: int, conflicts: int) -> int | None:
+    """A literal that `a` implies and `b` excludes, and that reads only what both do.
+
+    None if they can hold together. The graph has only gates, and latches that are never fed.
+    """
+
 @final
 class Frames:
     """The arguments are as in `OneWay`. All cubes are of latches, and take `broken` to be false."""

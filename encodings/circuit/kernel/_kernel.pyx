@@ -7,6 +7,7 @@
     decisions.pxi   the order in which that solver decides variables
     solver.pxi      conflict-driven search on top of those
     one_step.pxi    the queries of IC3
+    interpolants.pxi  a gate that lies between two others, from that solver's proof
     frames.pxi      IC3's frames and generalisation, with cubes.pxi and lifting.pxi
     lemmas.pxi      what sweeping has proved, and the classes of equal nodes
     two_frames.pxi  the queries of sweeping
@@ -44,6 +45,7 @@ include "clauses.pxi"
 include "decisions.pxi"
 include "solver.pxi"
 include "one_step.pxi"
+include "interpolants.pxi"
 include "cubes.pxi"
 include "lifting.pxi"
 include "frames.pxi"

@@ -3,7 +3,6 @@
 cdef long long NO_LIMIT = 1LL << 60
 
 
-@cython.final
 cdef class StepSolver(Solver):
     """One step of a one-way circuit as clauses. A node's literals are the solver's too."""
 
@@ -73,6 +72,7 @@ cdef class StepSolver(Solver):
             self.require(self.clause.at, self.clause.size)
         return 0
 
+    @cython.final
     cdef inline int known(self, int literal) except -1:
         if not 0 <= literal < 2 * self.count:
             raise IndexError(f"the solver has no literal {literal}")

@@ -70,7 +70,9 @@ cdef class Solver(Decider):
             if conflict != NO_CLAUSE:
                 self.conflicts += 1
                 self.inconsistent = self.levels.size == 0
-                if not self.inconsistent:
+                if self.inconsistent:
+                    self.derive(conflict, 0)
+                else:
                     self.learn(conflict)
             elif self.conflicts > last:
                 return UNKNOWN
@@ -115,7 +117,7 @@ cdef class Solver(Decider):
         """Resolve up to the first unique implication point, jump back, and assert the result."""
         cdef Ints learnt = self.learnt
         cdef int k, literal, pivot = -1, unresolved = 0, place = self.trail.size
-        cdef int kept = 1, level = 0
+        cdef int kept = 1, level = 0, first = conflict
         cdef uint64_t levels = 0
         cdef Variable* variable
         learnt.size = 0
@@ -150,9 +152,14 @@ cdef class Solver(Decider):
                 kept += 1
         self.meter.spend(4 * self.marked.size)
         self.clear_marks()
+        self.derive(first, kept)
         self.backtrack(level)
         conflict = NO_CLAUSE if kept == 1 else self.store(learnt.at, kept, 1 + ones_in(levels))
         self.assign(pivot ^ 1, conflict)
+        return 0
+
+    cdef int derive(self, int conflict, int size) except -1:
+        """For a solver that keeps a proof: so many literals of `learnt` follow from the conflict."""
         return 0
 
     @cython.final

@@ -69,3 +69,7 @@ class InductionSettings(NamedTuple):
     reachable_nodes: int = 4000  # at which its weight is 1; it seldom ends on many more
     solver_calls: int = 1500  # after which a solver is made anew, without its retired clauses
     failed_drops: int = 32  # of literals in a row, after which a cube is taken as it is
+
+    # Interpolation gives up beyond either of these.
+    interpolant_nodes: int = 30  # for each node of the circuit
+    interpolant_conflicts: int = 4000  # for one interpolant

@@ -1,7 +1,7 @@
 """The induction engine. It builds no automaton of a program, and so goes where that is too large.
 
-Sweeping (passes.py) merges what the two sides have in common. On the circuit that is left, IC3
-looks for a proof, and bounded model checking for the least counterexample. They take turns.
+Sweeping (passes.py) merges what the two sides have in common. On the circuit that is left, IC3 and
+interpolation look for a proof, and bounded search for the least counterexample. They take turns.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from starfree.engines.bounded.localisation import search_locally
 from starfree.engines.evidence import Invariant, OrderedLemmas
 from starfree.engines.induction.flatten import flattened
 from starfree.engines.induction.ic3 import reaching_word
+from starfree.engines.induction.interpolation import interpolated
 from starfree.engines.induction.passes import Passes, Reduction
 from starfree.engines.induction.recheck import require_valid
 from starfree.engines.interface import EngineResult, Problem, Report
@@ -34,7 +35,7 @@ Assistant: TypeAlias = Callable[[Miter], EngineResult]
 
 _log = logging.getLogger(__name__)
 _SWEEPING, _IC3, _SEARCH = "sweeping", "IC3", "bounded search"
-_ASSISTANT = "the automaton of what differs"
+_INTERPOLATION, _ASSISTANT = "interpolation", "the automaton of what differs"
 # Sweeping has stalled near the top if most of one side is merged, and its time has grown by a
 # factor with no step forward. Parts are as in `Passes.progress`.
 _MOST, _STEP_FORWARD, _STALL = 0.35, 0.01, 1.3
@@ -139,7 +140,7 @@ class _Run:
                 self._note(found)
                 last_stop = found if found.reason else last_stop
             if self._best.finding.decided:
-                scheduler.stop(_IC3, _ASSISTANT)
+                scheduler.stop(_IC3, _INTERPOLATION, _ASSISTANT)
             waits = self._size == math.inf and (stalled or self._best.finding.decided)
             if name == _SWEEPING and (found is not None or waits or scheduler.seconds[name] > due):
                 due = 2 * max(
@@ -185,6 +186,8 @@ class _Run:
         if is_young or size < settings.shrinkage**3 * self._size_for_ic3:
             self._size_for_ic3, weight = size, min(1.5, settings.reachable_nodes / size)
             start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), weight)
+        if size <= settings.reachable_nodes:
+            start(_INTERPOLATION, lambda: reduction.lifted(_by_interpolation(miter)), 0.5)
         if (assistant := self._assistant) is not None:
             start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 1)
 
@@ -207,6 +210,13 @@ class _Run:
                         name, words = ("left", "right")[side], "every" if always else "no"
                         remarks.append(f"the {name} side accepts {words} non-empty word")
         return tuple(remarks)
+
+
+def _by_interpolation(miter: Miter) -> EngineResult:
+    try:
+        return EngineResult("induction", proof=interpolated(miter.circuit, miter.fails))
+    except EXHAUSTED as stop:
+        return EngineResult("induction").stopped(stop)
 
 
 def _by_reachability(miter: Miter) -> EngineResult:

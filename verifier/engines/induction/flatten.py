@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, Circuit, End, NodeMap, negate, node_of
-from starfree.circuit.kernel._kernel import Lemma, differences, is_negated
+from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, Circuit, End, NodeMap
+from starfree.circuit.kernel._kernel import Lemma, differences
 from starfree.core.errors import InternalError
 from starfree.engines.evidence import Evidence, Invariant, OrderedLemmas, SearchedDepth
 from starfree.engines.miter import Miter
@@ -43,16 +43,14 @@ def _two_way(invariant: Invariant) -> list[Lemma]:
     system = invariant.system
     circuit = system.source
     started = circuit.nearest("before", TRUE, TRUE)
-
-    def meaning(latch: int) -> int:
-        literal, is_previous = system.meanings[node_of(latch)]
+    image = NodeMap(system.circuit)
+    for latch, (literal, is_previous) in system.meanings.items():
         if is_previous and literal != TRUE:  # an `after` node: what it read from here on
             hit, value = circuit.operands(literal)
             literal = circuit.choose(hit, value, literal)
-        literal = circuit.conjoin(started, literal) if is_previous else literal
-        return negate(literal, is_negated(latch))
-
-    lemmas = [Lemma((tuple(map(meaning, cube)) for cube in invariant.cubes), "left")]
+        image[latch] = circuit.conjoin(started, literal) if is_previous else literal
+    cubes = (tuple(circuit.composed(system.circuit, k, image) for k in c) for c in invariant.cubes)
+    lemmas = [Lemma(cubes, "left")]
     if invariant.backward:  # the literal says "so far": false at the end, it is false everywhere
         lemmas.append(Lemma([(system.literal,)], "right"))
     return lemmas

@@ -13,13 +13,12 @@ from itertools import count
 from typing import NamedTuple
 
 from starfree.circuit.case_splitting import split_cases
-from starfree.circuit.graph import TRUE, Circuit, Cube, negate
+from starfree.circuit.graph import Circuit, Cube
 from starfree.circuit.kernel._kernel import Frames, is_negated
-from starfree.circuit.one_way import OneWay, one_way
+from starfree.circuit.one_way import OneWay, from_either_end, mirrorings
 from starfree.core.words import Word
 from starfree.engines.evidence import Invariant
-from starfree.engines.induction.recheck import require_valid
-from starfree.runtime.budget import keeping_the_turn
+from starfree.engines.induction.recheck import checked_invariant
 from starfree.runtime.progress import pace
 
 _log = logging.getLogger(__name__)
@@ -32,14 +31,9 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
     """
     circuit, literal = split_cases(circuit, circuit.if_last(literal))
     literal = circuit.if_last(literal)  # retiming leaves steps ahead, which find nothing there
-    cone = circuit.cone([literal])
-    latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
-    mirror = not latches and after > before
-    _log.debug("IC3 starts on %d nodes, from the %s", len(cone), "right" if mirror else "left")
-    if mirror:
-        circuit, (first,) = circuit.copied([circuit.at_end(literal)], mirror=True)
-        literal = circuit.disjoin(first, circuit.nearest("before", first, TRUE))
-    system = one_way(circuit, literal)
+    mirror = mirrorings(circuit, literal)[0]
+    _log.debug("IC3 starts on %d nodes, from the %s", len(circuit), "right" if mirror else "left")
+    system = from_either_end(circuit, literal, mirror)
     frames = Frames(system.circuit, system.output, system.broken, system.checks)
     while True:
         pace(1 + frames.top / 4)  # it is taken to need a few more frames
@@ -48,11 +42,7 @@ def reaching_word(circuit: Circuit, literal: int) -> Word | Invariant:
                 return circuit.signature.word(start.letters()[:: -1 if mirror else 1])
         if (cubes := frames.extend()) is not None:
             _log.debug("IC3 ends with %d cubes, after %d calls", len(cubes), frames.calls)
-            unbroken = negate(system.broken)
-            invariant = Invariant(system, tuple((unbroken, *cube) for cube in cubes), mirror)
-            with keeping_the_turn():  # no other work is needed now
-                require_valid(invariant)
-            return invariant
+            return checked_invariant(system, cubes, mirror)
 
 
 class _Obligation(NamedTuple):

@@ -6,16 +6,28 @@ A lemma is checked from its own end only, and becomes a fact only once it has pa
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import closing
 from itertools import count
 
-from starfree.circuit.graph import FALSE, TRUE, Circuit, node_of
+from starfree.circuit.graph import FALSE, TRUE, Circuit, Cube, negate, node_of
 from starfree.circuit.kernel._kernel import Lemma
+from starfree.circuit.one_way import OneWay
 from starfree.core.errors import InternalError
 from starfree.engines.evidence import Invariant, OrderedLemmas
+from starfree.runtime.budget import keeping_the_turn
 from starfree.sat.solver import Clauses
 
 _STEP, _FIRST, _LAST = 1, 2, 3  # there is a right position; the left one is the first, the last
+
+
+def checked_invariant(system: OneWay, cubes: Iterable[Cube], backward: bool) -> Invariant:
+    """The cubes are out of reach while no guess is wrong."""
+    unbroken = negate(system.broken)
+    invariant = Invariant(system, tuple((unbroken, *cube) for cube in cubes), backward)
+    with keeping_the_turn():  # no other work is needed now
+        require_valid(invariant)
+    return invariant
 
 
 def require_valid(proof: OrderedLemmas | Invariant) -> None:
