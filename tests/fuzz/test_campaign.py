@@ -125,7 +125,8 @@ BUGS = {
         only_route("brasp", "transformer"),
     ),
     "dfa to re": (
-        Bug("translate.dfa_to_re.pruning._DIFFER", lambda _: (0, 1, 0, 0)),  # a superset will do
+        # A superset of the language will do.
+        Bug("translate.dfa_to_re.pruning.TRUTH", lambda real: {**real, "xor": (0, 1, 0, 0)}),
         only_route("dfa", "re"),
     ),
 }
