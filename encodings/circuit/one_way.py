@@ -7,9 +7,10 @@ step later. The output is true where every guess has held, the word can end, and
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from starfree.circuit.graph import FALSE, TRUE, Circuit, NodeMap, negate
+from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, Circuit, NodeMap, negate
 from starfree.core.words import Signature
 
 
@@ -28,18 +29,26 @@ class OneWay(NamedTuple):
     meanings: dict[int, tuple[int, bool]]
 
 
-def mirrorings(circuit: Circuit, literal: int) -> list[bool]:
-    """The ways to read a word, of which the first leaves fewer lookups to be guessed."""
-    cone = circuit.cone([literal])
-    latches, before, after = (len(circuit.having(cone, op)) for op in ("latch", "before", "after"))
-    return [False] if latches else [after > before, after <= before]
+def mirrorings(circuit: Circuit, literal: int, free: NodeMap | None = None) -> list[bool]:
+    """Whether to read a word from its end. The first answer leaves fewer lookups to be guessed."""
+    if circuit.having(circuit.nodes(), "latch"):
+        return [False]
+    cone = circuit.cone([literal], free)
+    cone = [k for k in cone if k not in free] if free else cone
+    before, after = (len(circuit.having(cone, op)) for op in LOOKUPS)
+    return [after > before, after <= before]
+
+
+def mirrored(circuit: Circuit, outputs: Sequence[int]) -> tuple[Circuit, list[int]]:
+    """A copy whose outputs say of the reversed word, at its last position, what these say."""
+    copy, firsts = circuit.copied([circuit.at_end(k) for k in outputs], mirror=True)
+    return copy, [copy.disjoin(k, copy.nearest("before", k, TRUE)) for k in firsts]
 
 
 def from_either_end(circuit: Circuit, output: int, mirror: bool) -> OneWay:
     """With `mirror`, the result reads the reversed word."""
     if mirror:
-        circuit, (first,) = circuit.copied([circuit.at_end(output)], mirror=True)
-        output = circuit.disjoin(first, circuit.nearest("before", first, TRUE))
+        circuit, (output,) = mirrored(circuit, [output])
     return one_way(circuit, output)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from starfree.circuit.graph import Circuit
+from starfree.circuit.graph import Circuit, NodeMap
+from starfree.circuit.one_way import mirrored, mirrorings
 from starfree.engines.interface import Problem
 from starfree.engines.miter import Miter, lower
 from starfree.languages.crasp.program import CountingProgram
@@ -36,6 +37,8 @@ Direct: TypeAlias = Callable[[Transformer, OpenWord], int]
 
 
 class Blasting:
+    backward = False  # `word` has the letters from the last to the first
+
     def __init__(self, problem: Problem, budget: Budget, direct: Direct | None = None) -> None:
         self._problem = problem
         self._direct = direct
@@ -77,15 +80,23 @@ class Blasting:
 
 
 class MiterBlasting:
-    """The same, of a problem that is a circuit already."""
+    """The same, of a problem that is a circuit already.
+
+    Its word grows at the front if that takes fewer promises, since the solver must guess those.
+    """
 
     def __init__(self, miter: Miter, budget: Budget, free: Sequence[int]) -> None:
-        self._miter = miter
+        circuit, self._outputs = miter.circuit, [miter.fails, miter.sides[0]]
+        self.backward = mirrorings(circuit, miter.fails, NodeMap(circuit, free))[0]
+        if self.backward:
+            circuit, self._outputs = mirrored(circuit, self._outputs)
+            assert circuit.origin is not None
+            free = [circuit.origin.image[k] for k in free if k in circuit.origin.image]
         self.gates = Gates(budget)
-        self.word = OpenWord(miter.circuit.signature, self.gates)
-        self._unrolling = Unrolling(miter.circuit, [miter.fails, miter.sides[0]], self.word, free)
+        self.word = OpenWord(circuit.signature, self.gates)
+        self._unrolling = Unrolling(circuit, self._outputs, self.word, free)
 
     def grow(self) -> Ending:
         self.word.grow()
         here = self._unrolling.grow()
-        return Ending(-self.word.present[-1], here[self._miter.fails], here[self._miter.sides[0]])
+        return Ending(-self.word.present[-1], *(here[k] for k in self._outputs))

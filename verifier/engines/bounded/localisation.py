@@ -34,4 +34,5 @@ def search_locally(
         if fails:
             return replace(found, left_accepts=left_accepts)
         free, restored, safe_depth = free[:-restored], 4 * restored, found.safe_depth
-    return search(problem, solver, None, budget, report, safe_depth)
+    # The safe lengths are searched again, since the next ones are far quicker with what is learnt.
+    return search(problem, solver, None, budget, report)

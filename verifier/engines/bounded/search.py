@@ -94,7 +94,7 @@ class _Search:
         return replace(self.finding, reason=f"the bound of {length} was reached")
 
     def least(self, blasting: _Blasted, ending: Ending, solver: Solver) -> EngineResult:
-        letters, gates = blasting.word.letters, blasting.gates
+        letters, gates = blasting.word.letters[:: -1 if blasting.backward else 1], blasting.gates
         bits = [bit for letter in letters for bit in letter]
 
         def read_model() -> dict[int, bool]:
@@ -107,10 +107,15 @@ class _Search:
         model = read_model()
         gates.require(ending.ends)
         gates.require(ending.fails)
-        for bit in bits:
-            if model[bit]:
+        span = 1  # of the bits that are lowered at once; a model takes long to find and to read
+        for k, bit in enumerate(bits):
+            while model[bit]:
                 solver.add(gates.take(), self.budget)
-                if solver.solve([-bit], self.budget):
-                    model = read_model()
+                if solver.solve([-each for each in bits[k : k + span]], self.budget):
+                    model, span = read_model(), 4 * span
+                elif span == 1:
+                    break
+                else:
+                    span = 1
             gates.require(bit if model[bit] else -bit)
         return replace(self.finding, least=True)
