@@ -15,7 +15,8 @@ class InductionSettings(NamedTuple):
     first_wait: float = 0.1  # so many seconds by itself
     good_gain: float = 0.05  # of the nodes, that a pass must merge for the next to be favoured
     favour: float = 4  # the weight of sweeping while it gains that much; a prover has about 1
-    disfavour: float = 0.1  # of a part that is unlikely to settle the problem
+    disfavour: float = 0.1  # and once it does not
+    search_weight: float = 0.2  # of bounded search, where the samples speak for a proof
     always_rechecked: int = 1000  # nodes, up to which the lemmas are checked a second time
     remark_seconds: float = 0.2  # for showing that a side accepts every word, or none
     restored_nodes: int = 4  # that an abstraction puts back first; the number grows each time
@@ -42,7 +43,7 @@ class InductionSettings(NamedTuple):
     patience: int = 3000  # calls that pairs in regions may waste, before each gets fewer
     idle_vectors: int = 150  # in a row that find no new partner, after which regions give up
     first_gates: int = 48  # that a two-frame solver starts with
-    joint_calls: int = 600  # for all equalities in one induction,
+    joint_calls: int = 4000  # for all equalities in one induction,
     joint_gates: int = 3000  # if the circuit is no larger
     use_flat_sweep: bool = True
     flat_conflicts: int = 5000  # in one call

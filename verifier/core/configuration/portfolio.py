@@ -8,7 +8,7 @@ class PortfolioSettings(NamedTuple):
 
     shallow_length: int = 6  # up to which all words are simulated first, if they are few enough
     use_automata: bool = True
-    automaton_alone: float = 0.04  # before the mirrored automaton and induction join
+    automaton_alone: float = 0.04  # before the others join, unless they can have a forked process
     counting_alone: float = 0.1  # that each method of the counting engine has before the next joins
     one_process: float = 0.25  # before an engine moves to a second process that is not forked
     use_evaluation: bool = True  # beside the symbolic engines, when an input is a model
@@ -21,7 +21,7 @@ class PortfolioSettings(NamedTuple):
     trial_seconds: float = 5
     far_ahead: float = 4
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
-    quantum: float = 0.02  # that a task runs before the scheduler chooses again
+    quantum: float = 0.01  # that a task runs before the scheduler chooses again
 
     # An engine's share of the time follows its weight over its outlook.
     induction_weight: float = 1.5  # it is several provers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from starfree.circuit.graph import Circuit, NodeMap
 from starfree.circuit.one_way import mirrored, mirrorings
@@ -13,7 +13,6 @@ from starfree.languages.crasp.program import CountingProgram
 from starfree.languages.re.expression import Expression
 from starfree.languages.spec import Spec
 from starfree.logic.dag import FormulaDag, Ref
-from starfree.models.transformer import Transformer
 from starfree.runtime.budget import Budget
 from starfree.sat.from_circuit import Unrolling
 from starfree.sat.from_crasp import Counts
@@ -22,6 +21,9 @@ from starfree.sat.from_re import Stretches
 from starfree.sat.gates import Gates, OpenWord
 from starfree.translate.fo_to_dag import fo_to_dag
 from starfree.translate.routes import to_formula
+
+if TYPE_CHECKING:
+    from starfree.models.transformer import Transformer
 
 
 class Ending(NamedTuple):
@@ -33,7 +35,7 @@ class Ending(NamedTuple):
 
 
 # Encodes a transformer's verdict on a word that ends at its newest position.
-Direct: TypeAlias = Callable[[Transformer, OpenWord], int]
+Direct: TypeAlias = Callable[["Transformer", OpenWord], int]
 
 
 class Blasting:
@@ -49,7 +51,7 @@ class Blasting:
         self._sentences: dict[Spec, Ref] = {}
         self._by_terms: dict[Spec, Stretches | Counts] = {}
         for spec in problem.inputs:
-            if direct is not None and isinstance(spec, Transformer):
+            if direct is not None and spec in problem.transformers:
                 continue
             if isinstance(spec, CountingProgram):
                 self._by_terms[spec] = Counts(spec, self.word)
@@ -69,8 +71,8 @@ class Blasting:
         verdicts = dict(zip(self._sentences, expanded, strict=True))
         verdicts |= {spec: unrolled[output] for spec, output in self._outputs.items()}
         verdicts |= {spec: terms.verdict() for spec, terms in self._by_terms.items()}
-        for spec in self._problem.inputs:
-            if self._direct is not None and isinstance(spec, Transformer) and spec not in verdicts:
+        for spec in self._problem.transformers:
+            if self._direct is not None and spec not in verdicts:
                 verdicts[spec] = self._direct(spec, self.word)
         sides, assumption = self._problem.sides, self._problem.assumption
         fails = self.gates.apply(self._problem.fails, verdicts[sides[0]], verdicts[sides[-1]])

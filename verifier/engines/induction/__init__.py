@@ -127,7 +127,7 @@ class _Run:
         if settings.use_search and self._problem.miter is None:  # else the portfolio has done it
             self._note(shortest_words(self._miter, self._problem.max_length))
         self._sweep()
-        due = settings.first_wait * max(0.5, passes.size / settings.small_circuit)
+        due = settings.first_wait * max(0.2, passes.size / settings.small_circuit)
         while scheduler and not self._best.settled:
             self._budget.check()
             stalled = self._has_stalled()
@@ -178,7 +178,9 @@ class _Run:
             # they are alike but for a small part.
             tested = all(len(verdicts) > 1 for verdicts in self._passes.verdicts)
             doubted = self._best.finding.decided or not tested or shared_part(miter) > _LOCAL
-            start(_SEARCH, partial(self._search, reduction), 1 if doubted else settings.disfavour)
+            start(
+                _SEARCH, partial(self._search, reduction), 1 if doubted else settings.search_weight
+            )
         if self._best.finding.decided:
             return
         # IC3 loses all that it has learnt, so after a while only a far smaller circuit is worth it.

@@ -23,7 +23,7 @@ class Correspondence:
     def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         settings = lemmas.circuit.budget.configuration.induction
         self._lemmas = lemmas
-        self._calls = settings.joint_calls * effort**2
+        self._calls = settings.joint_calls * effort
         self._conflicts = settings.flat_conflicts * effort
         self._solver = TwoFrameSolver(lemmas)
         self._solver.take_in(cone)

@@ -16,6 +16,8 @@ from starfree.core.options import Options
 from starfree.engines.interface import Engine, Problem
 from starfree.engines.portfolio import members
 from starfree.runtime.budget import Budget
+from starfree.runtime.child import can_fork
+from starfree.runtime.cores import cores
 
 TRANSLATION, ON_WEIGHTS = "translation", "bounded on the weights"
 _SYMBOLIC = ("bounded", "automaton", "induction")
@@ -34,6 +36,11 @@ class Member(NamedTuple):
     head_start: float = 0
     movable: bool = False  # to a second process, once it has had `one_process` seconds
     trial: float = math.inf  # seconds, after which it is dropped if it is far behind another
+
+
+def can_fork_for(problem: Problem) -> bool:
+    """A copy of this process costs next to nothing, and a circuit needs no other library in it."""
+    return can_fork() and problem.miter is not None
 
 
 def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
@@ -56,6 +63,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
     enclosure = members.enclosure_obstacle(problem) if bounds else None
     evaluates = not (auto and exact) or (weights and settings.use_evaluation)
     trial = math.inf if checked else max(seconds * settings.trial_share, settings.trial_seconds)
+    forks = can_fork_for(problem) and (options.jobs or cores()) > 1
 
     # fmt: off
     return [
@@ -72,7 +80,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
         Member("invariants", "counting", members.counting("invariants"), to_count,
                counting, settings.invariants_weight, settings.one_process, movable=True),
         Member("automaton", "automaton", members.automaton, by_dfas,
-               symbolic, head_start=settings.automaton_alone),
+               symbolic, head_start=settings.quantum if forks else settings.automaton_alone),
         Member("mirrored automaton", "automaton", members.mirrored, by_dfas,
                symbolic, settings.mirror_weight),
         # On a circuit that the simulation has lowered, it searches for counterexamples as it goes.

@@ -11,11 +11,10 @@ from starfree.core.errors import Limit, Undecided
 from starfree.core.options import Options
 from starfree.engines.evidence import Unsent
 from starfree.engines.interface import Engine, EngineResult, Problem, Report
-from starfree.engines.portfolio.plan import TRANSLATION, Member
+from starfree.engines.portfolio.plan import TRANSLATION, Member, can_fork_for
 from starfree.engines.portfolio.race import Race
 from starfree.runtime.address_space import release_memory
 from starfree.runtime.budget import Budget, give_way, out_of_time
-from starfree.runtime.child import can_fork
 from starfree.runtime.cores import cores
 from starfree.runtime.job import Job, WorkerDied
 from starfree.runtime.scheduler import Scheduler
@@ -185,8 +184,7 @@ class Portfolio:
         if entrant is None or entrant.moved_at is not None:
             return
         race = entrant.race
-        # A copy of this process costs next to nothing, and a circuit needs no other library in it.
-        fork = can_fork() and race.problem.miter is not None
+        fork = can_fork_for(race.problem)
         if not fork and time.monotonic() < entrant.began + self._settings.one_process:
             return
         limits = race.budget.remaining(), race.budget.spare_megabytes()
