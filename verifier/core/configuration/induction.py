@@ -71,6 +71,7 @@ class InductionSettings(NamedTuple):
     solver_calls: int = 1500  # after which a solver is made anew, without its retired clauses
     failed_drops: int = 32  # of literals in a row, after which a cube is taken as it is
 
-    # Interpolation gives up beyond either of these.
+    # Interpolation gives up beyond any of these.
+    interpolation_depth: int = 3  # positions that it looks ahead
     interpolant_nodes: int = 30  # for each node of the circuit
     interpolant_conflicts: int = 4000  # for one interpolant

@@ -115,10 +115,9 @@ class _Run:
         if self._settings.lemmas_only:
             assert last.proof is not None
             last = replace(last, proof=flattened(last.proof, self._miter))
-        self._note(last)
-        return replace(
-            self._best.finding, notes=self._remarks(), account=(account, f"settled by {name}")
-        )
+        # In one piece: the first report of a proof ends the portfolio.
+        self._note(replace(last, notes=self._remarks(), account=(account, f"settled by {name}")))
+        return self._best.finding
 
     def _take_turns(self) -> tuple[str, EngineResult]:
         """Gives the part that ran last, and a proof or else the last reason for giving up."""
@@ -189,7 +188,7 @@ class _Run:
             self._size_for_ic3, weight = size, min(1.5, settings.reachable_nodes / size)
             start(_IC3, lambda: reduction.lifted(_by_reachability(miter)), weight)
         if size <= settings.reachable_nodes:
-            start(_INTERPOLATION, lambda: reduction.lifted(_by_interpolation(miter)), 0.5)
+            start(_INTERPOLATION, lambda: reduction.lifted(_by_interpolation(miter)), 1)
         if (assistant := self._assistant) is not None:
             start(_ASSISTANT, lambda: reduction.lifted(assistant(miter)), 1)
 

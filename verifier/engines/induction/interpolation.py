@@ -22,7 +22,6 @@ from starfree.engines.induction.recheck import checked_invariant
 from starfree.runtime.progress import pace
 
 _log = logging.getLogger(__name__)
-_DEEPEST = 8  # positions that it looks ahead
 
 
 def interpolated(circuit: Circuit, literal: int) -> Invariant | None:
@@ -31,11 +30,11 @@ def interpolated(circuit: Circuit, literal: int) -> Invariant | None:
     It does so early: interpolants that are not small at once seldom become so.
     """
     circuit, (literal,) = circuit.copied([circuit.if_last(literal)])
+    deepest = circuit.budget.configuration.induction.interpolation_depth
     for mirror in mirrorings(circuit, literal):
         system, depth, steps = from_either_end(circuit, literal, mirror), 0, 1
         with suppress(TooManyConflicts):
-            while steps and (depth := depth + steps) <= _DEEPEST:
-                pace(depth)
+            while steps and (depth := depth + steps) <= deepest:
                 reached, steps = _Attempt(system, depth).run()
                 _log.debug("interpolation at depth %d takes %d steps", depth, steps)
                 if reached is not None:
@@ -85,15 +84,16 @@ class _Attempt:
         if self._between(graph.composed(graph, reached, earlier), self._fails_at_once) is None:
             return None, 0
         for steps in count():
+            pace(1 + steps)
             arrives = graph.conjoin(graph.composed(graph, latest, earlier), self._one_step)
-            if (found := self._between(arrives, self._fails_soon)) is None:
-                return None, steps
-            if len(graph.cone([found, reached])) > room:
-                break
-            if self._between(found, negate(reached)) is not None:
+            if steps and self._between(arrives, negate(reached)) is not None:
                 back = _paired(graph, self._new, self._latches)
                 return self._source.composed(graph, reached, back), steps
+            if (found := self._between(arrives, self._fails_soon)) is None:
+                return None, steps
             reached, latest = graph.disjoin(reached, found), found
+            if len(graph.cone([reached])) > room:
+                break
         return None, 0
 
     def _between(self, a: int, b: int) -> int | None:
