@@ -132,12 +132,18 @@ def containment_trial(rng, hazard=None, family="format 2"):
             if not (wholes := list(trellis.whole_words(length, read_first=True))):
                 return
             (trellis,) = wholes
-        layers = list(enclose(expectation, trellis, precision, rng.choice([0, 0, 2]), budget))
+        layers = list(enclose(expectation, trellis, precision, rng.choice([1, 1, 16]), budget))
+        leaves = None
         if len(model.graph.mixings) > 1:
-            layers.append(_split_at_random(rng, layers[-2], model, budget))
+            leaves = _split_at_random(rng, layers[-2], model, budget)
+            layers.append(leaves.layer)
         for layer in layers:
             cells = np.arange(len(layer.trellis))
-            x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
+            usable = layer.trellis.paths_of(cells)
+            if leaves and layer is leaves.layer:
+                fewer = layer.trellis.paths_of(cells, np.array([*map(leaves.allowed, cells)]))
+                usable = np.where(fewer.any(axis=1, keepdims=True), fewer, usable)
+            x, fetched = layer.attend(cells, usable, budget)
             forms = {}
             for head, own, each in zip(layer.mixing.heads, layer.heads, fetched, strict=True):
                 if head.name == "mean":
@@ -159,11 +165,12 @@ def containment_trial(rng, hazard=None, family="format 2"):
 
 
 def _split_at_random(rng, before, model, budget):
-    """The last layer, with leaves for its cells."""
+    """Leaves for the cells of the last layer."""
     leaves = Leaves(before, stages_of(model.graph)[-1], budget)
+    leaves.extend(len(before.trellis))
     for _ in range(rng.randint(0, 3)):
-        leaves._split(np.array([rng.random() < 0.6 for _ in leaves.layer.trellis.letter]))
-    return leaves.layer
+        leaves._split(np.array([rng.random() < 0.6 for _ in leaves.layer.trellis.letter]), 1)
+    return leaves
 
 
 def _require_joint_bounds(rng, layer, fetched, stages, visits):
@@ -231,7 +238,7 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
     }
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
     settings["enclosure.many_axes"] = rng.choice([0, 32])
-    settings |= {"enclosure.word_splits": rng.choice([0, 12]), "enclosure.patience": 10**5}
+    settings |= {"enclosure.splits": rng.choice([1, 2]), "enclosure.patience": 10**5}
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     if kind is Lead:

@@ -13,14 +13,13 @@ from softmax_models import HAZARDS
 from starfree.core.errors import InternalError
 from starfree.engines.enclosure import (
     attention,
-    boxes,
     branching,
     counts,
     joint,
-    layers,
     least,
     leaves,
     pieces,
+    ranges,
     search,
     trellis,
 )
@@ -76,13 +75,6 @@ def missing_path(monkeypatch):
     monkeypatch.setattr(trellis.Trellis, "paths_of", paths_of)
 
 
-def hull_of_one_piece(monkeypatch):
-    def hull(x, starts):
-        return boxes.hull(x.rows(starts), np.arange(len(starts)))
-
-    monkeypatch.setattr(layers, "hull", hull)
-
-
 def in_leaves(name, change):
     """A bug as by `changed`, but only where the module `leaves` calls the function."""
 
@@ -109,11 +101,15 @@ IN_BOUNDS = {
         joint._Weights, "of", lambda w: w._replace(least=w.most)
     ),
     "too great a joint gain": changed(joint, "joint_gain", lambda p: (1.1 * p[0], p[1])),
-    "a hull of one piece": hull_of_one_piece,
-    "too short a range of the aligned symbol": in_leaves("midpoint", lambda p: (p[0], 0.9 * p[1])),
-    "a leaf's words are lost": in_leaves("branches", lambda both: (both[0], both[0])),
+    "too short a range of a leaf": in_leaves("midpoint", lambda p: (p[0], 0.9 * p[1])),
+    "a leaf's words are lost": in_leaves(
+        "exceeding", lambda cells: cells & (np.arange(cells.shape[1]) != 3)
+    ),
     "a leaf's half is lost": changed(
-        pieces.Pieces, "halved", lambda p: p.select(np.arange(len(p.row)) & ~1)
+        leaves.Leaves, "_halved", lambda parts: parts.rows(np.arange(len(parts.cell)) & ~1)
+    ),
+    "too short a range from the kernel": changed(
+        ranges.Ranges, "_tops", lambda both: (both[0] - 0.01 * np.abs(both[0]), both[1])
     ),
 }
 IN_SEARCH = {
@@ -130,12 +126,11 @@ IN_SEARCH = {
 # Seeds that are known to catch a bug, to save the time of the trials before them.
 FIRST_SEED = {
     "no product of a query's and a key's errors": 138,
-    "a hull of one piece": 124,
     "a lost branch": 19,
     "a lost half": 9,
     "lesser words left out": 23,
     "new leaves pass for closed ones": 24,
-    "a leaf's words are lost": 12,
+    "a leaf's words are lost": 68,
 }
 
 

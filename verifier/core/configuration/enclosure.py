@@ -20,10 +20,17 @@ class EnclosureSettings(NamedTuple):
     open_pieces: int = 12  # of one cell, beyond which bisection gives way to branching
     long_sides: float = 16  # or if all its sides together are so many times the longest
     many_axes: int = 32  # of a layer's heads, from which ranges are taken over paths and not boxes
-    # Between layers, an enclosure is bisected while its error exceeds this part of its length.
-    # The figure halves with every bisection that a pass allows.
+    # After the first layer, the compiled kernel cuts a box into at most so many pieces.
+    pieces: int = 256
+    narrow: float = 1e-3  # but not one whose sides are less than this part of its entries
+    # It stops when each bound is within this part of the width of the results, or of their size
+    # times `negligible`.
     tolerance: float = 0.1
-    word_splits: int = 12  # of a cell, after which its leaves are bisected
+    negligible: float = 0.05
+    splits: int = 2  # times over that a leaf is bisected before it is tried again
+    quick_tries: int = (
+        3  # at one length, before each piece of a leaf is also bounded over its words
+    )
     patience: int = 10**6  # work on the leaves of one length, in pairs of cells, at the first try
     watching: float = 4  # how many times as many cells it may take to know which letters occurred
     symbols: int = 4  # that are kept of a value

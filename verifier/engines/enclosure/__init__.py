@@ -7,7 +7,8 @@ docs/engines.md gives the argument. The parts, from the bottom up:
     trellis, partitions   the question's automaton, unrolled; its edges are called cells
     attention, _paths     what a head can fetch at a cell, by Dinkelbach's iteration over the paths
     joint                 bounds that hold because all axes and heads follow one path
-    layers, pieces        the stream at every cell, layer by layer, bisected where it is wide
+    pieces, ranges        bisection of a box: in numpy, and in a compiled kernel
+    layers                the stream at every cell, layer by layer
     signs                 the signs of the outputs at a cell
     leaves                cells of the last layer, split where a margin loses most
     groups                the same for many cells at once

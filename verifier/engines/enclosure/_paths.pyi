@@ -31,3 +31,12 @@ def extreme_sums(
     usable: Array,
     values: Array,
 ) -> tuple[Array, Array]: ...
+def on_gaining_paths(
+    source: Array,
+    target: Array,
+    position: Array,
+    slot: Array,
+    nodes: int,
+    usable: Array,
+    values: Array,
+) -> Array: ...

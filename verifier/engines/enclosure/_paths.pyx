@@ -7,7 +7,7 @@ of their positions, so each comes after all that enter its source. Node 0 is the
 
 import numpy as np
 
-from libc.math cimport INFINITY, exp, fabs, isfinite
+from libc.math cimport INFINITY, copysign, exp, fabs, isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
@@ -42,17 +42,28 @@ def connect(const int64_t[::1] source, const int64_t[::1] target, const int64_t[
                 marked[source[cell]] |= usable[row, cell]
 
 
+cdef inline double by_sign(double x, double positive, double negative) noexcept nogil:
+    """One of two finite numbers. It has no branch, so that a loop around it is vectorised."""
+    cdef double half = copysign(0.5, x)
+    return positive * (0.5 + half) + negative * (0.5 - half)
+
+
 cdef inline void relax(const double* before, double* after, const double* values,
                        const double* ratio, double light, double heavy,
                        Py_ssize_t count) noexcept nogil:
-    """Extend the best sums by one cell, for all directions at once."""
+    """Extend the best sums by one cell, for all directions at once.
+
+    A node has its `count` sums, and after them the total weight of the path to each.
+    """
     cdef Py_ssize_t k
-    cdef double gain, one, other
+    cdef double gain, one, other, total, most, weight
     for k in range(count):
-        gain = values[k] - ratio[k]
+        gain, most = values[k] - ratio[k], after[k]
         one, other = light * gain, heavy * gain
-        gain = before[k] + (one if one > other else other)
-        after[k] = gain if gain > after[k] else after[k]
+        total = before[k] + (one if one > other else other)
+        weight = before[count + k] + by_sign(gain, heavy, light)
+        after[k] = total if total > most else most
+        after[count + k] = by_sign(total - most, weight, after[count + k])
 
 
 def greatest_means(const int64_t[::1] source, const int64_t[::1] target,
@@ -86,12 +97,13 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target,
     # The edges that enter a node, as a linked list.
     cdef int64_t[::1] entering = np.empty(size + 1, np.int64), sibling = np.empty(size, np.int64)
     cdef double[::1] light = np.empty(size), heavy = np.empty(size)
-    cdef double[:, ::1] best = np.empty((min(size, nodes) + 1, count))
+    cdef double[:, ::1] best = np.empty((min(size, nodes) + 1, 2 * count))
     cdef double[::1] ratio = np.empty(count), hull = np.empty(count), scale = np.empty(count)
     cdef uint8_t[::1] settled = np.empty(count, np.uint8)
     cdef Py_ssize_t row, cell, edge, edges, counted, used, node, k, step, chosen, turn, left, last, own
     cdef const double* table
-    cdef double top, value, gain, weight, most, weights, weighted
+    cdef const double* own_values
+    cdef double top, value, gain, most, weights
     cdef bint known
 
     with nogil:
@@ -155,53 +167,46 @@ def greatest_means(const int64_t[::1] source, const int64_t[::1] target,
             settled[:] = 0
             left = count
             for turn in range(ROUNDS):
-                best[:used, :] = -INFINITY
-                best[0, :] = 0
+                for node in range(used):
+                    for k in range(count):
+                        best[node, k], best[node, count + k] = -INFINITY if node else 0, 0
                 for edge in range(edges):
-                    if heavy[edge] > 0:
-                        relax(&best[start[edge], 0], &best[end[edge], 0],
-                              table + slot_of[edge] * count, &ratio[0], light[edge], heavy[edge],
-                              count)
-                    else:
-                        for k in range(count):
-                            best[end[edge], k] = max(best[end[edge], k], best[start[edge], k])
+                    # A cell that is not seen adds 0, whatever its values are.
+                    own_values = table + slot_of[edge] * count if heavy[edge] > 0 else &ratio[0]
+                    relax(&best[start[edge], 0], &best[end[edge], 0], own_values, &ratio[0],
+                          light[edge], heavy[edge], count)
                 for k in range(count):
                     if settled[k]:
                         continue
-                    if best[used - 1, k] < -TINY:
+                    most, weights = best[used - 1, k], best[used - 1, count + k]
+                    if most < -TINY:
                         bounds[row, k] = min(bounds[row, k], ratio[k])
-                        if turn:  # the first guess can be far too high
-                            settled[k] = 1
-                            left -= 1
-                            continue
-                    # Walk back along the path that has the greatest sum, and take its mean.
-                    node, step, weights, weighted = used - 1, 0, 0, 0
-                    while node:
-                        edge = chosen = entering[node]
-                        most = -INFINITY
-                        while edge >= 0:
-                            gain = table[slot_of[edge] * count + k] - ratio[k]
-                            gain = best[start[edge], k] + max(light[edge] * gain, heavy[edge] * gain)
-                            chosen = edge if gain > most else chosen
-                            most = gain if gain > most else most
-                            edge = sibling[edge]
-                        if heavy[chosen] > 0:
-                            value = table[slot_of[chosen] * count + k]
-                            weight = heavy[chosen] if value > ratio[k] else light[chosen]
-                            weights += weight
-                            weighted += weight * value
-                        paths[row, k, step] = <int32_t> cell_of[chosen]
-                        node = start[chosen]
-                        step += 1
-                    if weights > 0:
-                        value = weighted / weights
-                        value = max(value, ratio[k]) if turn else value
-                        ratio[k] = value + (fabs(value) + scale[k]) * 2.0 ** -36
-                    if not (weights > 0 and ratio[k] < bounds[row, k]):
+                    # The mean along the path that has the greatest sum, and a little more.
+                    value = ratio[k] + (max(most, 0.0) if turn else most) / weights
+                    value += (fabs(value) + scale[k]) * 2.0 ** -36
+                    if weights > 0 and value < bounds[row, k] and turn + 1 < ROUNDS:
+                        ratio[k] = value
+                    else:
                         settled[k] = 1
                         left -= 1
                 if not left:
                     break
+
+            # Walk back along the paths that have the greatest sums.
+            for k in range(count):
+                node, step = used - 1, 0
+                while node:
+                    edge = chosen = entering[node]
+                    most = -INFINITY
+                    while edge >= 0:
+                        gain = table[slot_of[edge] * count + k] - ratio[k] if heavy[edge] > 0 else 0
+                        gain = best[start[edge], k] + max(light[edge] * gain, heavy[edge] * gain)
+                        chosen = edge if gain > most else chosen
+                        most = gain if gain > most else most
+                        edge = sibling[edge]
+                    paths[row, k, step] = <int32_t> cell_of[chosen]
+                    node = start[chosen]
+                    step += 1
     return bounds_array, paths_array
 
 
@@ -249,3 +254,42 @@ def extreme_sums(const int64_t[::1] source, const int64_t[::1] target,
                     result[0, row, k] = min(result[0, row, k], sums[cell, 0, k])
                     result[1, row, k] = min(result[1, row, k], sums[cell, 1, k])
     return extremes[0], -extremes[1]
+
+
+cdef inline void extend(const double* before, double* after, const double* own,
+                        Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef double total
+    for k in range(count):
+        total = before[k] + own[k]
+        after[k] = total if total > after[k] else after[k]
+
+
+def on_gaining_paths(const int64_t[::1] source, const int64_t[::1] target,
+                     const int64_t[::1] position, const int64_t[::1] slot, int64_t nodes,
+                     const uint8_t[:, ::1] usable, const double[:, :, ::1] values):
+    """By row and cell: whether for every k it is on a path whose computed sum of
+    `values[row, slot, k]` is not negative. Each row of `usable` is a result of `connect`."""
+    cdef Py_ssize_t count = values.shape[2], row, cell, k
+    marks = np.array(usable)
+    cdef uint8_t[:, ::1] marked = marks
+    cdef double[:, ::1] before = np.empty((nodes, count)), after = np.empty((nodes, count))
+    cdef const double* own
+    cdef bint is_last
+    with nogil:
+        for row in range(usable.shape[0]):
+            before[:, :], after[:, :], is_last = -INFINITY, -INFINITY, True
+            before[0, :] = 0
+            for cell in range(usable.shape[1]):
+                if usable[row, cell]:
+                    extend(&before[source[cell], 0], &before[target[cell], 0],
+                           &values[row, slot[cell], 0], count)
+            for cell in range(usable.shape[1] - 1, -1, -1):
+                if usable[row, cell]:
+                    if is_last:
+                        after[target[cell], :], is_last = 0, False
+                    own = &values[row, slot[cell], 0]
+                    extend(&after[target[cell], 0], &after[source[cell], 0], own, count)
+                    for k in range(count):
+                        marked[row, cell] &= before[source[cell], k] + own[k] + after[target[cell], k] >= 0
+    return marks

@@ -154,14 +154,14 @@ class View:
     def tops(self, directions: Array, both_ways: bool = False) -> Array:
         """Upper bounds on direction · value, by row, slot and direction."""
         values, across = self.values, directions.swapaxes(1, 2)
-        width = values.centre.shape[1]
-        unsure = upward(values.slack + FLOAT64.sum_error(width + 2, 2 * values.magnitude))
-        spread = unsure @ np.abs(across) + FLOAT64.underflow
-        for generator in values.generators:
-            spread += np.abs(generator @ across)
-        middle, spread = values.centre @ across, upward(spread)
-        result: Array = spread + middle
-        return np.concatenate([result, spread - middle], 2) if both_ways else result
+        across = np.concatenate([across, -across], axis=2) if both_ways else across
+        terms = 3 * values.centre.shape[1] + len(values.generators) + 2  # that are summed below
+        unsure = upward(values.slack + FLOAT64.sum_error(terms, 2 * values.magnitude))
+        result: Array = np.hstack([values.centre, unsure]) @ np.hstack([across, np.abs(across)])
+        result += FLOAT64.underflow
+        for own, axes in zip(result, across, strict=True) if len(values.generators) else ():
+            own += np.abs(values.generators @ axes).sum(0)  # row by row, to stay in the cache
+        return result
 
     def greatest_means(self, numbers: Array) -> tuple[Array, Array]:
         """As `greatest`, for numbers by row and slot in place of the values."""
@@ -171,6 +171,11 @@ class View:
     def extreme_sums(self, numbers: Array) -> tuple[Array, Array]:
         """Of numbers by row and slot, over the paths. The caller allows for rounding and NaN."""
         return _paths.extreme_sums(*self._paths, numbers)
+
+    def on_gaining_paths(self, numbers: Array) -> Array:
+        """By row and cell: whether each column of the finite numbers, which are by row and slot,
+        has a path through the cell whose computed sum is not negative."""
+        return _paths.on_gaining_paths(*self._paths, numbers).view(bool)
 
     @property
     def depth(self) -> int:
@@ -198,16 +203,18 @@ class View:
     def _axes(self) -> Array:
         """The principal axes of the changes that another choice of slot makes to the mean."""
         values, weights = self.values, self.weights
-        pulls = weights[:, :, None] * (values.centre - (weights @ values.centre)[:, None])
-        present = weights[:, :, None] > 0
+        # The slots are the last axis here, since numpy is slow along a short one.
+        centres, present = np.ascontiguousarray(values.centre.T), weights[:, None] > 0
+        pulls = weights[:, None] * (centres - (weights @ values.centre)[:, :, None])
         position = self.head.slots.position[: weights.shape[1]]
-        _, starts, place = np.unique(position, return_index=True, return_inverse=True)
-        choices = np.maximum(np.add.reduceat(present, starts, axis=1, dtype=float), 1)
-        segments = (pulls - (np.add.reduceat(pulls, starts, axis=1) / choices)[:, place]) * present
+        _, starts, sizes = np.unique(position, return_index=True, return_counts=True)
+        choices = np.maximum(np.add.reduceat(present, starts, axis=2, dtype=float), 1)
+        pulls -= (np.add.reduceat(pulls, starts, axis=2) / choices).repeat(sizes, axis=2)
+        pulls *= present
         if len(values.generators):  # the first is the longest
-            own = weights[:, :, None] * values.generators[0]
-            segments = np.concatenate([segments, own], axis=1)
-        return principal_axes(segments)
+            own = weights[:, None] * np.ascontiguousarray(values.generators[0].T)
+            pulls = np.concatenate([pulls, own], axis=2)
+        return principal_axes(pulls.swapaxes(1, 2))
 
 
 @dataclass(frozen=True, eq=False)

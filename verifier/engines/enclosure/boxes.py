@@ -12,16 +12,13 @@ from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, upward
 
 
-def principal_axes(segments: Array, starts: Array | None = None) -> Array:
+def principal_axes(segments: Array) -> Array:
     """Orthonormal rows, the longest axis last, for each row of a batch × segments × width array.
 
     A segment counts by its length and not by its square, as it does in the width of the sum.
-    With `starts`, each run of rows that begins at one of them gets one set of axes.
     """
     lengths = np.sqrt(np.einsum("bsw,bsw->bs", segments, segments))[:, :, None]
     moments = (segments / (lengths + 1e-100)).swapaxes(1, 2) @ segments
-    if starts is not None:
-        moments = np.add.reduceat(moments, starts)
     moments[~np.isfinite(moments).all(axis=(1, 2))] = 0
     return np.ascontiguousarray(np.linalg.eigh(moments)[1].swapaxes(1, 2))
 
@@ -42,20 +39,10 @@ def box(axes: Array, middle: Array, half: Array, magnitude: Array, symbols: Symb
     return constant(centre, slack, symbols).with_symbols(generators, slack)
 
 
-def hull(x: Form, starts: Array) -> Form:
-    """For each run of rows that begins at one of the `starts`, a box that holds all their vectors.
-
-    It is of a new family, and its longest side comes first.
-    """
-    sizes = np.diff(starts, append=len(x.centre))
-    offsets = x.centre - (np.add.reduceat(x.centre, starts) / sizes[:, None]).repeat(sizes, axis=0)
-    segments = np.concatenate([x.generators.swapaxes(0, 1), offsets[:, None]], axis=1)
-    axes = np.ascontiguousarray(principal_axes(segments, starts)[:, ::-1])
+def hull(x: Form) -> Form:
+    """A box that holds each row. It is of a new family, and its longest side comes first."""
+    axes = np.ascontiguousarray(principal_axes(x.generators.swapaxes(0, 1))[:, ::-1])
     # The slack stays as it is. Turned to the axes and back, it would grow.
     bare = Form(x.centre, x.generators, np.zeros_like(x.slack), x.symbols)
-    along = bare.mapped_by_row(axes.repeat(sizes, axis=0))
-    high, magnitude, slack = (
-        np.maximum.reduceat(each, starts) for each in (along.high, bare.magnitude, x.slack)
-    )
-    middle, half = midpoint(np.minimum.reduceat(along.low, starts), high)
-    return box(axes, middle, half, magnitude, Symbols()).widened(slack)
+    along = bare.mapped_by_row(axes)
+    return box(axes, *midpoint(along.low, along.high), bare.magnitude, Symbols()).widened(x.slack)

@@ -42,6 +42,19 @@ class _Weights(NamedTuple):
         return _Weights(light, heavy, least * (1 - _ROUNDING) + unknown, upward(most) + unknown)
 
 
+def exceeding(view: View, values: Array, floors: Array) -> Array:
+    """By row and cell: whether, for each of the `floors`, a path through it may have a mean that
+    is not below that. `values` is a result of `View.tops`.
+
+    On such a path Σ weight · (value - floor) is not negative.
+    """
+    light, heavy, *_ = _Weights.of(view)
+    gaps = values - floors[:, None]
+    gains = np.maximum(light * gaps, heavy * gaps) + _ROUNDING * heavy * np.abs(gaps)
+    gains = np.where(np.abs(gains) < 1e100, gains + FLOAT64.underflow, 1e200)
+    return view.on_gaining_paths(gains)
+
+
 def joint_gain(heads: Sequence[Least]) -> tuple[Array, Array]:
     """By how much every path exceeds the sum of the heads' own bounds, and a path near to that.
 

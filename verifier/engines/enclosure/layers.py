@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,10 +14,11 @@ from starfree.engines.enclosure.attention import Attention, Fetched, Slots
 from starfree.engines.enclosure.boxes import hull
 from starfree.engines.enclosure.joint import Reach
 from starfree.engines.enclosure.pieces import Pieces
+from starfree.engines.enclosure.ranges import Ranges
 from starfree.engines.enclosure.trellis import BOS, EOS, Trellis
 from starfree.models.domains.forms import Forms, Value, as_form
 from starfree.models.domains.forms.form import Form, constant, stacked
-from starfree.models.graph import Affine, Array, Graph, Mixing, Operation, Tokens, run
+from starfree.models.graph import Affine, Array, Graph, Mixing, Operation, Rotate, Tokens, run
 from starfree.models.rounding import Precision
 from starfree.models.transformer import Transformer
 from starfree.questions.expectation import Expectation
@@ -47,11 +48,10 @@ class Layer:
         )
         return max(1, min(settings.batch, settings.batch_entries // entries))
 
-    def batches(self, budget: Budget, bisections: int = 0) -> list[Array]:
-        """All cells. With bisections, fewer at once."""
-        most = max(1, 4 * budget.configuration.enclosure.batch >> bisections)
+    def batches(self, budget: Budget) -> list[Array]:
+        """All cells."""
         size = len(self.trellis)
-        return np.array_split(np.arange(size), -(-size // min(self.batch_size(budget), most)))
+        return np.array_split(np.arange(size), -(-size // self.batch_size(budget)))
 
     def attend(self, cells: Array, usable: Array, budget: Budget) -> tuple[Form, list[Fetched]]:
         """The stream plus what the heads add, at these cells. See `Attention.view`."""
@@ -104,25 +104,49 @@ class Stage(NamedTuple):
     mixing: Mixing
     end: Operation
 
-    def entering(
-        self, x: Form, starts: Array, places: Array, precision: Precision, budget: Budget
-    ) -> list[Form]:
-        """The stream, and then each head's query, key and value, for each run of the rows of `x`.
-
-        Both `starts` and `places` are by run.
-        """
-        mixing, count = self.mixing, budget.configuration.enclosure.symbols
-        wanted = [each for head in mixing.heads for each in head.inputs]
-        tokens = Tokens(None, places.repeat(np.diff(starts, append=len(x.centre))), None)
-        forms = list(map(as_form, run(wanted, Forms(precision, tokens), {mixing.stream: x})))
+    def entering(self, x: Form, places: Array, precision: Precision, budget: Budget) -> list[Form]:
+        """The stream `x`, and then each head's query, key and value."""
+        forms = self._inputs({self.mixing.stream: x}, places, precision)
         if not len(x.generators):  # the embedding, which is known up to rounding
             return [constant(form.centre, form.radius) for form in (x, *forms)]
-        stream = hull(x, starts)
-        if mixing.result in mixing.heads:  # a mean, whose values keep all the stream's symbols
-            return [stream] * (1 + len(forms))
-        forms = [hull(form, starts) for form in forms]
-        forms[2::3] = (values.leading(count) for values in forms[2::3])
-        return [stream, *forms]
+        if self.mixing.result in self.mixing.heads:  # a mean, whose values are the stream
+            return [hull(x)] * (1 + len(forms))
+        return self._shortened([hull(form) for form in (x, *forms)], budget)
+
+    def after(
+        self, before: Layer, x: Form, places: Array, pieces: int, budget: Budget
+    ) -> list[Form]:
+        """What is `entering`, from a result of `before.attend`. A wide row is cut into pieces."""
+        precision, settings = before.domain.precision, budget.configuration.enclosure
+        wide = x.span.max(1) > settings.narrow * np.abs(x.centre).max(1)
+        wide &= pieces > 1 and self.mixing.result not in self.mixing.heads
+        parts = []
+        if not wide.all():
+            y = as_form(before.finish(x.rows(~wide) if wide.any() else x))
+            y = y if before.heads else constant(y.centre, y.radius)  # only rounding is open
+            parts.append(self.entering(y, places[~wide], precision, budget))
+        if wide.any():
+            inputs = (each for head in self.mixing.heads for each in head.inputs)
+            unturned = (op.inputs[0] if isinstance(op, Rotate) else op for op in inputs)
+            ops = [self.mixing.stream, *unturned]
+            ranges = Ranges(before.mixing.result, x.centre.shape[1], ops, precision)
+            known = dict(zip(ops, ranges.boxes(x.rows(wide), pieces, budget), strict=True))
+            forms = [known[ops[0]], *self._inputs(known, places[wide], precision)]
+            parts.append(self._shortened(forms, budget))
+        order = np.argsort(np.argsort(wide, kind="stable"))
+        return [stacked(forms).rows(order) for forms in zip(*parts, strict=True)]
+
+    def _inputs(
+        self, known: Mapping[Operation, Form], places: Array, precision: Precision
+    ) -> list[Form]:
+        wanted = [each for head in self.mixing.heads for each in head.inputs]
+        return list(map(as_form, run(wanted, Forms(precision, Tokens(None, places, None)), known)))
+
+    @staticmethod
+    def _shortened(forms: list[Form], budget: Budget) -> list[Form]:
+        count = budget.configuration.enclosure.symbols
+        forms[3::3] = (values.leading(count) for values in forms[3::3])
+        return forms
 
     def layer(
         self, trellis: Trellis, slots: Slots, forms: Sequence[Form], precision: Precision
@@ -146,56 +170,24 @@ def stages(graph: Graph[Affine]) -> list[Stage]:
 
 
 def enclose(
-    expectation: Expectation,
-    trellis: Trellis,
-    precision: Precision,
-    bisections: int,
-    budget: Budget,
+    expectation: Expectation, trellis: Trellis, precision: Precision, pieces: int, budget: Budget
 ) -> Iterator[Layer]:
     """The layers in order, each with enclosures of what enters it at every cell.
 
-    A cell whose enclosure is wide is bisected up to so many times in each layer, and its pieces
-    are joined again after it.
+    A cell goes through each layer in up to so many pieces, which are joined again after it.
     """
     model, places = expectation.model, trellis.places
     assert isinstance(model, Transformer)
     first, *later = stages(model.graph)
     slots = Slots.by(trellis, trellis.letter)  # an embedding depends on nothing else
     x = embed(model, expectation.letters, trellis.select(slots.first), precision)
-    forms = first.entering(x, np.arange(len(x.centre)), places[slots.first], precision, budget)
+    forms = first.entering(x, places[slots.first], precision, budget)
     yield (layer := first.layer(trellis, slots, forms, precision))
     for stage in later:
-        batches = [
-            stage.entering(
-                *_output(layer, cells, bisections, budget), places[cells], precision, budget
-            )
-            for cells in layer.batches(budget, bisections)
-        ]
+        batches = []
+        for cells in layer.batches(budget):
+            x, fetched = layer.attend(cells, trellis.paths_of(cells), budget)
+            x = Pieces.whole(x).of(x, layer.reach(fetched, budget))
+            batches.append(stage.after(layer, x, places[cells], pieces, budget))
         forms = list(map(stacked, zip(*batches, strict=True)))
         yield (layer := stage.layer(trellis, Slots.each(trellis), forms, precision))
-
-
-def _output(layer: Layer, cells: Array, bisections: int, budget: Budget) -> tuple[Form, Array]:
-    """Pieces of the stream after the layer, and where those of each cell start."""
-    settings = budget.configuration.enclosure
-    x, fetched = layer.attend(cells, layer.trellis.paths_of(cells), budget)
-    if not layer.heads:  # it comes from the embedding alone, so only rounding is open
-        y = as_form(layer.finish(x))
-        return constant(y.centre, y.radius), np.arange(len(cells))
-    pieces, reach = Pieces.whole(x), layer.reach(fetched, budget)
-    depth, done = 0, list[tuple[Array, Form]]()
-    while len(pieces.row):
-        budget.check(sum(8 * form.generators.nbytes for _, form in done))
-        batches = pieces.batches(settings.batch)
-        y = stacked([as_form(layer.finish(each.of(x, reach))) for each in batches])
-        # What the lines through the norms and the activations leave out.
-        error = np.linalg.norm(y.leading(len(x.generators)).slack, axis=1)
-        allowed = settings.tolerance / 2**bisections * np.linalg.norm(y.centre, axis=1)
-        wide = ~(error <= allowed) & (depth < bisections)
-        done.append((pieces.row[~wide], y.rows(~wide)))
-        pieces, depth = pieces.select(wide), depth + 2
-        if wide.any():
-            pieces = pieces.bisected(x).bisected(x)  # two at a time, since each try costs a pass
-    rows = np.concatenate([own for own, _ in done])
-    order = np.argsort(rows, kind="stable")
-    return stacked([y for _, y in done]).rows(order), np.unique(rows[order], return_index=True)[1]

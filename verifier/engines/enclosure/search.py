@@ -42,13 +42,13 @@ _log = logging.getLogger(__name__)
 
 # What it costs to enclose any trellis, one piece of a cell, and one leaf, in pairs of cells.
 _OVERHEAD, _PIECE, _LEAF = 20_000, 100, 1000
-_MOST_BISECTIONS = 8  # of a cell in one layer, whose pieces are all held at once
+_RARELY_HELPS = 4  # so a trellis that remembers letters gets so many times less work
 
 
 class Effort(NamedTuple):
     """How finely one pass over the lengths looks."""
 
-    bisections: int = 0  # of each cell's enclosure in each layer
+    pieces: int = 1  # in which a box may go through a layer, in the compiled kernel
     memory: int = 0  # how many last letters the prefixes of one node have in common
     branchings: float = 0  # of open cells, in each trellis
     parts: int = 0  # into which a trellis of whole words may be cut, each enclosed anew
@@ -123,19 +123,19 @@ class Search:
             while True:
                 yield Effort(branchings=math.inf)
         yield Effort()
-        # Which kind of refinement a model needs is not known, so they share the work equally.
-        finer = (
-            Effort(min(2 * k, _MOST_BISECTIONS), patience=self._settings.patience * 4**k)
-            for k in count()
-        )
-        ways = [(Effort(2, k) for k in count()), finer]
+        # Which kind of refinement a model needs is not known, so they share the work.
+        pieces, patience = self._settings.pieces, self._settings.patience
+        ways = [
+            (Effort(pieces, patience=patience * 4**k) for k in count()),
+            (Effort(pieces, k) for k in count(1)),
+        ]
         if self._whole:
             ways.append(Effort(parts=4**k) for k in count(2))
         spent = [0.0] * len(ways)
         while True:
             way, before = spent.index(min(spent)), self._work
             yield next(ways[way])
-            spent[way] += self._work - before + 1
+            spent[way] += (self._work - before + 1) * (_RARELY_HELPS if way == 1 else 1)
 
     def _by_counts(self) -> None:
         """Close lengths for as long as the counts are few enough to list."""
@@ -241,16 +241,18 @@ class Search:
         if not len(trellis := self._unclosed(trellis)):
             advance(end)
             return True
-        layers = enclose(self._expectation, trellis, self._precision, effort.bisections, budget)
+        layers = enclose(self._expectation, trellis, self._precision, effort.pieces, budget)
         if effort.patience:
             *earlier, last = stages(self._model.graph)
             *_, before = islice(layers, len(earlier))
             leaves = Leaves(before, last, budget)
-            if all_closed := self._close_by_leaves(leaves, end, effort.patience, advance):
+            if all_closed := self._close_by_leaves(leaves, trellis, end, effort, advance):
                 self._closed.update(compress(trellis.kinds, trellis.asked))
             return all_closed
         *_, layer = layers
-        self._work += len(layer.trellis) ** 2 + (len(trellis) * _PIECE << effort.bisections)
+        self._work += len(layer.trellis) ** 2 + len(trellis) * (
+            _LEAF if effort.pieces > 1 else _PIECE
+        )
         trellis, branchings = layer.trellis, effort.branchings
         tasks = _tasks(trellis)
         kinds = {trellis.kinds[task.cell] for task in tasks}
@@ -264,7 +266,9 @@ class Search:
             batch = [heapq.heappop(tasks) for _ in range(size)]
             # Beyond an open length, deep enclosures are mostly too coarse for bisection to help.
             hasty = scouting and not effort.branchings and batch[0].length > self.safe + 2
-            for task, usable, hints in self._still_open(layer, batch, bisect=not hasty):
+            for task, usable, hints in self._still_open(
+                layer, batch, bisect=not hasty, pieces=effort.pieces
+            ):
                 if branchings > 0 and task.length <= self.goal and hints is not None:
                     branchings -= 1
                     for allowed in branches(trellis, usable, hints.side):
@@ -282,42 +286,68 @@ class Search:
         return not still_open
 
     def _close_by_leaves(
-        self, leaves: Leaves, end: int, patience: float, advance: Callable[[int], None]
+        self,
+        leaves: Leaves,
+        trellis: Trellis,
+        end: int,
+        effort: Effort,
+        advance: Callable[[int], None],
     ) -> bool:
         """As `_close`. It gives up when much of its work has gone into one length."""
-        is_open, began = leaves.layer.trellis.asked.copy(), self._work
-        self._work += len(is_open) * (len(is_open) + _LEAF) + _OVERHEAD
-        shortest, deadline = 0, math.inf
+        is_open, began, batch = np.zeros(0, bool), self._work, self._settings.batch
+        self._work += len(trellis) ** 2 + _OVERHEAD
+        shortest, deadline, tries = 0, math.inf, 0
         while True:
+            while (start := leaves.cells) < len(trellis) and is_open.sum() < batch:
+                # Cells come in as they are needed, with all others of their length.
+                length = trellis.length[min(start + batch, len(trellis)) - 1]
+                leaves.extend(np.flatnonzero(trellis.length <= length)[-1] + 1)
+                is_open = np.append(is_open, trellis.asked[start : leaves.cells])
+                self._work += (leaves.cells - start) * _LEAF
             layer, lengths = leaves.layer, leaves.layer.trellis.length
-            if (first := int(lengths[is_open].min(initial=end + 1))) > shortest:
-                shortest, deadline = first, self._work + max(patience, (self._work - began) / 2)
+            later = trellis.length[leaves.cells :].min(initial=end + 1)
+            if (first := int(lengths[is_open].min(initial=later))) > shortest:
+                patience = max(effort.patience, (self._work - began) / 2)
+                shortest, deadline, tries = first, self._work + patience, 0
                 advance(shortest - 1)
             if shortest > min(end, self.goal) or self._work > deadline:
-                return not is_open.any()
-            cells = np.flatnonzero(is_open & (lengths <= self.goal))[: self._settings.batch]
+                return not is_open.any() and leaves.cells == len(trellis)
+            cells = np.flatnonzero(is_open & (lengths <= self.goal))[:batch]
             last = len(is_open) - 1 if self._whole else int(cells[-1])
-            tasks = [_Task(int(lengths[cell]), 0, cell) for cell in cells.tolist()]
+            tasks = [_Task(int(lengths[k]), 0, k, leaves.allowed(k)) for k in cells.tolist()]
             is_open[cells], size, found = False, layer.batch_size(self._budget, last), []
+            bisect = (tries := tries + 1) > self._settings.quick_tries
             for k in range(0, len(tasks), size):
                 # Most of these are open for being coarse, so few words are worth a look.
-                for task, _, hints in self._still_open(layer, tasks[k : k + size], int(not k)):
+                own, proposals = tasks[k : k + size], int(not k)
+                for task, _, hints in self._still_open(
+                    layer, own, proposals, bisect, effort.pieces
+                ):
                     is_open[task.cell] = True
                     found += [(task.cell, hints)] if hints else []
             old = leaves.refine(found)
             self._work += (
-                len(cells) * (last + _LEAF) + (len(old) - len(is_open)) * _LEAF + _OVERHEAD
+                len(cells) * (last + _LEAF) + abs(len(old) - len(is_open)) * _LEAF + _OVERHEAD
             )
             is_open = is_open[old]
 
     def _still_open(
-        self, layer: Layer, batch: list[_Task], proposals: float = math.inf, bisect: bool = True
+        self,
+        layer: Layer,
+        batch: list[_Task],
+        proposals: float = math.inf,
+        bisect: bool = True,
+        pieces: int = 1,
     ) -> Iterator[tuple[_Task, Array, OpenCell | None]]:
         """The tasks that are not closed, each with its usable cells and, if it has several words,
         with hints. The most suspect words of at most so many are replayed on the way."""
         trellis, cells = layer.trellis, np.array([task.cell for task in batch])
         usable = trellis.paths_of(cells, trellis.padded([task.allowed for task in batch]))
-        found = self._read_out.open_cells(layer, cells, usable, self._budget, bisect)
+        inhabited = np.asarray(usable.any(axis=1))  # a leaf can turn out to have no word
+        if not (batch := list(compress(batch, inhabited))):
+            return
+        cells, usable = cells[inhabited], usable[inhabited]
+        found = self._read_out.open_cells(layer, cells, usable, self._budget, bisect, pieces)
         found.sort(key=lambda cell: cell.estimate)
         for rank, cell in enumerate(found):
             task, row = batch[cell.row], usable[cell.row]

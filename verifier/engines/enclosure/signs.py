@@ -13,7 +13,9 @@ from starfree.engines.enclosure.branching import Side
 from starfree.engines.enclosure.joint import joint_gain
 from starfree.engines.enclosure.layers import Layer
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
-from starfree.models.domains.forms.form import Form, below
+from starfree.engines.enclosure.ranges import Ranges
+from starfree.models.domains.forms import Forms, Value
+from starfree.models.domains.forms.form import Form, below, constant
 from starfree.models.graph import Affine, Array, Graph
 from starfree.models.rounding import FLOAT64
 from starfree.questions.margins import Margins
@@ -41,20 +43,47 @@ class ReadOut:
     rows: Sequence[int]
     margins: Margins
 
-    def _bounded(self, layer: Layer, x: Form, wanted: Array) -> tuple[Form, Array]:
-        """The margins of these pieces, and which of them must be above 0."""
-        read, estimates = layer.finish(x), np.zeros(wanted.shape)
-        own = np.eye(len(self.graph.result.linear.bias))[self.rows]
+    def _sums(self, wanted: Array, domain: Forms, read: Value) -> tuple[Array, Array]:
+        """The margins as sums of the result's entries, and which of them must be above 0."""
+        own, estimates = (
+            np.eye(len(self.graph.result.linear.bias))[self.rows],
+            np.zeros(wanted.shape),
+        )
         if self.margins.needs_estimates(wanted):
             each = np.broadcast_to(own, (len(wanted), *own.shape))
-            estimates = layer.domain.margins(self.graph, read, each).centre
+            estimates = domain.margins(self.graph, read, each).centre
         coefficients, asked = self.margins.linear(wanted, estimates)
-        return layer.domain.margins(self.graph, read, coefficients @ own), asked
+        return coefficients @ own, asked
+
+    def _bounded(self, layer: Layer, x: Form, wanted: Array) -> tuple[Form, Array]:
+        """The margins of these pieces, and which of them must be above 0."""
+        read = layer.finish(x)
+        sums, asked = self._sums(wanted, layer.domain, read)
+        return layer.domain.margins(self.graph, read, sums), asked
+
+    def _right_throughout(
+        self, layer: Layer, x: Form, wanted: Array, pieces: int, budget: Budget
+    ) -> Array:
+        """Some rows whose whole box has the wanted signs, by the compiled kernel."""
+        centres = layer.finish(constant(x.centre, 0 * x.centre))
+        sums, asked = self._sums(wanted, layer.domain, centres)
+        start, width = layer.mixing.result, x.centre.shape[1]
+        ranges = Ranges(start, width, [self.graph.result], layer.domain.precision)
+        return ranges.positive(x, sums, asked, pieces, budget)
 
     def open_cells(
-        self, layer: Layer, cells: Array, usable: Array, budget: Budget, bisect: bool = True
+        self,
+        layer: Layer,
+        cells: Array,
+        usable: Array,
+        budget: Budget,
+        bisect: bool = True,
+        quick_pieces: int = 1,
     ) -> list[OpenCell]:
-        """Every cell that is not returned has the wanted signs on all its usable paths."""
+        """Every cell that is not returned has the wanted signs on all its usable paths.
+
+        The compiled kernel first tries each box in so many `quick_pieces`.
+        """
         settings, wanted = budget.configuration.enclosure, layer.trellis.wanted[cells]
         x, fetched = layer.attend(cells, usable, budget)
         reach = layer.reach(fetched, budget)
@@ -69,6 +98,9 @@ class ReadOut:
             if not kept.any():
                 continue
             pieces, margins, unsigned = pieces.select(kept), margins.rows(kept), unsigned[kept]
+            if quick_pieces > 1 and (pieces.half == 1).all():
+                own = x.rows(pieces.row), wanted[pieces.row]
+                unsigned[self._right_throughout(layer, *own, quick_pieces, budget)] = False
             unsigned &= ~_signed_over_words(margins, unsigned, pieces, fetched)
 
             # Bisection cannot help a piece that is wrong throughout. It is slow to help many, or
@@ -95,7 +127,8 @@ def _signed_over_words(
     """
     by_heads = sum(np.abs(margins.generators[head.symbols]).sum(0) for head in fetched)
     signed = np.zeros(unsigned.shape, bool)
-    if len(rows := np.flatnonzero((~unsigned | (margins.low + by_heads > 0)).all(axis=1))):
+    hopeful = (~unsigned | (margins.low + by_heads > 0)).all(axis=1) & unsigned.any(axis=1)
+    if len(rows := np.flatnonzero(hopeful)):
         outputs = np.argsort(~unsigned[rows], axis=1)[:, : unsigned[rows].sum(1).max()]
         low, _ = least_over_words(margins.entries(rows, outputs), pieces.select(rows), fetched)
         signed[rows[:, None], outputs] = low > 0
