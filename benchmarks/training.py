@@ -96,6 +96,8 @@ TASKS = [
     Task("dyck2", 3, 2, 32, greedy=True, steps=250),
     Task("tomita7", 3, 2, steps=600),
     Task("dyck2", 4, 4, 64, steps=200),
+    Task("dyck2", 4, 4, 128, steps=400),
+    Task("dyck2", 3, 4, 256, greedy=True, steps=200),
 ]
 
 
