@@ -19,6 +19,8 @@ from starfree.core.options import Options
 from starfree.core.words import Signature
 from starfree.engines import induction
 from starfree.engines.automaton import abstraction
+from starfree.engines.bounded.blasting import MiterBlasting
+from starfree.engines.bounded.search import search
 from starfree.engines.evidence import Evidence, OrderedLemmas
 from starfree.engines.induction.correspondence import Correspondence
 from starfree.engines.induction.ic3 import reaching_word
@@ -235,6 +237,18 @@ def test_what_sweeping_leaves_is_decided(name):
         "refuted" if pair.shortest else "proved",
     )
     assert not pair.shortest or result.counterexample.length == pair.shortest
+
+
+@pytest.mark.parametrize(("step", "backward"), [("Y", False), ("X", True)])
+def test_the_search_finds_the_least_word_from_either_end(step, backward):
+    text = f"F(b & {step}(c & {f'{step} ' * 9}((a | c) & {step} b)))"
+    spec = starfree.convert(starfree.parse(f"alphabet a b c\n{text}", "ltl"), "brasp")
+    miter = goal(spec)
+    assert MiterBlasting(miter, Budget(), ()).backward == backward
+    problem = Problem("empty", (spec,), miter.circuit.signature, miter=miter)
+    found = search(problem, "cadical", None, Budget(20), lambda _: None)
+    assert found.least
+    assert "".join(found.word.symbols) == ("bcaaaaaaaaab" if backward else "baaaaaaaaacb")
 
 
 def test_vectors_of_large_programs_are_compared():
