@@ -21,13 +21,13 @@ class EnclosureSettings(NamedTuple):
     long_sides: float = 16  # or if all its sides together are so many times the longest
     many_axes: int = 32  # of a layer's heads, from which ranges are taken over paths and not boxes
     # After the first layer, the compiled kernel cuts a box into at most so many pieces.
-    pieces: int = 256
+    pieces: int = 128
     narrow: float = 1e-3  # but not one whose sides are less than this part of its entries
     # It stops when each bound is within this part of the width of the results, or of their size
     # times `negligible`.
-    tolerance: float = 0.1
+    tolerance: float = 0.2
     negligible: float = 0.05
-    splits: int = 2  # times over that a leaf is bisected before it is tried again
+    splits: int = 3  # times over that a leaf is bisected before it is tried again
     quick_tries: int = (
         3  # at one length, before each piece of a leaf is also bounded over its words
     )

@@ -119,22 +119,28 @@ class Stage(NamedTuple):
         """What is `entering`, from a result of `before.attend`. A wide row is cut into pieces."""
         precision, settings = before.domain.precision, budget.configuration.enclosure
         wide = x.span.max(1) > settings.narrow * np.abs(x.centre).max(1)
-        wide &= pieces > 1 and self.mixing.result not in self.mixing.heads
+        wide &= pieces > 1
         parts = []
         if not wide.all():
             y = as_form(before.finish(x.rows(~wide) if wide.any() else x))
             y = y if before.heads else constant(y.centre, y.radius)  # only rounding is open
             parts.append(self.entering(y, places[~wide], precision, budget))
         if wide.any():
-            inputs = (each for head in self.mixing.heads for each in head.inputs)
-            unturned = (op.inputs[0] if isinstance(op, Rotate) else op for op in inputs)
-            ops = [self.mixing.stream, *unturned]
-            ranges = Ranges(before.mixing.result, x.centre.shape[1], ops, precision)
-            known = dict(zip(ops, ranges.boxes(x.rows(wide), pieces, budget), strict=True))
-            forms = [known[ops[0]], *self._inputs(known, places[wide], precision)]
-            parts.append(self._shortened(forms, budget))
+            parts.append(self._in_pieces(before, x.rows(wide), places[wide], pieces, budget))
         order = np.argsort(np.argsort(wide, kind="stable"))
         return [stacked(forms).rows(order) for forms in zip(*parts, strict=True)]
+
+    def _in_pieces(
+        self, before: Layer, x: Form, places: Array, pieces: int, budget: Budget
+    ) -> list[Form]:
+        mixing, precision = self.mixing, before.domain.precision
+        inputs = (each for head in mixing.heads for each in head.inputs)
+        unturned = (op.inputs[0] if isinstance(op, Rotate) else op for op in inputs)
+        ops = list(dict.fromkeys([mixing.stream, *unturned]))
+        ranges = Ranges(before.mixing.result, x.centre.shape[1], ops, precision)
+        known = dict(zip(ops, ranges.boxes(x, pieces, budget), strict=True))
+        forms = [known[mixing.stream], *self._inputs(known, places, precision)]
+        return forms if mixing.result in mixing.heads else self._shortened(forms, budget)
 
     def _inputs(
         self, known: Mapping[Operation, Form], places: Array, precision: Precision

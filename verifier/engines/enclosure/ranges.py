@@ -1,6 +1,6 @@
 """Ranges of what a position computes from a box, by branch and bound in a compiled kernel.
 
-A piece costs a small part of what it does in `models.domains.forms`, so hundreds can be afforded
+A piece costs a small part of what it does in `models.domains.forms`, so dozens can be afforded
 for each box. In return, rounding and the activations are bounded a little more coarsely.
 """
 
