@@ -1,6 +1,7 @@
 """The translation with error bounds, against the plain evaluator."""
 
 from contextlib import suppress
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from starfree.models.graph import NoRule
 from starfree.models.quick import approximate_logits
 from starfree.models.rounding import FLOAT32
 from starfree.runtime.budget import Budget
-from starfree.translate.nearly_hard_to_brasp import nearly_hard_to_brasp
+from starfree.translate.nearly_hard_to_brasp import heads, nearly_hard_to_brasp
 from starfree.translate.nearly_hard_to_brasp.roundoff import WeightedSum, rounded
 from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, exactly
 
@@ -146,6 +147,23 @@ def test_the_rounding_of_a_long_softmax_mean_is_within_the_bounds(rng, b_differs
     real, float32 = (nearly_hard_to_brasp(model, longest, f, Budget(60)) for f in (False, True))
     assert not allowed(real, word)["Y", drift > 0][0]
     assert allowed(float32, word)["Y", drift > 0][0]
+
+
+@pytest.mark.parametrize(("longest", "is_counted"), [(4, True), (40, False)])
+def test_a_mean_of_too_many_values_is_given_up_before_they_are_combined(
+    longest, is_counted, monkeypatch
+):
+    """A trained head often spreads its weight evenly, over values that differ at each position."""
+    maps = {"query": [[0]], "key": [[0]], "value": [[1]], "out": [[1]]}
+    tensors = {f"layers.0.heads.0.{name}.weight": weight for name, weight in maps.items()}
+    tensors |= {"embedding.weight": [[0], [1]], "output.weight": [[1]]}
+    tensors["positions.0.weight"] = np.sqrt(np.arange(longest))[:, None]
+    layers = [{"heads": [{"mask": "j<=i", "attention": "softmax", "scale": 1}]}]
+    model = model_of(tensors, layers, positions=[{"kind": "absolute", "first": 1}])
+    monkeypatch.setattr(heads, "split", split := Mock(wraps=heads.split))
+    doubts = nearly_hard_to_brasp(model, longest, False, Budget(60)).doubts
+    assert any("averages too many" in reason for reason in doubts) != is_counted
+    assert split.call_count == 1 + is_counted  # the values, and then their sums
 
 
 @pytest.mark.parametrize("step", ["rotary", "gated"])

@@ -23,6 +23,7 @@ class BoundedDraft(ProgramDraft):
         self._sampled, self._clauses = SampledRows(self, words), SatRows(self, words)
         self._unique: dict[int, bool] = {}
         self._occurs = {FALSE: False}
+        self._pairs: dict[tuple[tuple[int, ...], ...], list[tuple[int, int]]] = {}
         self._ranked: dict[tuple[int, bool], list[int]] = {}
 
     def close(self) -> None:
@@ -61,6 +62,12 @@ class BoundedDraft(ProgramDraft):
                 hit, self.settings.long_conflicts
             )
         return self._unique[hit]
+
+    def pairs(self, left: Sequence[int], right: Sequence[int]) -> list[tuple[int, int]]:
+        """They are kept, since a head asks about the same keys for each of its queries."""
+        if (key := (tuple(left), tuple(right))) not in self._pairs:
+            self._pairs[key] = super().pairs(left, right)
+        return self._pairs[key]
 
     def possible(self, given: int, cases: Sequence[int]) -> list[int]:
         self.budget.check()

@@ -8,7 +8,7 @@ each value, and up to a bounded length a program can count that.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -126,8 +126,13 @@ class Fetcher:
         with_one = tables.plus(
             values.table.placed(np.arange(width), width + 1), exactly(np.eye(width + 1)[-1])
         )
-        for k, case in enumerate(values.variable):
-            counts = draft.counted(self._rule.mask, self._hits(self._choices, case))
+        counted = [
+            draft.counted(self._rule.mask, self._hits(self._choices, case))
+            for case in values.variable
+        ]
+        if _sums_seen(draft, counted, values.table.middle[:, 0]) > self._settings.max_means:
+            raise TooMany  # `split` would come to that too, after thousands of searches
+        for k, counts in enumerate(counted):
             factors = np.array(list(counts), float)[:, None]
             column = Table(*(part[k][:, None] for part in with_one))
             multiples = Table(*(part.T for part in tables.product(column, factors)))
@@ -182,6 +187,18 @@ class Fetcher:
         sizes = upward(np.minimum(size + 2 * cancelling, most))
         error = FLOAT32.sum_error(FLOAT32.mean_roundings(self._positions), sizes)
         return np.where(most == 0, 0, error)
+
+
+def _sums_seen(draft: BoundedDraft, counted: Sequence[Mapping[int, int]], numbers: Array) -> int:
+    """How many different sums the sampled words show. Each number comes with its counts' terms."""
+    size = draft.sampled(TRUE).bit_length() // 8 + 1
+    sums = np.zeros(8 * size)
+    for counts, number in zip(counted, numbers, strict=True):
+        draft.budget.check()
+        for count, term in counts.items():
+            holds = np.unpackbits(np.frombuffer(draft.sampled(term).to_bytes(size), np.uint8))
+            sums += count * number * holds
+    return len(np.unique(sums.round(6)))
 
 
 def _zero_first(values: Cases) -> Cases:
