@@ -86,6 +86,7 @@ class _Evaluation:
                 hurried = outlook and self._scorer.covers_float32
                 self._scorer.limit_slow_passes(slow_seconds if hurried else math.inf)
                 makes_way = outlook == 1 and enumeration.is_behind(patience.remaining())
+                makes_way |= not patience.remaining()  # only the enumeration may outlast the grace
                 share = settings.search_shares[0 if makes_way else outlook]
                 next_look = began + settings.batch_seconds
             if credit > 0 and settings.search and search.lengths(enumeration.depth):
@@ -97,7 +98,9 @@ class _Evaluation:
                 credit += (time.monotonic() - began) * share
             if (result := self._so_far()) != reported:
                 report(reported := result)
-            if patience is self._budget and (result.word or result.reason):
+            # To stop at a failure saves no time while another engine looks for a shorter one.
+            is_awaited = not self._budget.second_core_wanted_by
+            if patience is self._budget and (result.reason or (result.word and is_awaited)):
                 patience = self._budget.share(settings.grace_share, settings.grace_seconds)
             elif patience is not self._budget and not (
                 patience.remaining() or self._nearly_least()
