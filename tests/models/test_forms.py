@@ -68,7 +68,7 @@ def test_linear_steps(rng):
     )
     require_holds(add([x, x.times(other)]), symbols, vectors + vectors * exactly(other))
     require_holds(x.leading(1), symbols[:1], vectors)
-    require_holds(hull(x, np.array([0, 2])).rows(np.array([0, 0, 1])), symbols[:0], vectors)
+    require_holds(hull(x), symbols[:0], vectors)
 
 
 @seeded(30)
