@@ -22,7 +22,7 @@ import torch
 from machine import machine
 from numpy.typing import NDArray
 from timing import STARFREE, Timed, once
-from training import FOLDER, Task, automaton, trained
+from training import FOLDER, TASKS, Task, automaton, trained
 from transformers import GPT2Config, GPT2LMHeadModel
 
 import starfree
@@ -31,12 +31,13 @@ TOKENS, BOS, EOS = "a,b,BOS,EOS", 2, 3
 BATCHES = (64, 256, 1024, 4096)  # a loop gets the best of these
 ARITHMETICS = "real", "float32"
 CORES = sorted({1, len(os.sched_getaffinity(0))})
+_TRAINED = {task.name: task for task in TASKS}
 # Trained models, each with a length up to which it is run.
 DEEP = {
-    Task("dyck2", 3, 2, 32, greedy=True, steps=250): 26,
-    Task("dyck2", 4, 4, 64, steps=200): 24,
-    Task("dyck2", 4, 4, 128, steps=400): 22,
-    Task("dyck2", 3, 4, 256, greedy=True, steps=200): 22,
+    _TRAINED["dyck2_3x2_w32_greedy"]: 26,
+    _TRAINED["dyck2_4x4_w64"]: 24,
+    _TRAINED["dyck2_4x4_w128"]: 22,
+    _TRAINED["dyck2_3x4_w256_greedy"]: 22,
     Task("dyck2", 6, 4, 256, greedy=True, steps=50): 20,
 }
 
