@@ -22,11 +22,10 @@ class Correspondence:
 
     def __init__(self, lemmas: Lemmas, exact: Simulation, cone: Sequence[int], effort: int) -> None:
         settings = lemmas.circuit.budget.configuration.induction
-        self._lemmas = lemmas
+        self._lemmas, self._cone = lemmas, cone
         self._calls = settings.joint_calls * effort
         self._conflicts = settings.flat_conflicts * effort
         self._solver = TwoFrameSolver(lemmas)
-        self._solver.take_in(cone)
         literals = dict.fromkeys(lemmas.representative(exact.plain(k)) for k in (FALSE, *cone))
         self._leaders: dict[int, int] = {}  # by literal: the first of its class, if that is another
         self._group({literal: exact.digest(literal) for literal in literals})
@@ -36,6 +35,7 @@ class Correspondence:
         solver = self._solver
         if self._calls < _FEWEST_ROUNDS * len(self._claims()):
             return
+        solver.take_in(self._cone)
         while not self._all_hold([base], 0):
             if self._calls < 0:
                 return
