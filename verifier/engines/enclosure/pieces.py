@@ -47,11 +47,8 @@ class Pieces:
         return result
 
     def bisected(self, x: Form) -> Pieces:
-        """Halve each piece of the form along its longest side."""
-        return self.halved(self.sides(x).argmax(0))
-
-    def halved(self, symbols: Array) -> Pieces:
-        """Each piece along one symbol. Its halves are adjacent."""
+        """Halve each piece of the form along its longest side. Its halves are adjacent."""
+        symbols = self.sides(x).argmax(0)
         step = (np.arange(len(self.half))[:, None] == symbols) * self.half / 2
         middle = np.stack([self.middle - step, self.middle + step], 2).reshape(len(step), -1)
         return Pieces(self.row.repeat(2), middle, (self.half - step).repeat(2, axis=1))
