@@ -189,6 +189,18 @@ def test_a_crash_is_reported_with_the_command_that_replays_it(narrow, tmp_path, 
     assert main(shlex.split(found["replay"])[1:]) == 0
 
 
+@pytest.mark.parametrize("crash", [lambda: os.kill(os.getpid(), signal.SIGTERM), lambda: 1 / 0])
+def test_a_crash_between_two_looks_at_the_worker_is_blamed_on_the_party_at_work(crash, monkeypatch):
+    def perform(case, seconds, watch):
+        watch(examination.CaseRecord("the last to begin"))
+        crash()
+
+    monkeypatch.setattr(examination, "_perform", perform)
+    monkeypatch.setattr("starfree.runtime.job.POLL_SECONDS", STEP_SECONDS)
+    record = examination.examine(None, STEP_SECONDS, lambda: None)
+    assert record.disagreement.suspect == "the last to begin"
+
+
 def test_a_step_that_never_ends_is_a_disagreement(monkeypatch):
     monkeypatch.setattr(examination, "_SLACK", 0.2)
     record = examination.examine(signal.pause, 0.01, lambda: None)

@@ -71,8 +71,11 @@ class Job(Generic[Answer]):
         """The work's answer or its error, `Undecided` at a limit, or `WorkerDied`.
 
         `tick` is told the last draft and the seconds so far, many times a second. It may raise.
+        It also gets the final draft before a crash, which may have come between two looks.
         """
         while not self.wait(POLL_SECONDS):
+            tick(self.draft, self.seconds)
+        if isinstance(self.error, InternalError):
             tick(self.draft, self.seconds)
         if self.error is not None:
             raise self.error
