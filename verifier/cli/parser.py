@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 from starfree.core.errors import printable
@@ -13,10 +14,17 @@ from starfree.core.errors import printable
 class Parser(argparse.ArgumentParser):
     """Gives a hint with each error, and lists its arguments for the shells' completion."""
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, formatter_class: Any = argparse.HelpFormatter, **settings: Any) -> None:
+        self._for_help = formatter_class
         self.arguments: list[argparse.Action] = []
         self.commands: list[Parser] = []
-        super().__init__(allow_abbrev=False, **settings)
+        # argparse makes a formatter for each argument, and is slow to find the terminal's width.
+        of_any_width = partial(formatter_class, width=80)
+        super().__init__(allow_abbrev=False, formatter_class=of_any_width, **settings)
+
+    def format_help(self) -> str:
+        self.formatter_class = self._for_help
+        return super().format_help()
 
     def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
         self.arguments.append(super().add_argument(*names, **settings))
