@@ -17,7 +17,7 @@ import starfree
 from starfree.circuit.graph import Circuit
 from starfree.core.configuration import configured, current
 from starfree.core.options import Options
-from starfree.engines.evidence import Invariant
+from starfree.engines.induction.evidence import Invariant
 from starfree.engines.induction.flatten import flattened
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes

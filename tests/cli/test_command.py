@@ -154,7 +154,8 @@ def test_heavy_libraries_are_imported_only_when_used():
 def test_the_first_proof_imports_nothing_heavy_that_it_has_no_use_for():
     unused = {
         *("concurrent.futures", "logging", "numpy", "pysat", "subprocess", "tempfile", "z3"),
-        *("starfree.circuit", "starfree.proof", "starfree.results.descriptions"),
+        *("hashlib", "shutil", "starfree.cli.replay", "starfree.service"),
+        *("starfree.circuit", "starfree.models", "starfree.proof", "starfree.results.descriptions"),
         *("starfree.languages.ltl", "starfree.languages.re", "starfree.engines.counting"),
     }
     proof = "equiv", PROGRAM, FORMULA
@@ -162,6 +163,29 @@ def test_the_first_proof_imports_nothing_heavy_that_it_has_no_use_for():
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "starfree.api.procedure" in imported  # so the worker's imports are in the log too
     assert not imported & unused
+
+
+def test_a_section_of_settings_is_imported_only_when_it_is_read():
+    script = """
+import sys
+from starfree.core.configuration import current
+current().changed({"smt.weight_limit": 1}).portfolio
+print(*(name.rpartition(".")[2] for name in sys.modules if ".configuration." in name))
+"""
+    assert tool(sys.executable, "-c", script).stdout == "smt portfolio\n"
+
+
+def test_the_quick_exit_comes_after_the_other_exit_handlers(tmp_path):
+    script = f"""
+import atexit, os, sys
+from starfree.__main__ import main
+code = main()
+atexit.register(os.rmdir, {str(tmp_path)!r})
+sys.exit(code)
+"""
+    ended = subprocess.run([sys.executable, "-c", script, "empty", "fo:true"], capture_output=True)
+    assert (ended.returncode, ended.stdout[:7]) == (1, b"refuted")
+    assert not tmp_path.exists()
 
 
 def test_the_library_survives_ctrl_c_inside_the_solver():

@@ -7,19 +7,18 @@ from starfree.fuzz.switches import SWITCHES, settings_of, switched
 
 
 def test_a_switch_changes_the_configuration_and_puts_it_back():
-    usual = current()
+    usual = current().settings()
     for name in SWITCHES:
         with switched([name]):
-            assert current() != usual, name
-        assert current() == usual
+            assert current().settings() != usual, name
+        assert current().settings() == usual
 
 
 def test_every_flag_and_number_has_a_switch():
     varied = {path for name in SWITCHES for path in settings_of(name)}
-    for section, settings in current()._asdict().items():
-        for field, default in settings._asdict().items():
-            if (not isinstance(default, tuple) and default not in (0, 1)) or type(default) is bool:
-                assert f"{section}.{field}" in varied
+    for path, default in current().settings().items():
+        if (not isinstance(default, tuple) and default not in (0, 1)) or type(default) is bool:
+            assert path in varied
 
 
 def test_a_saved_switch_outlives_its_setting():

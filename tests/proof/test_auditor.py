@@ -218,7 +218,7 @@ def sweeping_merges_unproved_pairs(monkeypatch):
 def ic3_keeps_a_false_invariant(monkeypatch):
     from starfree.circuit.one_way import one_way
     from starfree.engines import induction
-    from starfree.engines.evidence import Invariant
+    from starfree.engines.induction.evidence import Invariant
 
     def reaching_word(circuit, literal):
         system = one_way(circuit, literal)

@@ -16,7 +16,8 @@ from starfree.core.configuration import configured
 from starfree.core.errors import InputError, InternalError, Undecided
 from starfree.core.options import READING, Options
 from starfree.core.words import Signature
-from starfree.engines.evidence import Automata, Evidence, OrderedLemmas
+from starfree.engines.evidence import Automata, Evidence
+from starfree.engines.induction.evidence import OrderedLemmas
 from starfree.engines.interface import Problem
 from starfree.inputs.files import Input, read
 from starfree.inputs.kinds import BINARY_KINDS

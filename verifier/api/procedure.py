@@ -16,7 +16,6 @@ from starfree.core.errors import InputError, InternalError
 from starfree.core.options import Options
 from starfree.core.words import EMPTY_WORD
 from starfree.engines.interface import EngineResult, Problem
-from starfree.engines.portfolio.cross_check import resting_on
 from starfree.engines.portfolio.strategy import solve
 from starfree.inputs.alphabets import require_assumable, signature_of
 from starfree.inputs.files import Input, read_together
@@ -26,7 +25,7 @@ from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
 from starfree.questions.claim import Claim
 from starfree.questions.judge import Failure, Ruling, admits, judge
-from starfree.results import Context, Counterexample, Result, Side
+from starfree.results import Context, Counterexample, InputRecord, Result, Side
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import EXHAUSTED, Budget, why
 
@@ -44,12 +43,14 @@ class Check:
         watch: Callable[[Result], None] = lambda _: None,
         write: Callable[[str, bytes], None] = write_file,
         budget: Budget | None = None,  # if the caller has already spent some of the limits
+        digests: bool = True,  # False if nobody will look at those of the inputs
     ) -> None:
         self._query = query
         self._options = options
         self._watch = watch
         self._write = write  # the emitted question, and the certificate
         self._budget = budget or Budget(options.timeout, options.memory)
+        self._digests = digests
         # The reason to answer `unknown` in spite of an engine's proof, or None.
         self._proof_obstacle: str | None = None
         # Why a word that the engines pass over may be a counterexample, or None.
@@ -149,7 +150,7 @@ class Check:
         options, budget = self._options, self._budget
         given = [_fetched(side) for side in inputs]
         self._given += given
-        self._draft = replace(self._draft, inputs=tuple(record_of(g, budget) for g in given))
+        self._draft = replace(self._draft, inputs=tuple(map(self._record, given)))
         sides = read_together(given, options, budget)
         self._draft = replace(self._draft, inputs=tuple(map(as_read, self._draft.inputs, sides)))
         signature = signature_of(sides, options)
@@ -158,7 +159,7 @@ class Check:
             over_props = replace(options, props=signature.props)
             assumed = _fetched(options.assume)
             self._given.append(assumed)
-            self._draft = replace(self._draft, assume=(record := record_of(assumed, budget)))
+            self._draft = replace(self._draft, assume=(record := self._record(assumed)))
             (assumption,) = read_together([assumed], over_props, budget, sides)
             self._draft = replace(self._draft, assume=as_read(record, assumption))
             require_assumable(assumption, sides, signature, options)
@@ -184,6 +185,11 @@ class Check:
             _context=Context(tuple((side.alphabet, side.props) for side in sides)),
         )
         return problem
+
+    def _record(self, given: Spec | RawInput) -> InputRecord:
+        if self._digests:
+            return record_of(given, self._budget)
+        return InputRecord(given.name, given.kind, None)
 
     def _pose(self, claim: Problem) -> Posed:
         if claim.predicts:
@@ -235,8 +241,7 @@ class Check:
         if found.proved and self._proof_obstacle:
             return replace(result, checked_up_to=None, reason=self._proof_obstacle)
         if found.proved:
-            shared = resting_on(self._posed.steps) if self._options.cross_check else ()
-            notes = tuple(dict.fromkeys([*result.notes, *shared, *found.notes]))
+            notes = tuple(dict.fromkeys([*result.notes, *self._shared_steps(), *found.notes]))
             return replace(result, verdict="proved", checked_up_to=result.max_length, notes=notes)
         if found.failure and not result.vectors:
             return self._refuted(found, found.failure)
@@ -244,6 +249,14 @@ class Check:
             return self._with_gap(replace(result, reason=found.reason))
         word = Counterexample(found.word.symbols, found.word.props, _side(found), replayed=False)
         return self._refuted(found, Failure(word, ()))
+
+    def _shared_steps(self) -> tuple[str, ...]:
+        """Notes on what was done to the inputs before either engine of a cross-check got them."""
+        if not self._options.cross_check:
+            return ()
+        from starfree.engines.portfolio.cross_check import resting_on
+
+        return resting_on(self._posed.steps)
 
     def _refuted(self, found: EngineResult, failure: Failure) -> Result:
         counterexample, runs, notes = failure
@@ -257,7 +270,7 @@ class Check:
             checked_up_to=found.safe_depth if jumped else counterexample.length,
             engine=found.engine,
             notes=self._draft.notes + notes + found.notes,
-            _context=replace(self._draft._context, runs=runs),
+            _context=self._draft._context._replace(runs=runs),
         )
         return self._with_gap(result)
 

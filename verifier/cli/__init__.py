@@ -10,7 +10,6 @@ from contextlib import redirect_stderr, redirect_stdout
 
 from starfree.cli.arguments import command_line
 from starfree.cli.commands import Command
-from starfree.cli.completion import completion
 from starfree.cli.outcome import BAD_INPUT, INTERRUPTED, YES, Output, failure
 from starfree.cli.streams import deliver, occupy_closed_streams
 
@@ -56,5 +55,7 @@ def _perform(arguments: Namespace) -> Output:
 
         return serve(arguments)
     if arguments.command == "completion":
+        from starfree.cli.completion import completion
+
         return Output(YES, completion(command_line(), arguments.shell))
     return Command(arguments).outcome()

@@ -8,12 +8,9 @@ from dataclasses import Field, fields
 from typing import Any, NamedTuple
 
 from starfree.api.targets import ATTENTIONS, LEARNING, MASKS, TARGETS
-from starfree.cli.completion import SHELLS
-from starfree.cli.errors import add_errors_arguments
 from starfree.cli.parser import Parser, whole
-from starfree.cli.sampling import add_sampling_arguments
 from starfree.cli.service_arguments import add_remote_arguments, add_serve_arguments
-from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, Options
+from starfree.core.options import CHECKS, EQUIVALENCE, LIMITS, SAMPLES, Options
 from starfree.core.version import VERSION
 from starfree.inputs.kinds import INPUT_KINDS
 
@@ -71,6 +68,7 @@ _ANSWERS = {
     "run": "0 accepted, 1 rejected",
     "gate": "0 all passed, 1 some failed",
 }
+_SHELLS = ("bash", "zsh", "fish")
 _GATE_HELP = {"jobs": "checks at a time (one for each core)"}
 
 
@@ -132,7 +130,7 @@ def command_line(first: str = "") -> Parser:
     _add_fuzz_arguments(add_command("fuzz", summary, "--seed 1 --seconds 1", codes))
     summary = "print a script with which a shell completes this command"
     add_command("completion", summary, "bash > starfree.bash", needs="SHELL").add_argument(
-        "shell", choices=SHELLS, metavar="SHELL", help=", ".join(SHELLS)
+        "shell", choices=_SHELLS, metavar="SHELL", help=", ".join(_SHELLS)
     )
     return parser
 
@@ -145,11 +143,11 @@ def _add_own_arguments(name: str, command: Parser) -> None:
             add("word", metavar="WORD", help="as llrr, 'open close' or 'a{p,q} b'")
             add("--plot", metavar="FILE", help="also draw the attention, as .png, .svg or .pdf")
         case "errors":
-            add_errors_arguments(command)
+            _add_errors_arguments(command)
         case "gate":
             _add_gate_arguments(command)
         case "count" | "sample":
-            add_sampling_arguments(name, command)
+            _add_sampling_arguments(name, command)
         case "convert":
             _add_convert_arguments(command)
         case "classify":
@@ -158,6 +156,30 @@ def _add_own_arguments(name: str, command: Parser) -> None:
         add("-o", "--output", metavar="FILE", help="instead of standard output")
     elif name != "sample":
         add("--json", action="store_true", help="print one JSON object")
+
+
+def _add_errors_arguments(command: Parser) -> None:
+    add = command.add_argument
+    add("--csv", action="store_true", help="print the table as CSV")
+    add("--plot", metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+    add("--words", metavar="FILE", help="write the wrong words that were met, as `sample` does")
+    text = "words to draw at each length, for the estimate (%(default)s)"
+    add("--samples", type=whole(0), default=SAMPLES, metavar="COUNT", help=text)
+    add("--seed", type=whole(0, 10**18), default=0, metavar="S", help="of those draws (0)")
+
+
+def _add_sampling_arguments(name: str, command: Parser) -> None:
+    add = command.add_argument
+    add("--length", required=True, metavar="N|M..N", help="one length, or a range with both ends")
+    if name == "sample":
+        add("-n", type=whole(0), default=1, metavar="COUNT", help="how many words (1)")
+        add("--seed", type=whole(0, 10**18), metavar="S", help="fixes the words; random by default")
+        text = "this fraction of the words is outside the language (0)"
+        add("--rejected", type=float, default=0.0, metavar="FRACTION", help=text)
+        text = "also write the legal next symbols after each prefix"
+        add("--next-symbols", dest="continuations", action="store_true", help=text)
+        text = "for those of a counting program: how long a word may be (2N + 2)"
+        add("--horizon", dest="viable_within", type=whole(0), metavar="H", help=text)
 
 
 def _add_convert_arguments(command: Parser) -> None:

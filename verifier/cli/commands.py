@@ -10,11 +10,8 @@ from dataclasses import fields, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from starfree.api.targets import LEARNING, Target
-from starfree.cli.errors import perform_errors
 from starfree.cli.outcome import NO, UNDECIDED, YES, Output, failure
 from starfree.cli.remote import client_of, is_remote
-from starfree.cli.replay import replay_commands
-from starfree.cli.sampling import perform_sampling
 from starfree.cli.streams import input_of, is_piped
 from starfree.cli.terminal import Progress
 from starfree.core.errors import InputError, Undecided, printable
@@ -65,6 +62,8 @@ class Command:
                 progress.show(_state(draft), seconds)
 
             if self._name == "errors":
+                from starfree.cli.errors import perform_errors
+
                 spent = time.monotonic() - began
                 return perform_errors(self._arguments, self._inputs, self.options, tick, spent)
             if remote:
@@ -108,6 +107,8 @@ class Command:
             found = examine(self._inputs[0], self.options, watch, self._arguments.depth)
             return self._shown(found, UNDECIDED if found.reason else YES)
         if self._name in ("count", "sample"):
+            from starfree.cli.sampling import perform_sampling
+
             return perform_sampling(self._arguments, self._inputs[0], self._given)
         if self._name == "convert":
             given = self._arguments
@@ -120,7 +121,7 @@ class Command:
             return self._convert(Target("brasp"), self._arguments.output)
         from starfree.api.procedure import Check
 
-        check = Check(self._name, self.options, watch, self._write)
+        check = Check(self._name, self.options, watch, self._write, digests=self._arguments.json)
         return self._verdict(check.decide(self._inputs))
 
     def _write(self, path: str, content: bytes) -> None:
@@ -171,6 +172,8 @@ class Command:
     def _verdict(self, result: Result) -> Output:
         outcome = self._shown(result, _CODES[result.verdict])
         if result.counterexample and not self._arguments.json:
+            from starfree.cli.replay import replay_commands
+
             lines = replay_commands(result, self._inputs, self.options)
             return outcome._replace(
                 stdout=outcome.stdout + "".join(f"replay: {c}\n" for c in lines)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import re
 
-from starfree.cli.parser import Parser
+import shtab
 
-SHELLS = ("bash", "zsh", "fish")
+from starfree.cli.parser import Parser
 
 _FILES = ("A", "B", "FILE", "MANIFEST", "SPEC")
 
 
 def completion(parser: Parser, shell: str) -> str:
     """The parser is changed, and is then good for nothing else."""
-    import shtab
-
     for action in (action for command in parser.commands for action in command.arguments):
         if action.metavar in _FILES or action.metavar == "DIR":
             vars(action)["complete"] = shtab.FILE if action.metavar in _FILES else shtab.DIRECTORY

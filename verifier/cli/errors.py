@@ -4,40 +4,26 @@ from __future__ import annotations
 
 import json
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
+from starfree.api.errors import count_errors
 from starfree.cli.outcome import YES, Output
-from starfree.cli.parser import whole
 from starfree.cli.remote import client_of, is_remote
 from starfree.core.errors import InputError, Undecided
-from starfree.core.options import SAMPLES, Options
+from starfree.core.options import Options
 from starfree.inputs.files import Input
 from starfree.inputs.writing import require_separate, write_file
+from starfree.results.errors import Errors
+from starfree.results.plots import plot, require_plottable
 from starfree.runtime.supervisor import Tick, supervise
-
-if TYPE_CHECKING:
-    from starfree.results.errors import Errors
-
-
-def add_errors_arguments(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add("--csv", action="store_true", help="print the table as CSV")
-    add("--plot", metavar="FILE", help="also draw it, as .png, .svg or .pdf")
-    add("--words", metavar="FILE", help="write the wrong words that were met, as `sample` does")
-    text = "words to draw at each length, for the estimate (%(default)s)"
-    add("--samples", type=whole(0), default=SAMPLES, metavar="COUNT", help=text)
-    add("--seed", type=whole(0, 10**18), default=0, metavar="S", help="of those draws (0)")
 
 
 def perform_errors(
     arguments: Namespace, inputs: Sequence[Input], options: Options, tick: Tick, spent: float
 ) -> Output:
     """The files are written outside the worker, and so after a limit too."""
-    from starfree.api.errors import count_errors
-    from starfree.results.plots import plot, require_plottable
 
     def cut_short(draft: Errors | None, reason: str, seconds: float) -> Errors:
         if draft is None:

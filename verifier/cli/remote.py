@@ -6,7 +6,6 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from starfree.core.errors import InputError
-from starfree.service.connection import connect
 
 if TYPE_CHECKING:
     from starfree.service.client import Client
@@ -24,6 +23,7 @@ def is_remote(arguments: Namespace) -> bool:
 
 
 def client_of(arguments: Namespace) -> Client:
+    from starfree.service.connection import connect
     from starfree.service.credentials import find_token
 
     token = find_token(None, arguments.token_file)

@@ -143,6 +143,8 @@ def _option(
 
 @dataclass(frozen=True)
 class Options:
+    """The value of each option. `of` checks what a caller has given."""
+
     alphabet: tuple[str, ...] | None = _option(
         READING, None, _symbols, "a,b", "supply an alphabet, or narrow the declared one"
     )

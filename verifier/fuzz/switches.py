@@ -85,11 +85,7 @@ _NAMED: dict[str, _Settings] = {
 # the switches of a section are drawn more often for the engine that it is named after.
 _ENGINE_SECTIONS = ("induction", "evaluation", "enclosure", "portfolio")
 _INVALID = {"compiler.max_cubes=1"}  # an exclusive or needs two
-_DEFAULTS: _Settings = {
-    f"{section}.{field}": default
-    for section, settings in Configuration()._asdict().items()
-    for field, default in settings._asdict().items()
-}
+_DEFAULTS = Configuration().settings()
 
 
 def _other_values(default: object) -> Iterator[object]:

@@ -17,8 +17,6 @@ from starfree.inputs.writing import write_file
 from starfree.languages.spec import Spec
 from starfree.languages.syntax.retyping import read_retyped
 from starfree.languages.syntax.source import Source
-from starfree.models.importers.folder import is_packed
-from starfree.models.reading import require_followed
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 
@@ -29,6 +27,7 @@ if TYPE_CHECKING:
 Input: TypeAlias = Spec | RawInput | Path  # a string is a path, or KIND:TEXT
 
 _FLOAT32_BYTES = 4
+_PLACED_BY_OPTION = ("brasp", "ltl")  # the other kinds that `--at` is for
 
 
 def load(path: Path, **options: object) -> Spec:
@@ -51,7 +50,7 @@ def parse(text: str | bytes, kind: str, **options: object) -> Spec:
 
 def _loaded(raw: RawInput, options: Mapping[str, object]) -> Spec:
     spec = load_raw(raw, options)
-    require_followed([spec], origins[spec].options)
+    _require_followed([spec], origins[spec].options)
     return spec
 
 
@@ -72,7 +71,7 @@ def file_content(value: Spec | str) -> bytes:
 
 def read(given: Input, options: Options, budget: Budget) -> Spec:
     specs = read_as_given([given], options, budget)
-    require_followed(specs, options)
+    _require_followed(specs, options)
     return specs[0]
 
 
@@ -83,19 +82,46 @@ def read_together(
     require_time_to_unpack(inputs, budget)
     specs = read_as_given(inputs, options, budget, beside)
     if beside or options.assume is None:  # or else the assumption is still to come
-        require_followed((*beside, *specs), options)
+        _require_followed((*beside, *specs), options)
     for spec in specs:
         spec.require_time(budget)
     return specs
 
 
+def _require_followed(inputs: Sequence[Spec], options: Options) -> None:
+    """Refuse an option about the reading that none of a call's inputs follows."""
+    readings = {spec: reading for spec in inputs if (reading := spec.reading)}
+    if not readings:
+        return
+    placed = any(spec.kind in _PLACED_BY_OPTION for spec in inputs)
+    followed = {
+        "at": placed or any(r.at == options.at for r in readings.values()),
+        "append_eos": any(r.eos for r in readings.values()),
+        "read": any(r.outputs == options.read for r in readings.values()),
+    }
+    spec, reading = next(iter(readings.items()))
+    for name in followed:
+        if (value := getattr(options, name)) and not followed[name]:
+            flag = f"--{name.replace('_', '-')}" + f" {value}" * isinstance(value, str)
+            message = f"{flag} cannot be followed: this model {reading}"
+            raise InputError(message, "leave the option out", spec.name)
+
+
 def require_time_to_unpack(inputs: Sequence[Input], budget: Budget) -> None:
     """Give up early on a folder that is too large, since even to unpack or send it takes long."""
     for raw in inputs:
-        if isinstance(raw, RawInput) and isinstance(raw.content, bytes) and is_packed(raw.content):
+        if isinstance(raw, RawInput) and _is_folder(raw):
             from starfree.models.transformer import require_time_for
 
             require_time_for(raw.name, len(raw.content) // _FLOAT32_BYTES, budget)
+
+
+def _is_folder(raw: RawInput) -> bool:
+    if raw.kind != "transformer" or not isinstance(raw.content, bytes):
+        return False
+    from starfree.models.importers.folder import is_packed
+
+    return is_packed(raw.content)
 
 
 def read_as_given(
@@ -136,10 +162,11 @@ def _parse(given: Input, options: Options, budget: Budget) -> Spec | UnboundForm
         from starfree.models.blackbox import onnx
 
         return onnx.read(raw.name, raw.content, options, budget).read_with(options)
-    if raw.kind == "transformer" and isinstance(raw.content, bytes) and is_packed(raw.content):
+    if _is_folder(raw):
         from starfree.models.importers import huggingface
 
-        return huggingface.read(raw.name, raw.content, options, budget).read_with(options)
+        content = cast("bytes", raw.content)
+        return huggingface.read(raw.name, content, options, budget).read_with(options)
     if raw.kind != "transformer":
         reader = import_module(f"starfree.languages.{raw.kind}.reader")
         source = Source.of(raw.name, raw.content)

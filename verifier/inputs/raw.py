@@ -12,7 +12,6 @@ from typing import BinaryIO, TypeAlias
 from starfree.core import input_limits
 from starfree.core.errors import InputError, located, suggestion
 from starfree.inputs.kinds import BINARY_KINDS, INPUT_FORMS, INPUT_KINDS, kind_of, require_kind
-from starfree.models.importers import folder
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -63,6 +62,8 @@ def read_file(path: Path) -> RawInput:
 
 
 def _packed(name: str) -> bytes:
+    from starfree.models.importers import folder
+
     paths = {file: os.path.join(name, file) for file in folder.main_files(name)}
     if index := paths.get(folder.INDEX):
         with located(index):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -67,5 +66,7 @@ def as_read(record: InputRecord, spec: Spec) -> InputRecord:
 
 
 def _digest(content: str | bytes) -> str:
+    from hashlib import sha256  # only here, since it loads OpenSSL
+
     data = content if isinstance(content, bytes) else content.encode(errors="surrogatepass")
     return sha256(data).hexdigest()

@@ -13,11 +13,11 @@ from starfree.core.options import Options
 from starfree.core.words import NO_SYMBOL, Word, read_word
 from starfree.languages.syntax.source import Source
 from starfree.results import Run
-from starfree.results.reading import Reading
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
     from starfree.languages.ltl.unbound import UnboundFormula
+    from starfree.results.reading import Reading
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,15 @@ is refused, and the hint names the option that chooses.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from starfree.core.caching import cached_property
 from starfree.core.errors import InputError
 from starfree.core.names import BOS_AND_EOS, MARKERS, is_unused_token, unused_token
-from starfree.core.options import UNUSED_TOKEN, Options
-from starfree.languages.spec import Spec
+from starfree.core.options import UNUSED_TOKEN
 
 CLASS = "label"  # the name of the categorical output of a model with more than two classes
-
-_PLACED_BY_OPTION = ("brasp", "ltl")  # the other kinds that `--at` is for
 
 
 @dataclass(frozen=True)
@@ -85,22 +82,3 @@ def outputs_of(width: int, tokens: TokenNames, append_eos: bool, said: str | Non
             " in --tokens",
         )
     return kind
-
-
-def require_followed(inputs: Sequence[Spec], options: Options) -> None:
-    """Refuse an option about the reading that none of a call's inputs follows."""
-    readings = {spec: reading for spec in inputs if (reading := spec.reading)}
-    if not readings:
-        return
-    placed = any(spec.kind in _PLACED_BY_OPTION for spec in inputs)
-    followed = {
-        "at": placed or any(r.at == options.at for r in readings.values()),
-        "append_eos": any(r.eos for r in readings.values()),
-        "read": any(r.outputs == options.read for r in readings.values()),
-    }
-    spec, reading = next(iter(readings.items()))
-    for name in followed:
-        if (value := getattr(options, name)) and not followed[name]:
-            flag = f"--{name.replace('_', '-')}" + f" {value}" * isinstance(value, str)
-            message = f"{flag} cannot be followed: this model {reading}"
-            raise InputError(message, "leave the option out", spec.name)

@@ -7,8 +7,8 @@ from typing import Any
 
 from starfree.core.errors import InternalError, Undecided
 from starfree.core.options import Options
-from starfree.engines.evidence import OrderedLemmas
 from starfree.engines.induction import decide_miter
+from starfree.engines.induction.evidence import OrderedLemmas
 from starfree.engines.interface import Problem
 from starfree.engines.miter import Miter
 from starfree.proof.auditor.automata import Automata

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 from starfree.core.words import Signature
 from starfree.languages.spec import Spec
-from starfree.questions.task import Task
 from starfree.results import Run
 from starfree.runtime.budget import Budget
 
 if TYPE_CHECKING:
     from starfree.automata.explicit import ExplicitDfa
     from starfree.models.transformer import Transformer
+    from starfree.questions.task import Task
 
 # Where each claim fails, by the verdicts of the first and the last side: 00, 01, 10, 11.
 FAILS = {"equiv": (0, 1, 1, 0), "subset": (0, 0, 1, 0), "empty": (0, 0, 0, 1)}
@@ -104,7 +104,7 @@ class Claim:
 
     @property
     def task(self) -> Task | None:
-        return self.sides[-1] if isinstance(self.sides[-1], Task) else None
+        return cast("Task", self.sides[-1]) if self.sides[-1].kind == "task" else None
 
     def covers_float32(self, spec: Spec) -> bool:
         """Whether the claim is also about every float32 run of this input.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from starfree.core.errors import Undecided
 from starfree.core.version import VERSION
 from starfree.core.words import Word
-from starfree.results.reading import Reading
+
+if TYPE_CHECKING:
+    from starfree.results.reading import Reading
 
 Verdict = Literal["proved", "refuted", "unknown"]
 Side = Literal["left", "right"]
@@ -158,8 +160,7 @@ class InputRecord:
         return {"name": self.name, "kind": self.kind, "sha256": self.sha256, **reading}
 
 
-@dataclass(frozen=True)
-class Context:
+class Context(NamedTuple):
     """What the text of a result needs, beyond its JSON."""
 
     # Each side's symbols and propositions.

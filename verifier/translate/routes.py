@@ -24,11 +24,9 @@ from starfree.languages.brasp.program import Program, ProgramBase
 from starfree.languages.fo.formula import Formula
 from starfree.languages.spec import Spec, Vocabulary
 from starfree.logic.dag import FormulaDag, Ref
-from starfree.logic.reversal import mirrored
 from starfree.runtime.address_space import require_room_to_import
 from starfree.runtime.budget import Budget
 from starfree.translate.brasp_to_dag import brasp_to_dag
-from starfree.translate.brasp_to_fo import brasp_to_fo
 from starfree.translate.dag_to_dfa import dag_to_automata
 from starfree.translate.fo_to_dag import fo_to_dag
 
@@ -180,12 +178,16 @@ def to_softmax(spec: Spec, max_length: int | None, budget: Budget) -> Transforme
 
 
 def to_formula(spec: Spec, budget: Budget) -> Formula:
+    if isinstance(spec, Formula):
+        return spec
     if _is_expression(spec) and budget.configuration.formulas.direct_from_expression:
         from starfree.translate.re_to_fo import re_to_fo
 
         if formula := re_to_fo(spec, budget):
             return formula
-    return spec if isinstance(spec, Formula) else brasp_to_fo(to_program(spec, budget), budget)
+    from starfree.translate.brasp_to_fo import brasp_to_fo
+
+    return brasp_to_fo(to_program(spec, budget), budget)
 
 
 def to_mona(spec: Spec, program: MonaProgram, signature: Signature, budget: Budget) -> str:
@@ -222,6 +224,8 @@ def to_dfas(
     logical = [spec for spec in specs if spec.kind not in _MACHINES]
     roots = [_to_dag(spec, signature, dag) for spec in logical]
     if backward:
+        from starfree.logic.reversal import mirrored
+
         dag, roots = mirrored(dag, roots)
     props = [node.label for node in dag.nodes if node.op == "prop"]
     others = [spec for spec in specs if spec not in logical]

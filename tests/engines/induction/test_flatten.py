@@ -9,8 +9,8 @@ import starfree
 from starfree.circuit.graph import Circuit
 from starfree.core.configuration import configured, current
 from starfree.core.options import Options
-from starfree.engines.evidence import Invariant
 from starfree.engines.induction import decide_miter, flatten
+from starfree.engines.induction.evidence import Invariant
 from starfree.engines.induction.recheck import follows
 from starfree.engines.interface import Problem
 from starfree.engines.miter import miter_of

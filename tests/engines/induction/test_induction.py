@@ -21,8 +21,9 @@ from starfree.engines import induction
 from starfree.engines.automaton import abstraction
 from starfree.engines.bounded.blasting import MiterBlasting
 from starfree.engines.bounded.search import search
-from starfree.engines.evidence import Evidence, OrderedLemmas
+from starfree.engines.evidence import Evidence
 from starfree.engines.induction.correspondence import Correspondence
+from starfree.engines.induction.evidence import OrderedLemmas
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.passes import Passes
 from starfree.engines.induction.prover import InductionProver

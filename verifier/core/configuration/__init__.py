@@ -11,54 +11,75 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from copy import copy
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from starfree.core.configuration.cases import CaseSettings
-from starfree.core.configuration.certificates import CertificateSettings
-from starfree.core.configuration.circuit import CircuitSettings
-from starfree.core.configuration.compiler import CompilerSettings
-from starfree.core.configuration.constructions import ConstructionSettings
-from starfree.core.configuration.counting import CountingSettings
-from starfree.core.configuration.enclosure import EnclosureSettings
-from starfree.core.configuration.evaluation import EvaluationSettings
-from starfree.core.configuration.evaluator import EvaluatorSettings
-from starfree.core.configuration.expressions import ExpressionSettings
-from starfree.core.configuration.formulas import FormulaSettings
-from starfree.core.configuration.induction import InductionSettings
-from starfree.core.configuration.nearly_hard import NearlyHardSettings
-from starfree.core.configuration.portfolio import PortfolioSettings
-from starfree.core.configuration.simplifier import SimplifierSettings
-from starfree.core.configuration.smt import SmtSettings
+if TYPE_CHECKING:
+    from starfree.core.configuration.cases import CaseSettings
+    from starfree.core.configuration.certificates import CertificateSettings
+    from starfree.core.configuration.circuit import CircuitSettings
+    from starfree.core.configuration.compiler import CompilerSettings
+    from starfree.core.configuration.constructions import ConstructionSettings
+    from starfree.core.configuration.counting import CountingSettings
+    from starfree.core.configuration.enclosure import EnclosureSettings
+    from starfree.core.configuration.evaluation import EvaluationSettings
+    from starfree.core.configuration.evaluator import EvaluatorSettings
+    from starfree.core.configuration.expressions import ExpressionSettings
+    from starfree.core.configuration.formulas import FormulaSettings
+    from starfree.core.configuration.induction import InductionSettings
+    from starfree.core.configuration.nearly_hard import NearlyHardSettings
+    from starfree.core.configuration.portfolio import PortfolioSettings
+    from starfree.core.configuration.simplifier import SimplifierSettings
+    from starfree.core.configuration.smt import SmtSettings
 
 
-class Configuration(NamedTuple):
-    """One section of settings for each part of starfree. Named tuples are quick to define."""
+class Configuration:
+    """One section of settings for each part of starfree, in the module of the same name.
 
-    evaluator: EvaluatorSettings = EvaluatorSettings()
-    portfolio: PortfolioSettings = PortfolioSettings()
-    constructions: ConstructionSettings = ConstructionSettings()
-    formulas: FormulaSettings = FormulaSettings()
-    expressions: ExpressionSettings = ExpressionSettings()
-    compiler: CompilerSettings = CompilerSettings()
-    cases: CaseSettings = CaseSettings()
-    nearly_hard: NearlyHardSettings = NearlyHardSettings()
-    evaluation: EvaluationSettings = EvaluationSettings()
-    enclosure: EnclosureSettings = EnclosureSettings()
-    circuit: CircuitSettings = CircuitSettings()
-    induction: InductionSettings = InductionSettings()
-    counting: CountingSettings = CountingSettings()
-    certificates: CertificateSettings = CertificateSettings()
-    simplifier: SimplifierSettings = SimplifierSettings()
-    smt: SmtSettings = SmtSettings()
+    A small check reads only a few sections, so each is imported when it is first read.
+    """
+
+    evaluator: EvaluatorSettings
+    portfolio: PortfolioSettings
+    constructions: ConstructionSettings
+    formulas: FormulaSettings
+    expressions: ExpressionSettings
+    compiler: CompilerSettings
+    cases: CaseSettings
+    nearly_hard: NearlyHardSettings
+    evaluation: EvaluationSettings
+    enclosure: EnclosureSettings
+    circuit: CircuitSettings
+    induction: InductionSettings
+    counting: CountingSettings
+    certificates: CertificateSettings
+    simplifier: SimplifierSettings
+    smt: SmtSettings
+
+    if not TYPE_CHECKING:  # or a misspelt section would pass for a valid one
+
+        def __getattr__(self, section: str) -> object:
+            if (kind := Configuration.__annotations__.get(section)) is None:
+                raise AttributeError(section)
+            defaults = getattr(import_module(f"{__name__}.{section}"), kind)()
+            setattr(Configuration, section, defaults)
+            return defaults
+
+    def settings(self) -> dict[str, object]:
+        """The value of every setting, each named as `section.field`."""
+        return {
+            f"{section}.{name}": value
+            for section in Configuration.__annotations__
+            for name, value in getattr(self, section)._asdict().items()
+        }
 
     def changed(self, settings: Mapping[str, object]) -> Configuration:
-        """A copy with other values for these settings, each named as `section.field`."""
-        result = self
+        """A copy with other values for these settings."""
+        result = copy(self)
         for path, value in settings.items():
             section, name = path.split(".")
-            result = result._replace(
-                **{section: getattr(result, section)._replace(**{name: value})}
-            )
+            setattr(result, section, getattr(result, section)._replace(**{name: value}))
         return result
 
 

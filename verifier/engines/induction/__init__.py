@@ -19,7 +19,7 @@ from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.bounded.enumeration import shortest_words
 from starfree.engines.bounded.localisation import search_locally
-from starfree.engines.evidence import Invariant, OrderedLemmas
+from starfree.engines.induction.evidence import Invariant, OrderedLemmas
 from starfree.engines.induction.flatten import flattened
 from starfree.engines.induction.ic3 import reaching_word
 from starfree.engines.induction.interpolation import interpolated

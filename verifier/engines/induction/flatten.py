@@ -13,7 +13,8 @@ from typing import TypeAlias
 from starfree.circuit.graph import FALSE, LOOKUPS, TRUE, Circuit, End, NodeMap
 from starfree.circuit.kernel._kernel import Lemma, differences
 from starfree.core.errors import InternalError
-from starfree.engines.evidence import Evidence, Invariant, OrderedLemmas, SearchedDepth
+from starfree.engines.evidence import Evidence, SearchedDepth
+from starfree.engines.induction.evidence import Invariant, OrderedLemmas
 from starfree.engines.miter import Miter
 
 _Image: TypeAlias = NodeMap | range  # a range maps each literal to itself

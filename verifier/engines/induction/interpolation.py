@@ -17,7 +17,7 @@ from starfree.circuit.graph import FALSE, Circuit, NodeMap, negate
 from starfree.circuit.kernel._kernel import TooManyConflicts, interpolant
 from starfree.circuit.one_way import OneWay, from_either_end, mirrorings
 from starfree.core.words import Signature
-from starfree.engines.evidence import Invariant
+from starfree.engines.induction.evidence import Invariant
 from starfree.engines.induction.recheck import checked_invariant
 from starfree.runtime.progress import pace
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from starfree.circuit.graph import FALSE
 from starfree.circuit.kernel._kernel import Lemmas, differences
 from starfree.circuit.simulation import Simulation, as_word
-from starfree.engines.evidence import Evidence, OrderedLemmas
+from starfree.engines.evidence import Evidence
 from starfree.engines.induction.correspondence import Correspondence
+from starfree.engines.induction.evidence import OrderedLemmas
 from starfree.engines.induction.flat import FlatSweep
 from starfree.engines.induction.samples import Samples
 from starfree.engines.induction.sweep import Sweep

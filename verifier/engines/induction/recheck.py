@@ -14,7 +14,7 @@ from starfree.circuit.graph import FALSE, TRUE, Circuit, Cube, negate, node_of
 from starfree.circuit.kernel._kernel import Lemma
 from starfree.circuit.one_way import OneWay
 from starfree.core.errors import InternalError
-from starfree.engines.evidence import Invariant, OrderedLemmas
+from starfree.engines.induction.evidence import Invariant, OrderedLemmas
 from starfree.runtime.budget import keeping_the_turn
 from starfree.sat.solver import Clauses
 

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from starfree.engines.evidence import Agreement
+from starfree.engines.evidence import Evidence
 from starfree.engines.interface import EngineResult, Problem
 from starfree.languages.brasp.program import Program
 from starfree.runtime.budget import Budget
 
 SHARED = "both engines rest on"  # how such a note starts
 _ORDER = ("automaton", "induction", "evaluation", "enclosure")
+
+
+@dataclass(frozen=True)
+class Agreement(Evidence):
+    """Independent proofs of one claim, from a cross-check."""
+
+    proofs: tuple[Evidence | None, ...]
 
 
 def agreement(

@@ -7,7 +7,6 @@ from dataclasses import replace
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
 from starfree.engines.interface import EngineResult, Problem, Report
-from starfree.engines.portfolio.cross_check import agreement
 from starfree.engines.portfolio.plan import TRANSLATION, Member, plan
 from starfree.runtime.budget import Budget
 
@@ -53,6 +52,8 @@ class Race:
             self.standing.require_no_word(found)
             self.provers.setdefault(member.engine, found)
             if len(self.provers) > 1:
+                from starfree.engines.portfolio.cross_check import agreement
+
                 self.standing.note(agreement(self.problem, self.provers, self.budget))
         elif found.decided or found.safe_depth > self.standing.finding.safe_depth:
             self.standing.note(found)

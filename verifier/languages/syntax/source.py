@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 from unicodedata import category, normalize
 
 from starfree.core import input_limits
@@ -17,8 +17,7 @@ _MOST_MARKS = 30  # as in Unicode's stream-safe format; composing takes quadrati
 _STRETCH = 2**16  # characters that one search covers between two polls of the budget
 
 
-@dataclass(frozen=True)
-class Source:
+class Source(NamedTuple):
     """Text with composed accents, `\\n` for every line ending and no byte-order mark."""
 
     name: str
