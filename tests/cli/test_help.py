@@ -62,6 +62,11 @@ def test_bad_usage_is_told_in_three_lines(line, usage, hint, capsys):
     assert hint in last
 
 
+def test_the_help_is_as_wide_as_the_terminal(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    assert 100 < max(map(len, command("equiv", "--help").stdout.splitlines())) <= 200
+
+
 def script(shell):
     path = Path("_starfree").resolve()
     path.write_text(command("completion", shell).stdout)

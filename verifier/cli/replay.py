@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from starfree.core import input_limits
 from starfree.core.names import BOS_AND_EOS, spelled
 from starfree.core.options import UNUSED_TOKEN, Options
-from starfree.core.words import Word, write_word
+from starfree.core.words import keeping_props, write_word
 from starfree.inputs.files import Input
 from starfree.inputs.kinds import BINARY_KINDS, kind_of
 from starfree.inputs.raw import RawInput, fetch
@@ -31,7 +31,7 @@ def replay_commands(result: Result, inputs: Sequence[Input], options: Options) -
         elif isinstance(given, RawInput):
             given = f"{given.kind}:{Source.of(given.name, given.content).verbatim().text}"
         given = _declaring(own, given)
-        word = Word(found.symbols, tuple(tuple(p for p in at if p in own) for at in found.props))
+        word = keeping_props(found, own)
         path = f"./{given}" if str(given).startswith("-") else str(given)
         words = ["starfree", "run", path, write_word(word, alphabet)]
         symbols, props, settings = set[str](), options.props, ["at"]

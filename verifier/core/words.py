@@ -40,6 +40,11 @@ class Word:
 EMPTY_WORD = Word((), ())
 
 
+def keeping_props(word: Word, kept: Collection[str]) -> Word:
+    """The word as an input sees it that has only these propositions."""
+    return Word(word.symbols, tuple(tuple(p for p in at if p in kept) for at in word.props))
+
+
 @dataclass(frozen=True)
 class Signature:
     """The symbols and propositions of a check, each sorted by code points.

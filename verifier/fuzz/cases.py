@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from random import Random
 from typing import Any, NamedTuple
 
 from starfree.core.errors import InputError
 from starfree.core.options import EQUIVALENCE, Options
 from starfree.core.words import Word, read_word
-from starfree.fuzz.switches import settings_of
+from starfree.fuzz.switches import random_switches, settings_of
 from starfree.inputs.kinds import INPUT_KINDS
 from starfree.inputs.raw import RawInput, fetch
 from starfree.inputs.writing import write_file
@@ -36,6 +38,11 @@ class Trial(NamedTuple):
     @property
     def name(self) -> str:
         return "cross-check" if self.options.get("cross_check") else str(self.options["engine"])
+
+
+def random_trials(rng: Random, calls: Iterable[dict[str, Any]]) -> tuple[Trial, ...]:
+    """Each of these calls, under switches that are drawn for its engine."""
+    return tuple(Trial(call, random_switches(rng, call["engine"])) for call in calls)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
-from starfree.fuzz.cases import Trial
+from starfree.fuzz.cases import random_trials
 from starfree.fuzz.draws import Draw, DrawnSide
 from starfree.fuzz.generation import varied_sample
 from starfree.fuzz.inputs.counting import SampleCounting, random_counting_program
@@ -49,6 +49,6 @@ def random_counting_draw(rng: Random) -> Draw:
     options: dict[str, Any] = {"max_length": rng.randint(0, _BOUND)} if rng.random() < 0.3 else {}
     calls: list[dict[str, Any]] = [{"engine": name} for name in ("auto", "counting", "automaton")]
     calls.append({"engine": "bounded", "bound": _BOUND})
-    trials = tuple(Trial(call, random_switches(rng, call["engine"])) for call in calls)
+    trials = random_trials(rng, calls)
     words = (factor, *map(word, (*range(1, 9), 12, 20, 40)))
     return Draw(query, sides, options, words, random_switches(rng), trials, ())

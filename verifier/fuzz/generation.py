@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from starfree.core.options import SOLVERS
-from starfree.fuzz.cases import Trial
+from starfree.fuzz.cases import Trial, random_trials
 from starfree.fuzz.draws import Draw, DrawnSide, props_of, shared_vectors
 from starfree.fuzz.inputs.categorical import random_categorical_program
 from starfree.fuzz.inputs.counting import random_counting_program
@@ -175,4 +175,4 @@ def _trials(rng: Random, bound: int, weights: bool) -> tuple[Trial, ...]:
             call.setdefault("solver", rng.choice(SOLVERS))
         if call["engine"] == "bounded":
             call["bound"] = min(bound, 5) if call.get("solver") == "z3" else bound
-    return tuple(Trial(call, random_switches(rng, call["engine"])) for call in calls)
+    return random_trials(rng, calls)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from random import Random
 from typing import Any
 
-from starfree.fuzz.cases import Trial
+from starfree.fuzz.cases import Trial, random_trials
 from starfree.fuzz.draws import Draw, DrawnSide
 from starfree.fuzz.generation import random_route, varied_sample
 from starfree.fuzz.inputs.fitting import Demands, barely_greedy, barely_near, fitted
@@ -18,7 +18,6 @@ from starfree.fuzz.inputs.real_models import RealModel, random_real_model
 from starfree.fuzz.inputs.sample import Letters, SampleInput, letters, short_words
 from starfree.fuzz.inputs.tables import SampleDfa, random_table
 from starfree.fuzz.referee import HORIZON
-from starfree.fuzz.switches import random_switches
 
 _SIGNATURES = [("ab", "")] * 5 + [("abc", "")] * 2 + [("a", ""), ("ab", "p"), ("", "p")]
 # A query and the model's side -> what the model must say of a word that the other side rejects,
@@ -133,4 +132,4 @@ def _trials(rng: Random, engines: list[str]) -> tuple[Trial, ...]:
         calls.append({"engine": rng.choice(engines[:2]), "jobs": 2})
     if rng.random() < 0.15:
         calls.append({"engine": "auto", "cross_check": True})
-    return tuple(Trial(call, random_switches(rng, call["engine"])) for call in calls)
+    return random_trials(rng, calls)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from starfree.core.errors import InputError, suggestion
 from starfree.core.names import MARKERS, checked, is_plain, is_unused_token, listed, quoted, spelled
 from starfree.core.options import Options
-from starfree.core.words import NO_SYMBOL, Word, read_word
+from starfree.core.words import NO_SYMBOL, Word, keeping_props, read_word
 from starfree.languages.syntax.source import Source
 from starfree.results import Run
 from starfree.runtime.budget import Budget
@@ -262,10 +262,7 @@ class Spec(ABC):
         if isinstance(given, str):
             word = read_word(given, self.vocabulary.symbols, self.vocabulary.composed)
         elif isinstance(given, Word):  # it may carry the other side's propositions
-            own = set(self.vocabulary.props)
-            word = Word(
-                given.symbols, tuple(tuple(p for p in at if p in own) for at in given.props)
-            )
+            word = keeping_props(given, set(self.vocabulary.props))
         elif not isinstance(given, Iterable):
             raise InputError(f"a word is text or a list of symbols, not {type(given).__name__}")
         else:

@@ -183,9 +183,14 @@ def upward(bound: Array) -> Array:
     return bound * _SLACK
 
 
-def binary_places(array: Array) -> int:
-    """How many digits after the binary point the finite floats of this array need."""
-    fractions, exponents = np.frexp(array[array != 0].astype(np.float64))
+def places(values: Array) -> Array:
+    """For each float64, how many digits after the binary point it needs."""
+    fractions, exponents = np.frexp(values)
     digits = np.abs(np.ldexp(fractions, 53)).astype(np.int64)
     lowest_bit = np.frexp((digits & -digits).astype(np.float64))[1] - 1
-    return int(np.max(53 - exponents - lowest_bit, initial=0))
+    return np.where(values == 0, 0, np.maximum(53 - exponents - lowest_bit, 0))
+
+
+def binary_places(array: Array) -> int:
+    """How many digits after the binary point the finite floats of this array need."""
+    return int(places(array[array != 0].astype(np.float64)).max(initial=0))

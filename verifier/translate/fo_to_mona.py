@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from starfree.automata.dfa import Dfa
 from starfree.core.words import Signature
@@ -72,9 +73,7 @@ class MonaProgram:
     def run(self, dfa: Dfa) -> str:
         """A sentence for a DFA that tests no proposition. Sets hold each position's state."""
         sets = [f"R{bit}" for bit in range(max(1, (dfa.states - 1).bit_length()))]
-
-        def at(position: str, state: int) -> str:
-            return _all(_member(position, s, bool(state >> k & 1)) for k, s in enumerate(sets))
+        at = partial(_holds_number, sets)
 
         def step(state: int) -> str:
             self._budget.check()
@@ -120,10 +119,7 @@ class MonaProgram:
 def _modulo(modulus: int, remainder: int) -> str:
     """Sets that count in binary along the word have the wanted count at x."""
     sets = [f"C{bit}" for bit in range((modulus - 1).bit_length())]
-
-    def count(position: str, number: int) -> str:
-        return _all(_member(position, name, bool(number >> k & 1)) for k, name in enumerate(sets))
-
+    count = partial(_holds_number, sets)
     steps = (
         f"(z in {name} <=> (~({count('y', modulus - 1)})"
         f" & (y notin {name} <=> ({_all(f'y in {lower}' for lower in sets[:k])}))))"
@@ -132,6 +128,11 @@ def _modulo(modulus: int, remainder: int) -> str:
     counts = f"{count('0', 0)} & (all1 y, z: z = y + 1 => ({_all(steps)}))"
     wanted = count("x", (remainder - 1) % modulus)
     return f"ex2 {', '.join(sets)}: {counts} & {wanted}" if sets else "true"
+
+
+def _holds_number(sets: Sequence[str], position: str, number: int) -> str:
+    """The position is in the sets that stand for this number's bits, and in no other."""
+    return _all(_member(position, name, bool(number >> k & 1)) for k, name in enumerate(sets))
 
 
 def _member(position: str, name: str, inside: bool) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import compress, product
 from random import Random
 from typing import TypeAlias
@@ -35,14 +35,14 @@ class Sampler:
         """All words of each length that fits in `most`, and each symbol and proposition alone."""
         count = len(self.symbols) << len(self.props)
         if not self.shortest:
-            yield _word([])
+            yield Word.of_letters([])
         if self.longest:
-            yield from (_word([(symbol, ())]) for symbol in self.symbols)
-            yield from (_word([(self.symbols[0], (prop,))]) for prop in self.props)
+            yield from (Word.of_letters([(symbol, ())]) for symbol in self.symbols)
+            yield from (Word.of_letters([(self.symbols[0], (prop,))]) for prop in self.props)
         for length in range(1, self.usual + 1):
             if (most := most - count**length) < 0:
                 return
-            yield from map(_word, product(self._letters(), repeat=length))
+            yield from map(Word.of_letters, product(self._letters(), repeat=length))
 
     def long(self, count: int) -> Iterator[Word]:
         """Random words, some of them as long as the position tables go."""
@@ -63,7 +63,7 @@ class Sampler:
         start = self.rng.randint(0, len(first))
         piece = self.rng.choice([second, second, [self._letter()], []])
         first[start : start + self.rng.choice([0, 0, 1, 2])] = piece
-        return _word(first[: self.usual]) if first else self._random(self.shortest)
+        return Word.of_letters(first[: self.usual]) if first else self._random(self.shortest)
 
     def _letters(self) -> Iterator[_Letter]:
         for symbol, *bits in product(self.symbols, *[(False, True)] * len(self.props)):
@@ -81,9 +81,4 @@ class Sampler:
             letters.append(
                 letters[-1] if letters and self.rng.random() < repeat else self._letter()
             )
-        return _word(letters)
-
-
-def _word(letters: Iterable[_Letter]) -> Word:
-    listed = list(letters)
-    return Word(tuple(symbol for symbol, _ in listed), tuple(props for _, props in listed))
+        return Word.of_letters(letters)

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.models.graph import Affine, Array
-from starfree.models.rounding import FLOAT32, FLOAT64, Precision, upward
+from starfree.models.rounding import FLOAT32, FLOAT64, Precision, places, upward
 from starfree.translate.nearly_hard_to_brasp.splits import Unbounded
-from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly, places
+from starfree.translate.nearly_hard_to_brasp.tables import ALWAYS, Table, Tables, exactly
 
 
 class WeightedSum(NamedTuple):

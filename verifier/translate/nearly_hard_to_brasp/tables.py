@@ -18,7 +18,7 @@ import numpy as np
 
 from starfree.languages.terms import TRUE
 from starfree.models.graph import Affine, Array
-from starfree.models.rounding import FLOAT64, upward
+from starfree.models.rounding import FLOAT64, places, upward
 from starfree.translate.drafting.cases import Variable
 
 ALWAYS: Variable = (TRUE,)
@@ -72,14 +72,6 @@ Tables: TypeAlias = dict[Variable, Table]  # it always has a table for ALWAYS
 def exactly(values: Array) -> Table:
     middle = np.array(values, np.float64, ndmin=2)
     return Table(middle, np.zeros(middle.shape), np.zeros(middle.shape, bool))
-
-
-def places(values: Array) -> Array:
-    """For each float, how many digits after the binary point it needs."""
-    fractions, exponents = np.frexp(values)
-    digits = np.abs(np.ldexp(fractions, 53)).astype(np.int64)
-    lowest_bit = np.frexp((digits & -digits).astype(np.float64))[1] - 1
-    return np.where(values == 0, 0, np.maximum(53 - exponents - lowest_bit, 0))
 
 
 def plus(left: Table, right: Table) -> Table:
