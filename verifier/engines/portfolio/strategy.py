@@ -19,6 +19,15 @@ class _FirstFound(BaseException):
 
 def solve(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
     """Decide the problem with the engine that the options name, or with all that apply."""
+    if not problem.transformers:
+        return _solve(problem, options, budget, report)
+    from starfree.runtime.blas import one_thread
+
+    with one_thread():
+        return _solve(problem, options, budget, report)
+
+
+def _solve(problem: Problem, options: Options, budget: Budget, report: Report) -> EngineResult:
     race = Race(problem, options, budget, report)
     translation = next((row for row in race.waiting if row.name == TRANSLATION), None)
     if len(race.waiting) == 1 and translation is None:
