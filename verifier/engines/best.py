@@ -36,6 +36,7 @@ class BestResult:
             reason=None,
             limit=None,
             in_doubt=False,
+            end_in_reach=False,
         )
         if self.finding != best:
             self._report(self.finding)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -40,6 +41,7 @@ class EngineResult:
     reason: str | None = None
     limit: Limit | None = None  # the resource that ran out, if that was the reason
     in_doubt: bool = False  # whether the reason is a word on which the bounds stay open
+    end_in_reach: bool = False  # whether it expects to settle the problem in time, given all cores
     notes: tuple[str, ...] = ()  # on a proof or a word
     account: tuple[str, ...] = ()  # of the work that was done, for `verbose`
     # What the judge said of the word, if the engine has asked it.
@@ -72,3 +74,11 @@ Report: TypeAlias = Callable[[EngineResult], None]
 
 # Each engine's `decide`. When its budget is spent it does not raise, but gives what it has found.
 Engine: TypeAlias = Callable[[Problem, Options, Budget, Report], EngineResult]
+
+# A portfolio sets this in the thread of each of its engines.
+rival_at_work: ContextVar[Callable[[], bool]] = ContextVar("rival_at_work", default=lambda: False)
+
+
+def has_rival() -> bool:
+    """Whether an engine that may need a core of its own is at work on the same problem."""
+    return rival_at_work.get()()

@@ -78,7 +78,6 @@ class Budget:
         self._ceiling = megabytes * MEGABYTE + (resident_bytes() if megabytes < math.inf else 0)
         self._watched = megabytes < math.inf or is_capped()
         self._ticks = 0
-        self.second_core_wanted_by: set[str] = set()  # engines that share this budget
 
     def __enter__(self) -> Budget:
         return self

@@ -227,7 +227,10 @@ def test_slow_bounds_give_way_only_if_the_end_is_out_of_reach(length, shortest, 
     assert shortest or "with --arithmetic real this counterexample is the least" in result.notes
 
 
-def test_it_gets_the_core_of_an_enclosure_that_is_far_behind(configure, monkeypatch):
+@pytest.mark.parametrize(("longest", "far_ahead"), [(60, 4), (20, 1000)], ids=["ahead", "in reach"])
+def test_it_gets_the_core_of_an_enclosure_that_it_outruns(
+    longest, far_ahead, configure, monkeypatch
+):
     from starfree.engines.evaluation.helpers import Helpers
     from starfree.engines.portfolio import members
 
@@ -240,11 +243,11 @@ def test_it_gets_the_core_of_an_enclosure_that_is_far_behind(configure, monkeypa
 
     configure({"portfolio.trial_seconds": 0, "portfolio.trial_share": 0})
     configure({"portfolio.one_process": 60, "evaluation.one_process": 0})
-    configure({"nearly_hard.enabled": False})
+    configure({"nearly_hard.enabled": False, "portfolio.far_ahead": far_ahead})
     monkeypatch.setattr(members, "enclosure", stuck)
     monkeypatch.setattr(Helpers, "_start", start)
     question = share_of_a(0.001), "re:.*a.*"
     with pytest.raises(starfree.InputError, match="1 helper may start"):
-        equivalent(*question, max_length=60, engine="auto", jobs=2)
-    configure({"portfolio.trial_seconds": 60})
+        equivalent(*question, max_length=longest, engine="auto", jobs=2, timeout=10**4)
+    configure({"portfolio.trial_seconds": 10**4})
     assert equivalent(*question, max_length=12, engine="auto", jobs=2)

@@ -16,7 +16,7 @@ class PortfolioSettings(NamedTuple):
     after_translation: float = 0.25  # the factor on the other members' weights, once it is done
     after_doubt: float = 0.25  # of the time, once the float32 bounds have stayed open on a word
     # The enclosure is dropped if, after the longer of these two times, another engine has cleared
-    # so many times its length. That one then has its core.
+    # so many times its length, or expects to finish. That one then has its core.
     trial_share: float = 0.15
     trial_seconds: float = 5
     far_ahead: float = 4

@@ -1,6 +1,6 @@
 """The evaluation engine: it runs the inputs on words, and needs to know nothing else of them.
 
-Two parts share the time. `enumeration` takes every word in order, so it alone proves, up to a
+Two parts take `turns`. `enumeration` takes every word in order, so it alone proves, up to a
 greatest length, and finds the least counterexample. `search` tries chosen longer words, and
 `shrinking` shortens one that fails. Both put batches to a `Scorer` (see `scoring`), and a
 failure counts only once the judge confirms it.
@@ -22,8 +22,9 @@ from starfree.engines.evaluation.enumeration import Enumeration
 from starfree.engines.evaluation.helpers import Helpers
 from starfree.engines.evaluation.scoring import scorer_of
 from starfree.engines.evaluation.search import Search
+from starfree.engines.evaluation.turns import Turns
 from starfree.engines.evidence import SearchedDepth
-from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.interface import EngineResult, Problem, Report, has_rival
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.cores import cores
 
@@ -73,49 +74,35 @@ class _Evaluation:
         return self._final(result)
 
     def _alternate(self, report: Report) -> None:
-        enumeration, search, settings = self._enumeration, self._search, self._settings
-        credit = -settings.alone  # the seconds that the search is owed
-        slow_seconds = settings.slow_share * self._budget.remaining()
-        patience, reported, share, next_look = self._budget, None, 0.0, 0.0
+        enumeration, search, turns = self._enumeration, self._search, Turns(self._budget)
+        slow_seconds = self._settings.slow_share * self._budget.remaining()
+        reported, share, next_review = None, 0.0, 0.0
         while not (enumeration.finished or enumeration.exhausted):
             self._budget.check()
-            began = time.monotonic()
-            if began >= next_look:
-                outlook = enumeration.outlook(patience.remaining())
+            result = self._so_far()
+            # To stop at a failure saves no time while another engine looks for a shorter one.
+            if result.reason or (result.word and not has_rival()):
+                turns.begin_grace()
+            if result != reported or time.monotonic() >= next_review:
+                share = enumeration.review(turns.remaining())
+                next_review = time.monotonic() + self._settings.batch_seconds
                 # If the end is out of reach anyway, the question over the reals needs time too.
-                hurried = outlook and self._scorer.covers_float32
+                hurried = self._scorer.covers_float32 and not enumeration.end_in_reach
                 self._scorer.limit_slow_passes(slow_seconds if hurried else math.inf)
-                makes_way = outlook == 1 and enumeration.is_behind(patience.remaining())
-                makes_way |= not patience.remaining()  # only the enumeration may outlast the grace
-                share = settings.search_shares[0 if makes_way else outlook]
-                next_look = began + settings.batch_seconds
-            if credit > 0 and settings.search and search.lengths(enumeration.depth):
-                search.step(enumeration.depth)
-                credit -= (time.monotonic() - began) * (1 - share)
-                enumeration.step(helpers_only=True)
-            else:
-                enumeration.step()
-                credit += (time.monotonic() - began) * share
             if (result := self._so_far()) != reported:
                 report(reported := result)
-            # To stop at a failure saves no time while another engine looks for a shorter one.
-            is_awaited = not self._budget.second_core_wanted_by
-            if patience is self._budget and (result.reason or (result.word and is_awaited)):
-                patience = self._budget.share(settings.grace_share, settings.grace_seconds)
-            elif patience is not self._budget and not (
-                patience.remaining() or self._nearly_least()
-            ):
+            if turns.grace_is_over and not (result.word and enumeration.end_in_reach):
                 return
-
-    def _nearly_least(self) -> bool:
-        """Whether there is a failure, and time to spare for all the words before it."""
-        seconds = self._budget.remaining() / 2
-        return self._found.failure is not None and self._enumeration.outlook(seconds) == 0
+            with turns.next(share, bool(search.lengths(enumeration.depth))) as searches:
+                if searches:
+                    search.step(enumeration.depth)
+                enumeration.step(helpers_only=searches)
 
     def _so_far(self) -> EngineResult:
         failure, doubt, depth = self._found.failure, self._found.doubt, self._enumeration.depth
         depth = min(depth, doubt.length - 1) if doubt else depth
-        result = EngineResult(_NAME, depth, in_doubt=bool(doubt))
+        in_reach = self._enumeration.end_in_reach and self._enumeration.is_measured and not doubt
+        result = EngineResult(_NAME, depth, in_doubt=bool(doubt), end_in_reach=in_reach)
         if failure is None:
             return replace(result, reason=doubt and doubt.reason)
         least = self._enumeration.least and not (doubt and doubt.length <= len(failure.letters))

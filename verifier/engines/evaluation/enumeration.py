@@ -18,8 +18,9 @@ from starfree.runtime.budget import Budget
 _log = logging.getLogger(__name__)
 
 _LOOKAHEAD = 1024  # lengths, in a forecast
-_LAST_STAGE = 0.85  # of the time that is left. If it falls behind, the search makes way.
+_TRUST = 0.85  # a forecast may be off by this factor, either way
 _TOP_RATE = 1e8  # positions a second: what a forecast assumes before it has measured any
+_MEMORY = 2.0  # seconds of work, after which a measurement counts less by the factor e
 
 
 class Enumeration:
@@ -34,10 +35,13 @@ class Enumeration:
         self.depth = 0  # no word of up to this length fails, though one may be in doubt
         self.least = False  # whether the failure is the first in order
         self._stage: Stage | None = None
+        self._goal = 0  # the length that the stage is a step towards
         self._left = range(0)  # the ranks that have not been handed out
         self._failed_at = math.inf  # the start of the first range of this stage with a failure
-        self._rate = math.inf  # positions a second, in the last stage
-        self._began = 0.0
+        self.end_in_reach = False  # whether all cores would cover all that matters in time
+        self._affordable = math.inf  # the positions of the greatest stage that should begin now
+        self._rate = _TOP_RATE  # positions a second, on one core
+        self._done = self._spent = 0.0  # the positions and the seconds that it was measured on
 
     @property
     def finished(self) -> bool:
@@ -48,10 +52,14 @@ class Enumeration:
         """Whether the question asks about no word beyond the depth."""
         return not self._checker.counts.row(self.depth + 1, self._budget).words.any()
 
+    @property
+    def is_measured(self) -> bool:
+        return self._rate != _TOP_RATE
+
     def step(self, helpers_only: bool = False) -> None:
         """Keep the helpers at work, and check a few batches or, if none is left, wait a little."""
         if self._stage is None or self._stage.longest > self._last_length(self._stage):
-            self._begin()
+            self._begin(*self._plan())
         assert self._stage is not None
         stage, found = self._stage, self._found
         results = self._helpers.collect(wait=not (self._left or helpers_only))
@@ -63,7 +71,10 @@ class Enumeration:
             size = math.ceil(min(8 * batch, max(batch, brief)) / self._cost(stage))
             own, self._left = [self._left[:size]], self._left[size:]
         for ranks in own:
-            results[ranks] = self._checker.cover(stage, ranks, found.doubt, self._budget)
+            began = time.monotonic()
+            results[ranks] = covered = self._checker.cover(stage, ranks, found.doubt, self._budget)
+            if not covered.failure:  # or else it has stopped early
+                self._measure(len(ranks) * self._cost(stage), time.monotonic() - began)
         for ranks, findings in results.items():
             assert findings is not None
             found.merge(findings)
@@ -72,25 +83,52 @@ class Enumeration:
         if not self._left and not self._helpers.busy_before(self._failed_at):
             self._end(stage)
 
-    def outlook(self, seconds: float) -> int:
-        """What can be covered in so long: 0 for all that matters, 1 for some more, 2 for none."""
-        affordable = min(self._rate, _TOP_RATE) * seconds
-        stage = self._stage or Stage(self.depth + 1, self.depth + 1)
-        work = self._cost(stage) * (len(self._left) if self._stage else self._size(stage))
-        if work > 2 * affordable:  # the forecast is rough, and helpers may not have joined yet
-            return 2
+    def review(self, seconds: float) -> float:
+        """Fit the plan to the present speed and cores. Gives the search's share of this core.
+
+        If the end is in reach, it takes as long as that needs, and else no more than `seconds`.
+        """
+        least, usual, most = self._settings.search_shares
+        processes, on_one_core = self._helpers.processes, max(self._rate * seconds, 1)
+        utmost = self._helpers.most_processes * self._rate * self._budget.remaining()
+        # A plan is made only if it is safe, and is given up only if it is lost.
+        self.end_in_reach = self._ends_within(utmost * _TRUST ** (-1 if self.end_in_reach else 1))
+        self._affordable = _TRUST * (processes - usual) * on_one_core
+        planned, goal = self._plan()
+        is_hopeless = not self.end_in_reach and _TRUST * self._work_left() > processes * on_one_core
+        if self._stage and planned != self._stage and (is_hopeless or goal > self._goal):
+            self._begin(planned, goal)
+            return usual
+        spare = processes - self._work_left() / on_one_core / _TRUST
+        return (
+            least if self.end_in_reach else most if is_hopeless else min(max(spare, least), usual)
+        )
+
+    def _ends_within(self, positions: float) -> bool:
+        """Whether so much work covers all that matters."""
+        stage, work = self._stage or self._next_length, self._work_left()
         if self._last_length(stage) > stage.longest + _LOOKAHEAD:
-            return 1
+            return False
         for length in range(stage.longest + 1, int(self._last_length(stage)) + 1):
             later = self._work(Stage(stage.shortest if self._shares else length, length))
-            if (work := later if self._shares else work + later) > affordable:
-                return 1
-        return 0
+            if (work := later if self._shares else work + later) > positions:
+                break
+        return work <= positions
 
-    def is_behind(self, seconds: float) -> bool:
-        """Whether the stage at hand is not sure to end in so long, at the pace of the last one."""
-        work = self._cost(self._stage) * len(self._left) if self._stage else 0
-        return work > _LAST_STAGE * self._rate * seconds
+    def _work_left(self) -> float:
+        """Of the stage at hand, or else of the next length."""
+        stage = self._stage
+        return self._cost(stage) * len(self._left) if stage else self._work(self._next_length)
+
+    def _measure(self, positions: float, seconds: float) -> None:
+        kept = math.exp(-seconds / _MEMORY)
+        self._done, self._spent = kept * self._done + positions, kept * self._spent + seconds
+        if self._done > self._settings.first_batch or self._spent > _MEMORY / 2:
+            self._rate = self._done / max(self._spent, 1e-3)
+
+    @property
+    def _next_length(self) -> Stage:
+        return Stage(self.depth + 1, self.depth + 1)
 
     @property
     def _shares(self) -> bool:
@@ -102,32 +140,32 @@ class Enumeration:
             return self._limit
         return min(self._limit, max(len(self._found.failure.letters) - 1, stage.shortest))
 
-    def _begin(self) -> None:
+    def _begin(self, stage: Stage, goal: int) -> None:
         self._helpers.forget()
-        stage = Stage(self.depth + 1, self.depth + 1)
-        if self._shares:
-            stage = stage._replace(longest=self._next_depth(stage))
-        self._stage, self._left = stage, range(self._size(stage))
-        self._failed_at, self._began = math.inf, time.monotonic()
+        self._stage, self._goal = stage, goal
+        self._left, self._failed_at = range(self._size(stage)), math.inf
         _log.debug("lengths %d to %d have %d words to run", *stage, len(self._left))
 
-    def _next_depth(self, first: Stage) -> int:
-        """The goal is as far as can be afforded. The stages are counted back from there."""
+    def _plan(self) -> tuple[Stage, int]:
+        """The next stage, counted back from the goal, which is as far as can be afforded."""
+        first = self._next_length
+        if not self._shares:
+            return first, first.longest
         growth, last = self._settings.growth, self._last_length(first)
         work = {first.longest: self._work(first._replace(shortest=0))}
         small = growth * work[first.longest] / 2
         if self.depth:  # the first stage is tiny, since a position may take most of a second
             small = max(small, self._settings.first_batch)
-        most = min(growth * small, _LAST_STAGE * self._rate * self._budget.remaining())
+        most = min(growth * small, math.inf if self.end_in_reach else self._affordable)
         goal = first.longest
         while goal < min(last, 4 * first.longest + 16):
             work[goal + 1] = self._work(Stage(0, goal + 1))
             if work[goal + 1] > most:
                 break
             goal += 1
-        if work[goal] <= 2 * small:
-            return goal
-        return max((n for n in work if work[n] <= work[goal] / growth), default=first.longest)
+        depths = (n for n in work if work[n] <= work[goal] / growth)
+        depth = goal if work[goal] <= 2 * small else max(depths, default=first.longest)
+        return first._replace(longest=depth), goal
 
     def _end(self, stage: Stage) -> None:
         self._stage = None
@@ -135,9 +173,6 @@ class Enumeration:
             self.least = stage.shortest == stage.longest
         elif self._size(stage) < MOST_WORDS:  # or else the count was cut off, and it starts again
             self.depth = stage.longest
-            work, seconds = self._work(stage), max(time.monotonic() - self._began, 1e-3)
-            if work > self._settings.first_batch or seconds > self._settings.settling_seconds:
-                self._rate = work / seconds
 
     def _size(self, stage: Stage) -> int:
         row = self._checker.counts.row(stage.longest, self._budget)

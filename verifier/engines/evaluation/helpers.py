@@ -13,6 +13,7 @@ from typing import Any
 from starfree.core.caching import cached_property
 from starfree.core.errors import InternalError
 from starfree.engines.evaluation.covering import Checker, Doubt, Findings, Stage
+from starfree.engines.interface import has_rival
 from starfree.runtime.budget import EXHAUSTED, Budget
 from starfree.runtime.job import Job
 from starfree.runtime.worker import Worker
@@ -41,17 +42,26 @@ class Helpers(ExitStack):
         self._start_at = budget.elapsed() + self._settings.one_process
         self._helpers: list[_Helper] = []
 
+    @property
+    def processes(self) -> int:
+        """That are at work, this one included."""
+        return 1 + len(self._helpers)
+
+    @property
+    def most_processes(self) -> int:
+        """That there would be without other engines."""
+        return self.processes + self._unstarted
+
     def offer(self, stage: Stage, ranks: range, rate: float, found: Findings) -> range:
         """Give the first ranks to those that are idle, and return the rest.
 
-        `rate` is in words a second. The shares shrink towards the end, so that none waits long.
+        `rate` is one core's words a second. The shares shrink towards the end, so none waits long.
         """
-        free = self._unstarted - bool(self._budget.second_core_wanted_by)
+        free = self._unstarted - has_rival()
         if free > 0 and self._budget.elapsed() >= self._start_at:
             self._start(free)
         for helper in self._helpers:
-            processes = len(self._helpers) + 1
-            size = int(min(rate * self._settings.chunk_seconds, len(ranks) // 2) / processes)
+            size = int(min(rate * self._settings.chunk_seconds, len(ranks) / 2 / self.processes))
             if helper.job is None and size:
                 helper.ranks, ranks = ranks[:size], ranks[size:]
                 helper.job = self._submit(helper.worker, stage, helper.ranks, found.doubt)

@@ -35,7 +35,7 @@ class Member(NamedTuple):
     # Seconds that the rows below wait, unless it ends before.
     head_start: float = 0
     movable: bool = False  # to a second process, once it has had `one_process` seconds
-    trial: float = math.inf  # seconds, after which it is dropped if it is far behind another
+    trial: float = math.inf  # seconds, after which it is dropped if another has outrun it
 
 
 def can_fork_for(problem: Problem) -> bool:

@@ -120,21 +120,18 @@ class Portfolio:
         return entrant.running and time.monotonic() < entrant.began + entrant.member.head_start
 
     def _drop_laggards(self, race: Race) -> None:
-        best = race.standing.finding.safe_depth
         for entrant in self._of(race):
-            if entrant.running and time.monotonic() > entrant.began + entrant.member.trial:
+            is_tried = entrant.running and time.monotonic() > entrant.began + entrant.member.trial
+            if is_tried and race.is_outrun(entrant.member):
                 found = race.latest[entrant.member.name]
-                if (found.safe_depth + 1) * self._settings.far_ahead <= best:
-                    self._end(entrant, replace(found, reason="it was too slow on this model"))
+                self._end(entrant, replace(found, reason="it was too slow on this model"))
 
     def _start(self, entrant: _Entrant) -> None:
         race, member = entrant.race, entrant.member
         race.latest[member.name] = EngineResult(member.name)
         for other in self._entrants:
             other.alone = False
-        report = partial(race.note, member)
-        work = partial(member.run, race.problem, race.options, race.budget, report)
-        self._scheduler.start(entrant.key, work, member.weight)
+        self._scheduler.start(entrant.key, partial(race.run, member), member.weight)
 
     def _stop(self, entrant: _Entrant) -> None:
         entrant.running = entrant.crowded_out = False

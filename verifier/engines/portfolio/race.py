@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from starfree.core.options import Options
 from starfree.engines.best import BestResult
-from starfree.engines.interface import EngineResult, Problem, Report
+from starfree.engines.interface import EngineResult, Problem, Report, rival_at_work
 from starfree.engines.portfolio.plan import TRANSLATION, Member, plan
 from starfree.runtime.budget import Budget
 
 
 class Race:
-    """It runs nothing itself. A `Portfolio` starts its members, and tells it what they find."""
+    """A `Portfolio` starts its members, and tells it what they find."""
 
     def __init__(self, problem: Problem, options: Options, budget: Budget, report: Report) -> None:
         self.options, self.budget = options, budget.share(1)  # a copy, which may be cut short
         self.latest: dict[str, EngineResult] = {}  # of the members that have started, by name
         self.ended: set[str] = set()
         self.provers: dict[str, EngineResult] = {}  # in a cross-check: a proof by each engine
-        self._is_cut_short = False
+        self._settings, self._is_cut_short = budget.configuration.portfolio, False
         self._pose(problem)
         engine = "bounded" if options.engine == "auto" else options.engine
         self.standing = BestResult(engine, report)
@@ -28,8 +29,24 @@ class Race:
         """The members that start from now on get this problem."""
         self.problem, self._rows = problem, plan(problem, self.options, self.budget)
         self.waiting = [r for r in self._rows if not r.obstacle and r.name not in self.latest]
-        movable = (row.name for row in self.waiting if row.movable or row.name == TRANSLATION)
-        self.budget.second_core_wanted_by = set(movable)
+
+    def run(self, member: Member) -> EngineResult:
+        """In a thread that is the member's own."""
+        others = [row for row in self._rows if row.name != member.name]
+        rival_at_work.set(lambda: any(map(self._needs_a_core, others)))
+        return member.run(self.problem, self.options, self.budget, partial(self.note, member))
+
+    def _needs_a_core(self, member: Member) -> bool:
+        """The translation does for the races on its parts."""
+        found = self.latest.get(member.name)
+        has_stopped = member.obstacle or (found and (found.reason or found.proved))
+        return (member.movable or member.name == TRANSLATION) and not has_stopped
+
+    def is_outrun(self, member: Member) -> bool:
+        """Whether another is far ahead of it, or would settle the problem with its core."""
+        far = (self.latest[member.name].safe_depth + 1) * self._settings.far_ahead
+        others = (found for name, found in self.latest.items() if name != member.name)
+        return any(f.safe_depth >= far or (f.end_in_reach and not f.reason) for f in others)
 
     @property
     def settled(self) -> bool:
@@ -41,8 +58,6 @@ class Race:
 
     def note(self, member: Member, found: EngineResult) -> None:
         self.latest[member.name] = found
-        if found.reason:  # it has given up
-            self.budget.second_core_wanted_by.discard(member.name)
         if isinstance(found.prepared, Problem):
             self._pose(found.prepared)
         found = replace(found, prepared=None)
@@ -68,7 +83,7 @@ class Race:
             return
         if any(map(self.problem.covers_float32, self.problem.inputs)) and not self.problem.task:
             self._is_cut_short = True
-            self.budget.cut(self.budget.configuration.portfolio.after_doubt)
+            self.budget.cut(self._settings.after_doubt)
 
     def outcome(self) -> EngineResult:
         """The best finding, with the members' reasons for giving up."""

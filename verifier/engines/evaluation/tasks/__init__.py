@@ -8,7 +8,6 @@ Both force the right answer on the model, so that one run scores all its tokens 
 from __future__ import annotations
 
 import math
-import time
 from dataclasses import replace
 
 from starfree.core.errors import InputError
@@ -16,6 +15,7 @@ from starfree.core.options import Options
 from starfree.engines.evaluation.tasks.listing import Listing
 from starfree.engines.evaluation.tasks.scoring import PromptScorer
 from starfree.engines.evaluation.tasks.search import PromptSearch
+from starfree.engines.evaluation.turns import Turns
 from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.questions.judge import Failure
@@ -61,24 +61,23 @@ class _TaskEvaluation:
 
     def _alternate(self) -> None:
         listing, settings, budget = self._listing, self._settings, self._budget
-        credit, patience, reported = -settings.alone, None, None  # credit: seconds for the search
+        turns, reported = Turns(budget), None
         while not (listing.failure or listing.exhausted or listing.depth >= self._limit):
             budget.check()
             last = self._failure.counterexample.length if self._failure else self._limit
             is_near = listing.seconds_to(last) < budget.remaining() / 2
-            share, began = settings.search_shares[0 if is_near else -1], time.monotonic()
+            share = settings.search_shares[0 if is_near else -1]
             longest = min(last - bool(self._failure), settings.longest)
-            if credit > 0 and settings.search and listing.depth + 1 < longest:
-                self._search.step(range(listing.depth + 2, int(longest) + 1))
-                credit -= (time.monotonic() - began) * (1 - share)
-            else:
-                listing.step()
-                credit += (time.monotonic() - began) * share
+            with turns.next(share, listing.depth + 1 < longest) as searches:
+                if searches:
+                    self._search.step(range(listing.depth + 2, int(longest) + 1))
+                else:
+                    listing.step()
             if (result := self._so_far()) != reported:
                 self._report(reported := result)
-            if self._failure and patience is None:
-                patience = budget.share(settings.grace_share, settings.grace_seconds)
-            if patience and not (patience.remaining() or is_near):
+            if self._failure:
+                turns.begin_grace()
+            if turns.grace_is_over and not is_near:
                 return
 
     def _note(self, failure: Failure | None) -> None:
