@@ -5,12 +5,14 @@ from the worst. So the input of one block is moved along the gradient of its res
 """
 
 import math
+from fractions import Fraction
 from functools import cache
 
 import numpy as np
 import pytest
 from helpers import seeded
 
+from starfree.engines.evaluation.normwise import vectors
 from starfree.engines.evaluation.normwise.local import LocalNormwise
 from starfree.engines.evaluation.normwise.vectors import Vectors
 from starfree.engines.evaluation.trie import Trie
@@ -151,3 +153,24 @@ def test_the_worst_order_of_a_cancelling_sum_is_within_its_bound(count):
     magnitude, result = np.array(math.fsum(abs(terms))), np.array(math.fsum(terms))
     bound = FLOAT32.cancelling_sum_error(len(terms), magnitude, result)
     assert 0.97 * count / (count + 6) * bound < error <= bound
+
+
+def exact_form(matrix, d):
+    d = np.array([*map(Fraction, d)])
+    return d @ np.vectorize(Fraction)(matrix) @ d
+
+
+@seeded(40)
+@np.errstate(all="ignore")
+def test_a_quadratic_form_in_float32_is_above_the_exact_one_and_near_it(rng, monkeypatch):
+    """The first column is nearly in the kernel, so that its terms cancel."""
+    monkeypatch.setattr(vectors, "_ROWS", rng.choice([1, 5, 128]))
+    draw, size = np.random.default_rng(rng.getrandbits(32)), rng.randint(2, 12)
+    factor = draw.normal(size=(size - 1, size)) * 10.0 ** draw.choice([0, 0, 0, -25], size)
+    matrix = factor.T @ factor * rng.choice([1, -1, 1e-300, 1e300])
+    columns = np.c_[np.linalg.svd(factor)[2][-1], draw.normal(size=(size, 3))]
+    columns *= [1, 1, 10.0 ** rng.randint(-50, 0), 10.0 ** rng.randint(0, 50)]
+    bounds = vectors.QuadraticForm(matrix).at_most(columns)
+    assert all(exact_form(matrix, d) <= b for d, b in zip(columns.T, bounds.tolist(), strict=True))
+    room = 1e-3 * abs(matrix).max() * (columns[:, 1] ** 2).sum() + 1e-24
+    assert bounds[1] <= exact_form(matrix, columns[:, 1]) + room

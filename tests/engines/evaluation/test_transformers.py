@@ -121,7 +121,8 @@ def test_the_fast_pass_covers_a_disturbed_input_under_hard_attention(rng):
 @pytest.mark.parametrize("scale", [1.0, 1e-200, 1e40])
 @seeded(4)
 def test_the_spectral_bound_is_above_the_greatest_singular_value_and_near_it(rng, scale):
-    weight = np.random.default_rng(rng.getrandbits(32)).normal(size=(16, rng.randint(1, 64)))
+    draw, mean = np.random.default_rng(rng.getrandbits(32)), rng.choice([0, 3, 30])
+    weight = draw.normal(mean, size=(16, rng.randint(1, 64)))  # the mean is a part of rank one
     bound = Norms.of(Affine(weight * scale, np.zeros(16))).spectral
     true = np.linalg.norm(weight, 2) * scale
     assert true <= bound <= max(1.1 * true, 1e-100)

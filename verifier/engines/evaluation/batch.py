@@ -69,7 +69,7 @@ class BatchSize:
     def follow(self, seconds: float, fewest: int = 1) -> None:
         """The last batch took so long."""
         share = seconds / self._settings.batch_seconds
-        wanted = int(self.positions * (2 if share < 0.25 else 0.5 if share > 1 else 1))
+        wanted = int(self.positions * (2 if share < 0.5 else 0.5 if share > 1 else 1))
         self.positions = min(max(wanted, fewest, self._fewest), self._settings.batch)
 
 

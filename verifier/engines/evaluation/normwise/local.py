@@ -16,6 +16,7 @@ from starfree.engines.evaluation.normwise.domain import Normwise, Softmax
 from starfree.engines.evaluation.normwise.vectors import (
     Gained,
     Norms,
+    QuadraticForm,
     Vectors,
     lengths,
     longest,
@@ -161,17 +162,16 @@ class LocalNormwise(Normwise):
         norm takes out of ε lowers that by at least the squared length of A · diag(d) · image.
         """
 
-        def quadratic_form() -> Array:
+        def quadratic_form() -> QuadraticForm:
             outer, inner = linear.weight, part.matrix
             self._budget.check(24 * len(inner) ** 2)
             form: Array = (outer.T @ outer) * (inner @ inner.T)
             # An entry of it is off by little, compared with the two on the diagonal beside it.
-            roundings = len(outer) + inner.shape[1] + 2 * len(form) + 16
+            roundings = len(outer) + inner.shape[1] + 16
             form[np.diag_indices(len(form))] += FLOAT64.sum_error(roundings, 2 * form.trace())
-            return form
+            return QuadraticForm(form)
 
-        form = self._fact((id(linear), part.source), quadratic_form)
-        squared = np.einsum("ij,ij->j", part.slopes, form @ part.slopes) + FLOAT64.underflow
+        squared = self._fact((id(linear), part.source), quadratic_form).at_most(part.slopes)
         if part.image is not None:
             squared -= self._least_square(linear, part.slopes, part.image)
         return upward(np.sqrt(squared))
