@@ -24,7 +24,7 @@ from starfree.inputs.records import as_read, record_of
 from starfree.inputs.writing import require_separate, write_file
 from starfree.languages.spec import Spec
 from starfree.questions.claim import Claim
-from starfree.questions.judge import Failure, Ruling, admits, judge
+from starfree.questions.judge import Failure, Ruling, Way, admits, judge
 from starfree.results import Context, Counterexample, InputRecord, Result, Side
 from starfree.results.unfinished import unanswered
 from starfree.runtime.budget import EXHAUSTED, Budget, why
@@ -87,7 +87,10 @@ class Check:
         options, budget = self._options, self._budget
         posed, _ = self.pose(inputs)
         claim, problem = posed.claim, posed.problem
-        on_empty = judge(claim, EMPTY_WORD, budget) if self._concerns_empty_word() else Ruling()
+        # Arb takes seconds on a wide model, whose proof rests on float64's bounds in any case.
+        way = Way.QUICK if problem.why_inexact and not options.cross_check else Way.PLAIN
+        concerns_empty = self._concerns_empty_word()
+        on_empty = judge(claim, EMPTY_WORD, budget, way) if concerns_empty else Ruling()
         if options.emit is not None:
             from starfree.engines.emit import emit
 

@@ -7,13 +7,15 @@ this never confirms a counterexample.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from starfree.core.words import Word
 from starfree.models import evaluator
+from starfree.models.domains.careful import careful_passes
 from starfree.models.domains.entrywise import Entrywise
-from starfree.models.graph import Affine, Array, Project, run
+from starfree.models.graph import Affine, Array, Project
 from starfree.models.logits import Logits, read_run
 from starfree.models.transformer import Transformer
 from starfree.results import Run
@@ -36,10 +38,15 @@ def approximate_logits(model: Transformer, word: Word, budget: Budget) -> Array:
 def ever_sharper(
     model: Transformer, word: Word, budget: Budget, wanted: Project[Affine] | None = None
 ) -> Iterator[Logits]:
-    """As the plain evaluator's, after one attempt in float64."""
+    """As the plain evaluator's, after the careful passes in float64."""
     if model.layout.real_step and budget.configuration.evaluator.float64_first:
-        domain = Entrywise(model.tokens(word), budget)
-        with np.errstate(all="ignore"):
-            (ball,) = run([wanted or model.graph.result], domain)
-        yield Logits(*ball, domain.attention, domain.open_heads)
+        graph, tokens = (
+            replace(model.graph, result=wanted or model.graph.result),
+            model.tokens(word),
+        )
+        for careful in careful_passes(graph, len(tokens.row), budget):
+            domain = Entrywise(tokens, budget)
+            with np.errstate(all="ignore"):
+                ball = careful.run(domain)
+            yield Logits(*ball, domain.attention, domain.open_heads)
     yield from evaluator.ever_sharper(model, word, budget, wanted)
