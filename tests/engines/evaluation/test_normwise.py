@@ -5,6 +5,7 @@ from the worst. So the input of one block is moved along the gradient of its res
 """
 
 import math
+import operator
 from fractions import Fraction
 from functools import cache
 
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 from helpers import seeded
 
-from starfree.engines.evaluation.normwise import vectors
+from starfree.engines.evaluation.normwise import local, vectors
 from starfree.engines.evaluation.normwise.local import LocalNormwise
 from starfree.engines.evaluation.normwise.vectors import Vectors
 from starfree.engines.evaluation.trie import Trie
@@ -174,3 +175,29 @@ def test_a_quadratic_form_in_float32_is_above_the_exact_one_and_near_it(rng, mon
     assert all(exact_form(matrix, d) <= b for d, b in zip(columns.T, bounds.tolist(), strict=True))
     room = 1e-3 * abs(matrix).max() * (columns[:, 1] ** 2).sum() + 1e-24
     assert bounds[1] <= exact_form(matrix, columns[:, 1]) + room
+
+
+@seeded(20)
+@np.errstate(all="ignore")
+def test_a_length_from_float32_is_below_the_exact_one(rng):
+    draw, size = np.random.default_rng(rng.getrandbits(32)), rng.choice([1, 2, 40])
+    weight = draw.normal(size=(1, size)) * 10.0 ** rng.choice([0, 0, -44, 30])
+    slopes, x = draw.normal(size=(2, size, 12))
+    x *= 10.0 ** draw.choice([0, 0, -44, 30], 12)
+    domain = LocalNormwise(None, None, FLOAT64, {}, Budget())
+    found = domain._least_square(Affine(weight, np.zeros(1)), slopes, Vectors(x, np.zeros(12)))
+    w, d, v = map(np.vectorize(Fraction), (weight, slopes, x))
+    exact = (w @ (d * v))[0] ** 2
+    assert not any(map(operator.gt, found.tolist(), exact))
+    usual = (exact > 1e-2) & (exact < 1e4) & (1e-9 < abs(weight).max() < 9)
+    assert (found[usual] > 0.99 * exact[usual]).all()
+
+
+@pytest.mark.parametrize("name", [name for name, each in ACTIVATIONS.items() if each.curvature])
+@np.errstate(all="ignore")
+def test_a_slope_is_within_half_a_step_s_curvature_in_the_table_and_beyond(name, monkeypatch):
+    monkeypatch.setattr(local, "_TABLED", 1)
+    activation, z = ACTIVATIONS[name], np.r_[np.linspace(-3, 3, 5001), -1, 1, -1.0001, 1e30, np.nan]
+    slopes = LocalNormwise(None, None, FLOAT64, {}, Budget())._slopes(activation, z)[:-2]
+    true = (activation(z + 1e-6) - activation(z - 1e-6))[:-2] / 2e-6
+    assert 0.9 < abs(slopes - true).max() / (activation.curvature[0][2] * local._STEP / 2) <= 1

@@ -22,7 +22,7 @@ class EvaluationSettings(NamedTuple):
     first_batch: int = 256
     batch: int = 8192  # the largest
     batch_seconds: float = 0.2  # a batch that takes longer is halved
-    shared_batch: int = 16  # but with shared prefixes, not below the size of so many words
+    shared_batch: int = 24  # but with shared prefixes, not below the size of so many words
     tile: int = 8  # the fewest nodes that share one list of keys
     listed: int = 2**17  # letters, in the words that are listed at a time
 
@@ -34,8 +34,8 @@ class EvaluationSettings(NamedTuple):
     chunk_seconds: float = 4.0  # of work that another process is given at a time
 
     search: bool = True
-    # The search's share of the time if the enumeration will cover all that is asked, if it will
-    # cover one more length, and if not even that.
+    # The search's share of the time if the enumeration will cover all that is asked, at most if it
+    # will end its stage, and if not even that.
     search_shares: tuple[float, float, float] = (0.03, 0.5, 0.9)
     search_batch: int = 2048
     longest: int = 2048  # of the words that the search tries

@@ -99,10 +99,10 @@ class Enumeration:
         if self._stage and planned != self._stage and (is_hopeless or goal > self._goal):
             self._begin(planned, goal)
             return usual
+        if self.end_in_reach:
+            return least
         spare = processes - self._work_left() / on_one_core / _TRUST
-        return (
-            least if self.end_in_reach else most if is_hopeless else min(max(spare, least), usual)
-        )
+        return most if is_hopeless else min(max(spare, least), usual)
 
     def _ends_within(self, positions: float) -> bool:
         """Whether so much work covers all that matters."""

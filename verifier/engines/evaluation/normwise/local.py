@@ -25,9 +25,11 @@ from starfree.engines.evaluation.normwise.vectors import (
 from starfree.models.activations import ACTIVATIONS, Activation
 from starfree.models.domains import balls
 from starfree.models.graph import Activate, Affine, Array, Multiply, Project
-from starfree.models.rounding import FLOAT64, upward
+from starfree.models.rounding import FLOAT32, FLOAT64, upward
 
-_STEP = 2.0**-16  # of the difference quotient that stands for an activation's slope
+# A difference quotient stands for an activation's slope. Its step is short near a kink, and else
+# long enough for the quotients within `_TABLED` of 0 to be kept in a table.
+_KINK_STEP, _STEP, _TABLED = 2.0**-16, 2.0**-10, 16
 _MOST_UNITS = 4096  # of a block whose Jacobian is used: that takes the square of this in memory
 _MOST_DRIFT = 64  # of a score, so that a weight that has underflowed stays negligible
 
@@ -100,28 +102,40 @@ class LocalNormwise(Normwise):
         result, activation = super().activate(op, x), ACTIVATIONS[op.activation]
         if not isinstance(x, Traced):
             return result
-        slopes = activation(x.middle + _STEP)
-        slopes -= result.middle
-        slopes *= 1 / _STEP
-        steepest = activation.slope[0][2]
-        np.clip(slopes, -steepest, steepest, out=slopes)
+        steepest, slopes = activation.slope[0][2], self._slopes(activation, x.middle)
         rest = steepest * x.rest + self._off_the_line(activation, x)
         rest += self._activation_rounding(activation, x)
         parts = tuple(part.times(slopes) for part in x.parts)
         return Traced(result.middle, result.error, parts, upward(rest))
 
+    def _slopes(self, activation: Activation, z: Array) -> Array:
+        """Each is the mean slope over a step that has the entry in it, up to rounding."""
+        if not activation.curvature:
+            return _quotients(activation, z, _KINK_STEP)
+        table = self._fact(
+            activation, lambda: _quotients(activation, np.arange(-_TABLED, _TABLED, _STEP), _STEP)
+        )
+        places = z + _TABLED
+        places *= 1 / _STEP
+        slopes: Array = table.take(places.astype(np.intp), mode="clip")
+        if not 0 <= places.min(initial=0) <= places.max(initial=0) < len(table):
+            outside = (places < 0) | (places >= len(table))
+            slopes[outside] = _quotients(activation, z[outside], _STEP)
+        return slopes
+
     def _off_the_line(self, activation: Activation, x: Traced) -> Array:
         """The length of f(z + δ) - f(z) - slopes * δ, for the middle z and its error δ."""
         steepest, reach = activation.slope[0][2], self._greatest_entry_error(x)
         size = np.sqrt(x.squares) + 1 + activation.error_floor
-        slope_error = 4 * FLOAT64.activation_error(activation, size) / _STEP
+        step = _STEP if activation.curvature else _KINK_STEP
+        slope_error = 4 * FLOAT64.activation_error(activation, size) / step
         if activation.curvature:
-            # The mean slopes from z to z + δ and to z + _STEP are both near the slope at z.
-            slope_error += activation.curvature[0][2] * (reach + _STEP) / 2
+            # The mean slopes from z to z + δ, and over the step, are both near the slope at z.
+            slope_error += activation.curvature[0][2] * (reach + step) / 2
             return upward(slope_error * x.error)
         # The function is linear, so a unit leaves its line only by as far as it passes a kink.
         nearest = np.min([np.abs(x.middle - kink) for kink in activation.kinks], axis=0)
-        passed = lengths(np.maximum(reach + 2 * _STEP - nearest, 0))
+        passed = lengths(np.maximum(reach + 2 * step - nearest, 0))
         return upward(slope_error * x.error + 2 * steepest * np.minimum(passed, x.error))
 
     def _greatest_entry_error(self, x: Traced) -> Array:
@@ -177,12 +191,18 @@ class LocalNormwise(Normwise):
         return upward(np.sqrt(squared))
 
     def _least_square(self, linear: Affine, slopes: Array, x: Vectors) -> Array:
-        """A lower bound on the squared length of `linear.weight @ (slopes * x)`."""
+        """A lower bound on the squared length of `linear.weight @ (slopes * x)`, from float32.
+
+        The 2⁻⁴⁰ on each factor covers an entry of the other that underflows.
+        """
         spectral, frobenius, _ = self._norms(linear)
-        x = Vectors(slopes * x.middle, np.abs(slopes).max(axis=0) * x.error)
-        error = spectral * x.error + FLOAT64.sum_error(len(slopes) + 2, frobenius * x.size)
-        below = 1 - FLOAT64.gamma(len(linear.weight) + 8)
-        length = np.sqrt(squared_lengths(linear.weight @ x.middle)) * below - upward(error)
+        weight = self._fact((id(linear), "float32"), lambda: linear.weight.astype(np.float32))
+        x = Vectors(slopes * x.middle, np.maximum(slopes.max(0), -slopes.min(0)) * x.error)
+        magnitude = (frobenius + 2.0**-40) * (x.size + 2.0**-40)
+        error = spectral * x.error + FLOAT32.sum_error(len(slopes) + 2, magnitude)
+        image = (weight @ x.middle.astype(np.float32)).astype(np.float64)
+        below = 1 - FLOAT64.gamma(len(weight) + 8)
+        length = np.sqrt(squared_lengths(image)) * below - upward(error)
         result: Array = np.maximum(length, 0) ** 2 * below
         return result
 
@@ -224,6 +244,13 @@ class LocalNormwise(Normwise):
         squares += x.squares[self._trie.keys.T, None]
         squares += self._trie.tiled(squared_lengths(means) + room)
         return np.sqrt(squares, out=squares)
+
+
+def _quotients(activation: Activation, starts: Array, step: float) -> Array:
+    slopes, steepest = activation(starts + step), activation.slope[0][2]
+    slopes -= activation(starts)
+    slopes *= 1 / step
+    return np.clip(slopes, -steepest, steepest, out=slopes)
 
 
 def _images(linear: Affine, gain: Affine) -> tuple[Vectors, Vectors]:
