@@ -26,13 +26,12 @@ from softmax_models import (
 import starfree
 from starfree.automata.explicit import Letter
 from starfree.core.configuration import configured, current
-from starfree.engines.enclosure.joint import Reach
+from starfree.engines.enclosure.joint import Reach, least_over_words
 from starfree.engines.enclosure.layers import enclose
 from starfree.engines.enclosure.layers import stages as stages_of
 from starfree.engines.enclosure.leaves import Leaves
 from starfree.engines.enclosure.partitions import by_letters
 from starfree.engines.enclosure.pieces import Pieces
-from starfree.engines.enclosure.signs import least_over_words
 from starfree.engines.enclosure.trellis import BOS, EOS, unroll
 from starfree.models.domains.forms import as_form
 from starfree.models.domains.forms.form import add
@@ -112,10 +111,13 @@ def of_family(rng, model, family):
     return assemble(model.name, layout, tensors)
 
 
-def containment_trial(rng, hazard=None, family="format 2"):
-    """Every activation on every word lies in the enclosure of its cell."""
+def containment_trial(rng, hazard=None, family="format 2", by_sum=False):
+    """Every activation on every word lies in the enclosure of its cell.
+
+    With `by_sum`, there are two layers, and the leaves follow a prefix sum however badly it fits.
+    """
     symbols, length = rng.choice([("ab", 5), ("ab", 5), ("abc", 3)])
-    model = random_model(rng, symbols, hazard or rng.choice(HAZARDS))
+    model = random_model(rng, symbols, hazard or rng.choice(HAZARDS), 2 * by_sum)
     model = of_family(rng, model, family)
     precision, dtype = rng.choice([(FLOAT64, PRECISE), (FLOAT64, PRECISE), (FLOAT32, np.float32)])
     successor = np.array([list(row.values()) for row in Automaton(rng, symbols).rows])
@@ -135,8 +137,9 @@ def containment_trial(rng, hazard=None, family="format 2"):
         layers = list(enclose(expectation, trellis, precision, rng.choice([1, 1, 16]), budget))
         leaves = None
         if len(model.graph.mixings) > 1:
-            leaves = _split_at_random(rng, layers[-2], model, budget)
+            leaves = _split_at_random(rng, layers[-2], model, by_sum)
             layers.append(leaves.layer)
+        positions = {*zip(*_visits(trellis, words, symbols, model.layout)[:2], strict=True)}
         for layer in layers:
             cells = np.arange(len(layer.trellis))
             usable = layer.trellis.paths_of(cells)
@@ -159,24 +162,35 @@ def containment_trial(rng, hazard=None, family="format 2"):
                 forms["output"] = layer.domain.project(model.graph.logits, features)
                 forms["features"] = as_form(features)
             visits = _visits(layer.trellis, words, symbols, model.layout)
-            _require_inside(forms, stages, visits)
+            assert {*zip(*visits[:2], strict=True)} == positions, "a cell has lost all its leaves"
+            fits = np.ones(visits.shape[1], bool)
+            if fetched and layer.trellis.lattice:
+                fits = _keeps_to_joint_bounds(rng, layer, fetched, stages, visits)
+            _require_inside(forms, stages, visits, fits)
             if fetched and not len(layer.stream.generators):
-                _require_joint_bounds(rng, layer, fetched, stages, visits)
+                assert _keeps_to_joint_bounds(rng, layer, fetched, stages, visits).all()
 
 
-def _split_at_random(rng, before, model, budget):
+def _split_at_random(rng, before, model, by_sum):
     """Leaves for the cells of the last layer."""
+    settings = {"enclosure.splits": 1, "enclosure.missed_by_sum": 1e9 * by_sum}
+    if by_sum:
+        settings["enclosure.sums"] = rng.choice([2, 16, 1024])
+        settings["enclosure.splits_by_sum"] = rng.choice([(0.5, 0.5), (2, 1)])
+    with configured(current().changed(settings)):
+        budget = Budget()
     leaves = Leaves(before, stages_of(model.graph)[-1], budget)
     leaves.extend(len(before.trellis))
     for _ in range(rng.randint(0, 3)):
-        leaves._split(np.array([rng.random() < 0.6 for _ in leaves.layer.trellis.letter]), 1)
+        chosen = np.array([rng.random() < 0.6 for _ in leaves.is_open])
+        leaves.split(chosen, np.zeros_like(chosen))
     return leaves
 
 
-def _require_joint_bounds(rng, layer, fetched, stages, visits):
-    """Random sums of what the heads fetch keep to the bounds that follow one path."""
+def _keeps_to_joint_bounds(rng, layer, fetched, stages, visits):
+    """By visit: whether random sums of what the heads fetch keep to the bounds along one path."""
     if "mean" in (names := [head.name for head in layer.mixing.heads]):
-        return
+        return np.ones(visits.shape[1], bool)
     random, (word, index, cell) = np.random.default_rng(rng.getrandbits(64)), visits
     maps = [random.normal(0, 1, (6, each.axes.shape[1])) for each in fetched]
     sums = add([each.form.mapped(weight) for each, weight in zip(fetched, maps, strict=True)])
@@ -186,8 +200,8 @@ def _require_joint_bounds(rng, layer, fetched, stages, visits):
     )
     whole = Pieces.whole(sums)
     narrowed = whole.of(sums, Reach(fetched)).narrowed()
-    assert not (abs(true - narrowed.centre[cell]) > narrowed.spread[cell]).any()
-    assert not (true < least_over_words(sums, whole, fetched)[0][cell]).any()
+    is_far = abs(true - narrowed.centre[cell]) > narrowed.spread[cell]
+    return ~(is_far | (true < least_over_words(sums, whole, fetched)[0][cell])).any(axis=1)
 
 
 def _visits(trellis, words, symbols, layout):
@@ -197,21 +211,30 @@ def _visits(trellis, words, symbols, layout):
         leaving.setdefault(key, []).append(cell)
     for number, word in enumerate(words):
         node, letters = 0, [BOS] * layout.bos + [*map(symbols.index, word)] + [EOS] * layout.eos
-        own = []
+        own, point = [], 0
         for index, letter in enumerate(letters):
             if not (cells := leaving.get((node, letter))):
                 own *= trellis.whole is None  # the cells stand for none of this word's positions
                 break
+            if (
+                trellis.lattice
+            ):  # then only the leaves count that have an edge from the word's point
+                bundles = trellis.lattice.bundles
+                cells = [cell for cell in cells if 0 <= point - bundles[cell, 0] < bundles[cell, 2]]
+                assert cells, f"no leaf goes on with {word} at {index}"
+                point += bundles[cells[0], 1] - bundles[cells[0], 0]
             own += [(number, index, cell) for cell in cells]
             node = int(trellis.target[cells[0]])
         visits += own
-    return np.array(visits).T
+    return np.array(visits, int).reshape(-1, 3).T
 
 
-def _require_inside(forms, stages, visits):
-    """Each position has a cell whose forms hold all its vectors, along each generator and axis."""
+def _require_inside(forms, stages, visits, inside):
+    """Each position has a cell whose forms hold all its vectors, along each generator and axis.
+
+    It must be among the visits that are `inside` so far.
+    """
     word, index, cell = visits
-    inside = np.ones(len(cell), bool)
     for name, form in forms.items():
         width, segments = form.centre.shape[1], form.generators.swapaxes(0, 1).astype(PRECISE)
         axes = np.broadcast_to(np.eye(width), (len(segments), width, width))
@@ -239,6 +262,7 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
     settings["enclosure.many_axes"] = rng.choice([0, 32])
     settings |= {"enclosure.splits": rng.choice([1, 2]), "enclosure.patience": 10**5}
+    settings["enclosure.missed_by_sum"] = (0.3, 1e9)[options["max_length"] % 2]
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     if kind is Lead:

@@ -79,6 +79,7 @@ _NAMED: dict[str, _Settings] = {
     "early-branching": {"enclosure.open_pieces": 1},
     "fine-bisection": {"enclosure.tolerance": 0.05},
     "few-noise-symbols": {"enclosure.symbols": 1},
+    "always-a-sum": {"enclosure.missed_by_sum": 1e9},
     "few-cells": {"enclosure.batch": 2},
 }
 # On small inputs one part of these engines nearly always answers first. Each must have its turn, so

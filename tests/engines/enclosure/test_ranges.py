@@ -1,5 +1,7 @@
 """The compiled ranges against plain runs on points of a box."""
 
+from random import Random
+
 import numpy as np
 import pytest
 from enclosure_trials import of_family
@@ -25,8 +27,11 @@ def test_a_polygon_is_near_its_activation(name):
     assert error.max() <= distance < 2e-4
 
 
-def last_steps(rng, hazard, precision):
-    """Ranges of a model's last steps, boxes of many sizes, and the results on points of each."""
+def last_steps(rng, hazard, precision, cut=None):
+    """Ranges of a model's last steps, boxes of many sizes, and the results on points of each.
+
+    `cut` may move the values of the symbols.
+    """
     model = of_family(rng, random_model(rng, "ab", hazard), "causal")
     random, width = (
         np.random.default_rng(rng.getrandbits(64)),
@@ -41,6 +46,7 @@ def last_steps(rng, hazard, precision):
     )
     generators *= np.logspace(-7, 0.5, 12)[:, None]
     symbols = random.normal(size=(300, count)).clip(-1, 1)
+    symbols = cut(symbols) if cut else symbols
     exact = centre[:, None] + symbols @ generators.swapaxes(0, 1)
     points = exact.astype(dtype)
     slack = np.abs(points - exact).max(1) + 1e-15 * np.abs(exact).max(1)
@@ -68,7 +74,35 @@ def test_only_true_signs_are_shown_and_most_of_those(rng):
     with np.errstate(all="ignore"):
         ranges, x, results = last_steps(rng, "none", FLOAT64)
         sums = np.sign(results[:, :1, :1]) * np.eye(1, results.shape[2])
-        shown = ranges.positive(x, sums, np.ones((len(sums), 1), bool), 256, Budget())
+        no_cuts = np.zeros((len(sums), 0, 1))
+        shown = ranges.positive(x, no_cuts, sums, np.ones((len(sums), 1), bool), 256, Budget())
     holds = (results @ sums.swapaxes(1, 2) > 0).all(axis=(1, 2))
     assert not (shown & ~holds).any()
     assert shown[:4].all()
+
+
+def signs_within_cuts(rng):
+    """By box: whether its sign is shown without the cuts, and with them, and holds within them."""
+    random, cuts = np.random.default_rng(rng.getrandbits(64)), []
+
+    def cut(symbols):
+        for normal in random.normal(size=(rng.randint(1, 3), symbols.shape[1])):
+            floor = np.quantile(symbols @ normal, 0.4)
+            cuts.append([floor - 1e-12, *normal])
+            symbols = symbols[symbols @ normal >= floor]
+        return symbols
+
+    with np.errstate(all="ignore"):
+        ranges, x, results = last_steps(rng, "none", FLOAT64, cut)
+        sums = np.sign(results[:, :1, :1]) * np.eye(1, results.shape[2])
+        all_cuts, asked = np.tile(cuts, (len(sums), 1, 1)), np.ones((len(sums), 1), bool)
+        shown = [
+            ranges.positive(x, c, sums, asked, 256, Budget()) for c in (0 * all_cuts, all_cuts)
+        ]
+    return *shown, (results @ sums.swapaxes(1, 2) > 0).all(axis=(1, 2))
+
+
+def test_cuts_show_more_signs_and_only_true_ones():
+    uncut, cut, holds = np.hstack([signs_within_cuts(Random(seed)) for seed in range(150)])
+    assert not (cut & ~holds).any()
+    assert cut.sum() > uncut.sum()

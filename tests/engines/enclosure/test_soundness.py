@@ -20,6 +20,7 @@ from starfree.engines.enclosure import (
     leaves,
     pieces,
     ranges,
+    regions,
     search,
     trellis,
 )
@@ -75,14 +76,24 @@ def missing_path(monkeypatch):
     monkeypatch.setattr(trellis.Trellis, "paths_of", paths_of)
 
 
-def in_leaves(name, change):
-    """A bug as by `changed`, but only where the module `leaves` calls the function."""
+def within(module, name, change):
+    """A bug as by `changed`, but only where this module calls the function."""
 
     def plant(monkeypatch):
-        original = getattr(leaves, name)
-        monkeypatch.setattr(leaves, name, lambda *given: change(original(*given)))
+        original = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given: change(original(*given)))
 
     return plant
+
+
+def queries_pass_for_closed(monkeypatch):
+    original = leaves.Leaves.split
+
+    def split(self, on_paths, own):
+        original(self, on_paths, own)
+        self.is_open &= self._leads_on
+
+    monkeypatch.setattr(leaves.Leaves, "split", split)
 
 
 def zero(bound):
@@ -101,9 +112,9 @@ IN_BOUNDS = {
         joint._Weights, "of", lambda w: w._replace(least=w.most)
     ),
     "too great a joint gain": changed(joint, "joint_gain", lambda p: (1.1 * p[0], p[1])),
-    "too short a range of a leaf": in_leaves("midpoint", lambda p: (p[0], 0.9 * p[1])),
-    "a leaf's words are lost": in_leaves(
-        "exceeding", lambda cells: cells & (np.arange(cells.shape[1]) != 3)
+    "too short a range of a leaf": within(leaves, "midpoint", lambda p: (p[0], 0.9 * p[1])),
+    "a leaf's words are lost": within(
+        regions, "exceeding", lambda cells: cells & (np.arange(cells.shape[1]) != 3)
     ),
     "a leaf's half is lost": changed(
         leaves.Leaves, "_halved", lambda parts: parts.rows(np.arange(len(parts.cell)) & ~1)
@@ -118,7 +129,7 @@ IN_SEARCH = {
     "too high a bound over the words": changed(
         attention.Fetched, "least", lambda x: x._replace(bounds=x.bounds * (1 - 1e-3) + 1e-3)
     ),
-    "new leaves pass for closed ones": changed(leaves.Leaves, "refine", zero),
+    "new leaves pass for closed ones": queries_pass_for_closed,
     "lesser words left out": changed(
         least, "_leaving_downward", lambda e: type(e)(**{**vars(e), "wanted": 0 * e.wanted})
     ),

@@ -7,15 +7,18 @@ import sys
 import threading
 import time
 from collections import Counter
+from random import Random
 from types import SimpleNamespace
 
 import families
 import pytest
 from helpers import EXAMPLES, command, refusal
+from softmax_models import random_model
 
 import starfree
 from starfree.circuit.graph import Circuit
 from starfree.core.configuration import configured, current
+from starfree.core.options import Options
 from starfree.core.words import Signature
 from starfree.engines import induction
 from starfree.engines.automaton import abstraction
@@ -25,6 +28,7 @@ from starfree.engines.induction.passes import Passes
 from starfree.engines.interface import EngineResult, Problem
 from starfree.engines.miter import miter_of
 from starfree.engines.portfolio import portfolio as race
+from starfree.engines.portfolio.race import Race
 from starfree.runtime.budget import Budget, out_of_memory
 from starfree.runtime.cores import cores
 from starfree.runtime.progress import pace
@@ -287,3 +291,35 @@ def test_turns_go_to_the_task_that_is_nearer_its_end_and_none_starves(monkeypatc
         turns = Counter(scheduler.step()[0] for _ in range(200))
     assert 2.5 < turns["near"] / turns["far"] < 3.5
     assert 10 < turns["hopeless"] < 20
+
+
+@pytest.mark.parametrize(
+    ("cleared", "translating", "stalled", "lends"),
+    [
+        (40, False, 600, True),
+        (30, False, 600, False),
+        (40, True, 600, False),
+        (40, False, 0, False),
+    ],
+)
+def test_an_enclosure_that_leads_and_advances_is_lent_the_first_core(
+    cleared, translating, stalled, lends, configure
+):
+    configure({"portfolio.stalled": stalled})
+    sides = random_model(Random(0), "ab"), starfree.parse("[ab]*", "re")
+    problem = Problem("equiv", sides, Signature(("a", "b"), ()), max_length=8)
+    whole = Race(problem, Options(), Budget(), lambda _: None)
+    (member,) = (row for row in whole.waiting if row.name == "enclosure")
+    whole.latest = {
+        "enclosure": EngineResult("enclosure"),
+        "evaluation": EngineResult("evaluation", 15),
+        "translation": EngineResult("translation", reason=None if translating else "it gave up"),
+    }
+    job = SimpleNamespace(wait=lambda _: False, draft=EngineResult("enclosure", cleared))
+    with race.Portfolio(whole) as portfolio:
+        portfolio._scheduler.start("evaluation", lambda: None, 1)
+        second = race._SecondProcess(race._Entrant(whole, member, "enclosure", 0), job)
+        portfolio._listen(second)
+        portfolio._turn_began -= 1
+        assert (portfolio._pause(second) > 0) == lends
+        portfolio._scheduler.stop("evaluation")

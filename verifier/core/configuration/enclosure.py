@@ -27,14 +27,28 @@ class EnclosureSettings(NamedTuple):
     # times `negligible`.
     tolerance: float = 0.2
     negligible: float = 0.05
-    splits: int = 3  # times over that a leaf is bisected before it is tried again
-    quick_tries: int = (
-        3  # at one length, before each piece of a leaf is also bounded over its words
+    # In the last layer it has so many, once the heads' boxes have been cut up to so many times.
+    last_pieces: int = 1024
+    cuts: int = 3
+
+    splits: int = 2  # times over that a leaf is bisected before it is tried again
+    own_share: float = 0.7  # of the loss to earlier leaves, from which a leaf's own has it split
+    tries: int = (
+        4  # at one length, after which later ones wait. After twice as many, numpy bisects.
     )
     patience: int = 10**6  # work on the leaves of one length, in pairs of cells, at the first try
     watching: float = 4  # how many times as many cells it may take to know which letters occurred
+    # Leaves follow a prefix sum if the trellis has at most so many cells, and the sum misses at
+    # most this share of what moves the stream. It is rounded so as to take about so many values.
+    summed_cells: int = 2048
+    missed_by_sum: float = 0.3
+    sums: int = 1024
+    # Each cell is then cut until it is so many times finer than a whole one is on average: as a
+    # leaf on the paths, and as a query.
+    splits_by_sum: tuple[int, int] = (8, 2)
     symbols: int = 4  # that are kept of a value
     counts: int = 2**16  # the most cases of one length, for a model without positions
 
+    threads: int = 4  # the most that share the batches. More would wait for the GIL.
     batch: int = 64  # cells or pieces that are enclosed at once
     batch_entries: int = 2**19  # the most cells of a batch × slots of the trellis × width

@@ -20,6 +20,11 @@ class PortfolioSettings(NamedTuple):
     trial_share: float = 0.15
     trial_seconds: float = 5
     far_ahead: float = 4
+    # While the enclosure has cleared so many times the length of any other, the first process waits
+    # so many times as long as it works, until the enclosure has stalled for so many seconds.
+    well_ahead: float = 2
+    lent: float = 4
+    stalled: float = 3
     process_megabytes: float = 200  # that must be left for a second process to be worth starting
     quantum: float = 0.01  # that a task runs before the scheduler chooses again
 

@@ -5,13 +5,15 @@ docs/engines.md gives the argument. The parts, from the bottom up:
     models.domains.forms  affine arithmetic, for all operations but attention
     boxes                 forms along the principal axes of a set of vectors
     trellis, partitions   the question's automaton, unrolled; its edges are called cells
-    attention, _paths     what a head can fetch at a cell, by Dinkelbach's iteration over the paths
+    attention             what a head can fetch at a cell, by Dinkelbach's iteration over the paths
+    _paths, _lattice      the loops over those paths
     joint                 bounds that hold because all axes and heads follow one path
     pieces, ranges        bisection of a box: in numpy, and in a compiled kernel
-    layers                the stream at every cell, layer by layer
-    signs                 the signs of the outputs at a cell
-    leaves                cells of the last layer, split where a margin loses most
-    groups                the same for many cells at once
+    layers, batches       the stream at every cell, layer by layer, on several threads
+    cuts, signs           the signs of the outputs at a cell
+    regions, sums         parts of a cell's box: along the heads' axes, or along a prefix sum
+    leaves                cells of the last layer, split into such parts where a margin loses most
+    groups                the signs at many cells at once
     counts                a model without positions, on each count of the symbols
     search, branching     lengths in order, branch and bound, and refinement
     replay, least         single words, and the least counterexample
@@ -32,6 +34,7 @@ from starfree.engines.evidence import SearchedDepth
 from starfree.engines.interface import EngineResult, Problem, Report
 from starfree.models.transformer import Transformer
 from starfree.runtime.budget import EXHAUSTED, Budget
+from starfree.runtime.cores import cores
 
 if TYPE_CHECKING:
     from starfree.engines.enclosure.replay import Letters
@@ -59,6 +62,8 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
     """Close the lengths in order, up to the problem's `max_length` or the option `bound`."""
     import numpy as np
 
+    from starfree.engines.enclosure.batches import on_threads
+
     report(latest := EngineResult(NAME))
 
     def note(found: EngineResult) -> None:
@@ -67,7 +72,9 @@ def decide(problem: Problem, options: Options, budget: Budget, report: Report) -
         report(found)
 
     try:
-        with np.errstate(all="ignore"):  # an overflow gives a bound that closes nothing
+        threads = min(options.jobs or cores(), budget.configuration.enclosure.threads)
+        # An overflow gives a bound that closes nothing.
+        with np.errstate(all="ignore"), on_threads(threads):
             return _decide(problem, options, budget, note)
     except EXHAUSTED as stop:
         return latest.stopped(stop)

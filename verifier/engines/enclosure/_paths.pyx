@@ -7,7 +7,7 @@ of their positions, so each comes after all that enter its source. Node 0 is the
 
 import numpy as np
 
-from libc.math cimport INFINITY, copysign, exp, fabs, isfinite
+from libc.math cimport INFINITY, exp, fabs, isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef enum:
@@ -42,28 +42,9 @@ def connect(const int64_t[::1] source, const int64_t[::1] target, const int64_t[
                 marked[source[cell]] |= usable[row, cell]
 
 
-cdef inline double by_sign(double x, double positive, double negative) noexcept nogil:
-    """One of two finite numbers. It has no branch, so that a loop around it is vectorised."""
-    cdef double half = copysign(0.5, x)
-    return positive * (0.5 + half) + negative * (0.5 - half)
-
-
-cdef inline void relax(const double* before, double* after, const double* values,
-                       const double* ratio, double light, double heavy,
-                       Py_ssize_t count) noexcept nogil:
-    """Extend the best sums by one cell, for all directions at once.
-
-    A node has its `count` sums, and after them the total weight of the path to each.
-    """
-    cdef Py_ssize_t k
-    cdef double gain, one, other, total, most, weight
-    for k in range(count):
-        gain, most = values[k] - ratio[k], after[k]
-        one, other = light * gain, heavy * gain
-        total = before[k] + (one if one > other else other)
-        weight = before[count + k] + by_sign(gain, heavy, light)
-        after[k] = total if total > most else most
-        after[count + k] = by_sign(total - most, weight, after[count + k])
+cdef extern from "_wide.h" nogil:
+    void relax(const double* before, double* after, const double* values, const double* ratio,
+               double light, double heavy, Py_ssize_t count) noexcept
 
 
 def greatest_means(const int64_t[::1] source, const int64_t[::1] target,

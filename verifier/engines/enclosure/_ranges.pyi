@@ -19,6 +19,7 @@ class Machine:
     def tops(
         self,
         boxes: Array,
+        cuts: Array,
         outputs: Array,
         directions: Array,
         goals: Array,

@@ -73,34 +73,17 @@ cdef inline double dot(const double* x, const double* y, Py_ssize_t width) noexc
     return total
 
 
-cdef extern from *:
-    """
-    /* Half of all the time is spent here, so it uses wide registers where a processor has them. */
-    #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
-    __attribute__((target_clones("fma", "default")))
-    #endif
-    static void add_product(double *restrict total, const double *restrict x,
-                            const double *restrict matrix, Py_ssize_t rows, Py_ssize_t width) {
-        Py_ssize_t first = 0;
-        #define COLUMNS(count) \\
-            for (; first + count <= width; first += count) { \\
-                double sums[count] = {0}; \\
-                for (const double *m = matrix + first, *f = x; f < x + rows; f++, m += width) \\
-                    for (int i = 0; i < count; i++) sums[i] += *f * m[i]; \\
-                for (int i = 0; i < count; i++) total[first + i] += sums[i]; \\
-            }
-        COLUMNS(16) COLUMNS(8) COLUMNS(1)
-    }
-    """
-    # total += x @ matrix
-    void add_product(double* total, const double* x, const double* matrix, Py_ssize_t rows,
-                     Py_ssize_t width) noexcept nogil
+cdef extern from "_wide.h" nogil:
+    void add_product(double* total, const double* x, const double* matrix, Py_ssize_t count,
+                     Py_ssize_t inner, Py_ssize_t width) noexcept
+    void add_sizes(double* total, double factor, const double* x, Py_ssize_t count,
+                   Py_ssize_t width) noexcept
 
 
 cdef void affine(const Step* step, const Form* x, const Form* base, Form* y, Py_ssize_t* symbols,
                  double* sizes, double* work) noexcept nogil:
     """The table has a row for each entry of x, the bias, the rows' lengths and absolute values."""
-    cdef Py_ssize_t n = x.width, w = y.width, i, j, k
+    cdef Py_ssize_t n = x.width, w = y.width, i, j
     cdef const double* bias = step.table + n * w
     cdef const double* lengths = bias + w
     cdef double least = INFINITY
@@ -119,19 +102,18 @@ cdef void affine(const Step* step, const Form* x, const Form* base, Form* y, Py_
             y.centre[i] += base.centre[i]
             y.slack[i] = base.slack[i]
             sizes[i] += fabs(base.centre[i]) + base.radius[i]
-    add_product(y.centre, x.centre, step.table, n, w)
-    for k in range(x.count):
-        add_product(y.generators + k * w, x.generators + k * n, step.table, n, w)
+    add_product(y.centre, x.centre, step.table, 1, n, w)
+    add_product(y.generators, x.generators, step.table, x.count, n, w)
     for j in range(n):
         work[j] = fabs(x.centre[j]) + x.radius[j]
-    add_product(sizes, work, lengths + n, n, w)
+    add_product(sizes, work, lengths + n, 1, n, w)
     for j in range(n):
         work[j] = x.slack[j]
         if x.slack[j] * lengths[j] > least:
             for i in range(w):
                 y.generators[y.count * w + i] = work[j] * step.table[j * w + i]
             y.count, work[j] = y.count + 1, 0
-    add_product(y.slack, work, lengths + n, n, w)
+    add_product(y.slack, work, lengths + n, 1, n, w)
     symbols[0] = y.count
 
 
@@ -280,6 +262,21 @@ cdef bint normalise(const Step* step, const Form* x, Form* y, Py_ssize_t* symbol
     return True
 
 
+cdef bint is_cut_off(const double[:, ::1] cuts, const double* middle,
+                     const double* half) noexcept nogil:
+    """Whether one of the cuts `cut[0] <= cut[1:] · ε` fails throughout a piece."""
+    cdef double most, size
+    cdef Py_ssize_t row, k
+    for row in range(cuts.shape[0]):
+        most, size = -cuts[row, 0], fabs(cuts[row, 0])
+        for k in range(cuts.shape[1] - 1):
+            most += cuts[row, 1 + k] * middle[k] + fabs(cuts[row, 1 + k]) * half[k]
+            size += fabs(cuts[row, 1 + k])
+        if most + OWN * size + TINY < 0:
+            return True
+    return False
+
+
 cdef class Machine:
     """Form 0 is the input, and form k + 1 the result of step k. It is for one thread at a time."""
 
@@ -288,6 +285,7 @@ cdef class Machine:
     cdef Py_ssize_t count, inputs
     cdef double limit, largest
     cdef double[:, ::1] scratch
+    cdef Py_ssize_t[::1] symbol  # by input: its number on the piece at hand, or -1 for slack
     cdef list arrays
 
     def __cinit__(self, steps, Py_ssize_t width, Py_ssize_t inputs, double limit):
@@ -312,6 +310,7 @@ cdef class Machine:
             self.forms[k] = Form(width, 0, &memory[0], &memory[width], &memory[2 * width],
                                  &memory[3 * width])
         self.scratch = np.empty((3, max(symbols, *widths) + 1))
+        self.symbol = np.empty(inputs + 1, np.intp)
 
     def __dealloc__(self):
         free(self.steps)
@@ -319,12 +318,11 @@ cdef class Machine:
 
     cdef bint rounded(self, Form* y, const double* sizes, double rate, double floor) noexcept nogil:
         """Add the rounding errors and set the radius. Whether all is within the limit."""
-        cdef Py_ssize_t i, k
+        cdef Py_ssize_t i
         cdef bint known = True
         for i in range(y.width):
             y.radius[i] = y.slack[i] = (y.slack[i] + (rate + 8 * OWN) * sizes[i] + floor + TINY) * UP
-        for k in range(y.count):
-            add_size(y.radius, UP, y.generators + k * y.width, y.width)
+        add_sizes(y.radius, UP, y.generators, y.count, y.width)
         for i in range(y.width):
             known &= sizes[i] < self.limit and fabs(y.centre[i]) + y.radius[i] < self.limit
         return known
@@ -347,7 +345,9 @@ cdef class Machine:
             g = box + (2 + k) * w
             add_multiple(y.centre, middle[k], g, w)
             add_size(sizes, 1, g, w)
+            self.symbol[k] = -1
             if sides[k] * half[k] > 0.005 * longest:
+                self.symbol[k] = y.count
                 fill(y.generators + y.count * w, 0, w)
                 add_multiple(y.generators + y.count * w, half[k], g, w)
                 y.count += 1
@@ -373,27 +373,61 @@ cdef class Machine:
         return True
 
     cdef void read(self, const Form* y, const double* across, Py_ssize_t count, double* centre,
-                   double* linear, double* rest, double* work) noexcept nogil:
-        """Of `y @ across`: the centre, what the input's symbols add to it, and what all else does."""
+                   double* linear, double* rest, double* slopes) noexcept nogil:
+        """Of `y @ across`: the centre, what the input's symbols add to it, and what all else does.
+
+        `slopes` gets a row for each of those symbols, and needs one more.
+        """
         cdef Py_ssize_t k
+        cdef double* work
         fill(centre, 0, count)
         fill(linear, 0, count)
         fill(rest, TINY, count)
-        add_product(centre, y.centre, across, y.width, count)
+        add_product(centre, y.centre, across, 1, y.width, count)
         for k in range(y.count):
+            work = slopes + min(k, self.forms.count) * count
             fill(work, 0, count)
-            add_product(work, y.generators + k * y.width, across, y.width, count)
+            add_product(work, y.generators + k * y.width, across, 1, y.width, count)
             add_size(linear if k < self.forms.count else rest, UP, work, count)
         for k in range(y.width):
             self.largest = max(self.largest, (fabs(y.centre[k]) + y.radius[k]) * UP)
             add_size(rest, UP * y.slack[k] + OWN * (fabs(y.centre[k]) + y.radius[k]),
                      across + k * count, count)
 
-    def tops(self, const double[:, :, ::1] boxes, const Py_ssize_t[:, ::1] outputs,
+    cdef double within(self, const double* cut, const double* middle, const double* half,
+                       const double* slopes, Py_ssize_t stride, double sign) noexcept nogil:
+        """A bound on sign · Σ slope · δ over the symbols δ of a piece, where they keep to the cut.
+
+        The cut says that some c₀ + c · δ is not negative, so any multiple μ ≥ 0 of that may be
+        added. The best μ cancels one of the slopes.
+        """
+        cdef double* c = &self.scratch[0, 0]
+        cdef double* s = &self.scratch[1, 0]
+        cdef Py_ssize_t count = self.forms.count, k, l
+        cdef double constant = -cut[0], size = fabs(cut[0]), longest = 0, best = INFINITY, mu, total
+        for k in range(self.inputs):
+            constant, size = constant + cut[1 + k] * middle[k], size + fabs(cut[1 + k])
+            if (l := self.symbol[k]) < 0:
+                constant += fabs(cut[1 + k]) * half[k]
+            else:
+                c[l], s[l] = cut[1 + k] * half[k], sign * slopes[l * stride]
+                longest = max(longest, fabs(c[l]))
+        constant += OWN * size + TINY
+        for k in range(count):
+            if fabs(c[k]) > 0.1 * longest and s[k] * c[k] < 0:
+                mu, total = -s[k] / c[k], 0
+                for l in range(count):
+                    total += fabs(s[l] + mu * c[l]) + OWN * fabs(s[l])
+                total = total * UP + mu * constant + TINY
+                best = total if total < best else best
+        return best
+
+    def tops(self, const double[:, :, ::1] boxes, const double[:, :, ::1] cuts,
+             const Py_ssize_t[:, ::1] outputs,
              const double[:, ::1] directions, double[:, ::1] goals,
              const double[:, ::1] tolerances, Py_ssize_t most, bint strict):
         """Upper bounds on each box in some directions and then in the opposite ones, and a bound on
-        every entry.
+        every entry. They need only hold within the box's `cuts`, which take a single output.
 
         A row of `outputs` is a form and its number of directions. A row of `directions` has a
         matrix of width × directions for each. The piece that exceeds its `goals` most is bisected,
@@ -405,11 +439,14 @@ cdef class Machine:
         result, magnitudes = np.full((rows, both), -np.inf), np.zeros(rows)
         cdef double[:, ::1] bounds = result, top = np.empty((most + 1, both))
         cdef double[:, ::1] middle = np.empty((most + 1, n + 1)), half = np.empty((most + 1, n + 1))
-        cdef double[:, ::1] parts = np.empty((4, count + 1))
+        cdef double[:, ::1] parts = np.empty((3, count + 1))
+        cdef double[::1] slopes = np.empty((n + 1) * count + 1)
         cdef double[::1] sizes = magnitudes, excess = np.empty(most + 1), sides = np.empty(n + 1)
-        cdef Py_ssize_t row, piece, pieces, fresh, worst, k, at, done, checkpoint
+        cdef Py_ssize_t row, piece, pieces, fresh, worst, k, at, done, checkpoint, cut
         cdef const double* across
-        cdef double value, attained, earlier
+        cdef const double* own_middle
+        cdef const double* own_half
+        cdef double value, attained, earlier, sign, linear, less
         cdef bint hopeless
         with nogil:
             for row in range(rows):
@@ -421,16 +458,25 @@ cdef class Machine:
                 while True:
                     for fresh in range(min(pieces, 2)):
                         piece = pieces - 1 if fresh else worst
-                        if self.run(&boxes[row, 0, 0], &sides[0], &middle[piece, 0], &half[piece, 0]):
+                        own_middle, own_half = &middle[piece, 0], &half[piece, 0]
+                        if is_cut_off(cuts[row], own_middle, own_half):
+                            top[piece, :] = -INFINITY
+                        elif self.run(&boxes[row, 0, 0], &sides[0], own_middle, own_half):
                             across, done = &directions[row, 0], 0
                             for k in range(outputs.shape[0]):
                                 self.read(self.forms + outputs[k, 0], across, outputs[k, 1],
-                                          &parts[0, done], &parts[1, done], &parts[2, done], &parts[3, 0])
+                                          &parts[0, done], &parts[1, done], &parts[2, done], &slopes[0])
                                 across += self.forms[outputs[k, 0]].width * outputs[k, 1]
                                 done += outputs[k, 1]
                             for k in range(both):
-                                at = k if k < count else k - count
-                                value = (parts[0, at] if k < count else -parts[0, at]) + parts[1, at]
+                                at, sign = k % count, 1 if k < count else -1
+                                value, linear = sign * parts[0, at], parts[1, at]
+                                for cut in range(cuts.shape[1]):
+                                    if value + linear + parts[2, at] > goals[row, k]:
+                                        less = self.within(&cuts[row, cut, 0], own_middle, own_half,
+                                                           &slopes[at], count, sign)
+                                        linear = less if less < linear else linear
+                                value += linear
                                 attained, value = value - parts[2, at], value + parts[2, at]
                                 if value < top[piece, k]:  # which is its parent's so far
                                     top[piece, k] = value

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starfree.core.caching import cached_property
-from starfree.engines.enclosure import _paths
+from starfree.engines.enclosure import _lattice, _paths
 from starfree.engines.enclosure.boxes import box, principal_axes
 from starfree.engines.enclosure.trellis import Trellis
 from starfree.models.domains.forms.form import Form, Symbols, above, below, by_row, midpoint, total
@@ -21,6 +21,9 @@ from starfree.models.graph import Array
 from starfree.models.rounding import FLOAT64, Precision, upward
 
 _PAIRED = 4  # generators of a query and of a key that are multiplied in pairs
+# In a lattice, a mean is bounded to within this part of the greatest range of a row's means. A side
+# of a box that is shorter than this other part of the longest is left as the trellis gives it.
+_TOLERANCE, _NEGLIGIBLE = 0.004, 0.2
 
 
 class Slots(NamedTuple):
@@ -116,6 +119,16 @@ class View:
         return _softmax((self.low + self.high) / 2, self.seen)
 
     @cached_property
+    def weight_bounds(self) -> tuple[Array, Array]:
+        """Below and above each slot's weight, up to a factor that a row shares."""
+        top = np.max(self.high, axis=1, keepdims=True, where=self.seen, initial=-np.inf)
+        light, heavy = (
+            np.where(self.seen, np.maximum(np.exp(scores - top) + tiny, 0), 0)
+            for scores, tiny in ((self.low, -FLOAT64.underflow), (self.high, FLOAT64.underflow))
+        )
+        return light, heavy
+
+    @cached_property
     def magnitude(self) -> Array:
         """A bound on each entry of every value that is seen, and so of every mean."""
         sizes = self.values.magnitude.max(axis=0)
@@ -149,24 +162,33 @@ class View:
 
         `directions` is rows × directions × width. `both_ways` appends the opposite directions.
         """
-        return self.greatest_means(self.tops(directions, both_ways))
+        return self.greatest_means(self.tops(directions, both_ways), both_ways)
 
     def tops(self, directions: Array, both_ways: bool = False) -> Array:
         """Upper bounds on direction · value, by row, slot and direction."""
         values, across = self.values, directions.swapaxes(1, 2)
-        across = np.concatenate([across, -across], axis=2) if both_ways else across
         terms = 3 * values.centre.shape[1] + len(values.generators) + 2  # that are summed below
         unsure = upward(values.slack + FLOAT64.sum_error(terms, 2 * values.magnitude))
-        result: Array = np.hstack([values.centre, unsure]) @ np.hstack([across, np.abs(across)])
-        result += FLOAT64.underflow
-        for own, axes in zip(result, across, strict=True) if len(values.generators) else ():
-            own += np.abs(values.generators @ axes).sum(0)  # row by row, to stay in the cache
-        return result
+        centres, radii = values.centre @ across, unsure @ np.abs(across) + FLOAT64.underflow
+        for generator in values.generators:
+            radii += np.abs(along := generator @ across, out=along)
+        return np.dstack([centres + radii, radii - centres]) if both_ways else centres + radii
 
-    def greatest_means(self, numbers: Array) -> tuple[Array, Array]:
+    def greatest_means(self, numbers: Array, both_ways: bool = False) -> tuple[Array, Array]:
         """As `greatest`, for numbers by row and slot in place of the values."""
         scores = self.seen.view(np.uint8), self.low, self.high
-        return _paths.greatest_means(*self._paths, *scores, numbers, self.depth)
+        bounds, paths = _paths.greatest_means(*self._paths, *scores, numbers, self.depth)
+        if lattice := self.head.trellis.lattice:
+            if both_ways:
+                widths = bounds + np.roll(bounds, bounds.shape[1] // 2, axis=1)
+            else:
+                weights = self.weights[:, None]
+                widths = (weights @ np.abs(numbers - weights @ numbers))[:, 0]
+            widest = widths.max(1, keepdims=True)
+            tolerances = _TOLERANCE * widest * (widths > both_ways * _NEGLIGIBLE * widest)
+            graph = *lattice, self.usable.view(np.uint8), self.head.slots.of
+            _lattice.lower_means(*graph, *self.weight_bounds, numbers, tolerances, bounds, paths)
+        return bounds, paths
 
     def extreme_sums(self, numbers: Array) -> tuple[Array, Array]:
         """Of numbers by row and slot, over the paths. The caller allows for rounding and NaN."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from starfree.automata.explicit import Letter
 from starfree.engines.enclosure.attention import Attention, Fetched, Slots
+from starfree.engines.enclosure.batches import for_each
 from starfree.engines.enclosure.boxes import hull
 from starfree.engines.enclosure.joint import Reach
 from starfree.engines.enclosure.pieces import Pieces
@@ -130,15 +132,20 @@ class Stage(NamedTuple):
         order = np.argsort(np.argsort(wide, kind="stable"))
         return [stacked(forms).rows(order) for forms in zip(*parts, strict=True)]
 
+    def ranges(self, before: Layer) -> Ranges:
+        """From a result of `before.attend` to what is `entering`, but for rotary positions."""
+        inputs = (each for head in self.mixing.heads for each in head.inputs)
+        unturned = (op.inputs[0] if isinstance(op, Rotate) else op for op in inputs)
+        ops = list(dict.fromkeys([self.mixing.stream, *unturned]))
+        width = before.stream.centre.shape[1]
+        return Ranges(before.mixing.result, width, ops, before.domain.precision)
+
     def _in_pieces(
         self, before: Layer, x: Form, places: Array, pieces: int, budget: Budget
     ) -> list[Form]:
         mixing, precision = self.mixing, before.domain.precision
-        inputs = (each for head in mixing.heads for each in head.inputs)
-        unturned = (op.inputs[0] if isinstance(op, Rotate) else op for op in inputs)
-        ops = list(dict.fromkeys([mixing.stream, *unturned]))
-        ranges = Ranges(before.mixing.result, x.centre.shape[1], ops, precision)
-        known = dict(zip(ops, ranges.boxes(x, pieces, budget), strict=True))
+        ranges = self.ranges(before)
+        known = dict(zip(ranges.operations, ranges.boxes(x, pieces, budget), strict=True))
         forms = [known[mixing.stream], *self._inputs(known, places, precision)]
         return forms if mixing.result in mixing.heads else self._shortened(forms, budget)
 
@@ -189,11 +196,13 @@ def enclose(
     x = embed(model, expectation.letters, trellis.select(slots.first), precision)
     forms = first.entering(x, places[slots.first], precision, budget)
     yield (layer := first.layer(trellis, slots, forms, precision))
+
+    def through(before: Layer, stage: Stage, cells: Array) -> list[Form]:
+        x, fetched = before.attend(cells, trellis.paths_of(cells), budget)
+        x = Pieces.whole(x).of(x, before.reach(fetched, budget))
+        return stage.after(before, x, places[cells], pieces, budget)
+
     for stage in later:
-        batches = []
-        for cells in layer.batches(budget):
-            x, fetched = layer.attend(cells, trellis.paths_of(cells), budget)
-            x = Pieces.whole(x).of(x, layer.reach(fetched, budget))
-            batches.append(stage.after(layer, x, places[cells], pieces, budget))
+        batches = for_each(partial(through, layer, stage), layer.batches(budget))
         forms = list(map(stacked, zip(*batches, strict=True)))
         yield (layer := stage.layer(trellis, Slots.each(trellis), forms, precision))

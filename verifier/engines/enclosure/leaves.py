@@ -4,41 +4,30 @@ After the heads of the layer before, a cell's stream is in a box. That is bisect
 Each goes through the rest of the layer alone, and is an edge of its own in the last layer's
 trellis. So each word has a path of leaves that hold its streams.
 
-What a head fetches says something of the word. So a leaf keeps only the cells whose paths can lead
-into it, and shrinks to what all heads fetch along those.
+A leaf that is only too wide to be read at is bisected into *queries*. It stays on the paths to
+later leaves in their place, and a query is dropped when it is closed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
 from starfree.engines.enclosure.attention import Slots
-from starfree.engines.enclosure.joint import exceeding
+from starfree.engines.enclosure.batches import for_each
 from starfree.engines.enclosure.layers import Layer, Stage
+from starfree.engines.enclosure.regions import HeadRegions, Parts, Regions
 from starfree.engines.enclosure.signs import OpenCell
-from starfree.models.domains.forms.form import Form, above, below, midpoint, stacked
+from starfree.engines.enclosure.sums import sum_regions
+from starfree.models.domains.forms.form import Form, midpoint, stacked
 from starfree.models.graph import Array
 from starfree.runtime.budget import Budget
 
-
-class _Parts(NamedTuple):
-    """By leaf."""
-
-    cell: Array
-    low: Array  # of each symbol of the cell's box
-    high: Array
-    allowed: Array  # by cell: whether the leaf's words may go through it
-
-    def rows(self, chosen: Array | slice) -> _Parts:
-        return _Parts(*(each[chosen] for each in self))
-
-    @staticmethod
-    def joined(parts: Sequence[_Parts]) -> _Parts:
-        return _Parts(*map(np.concatenate, zip(*parts, strict=True)))
+_CANDIDATES = 4  # sides of a box, to be bisected
+_MOST_FIRST_SPLITS = 6
+_Added: TypeAlias = "tuple[Parts, Array | bool, bool]"  # with their `is_open` and `_leads_on`
 
 
 class Leaves:
@@ -46,117 +35,138 @@ class Leaves:
 
     def __init__(self, before: Layer, last: Stage, budget: Budget) -> None:
         self._before, self._last, self._budget = before, last, budget
-        trellis, boxes, sides = before.trellis, [], []
-        for cells in before.batches(budget):
-            x, fetched = before.attend(cells, trellis.paths_of(cells), budget)
-            boxes.append(x)
-            sides.append([(head.axes, head.middle, head.half) for head in fetched])
-        # By cell: its box, and for each head the axes, middle and half of `Fetched`.
-        self._boxes, self._symbols = stacked(boxes), [head.symbols for head in fetched]
-        self._heads = [
-            list(map(np.concatenate, zip(*own, strict=True))) for own in zip(*sides, strict=True)
-        ]
-        self._lengths = np.nan_to_num(np.linalg.norm(self._boxes.generators, axis=2)).T
+        self._settings = budget.configuration.enclosure
+        self._ranges = last.ranges(before)
+        by_sum = sum_regions(before, self._ranges, budget)
+        self._regions: Regions = by_sum or HeadRegions(before, budget)
+        self._lengths = np.nan_to_num(np.linalg.norm(self._regions.boxes.generators, axis=2)).T
         self._parts, self._forms, self.cells = self._whole(0, 0), list[Form](), 0
+        # By leaf: whether its signs are still to be shown, and whether paths go on after it.
+        self.is_open, self._leads_on = np.zeros((2, 0), bool)
+        self.made = 0  # leaves, so far
+        # A sum ties the cells together only once all are split by it, so they come in split.
+        self._typical_effect = None
+        if by_sum:
+            _, effects = self._weightiest_sides(self._whole(0, len(before.trellis)))
+            self._typical_effect = float(effects.mean())
 
-    def _whole(self, start: int, stop: int) -> _Parts:
+    def _whole(self, start: int, stop: int) -> Parts:
         self._budget.check((stop - start) * len(self._lengths))
         ones = np.ones_like(self._lengths[start:stop])
-        return _Parts(
+        return Parts(
             np.arange(start, stop), -ones, ones, np.ones((len(ones), len(self._lengths)), bool)
         )
 
     def extend(self, cells: int) -> None:
-        """Until it has so many of the cells. Each new one is one leaf, after all the old leaves."""
-        self._update(np.arange(len(self._parts.cell)), self._whole(self.cells, cells))
+        """Until it has so many of the cells."""
+        whole, asked = self._whole(self.cells, cells), self._before.trellis.asked
+        added: list[_Added] = [(whole, asked[whole.cell], True)]
+        if self._typical_effect is not None:
+            onward, at_query = (self._typical_effect / k for k in self._settings.splits_by_sum)
+            leaves, _ = self._bisected(whole, _MOST_FIRST_SPLITS, onward)
+            queries, _ = self._bisected(
+                whole.rows(asked[whole.cell]), self._settings.splits, at_query
+            )
+            added = [(leaves, False, True), (queries, True, False)]
+        self._update(np.ones(len(self.is_open), bool), added)
         self.cells = cells
 
     def allowed(self, leaf: int) -> Array:
         """By leaf: whether the words of this one may go through it."""
-        result: Array = self._parts.allowed[leaf, self._parts.cell]
+        result: Array = self._parts.allowed[leaf, self._parts.cell] & self._leads_on
+        if self._before.trellis.whole is None:
+            result[leaf] = True
         return result
 
-    def refine(self, found: Sequence[tuple[int, OpenCell]]) -> Array:
-        """Split what is to blame for these open leaves. Gives each new leaf's old number."""
-        blamed = np.zeros(len(self._parts.cell), bool)
+    def refine(self, found: Sequence[tuple[int, OpenCell]]) -> None:
+        """Split what is to blame for these open leaves."""
+        on_paths, own = np.zeros((2, len(self.is_open)), bool)
         for leaf, cell in found:
             order = np.argsort(-cell.losses)
             sums = cell.losses[order].cumsum()
-            blamed[leaf] |= not cell.own_loss < sums[-1] / 2
+            own[leaf] = not cell.own_loss < self._settings.own_share * sums[-1]
             if cell.own_loss < sums[-1]:  # then also the few that cause half of the others' loss
-                blamed[order[: np.searchsorted(sums, sums[-1] / 2) + 1]] = True
-        return self._split(blamed, self._budget.configuration.enclosure.splits)
+                on_paths[order[: np.searchsorted(sums, sums[-1] / 2) + 1]] = True
+        self.split(on_paths, own)
 
-    def _split(self, chosen: Array, times: int) -> Array:
-        """Bisect each marked leaf so many times over. The result is as that of `refine`."""
-        kept, old = np.flatnonzero(~chosen), np.flatnonzero(chosen)
-        parts, size = self._parts.rows(old), self._before.batch_size(self._budget)
-        for _ in range(times if len(old) and self._lengths.size else 0):
-            halves = [
-                self._halved(parts.rows(slice(k, k + size))) for k in range(0, len(old), size)
-            ]
-            parts = _Parts.joined(halves)
-            inhabited = np.flatnonzero(parts.allowed.any(1) & ~(parts.low > parts.high).any(1))
-            parts, old = parts.rows(inhabited), old.repeat(2)[inhabited]
+    def split(self, on_paths: Array, own: Array) -> None:
+        """Bisect the leaves that are marked as too wide on the paths, or as too wide to be read."""
+        settings = self._settings
+        if self._before.trellis.whole is not None:  # a leaf that is read is in the midst of paths
+            on_paths = on_paths | own
+        on_paths, own = on_paths & self._leads_on, (own | on_paths & ~self._leads_on) & self.is_open
+        own &= ~on_paths
+        leaves, old = self._bisected(self._parts.rows(on_paths), settings.splits)
+        queries, _ = self._bisected(self._parts.rows(own), settings.splits)
+        added: list[_Added] = [(leaves, self.is_open[on_paths][old], True), (queries, True, False)]
+        self.is_open &= ~own
+        self._update(~on_paths & (self.is_open | self._leads_on), added)
+
+    def _bisected(self, parts: Parts, times: int, finest: float = 0) -> tuple[Parts, Array]:
+        """Each so many times over, less what holds no word. Also gives where each came from.
+
+        A part stays as it is once no side has a greater effect than `finest`.
+        """
+        old, done, origins = np.arange(len(parts.cell)), [], []
+        for _ in range(times if self._lengths.size else 0):
             if not len(old):
                 break
-        return np.concatenate([kept, old]).take(self._update(kept, parts))
+            symbols, effects = self._weightiest_sides(parts)
+            done.append(parts.rows(fine := effects < finest))
+            origins.append(old[fine])
+            parts = self._halved(parts.rows(~fine), symbols[~fine])
+            inhabited = np.flatnonzero(parts.allowed.any(1) & ~(parts.low > parts.high).any(1))
+            parts, old = parts.rows(inhabited), old[~fine].repeat(2)[inhabited]
+        return Parts.joined([*done, parts]), np.concatenate([*origins, old])
 
-    def _halved(self, parts: _Parts) -> _Parts:
-        """Each along its longest side. The halves are adjacent."""
-        rows = np.arange(len(parts.cell))
-        symbols = (self._lengths[parts.cell] * (parts.high - parts.low)).argmax(1)
+    def _weightiest_sides(self, parts: Parts) -> tuple[Array, Array]:
+        """By part: of its few longest sides, the one that most changes what enters the last layer,
+        and about how much."""
+        x = self._box(parts)
+        lengths = self._lengths[parts.cell] * (parts.high - parts.low)
+        symbols, rows = np.argsort(-lengths)[:, :_CANDIDATES], np.arange(len(lengths))
+        sides = x.generators[symbols, rows[:, None]]
+        points = x.centre[:, None] + np.hstack([0 * sides[:, :1], sides, -sides])
+        results = np.dstack(self._ranges.estimates(points, self._budget))
+        changes = np.linalg.norm(results[:, 1:] - results[:, :1], axis=2)
+        effects = np.nan_to_num(np.add(*np.hsplit(changes, 2)), nan=np.inf)
+        return symbols[rows, effects.argmax(1)], effects.max(1)
+
+    def _halved(self, parts: Parts, symbols: Array) -> Parts:
+        """Each along one symbol. The halves are adjacent."""
+        rows, size = np.arange(len(symbols)), 2 * self._before.batch_size(self._budget)
         halves, cuts = parts.rows(rows.repeat(2)), (parts.low + parts.high)[rows, symbols] / 2
         halves.high[2 * rows, symbols] = halves.low[2 * rows + 1, symbols] = cuts
-        self._shrink(halves)
+        for start in range(0, len(halves.cell), size):
+            self._budget.check()
+            self._regions.shrink(halves.rows(slice(start, start + size)))
         return halves
 
-    def _shrink(self, parts: _Parts) -> None:
-        """In place. One that is found to hold no word gets no allowed cell, or an empty range."""
-        self._budget.check()
-        trellis, (cells, low, high, allowed) = self._before.trellis, parts
-        usable, views = trellis.paths_of(cells, allowed), []
-        narrower = usable.copy()
-        for head, own, sides in zip(self._before.heads, self._symbols, self._heads, strict=True):
-            axes, middle, half = (each[cells] for each in sides)
-            view = head.view(cells, usable)
-            values = view.tops(axes, both_ways=True)
-            floors = np.hstack(
-                [
-                    below(middle + below(half * low[:, own])),
-                    below(-middle - above(half * high[:, own])),
-                ]
-            )
-            narrower &= exceeding(view, values, floors)
-            views.append((view, values, own, middle, half))
-        usable = trellis.paths_of(cells, narrower)
-        allowed[:], allowed[:, : usable.shape[1]] = False, usable
-        rows = np.flatnonzero(usable.any(axis=1))
-        for view, values, own, middle, half in views if len(rows) else ():
-            tops, _ = replace(view, usable=usable).rows(rows).greatest_means(values[rows])
-            up, down = np.hsplit(tops, 2)
-            high[rows, own] = np.fmin(high[rows, own], above(above(up - middle[rows]) / half[rows]))
-            low[rows, own] = np.fmax(
-                low[rows, own], -above(above(down + middle[rows]) / half[rows])
-            )
+    def _box(self, parts: Parts) -> Form:
+        return self._regions.boxes.rows(parts.cell).restricted(*midpoint(parts.low.T, parts.high.T))
 
-    def _update(self, kept: Array, added: _Parts) -> Array:
-        """List the kept leaves and then the added ones, and sort them by cell. Gives that order."""
-        before, budget, settings = self._before, self._budget, self._budget.configuration.enclosure
-        batches = [[form.rows(kept) for form in self._forms]] if len(kept) else []
-        for start in range(0, len(added.cell), size := before.batch_size(budget, 0)):
-            cells, low, high, _ = added.rows(slice(start, start + size))
-            x = self._boxes.rows(cells).restricted(*midpoint(low.T, high.T))
-            places = before.trellis.places[cells]
-            batches.append(self._last.after(before, x, places, settings.pieces, budget))
+    def _entering(self, parts: Parts) -> list[Form]:
+        x, places = self._box(parts), self._before.trellis.places[parts.cell]
+        return self._last.after(self._before, x, places, self._settings.pieces, self._budget)
+
+    def _update(self, kept: Array, added: Sequence[_Added]) -> None:
+        """Keep the marked leaves, add the others, and sort all by cell."""
+        before, budget = self._before, self._budget
+        new = Parts.joined([parts for parts, _, _ in added])
+        batches = [[form.rows(kept) for form in self._forms]] if kept.any() else []
+        size = before.batch_size(budget, 0)
+        starts = range(0, len(new.cell), size)
+        batches += for_each(self._entering, [new.rows(slice(k, k + size)) for k in starts])
         held = sum(form.generators.nbytes for each in batches for form in each)
-        budget.check(2 * (held + self._parts.allowed.nbytes + added.allowed.nbytes))
-        parts = _Parts.joined([self._parts.rows(kept), added])
+        budget.check(2 * (held + self._parts.allowed.nbytes + new.allowed.nbytes))
+        parts = Parts.joined([self._parts.rows(kept), new])
         order = np.argsort(parts.cell, kind="stable")
-        self._parts = parts.rows(order)
+        flags = (np.array(np.broadcast_arrays(parts.cell, *own)[1:]) for parts, *own in added)
+        old = np.array([self.is_open[kept], self._leads_on[kept]])
+        self.is_open, self._leads_on = np.hstack([old, *flags])[:, order]
+        self._parts, self.made = parts.rows(order), self.made + len(new.cell)
         self._forms = [stacked(forms).rows(order) for forms in zip(*batches, strict=True)]
-        trellis = before.trellis.select(self._parts.cell)
+        trellis = self._regions.trellis(self._parts)
         self.layer = self._last.layer(
             trellis, Slots.each(trellis), self._forms, before.domain.precision
         )
-        return order

@@ -60,7 +60,7 @@ class Ranges(Domain[Affine, int]):
         self, start: Operation, width: int, wanted: Sequence[Operation], precision: Precision
     ) -> None:
         self._precision, self._widths, self._steps = precision, [width], list[_Step]()
-        self._start, self._operations = start, wanted
+        self._start, self.operations = start, wanted
         self._wanted = run(wanted, self, {start: 0})
 
     def _add(self, step: _Step) -> int:
@@ -102,10 +102,16 @@ class Ranges(Domain[Affine, int]):
         code = Code.LAYER_NORM if op.kind == "layer" else Code.RMS_NORM
         return self._add(_Step(code, width, x, table=table, eps=op.eps))
 
-    def positive(self, x: Form, sums: Array, asked: Array, pieces: int, budget: Budget) -> Array:
-        """By row: whether each `asked` entry of `sums[row] @ result` is shown to be above 0."""
+    def positive(
+        self, x: Form, cuts: Array, sums: Array, asked: Array, pieces: int, budget: Budget
+    ) -> Array:
+        """By row: whether each `asked` entry of `sums[row] @ result` is shown to be above 0.
+
+        That need only hold where the symbols ε have `cut[0] <= cut[1:] @ ε` for the row's cuts.
+        """
         goals = np.hstack([np.full(asked.shape, np.inf), np.where(asked, 0, np.inf)])
-        tops, _ = self._tops(x, [sums], goals, np.ones_like(goals), pieces, True, budget)
+        cuts = np.where(np.isfinite(cuts).all(axis=2, keepdims=True), cuts, 0)
+        tops, _ = self._tops(x, cuts, [sums], goals, np.ones_like(goals), pieces, True, budget)
         return np.asarray(((tops[:, asked.shape[1] :] < 0) | ~asked).all(axis=1))
 
     def boxes(self, x: Form, pieces: int, budget: Budget) -> list[Form]:
@@ -124,7 +130,8 @@ class Ranges(Domain[Affine, int]):
             )
         along, allowed = np.concatenate(all_along, axis=2), np.hstack(all_allowed * 2) + 1e-100
         goals = np.hstack([along.max(1), -along.min(1)]) + allowed
-        tops, sizes = self._tops(x, all_axes, goals, allowed, pieces, False, budget)
+        no_cuts = np.zeros((len(goals), 0, 1))
+        tops, sizes = self._tops(x, no_cuts, all_axes, goals, allowed, pieces, False, budget)
         high, low = np.hsplit(tops, 2)
         middles, halves = (self._by_operation(each) for each in midpoint(-low, high))
         return [
@@ -139,13 +146,16 @@ class Ranges(Domain[Affine, int]):
         """The results at some corners of the boxes, as rows × corners × width."""
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (_SAMPLES, len(x.generators)))
         corners = x.centre[:, None] + np.vstack([signs, -signs]) @ x.generators.swapaxes(0, 1)
-        return run(
-            self._operations, Floats(Tokens(None, None, None), budget), {self._start: corners}
-        )
+        return self.estimates(corners, budget)
+
+    def estimates(self, points: Array, budget: Budget) -> list[Array]:
+        """The results at rows × points × width, in plain floats."""
+        return run(self.operations, Floats(Tokens(None, None, None), budget), {self._start: points})
 
     def _tops(
         self,
         x: Form,
+        cuts: Array,
         directions: Sequence[Array],
         goals: Array,
         tolerances: Array,
@@ -164,7 +174,7 @@ class Ranges(Domain[Affine, int]):
         for start in range(0, rows, size):
             budget.check()
             own = slice(start, start + size)
-            given = boxes[own], outputs, flat[own], goals[own], tolerances[own]
+            given = boxes[own], cuts[own], outputs, flat[own], goals[own], tolerances[own]
             found.append(machine.tops(*given, pieces, strict))
         tops, sizes = map(np.concatenate, zip(*found, strict=True))
         return tops, sizes

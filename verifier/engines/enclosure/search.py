@@ -15,12 +15,13 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress, count, islice
+from itertools import chain, compress, count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from starfree.core.errors import InternalError
+from starfree.engines.enclosure.batches import for_each
 from starfree.engines.enclosure.branching import branches
 from starfree.engines.enclosure.counts import ignores_order, open_counts
 from starfree.engines.enclosure.groups import closed_in_groups
@@ -262,12 +263,12 @@ class Search:
             advance(tasks[0].length - 1 if tasks else end)
         given_up: list[_Task] = []
         while tasks and tasks[0].length <= (self._longest if scouting else self.goal):
-            size = min(len(tasks), layer.batch_size(budget))
+            size = min(len(tasks), 2 * layer.batch_size(budget), self._settings.batch)
             batch = [heapq.heappop(tasks) for _ in range(size)]
             # Beyond an open length, deep enclosures are mostly too coarse for bisection to help.
             hasty = scouting and not effort.branchings and batch[0].length > self.safe + 2
             for task, usable, hints in self._still_open(
-                layer, batch, bisect=not hasty, pieces=effort.pieces
+                layer, batch, bisect=not hasty, by_cuts=effort.pieces > 1
             ):
                 if branchings > 0 and task.length <= self.goal and hints is not None:
                     branchings -= 1
@@ -294,17 +295,16 @@ class Search:
         advance: Callable[[int], None],
     ) -> bool:
         """As `_close`. It gives up when much of its work has gone into one length."""
-        is_open, began, batch = np.zeros(0, bool), self._work, self._settings.batch
+        began, batch = self._work, self._settings.batch
         self._work += len(trellis) ** 2 + _OVERHEAD
         shortest, deadline, tries = 0, math.inf, 0
         while True:
-            while (start := leaves.cells) < len(trellis) and is_open.sum() < batch:
+            made = leaves.made
+            while (start := leaves.cells) < len(trellis) and leaves.is_open.sum() < batch:
                 # Cells come in as they are needed, with all others of their length.
-                length = trellis.length[min(start + batch, len(trellis)) - 1]
+                length = trellis.length[min(start + batch // 4, len(trellis)) - 1]
                 leaves.extend(np.flatnonzero(trellis.length <= length)[-1] + 1)
-                is_open = np.append(is_open, trellis.asked[start : leaves.cells])
-                self._work += (leaves.cells - start) * _LEAF
-            layer, lengths = leaves.layer, leaves.layer.trellis.length
+            layer, lengths, is_open = leaves.layer, leaves.layer.trellis.length, leaves.is_open
             later = trellis.length[leaves.cells :].min(initial=end + 1)
             if (first := int(lengths[is_open].min(initial=later))) > shortest:
                 patience = max(effort.patience, (self._work - began) / 2)
@@ -312,24 +312,19 @@ class Search:
                 advance(shortest - 1)
             if shortest > min(end, self.goal) or self._work > deadline:
                 return not is_open.any() and leaves.cells == len(trellis)
-            cells = np.flatnonzero(is_open & (lengths <= self.goal))[:batch]
-            last = len(is_open) - 1 if self._whole else int(cells[-1])
+            # A length that stays open may have a wrong word, and then no later one matters.
+            is_stuck = (tries := tries + 1) > self._settings.tries
+            cells = np.flatnonzero(is_open & (lengths <= (shortest if is_stuck else self.goal)))
+            cells, found, bisect = cells[:batch], [], tries > 2 * self._settings.tries
             tasks = [_Task(int(lengths[k]), 0, k, leaves.allowed(k)) for k in cells.tolist()]
-            is_open[cells], size, found = False, layer.batch_size(self._budget, last), []
-            bisect = (tries := tries + 1) > self._settings.quick_tries
-            for k in range(0, len(tasks), size):
-                # Most of these are open for being coarse, so few words are worth a look.
-                own, proposals = tasks[k : k + size], int(not k)
-                for task, _, hints in self._still_open(
-                    layer, own, proposals, bisect, effort.pieces
-                ):
-                    is_open[task.cell] = True
-                    found += [(task.cell, hints)] if hints else []
-            old = leaves.refine(found)
-            self._work += (
-                len(cells) * (last + _LEAF) + abs(len(old) - len(is_open)) * _LEAF + _OVERHEAD
-            )
-            is_open = is_open[old]
+            is_open[cells] = False
+            # Most of these are open for being coarse, so few words are worth a look.
+            for task, _, hints in self._still_open(layer, tasks, 1, bisect, by_cuts=True):
+                is_open[task.cell] = True
+                found += [(task.cell, hints)] if hints else []
+            last = len(is_open) - 1 if self._whole else int(cells[-1])
+            leaves.refine(found)
+            self._work += len(cells) * (last + _LEAF) + (leaves.made - made) * _LEAF + _OVERHEAD
 
     def _still_open(
         self,
@@ -337,20 +332,27 @@ class Search:
         batch: list[_Task],
         proposals: float = math.inf,
         bisect: bool = True,
-        pieces: int = 1,
+        by_cuts: bool = False,
     ) -> Iterator[tuple[_Task, Array, OpenCell | None]]:
         """The tasks that are not closed, each with its usable cells and, if it has several words,
         with hints. The most suspect words of at most so many are replayed on the way."""
-        trellis, cells = layer.trellis, np.array([task.cell for task in batch])
-        usable = trellis.paths_of(cells, trellis.padded([task.allowed for task in batch]))
-        inhabited = np.asarray(usable.any(axis=1))  # a leaf can turn out to have no word
-        if not (batch := list(compress(batch, inhabited))):
-            return
-        cells, usable = cells[inhabited], usable[inhabited]
-        found = self._read_out.open_cells(layer, cells, usable, self._budget, bisect, pieces)
-        found.sort(key=lambda cell: cell.estimate)
-        for rank, cell in enumerate(found):
-            task, row = batch[cell.row], usable[cell.row]
+        trellis = layer.trellis
+
+        def bounded(tasks: list[_Task]) -> list[tuple[_Task, Array, OpenCell]]:
+            cells = np.array([task.cell for task in tasks])
+            usable = trellis.paths_of(cells, trellis.padded([task.allowed for task in tasks]))
+            if not len(rows := np.flatnonzero(usable.any(axis=1))):
+                return []  # a leaf can turn out to have no word
+            given = cells[rows], usable[rows], self._budget, bisect, by_cuts
+            found = self._read_out.open_cells(layer, *given)
+            return [(tasks[rows[cell.row]], usable[rows[cell.row]], cell) for cell in found]
+
+        last = -1 if self._whole else max(task.cell for task in batch)
+        size = layer.batch_size(self._budget, last)
+        found = for_each(bounded, [batch[k : k + size] for k in range(0, len(batch), size)])
+        for rank, (task, row, cell) in enumerate(
+            sorted(chain(*found), key=lambda f: f[2].estimate)
+        ):
             if task.length > self._longest:
                 yield task, row, None
             elif (path := trellis.only_path(row)) is not None:

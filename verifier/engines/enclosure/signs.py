@@ -10,14 +10,14 @@ import numpy as np
 
 from starfree.engines.enclosure.attention import Fetched
 from starfree.engines.enclosure.branching import Side
-from starfree.engines.enclosure.joint import joint_gain
+from starfree.engines.enclosure.cuts import Signs, unsigned_rows
+from starfree.engines.enclosure.joint import least_over_words
 from starfree.engines.enclosure.layers import Layer
 from starfree.engines.enclosure.pieces import MOST_BISECTIONS, Pieces
 from starfree.engines.enclosure.ranges import Ranges
 from starfree.models.domains.forms import Forms, Value
-from starfree.models.domains.forms.form import Form, below, constant
+from starfree.models.domains.forms.form import Form, constant
 from starfree.models.graph import Affine, Array, Graph
-from starfree.models.rounding import FLOAT64
 from starfree.questions.margins import Margins
 from starfree.runtime.budget import Budget
 
@@ -61,15 +61,16 @@ class ReadOut:
         sums, asked = self._sums(wanted, layer.domain, read)
         return layer.domain.margins(self.graph, read, sums), asked
 
-    def _right_throughout(
-        self, layer: Layer, x: Form, wanted: Array, pieces: int, budget: Budget
-    ) -> Array:
-        """Some rows whose whole box has the wanted signs, by the compiled kernel."""
+    def _after_cuts(
+        self, layer: Layer, x: Form, fetched: Sequence[Fetched], wanted: Array, budget: Budget
+    ) -> tuple[Pieces, Form]:
+        """The rows that are left, each with an estimate of its least margin."""
         centres = layer.finish(constant(x.centre, 0 * x.centre))
-        sums, asked = self._sums(wanted, layer.domain, centres)
         start, width = layer.mixing.result, x.centre.shape[1]
         ranges = Ranges(start, width, [self.graph.result], layer.domain.precision)
-        return ranges.positive(x, sums, asked, pieces, budget)
+        signs = Signs(ranges, *self._sums(wanted, layer.domain, centres))
+        rows, margins = unsigned_rows(x, fetched, signs, budget)
+        return Pieces.whole(x).select(rows), margins
 
     def open_cells(
         self,
@@ -78,17 +79,24 @@ class ReadOut:
         usable: Array,
         budget: Budget,
         bisect: bool = True,
-        quick_pieces: int = 1,
+        by_cuts: bool = False,
     ) -> list[OpenCell]:
         """Every cell that is not returned has the wanted signs on all its usable paths.
 
-        The compiled kernel first tries each box in so many `quick_pieces`.
+        With `by_cuts` the compiled kernel goes first. To `bisect` in numpy is far slower, but has
+        finer bounds on rounding, and may choose another winner of a contest on each piece.
         """
         settings, wanted = budget.configuration.enclosure, layer.trellis.wanted[cells]
         x, fetched = layer.attend(cells, usable, budget)
-        reach = layer.reach(fetched, budget)
+        reach, pieces = layer.reach(fetched, budget), Pieces.whole(x)
+        if by_cuts:
+            pieces, margins = self._after_cuts(layer, x, fetched, wanted, budget)
+            if not len(pieces.row):
+                return []
+            if not bisect:
+                return list(_hints(x, fetched, pieces, margins, np.ones_like(margins.centre, bool)))
         found: list[OpenCell] = []
-        pending = [(Pieces.whole(x), MOST_BISECTIONS if bisect and len(x.generators) else 0)]
+        pending = [(pieces, MOST_BISECTIONS if bisect and len(x.generators) else 0)]
         while pending:
             budget.check()
             pieces, left = pending.pop()
@@ -98,9 +106,6 @@ class ReadOut:
             if not kept.any():
                 continue
             pieces, margins, unsigned = pieces.select(kept), margins.rows(kept), unsigned[kept]
-            if quick_pieces > 1 and (pieces.half == 1).all():
-                own = x.rows(pieces.row), wanted[pieces.row]
-                unsigned[self._right_throughout(layer, *own, quick_pieces, budget)] = False
             unsigned &= ~_signed_over_words(margins, unsigned, pieces, fetched)
 
             # Bisection cannot help a piece that is wrong throughout. It is slow to help many, or
@@ -160,41 +165,3 @@ def _hints(
         yield OpenCell(
             row, estimates[worst[k], outputs[k]], suspects, side, by_others[k], by_own[k]
         )
-
-
-def least_over_words(
-    margins: Form, pieces: Pieces, fetched: Sequence[Fetched]
-) -> tuple[Array, list[Array]]:
-    """Lower bounds on the margins of the words in each piece, and paths near to each.
-
-    Most of a box is far from every word. A head's part of a margin is linear in its symbols, so
-    its least value over the words can be found as the sides of the box were. That ignores where
-    the piece ends, so it is also tried for just those symbols that were never bisected.
-    """
-    outputs, heads, all_gains = margins.centre.shape[1], [], []
-    bisected = (pieces.half < 1).any()
-    for head in fetched:
-        own = margins.generators[head.symbols].transpose(1, 2, 0)  # pieces × outputs × symbols
-        middle, half = (part[head.symbols].T[:, None] for part in (pieces.middle, pieces.half))
-        # A symbol of the piece is (ε - middle) / half, and `half` is a power of two.
-        coefficients = np.concatenate([own / half, own * (half == 1)], axis=1) if bisected else own
-        heads.append(head.least(pieces.row, coefficients))
-        least = heads[-1].bounds
-        # What this gains over the box, where each of these symbols may be -1 or 1.
-        gains = least + (np.abs(coefficients) * half - coefficients * middle).sum(2)
-        sizes = np.abs(least) + 2 * np.abs(coefficients).sum(2)
-        all_gains.append(below(gains - FLOAT64.sum_error(own.shape[2] + 4, sizes)))
-
-    def better(gains: Array) -> Array:
-        result: Array = np.fmax(np.fmax(gains[:, :outputs], gains[:, -outputs:]), 0)
-        return result
-
-    low, paths = margins.low, [head.paths[:, :outputs] for head in heads]
-    for gains in all_gains:
-        low = below(low + better(gains))
-    if len(heads) > 1:
-        gain, path = joint_gain(heads)
-        for gains in all_gains:
-            gain = below(gain + gains)
-        low, paths = np.maximum(low, below(margins.low + better(gain))), [path[:, :outputs], *paths]
-    return low, paths

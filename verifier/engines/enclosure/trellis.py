@@ -11,12 +11,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from starfree.core.caching import cached_property
-from starfree.engines.enclosure import _paths
+from starfree.engines.enclosure import _lattice, _paths
 from starfree.engines.enclosure.partitions import Partition
 from starfree.models.format.layout import Layout
 from starfree.models.graph import Array
@@ -27,6 +27,18 @@ BOS, EOS = -1, -2  # in place of a letter
 # A length, the state before a cell, its letter and what is wanted there. It names the same words
 # in every trellis.
 Kind: TypeAlias = tuple[int, int, int, bytes]
+
+
+class Lattice(NamedTuple):
+    """The nodes of a trellis, split by the sum of some whole numbers along the prefix.
+
+    A prefix is at the *point* of its node and its sum, and a cell is a *bundle* of edges, one for
+    each sum before it. Where parallel cells each have only a part of one bundle, a path cannot take
+    whichever it likes at every position, since its sum moves by small steps.
+    """
+
+    bundles: Array  # by cell: the first edge's source and target, and how many follow in step
+    points: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +52,7 @@ class Trellis:
     target: Array
     wanted: Array  # by cell and output, as in the expectation, where the model is read at the cell
     whole: int | None = None  # the length of all its words, if they are whole and end in one node
+    lattice: Lattice | None = None  # whose paths are then the only ones
 
     def __len__(self) -> int:
         return len(self.position)
@@ -74,7 +87,23 @@ class Trellis:
         """These cells, which must be in order. One that is given twice becomes parallel edges."""
         columns = self.position, self.letter, self.state, self.source, self.target, self.wanted
         position, letter, state, source, target, wanted = (column[cells] for column in columns)
-        return Trellis(position, letter, state, source, target, wanted, self.whole)
+        lattice = self.lattice and self.lattice._replace(bundles=self.lattice.bundles[cells])
+        return Trellis(position, letter, state, source, target, wanted, self.whole, lattice)
+
+    def summing(self, steps: Array) -> Trellis:
+        """The same words, with the lattice of these whole numbers by cell."""
+        assert self.whole is None
+        least, most = np.full((2, self.nodes), [[np.inf], [-np.inf]])
+        least[0] = most[0] = 0
+        for cells in self.by_position():
+            sources, targets = self.source[cells], self.target[cells]
+            np.minimum.at(least, targets, least[sources] + steps[cells])
+            np.maximum.at(most, targets, most[sources] + steps[cells])
+        counts = np.maximum(most - least + 1, 0)
+        first = counts.cumsum() - counts  # each node's point for its least sum
+        into = first[self.target] + least[self.source] + steps - least[self.target]
+        bundles = np.column_stack([first[self.source], into, counts[self.source]])
+        return replace(self, lattice=Lattice(bundles.astype(np.int64), int(counts.sum())))
 
     def asking(self, asked: Array) -> Trellis:
         """The cells on the way to those that are `asked`. Nothing is wanted of the others."""
@@ -112,6 +141,8 @@ class Trellis:
         usable = np.ones((len(cells), size), bool) if allowed is None else allowed[:, :size].copy()
         graph = self.source, self.target, self.position, self.nodes
         _paths.connect(*graph, cells, ends, usable.view(np.uint8))
+        if self.lattice:
+            _lattice.connect(*self.lattice, usable.view(np.uint8))
         return usable
 
     def padded(self, rows: Sequence[Array | None]) -> Array:

@@ -36,6 +36,7 @@ class Member(NamedTuple):
     head_start: float = 0
     movable: bool = False  # to a second process, once it has had `one_process` seconds
     trial: float = math.inf  # seconds, after which it is dropped if another has outrun it
+    threaded: bool = False  # so in a second process it can use the core of the first too
 
 
 def can_fork_for(problem: Problem) -> bool:
@@ -95,7 +96,7 @@ def _table(problem: Problem, options: Options, budget: Budget) -> list[Member]:
         Member("evaluation", "evaluation", members.evaluation, evaluates,
                None, head_start=seconds * settings.before_z3 if exact else 0),
         Member("enclosure", "enclosure", members.enclosure, bounds,
-               enclosure, settings.enclosure_weight, movable=True, trial=trial),
+               enclosure, settings.enclosure_weight, movable=True, trial=trial, threaded=True),
         Member(ON_WEIGHTS, "auto", members.bounded_on_weights, helps and weights, direct),
     ]
     # fmt: on

@@ -44,6 +44,7 @@ class _SecondProcess:
     job: Job[EngineResult]
     draft: EngineResult | None = None  # the last that was heard
     heard_at: float = math.inf  # of the first
+    advanced_at: float = -math.inf  # when it last cleared a length
 
 
 class Portfolio:
@@ -60,6 +61,7 @@ class Portfolio:
         self._entrants: list[_Entrant] = []
         self._worker = Worker()
         self._second: _SecondProcess | None = None
+        self._turn_began = time.monotonic()
 
     def __enter__(self) -> Portfolio:
         return self
@@ -147,6 +149,7 @@ class Portfolio:
         self.withdraw(race, *(e.member.name for e in self._of(race) if not race.needs(e.member)))
 
     def _step(self) -> None:
+        self._turn_began = time.monotonic()
         key, found = self._scheduler.step()
         if found is None:
             return
@@ -197,8 +200,10 @@ class Portfolio:
 
     def _listen(self, second: _SecondProcess) -> None:
         entrant, job = second.entrant, second.job
-        race, over = entrant.race, job.wait(0.0 if self._scheduler else _WAIT)
+        race, over = entrant.race, job.wait(self._pause(second))
         if (draft := job.draft) is not None and draft is not second.draft:
+            if draft.safe_depth > race.latest[entrant.member.name].safe_depth:
+                second.advanced_at = time.monotonic()
             second.draft, second.heard_at = draft, min(second.heard_at, time.monotonic())
             race.note(entrant.member, draft)
         if over:
@@ -213,6 +218,16 @@ class Portfolio:
             self._come_back(entrant)
         elif time.monotonic() - second.heard_at > self._scheduler.seconds.get(entrant.key, 0):
             self._scheduler.stop(entrant.key)  # the second process has caught up
+
+    def _pause(self, second: _SecondProcess) -> float:
+        """After a turn here. An engine that leads and is still advancing gets most of this core."""
+        if not self._scheduler:
+            return _WAIT
+        race, member, settings = second.entrant.race, second.entrant.member, self._settings
+        is_advancing = time.monotonic() < second.advanced_at + settings.stalled
+        if member.threaded and is_advancing and race.leads(member):
+            return settings.lent * (time.monotonic() - self._turn_began)
+        return 0.0
 
     def _come_back(self, entrant: _Entrant) -> None:
         self._close_second()

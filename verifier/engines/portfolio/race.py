@@ -48,6 +48,15 @@ class Race:
         others = (found for name, found in self.latest.items() if name != member.name)
         return any(f.safe_depth >= far or (f.end_in_reach and not f.reason) for f in others)
 
+    def leads(self, member: Member) -> bool:
+        """Whether it is well ahead of all others, and none of them needs a core of its own."""
+        own = self.latest[member.name].safe_depth
+        return not any(
+            self._needs_a_core(row) or (found.safe_depth + 1) * self._settings.well_ahead > own
+            for row in self._rows
+            if row.name != member.name and (found := self.latest.get(row.name))
+        )
+
     @property
     def settled(self) -> bool:
         return self.standing.settled or (self.options.first and self.standing.finding.decided)
