@@ -262,7 +262,7 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
     settings["enclosure.many_axes"] = rng.choice([0, 32])
     settings |= {"enclosure.splits": rng.choice([1, 2]), "enclosure.patience": 10**5}
-    settings["enclosure.missed_by_sum"] = (0.3, 1e9)[options["max_length"] % 2]
+    settings["enclosure.missed_by_sum"] = (0.55, 1e9)[options["max_length"] % 2]
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     if kind is Lead:

@@ -82,8 +82,10 @@ def sum_regions(layer: Layer, following: Ranges, budget: Budget) -> SumRegions |
         errors += np.linalg.norm(terms.errors, axis=2).sum()
     np.fill_diagonal(known, False)
     steps = effects[(np.abs(effects).sum(1) * known.sum(1)).argmax()]
-    # The fit is closest where the next layer is steep, and where prefixes are long.
-    weights = np.nan_to_num(slopes**2 * trellis.position) ** 2
+    # The fit is closest where prefixes are long, and where the next layer is steep. At a cell with
+    # next to no width, that slope is only noise.
+    slopes = np.nan_to_num(slopes)
+    weights = (slopes.clip(max=np.quantile(slopes, 0.95)) ** 2 * trellis.position) ** 2
     for _ in range(_ROUNDS):
         factors = effects @ steps / (known @ steps**2 + 1e-100)
         steps = (weights * factors) @ effects / ((weights * factors**2) @ known + 1e-100)
