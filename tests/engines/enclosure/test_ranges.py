@@ -1,6 +1,8 @@
 """The compiled ranges against plain runs on points of a box."""
 
 from random import Random
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ from enclosure_trials import of_family
 from helpers import seeded
 from softmax_models import HAZARDS, random_model
 
+from starfree.core.errors import Undecided
+from starfree.engines.enclosure import ranges as module
 from starfree.engines.enclosure.layers import stages
 from starfree.engines.enclosure.ranges import Ranges, polygon
 from starfree.models.activations import ACTIVATIONS
@@ -106,3 +110,13 @@ def test_cuts_show_more_signs_and_only_true_ones():
     uncut, cut, holds = np.hstack([signs_within_cuts(Random(seed)) for seed in range(150)])
     assert not (cut & ~holds).any()
     assert cut.sum() > uncut.sum()
+
+
+def test_a_limit_stops_the_kernel_in_the_midst_of_one_box(monkeypatch):
+    monkeypatch.setattr(module, "_WORK", 0)
+    ranges, x, _ = last_steps(Random(0), "none", FLOAT64)
+    unbounded = x.rows(slice(1)).widened(np.inf)  # so that all pieces are used up
+    budget = SimpleNamespace(check=Mock(side_effect=[*[None] * 10, Undecided("a limit")]))
+    sums, asked = np.ones((1, 1, 1)), np.ones((1, 1), bool)
+    with pytest.raises(Undecided, match="a limit"):
+        ranges.positive(unbounded, np.zeros((1, 0, 1)), sums, asked, 256, budget)

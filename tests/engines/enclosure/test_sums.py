@@ -1,16 +1,26 @@
 """Leaves that follow a prefix sum, and the paths of their lattice, against enumeration."""
 
+import tracemalloc
 from itertools import product
 from random import Random
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from enclosure_trials import containment_trial
 from helpers import seeded
+from leaf_trials import averaging_model, leaf_trial
 from softmax_models import HAZARDS
 
+from starfree.automata.explicit import Letter
 from starfree.engines.enclosure import _lattice, sums
-from starfree.engines.enclosure.trellis import Trellis
+from starfree.engines.enclosure.layers import enclose, stages
+from starfree.engines.enclosure.partitions import by_letters
+from starfree.engines.enclosure.trellis import Trellis, unroll
+from starfree.models.rounding import FLOAT64
+from starfree.questions.claim import Outcome
+from starfree.questions.expectation import Expectation
+from starfree.runtime.budget import Budget
 
 LENGTH, PARTS = 7, 3
 
@@ -93,3 +103,29 @@ def test_a_mean_is_bounded_by_the_best_word_and_not_by_the_best_leaves(rng):
         _lattice.lower_means(bundles, points, usable, np.arange(len(cells)), *given, bounds, paths)
         assert 0 <= bounds.item() - max(by_path.values()) < 1e-5
         assert by_path[tuple(paths[0, 0, ::-1])] == pytest.approx(bounds.item(), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("seed", "verdict"), [(4, "proved"), (21, "proved"), (23, "refuted"), (29, "refuted")]
+)
+def test_the_leaves_tell_a_barely_wrong_word_from_a_barely_right_one(seed, verdict, monkeypatch):
+    monkeypatch.setattr(sums, "SumRegions", regions := Mock(wraps=sums.SumRegions))
+    assert leaf_trial(Random(seed), 8) == verdict
+    assert regions.called
+
+
+@np.errstate(all="ignore")
+def test_the_budget_is_asked_for_the_memory_that_a_sum_takes(configure, monkeypatch):
+    configure({"enclosure.missed_by_sum": 1e9})
+    model, budget = averaging_model(Random(0), "ab", 64, "format 2"), Budget()
+    letters, successor = (Letter("a", ()), Letter("b", ())), np.array([[0, 1], [1, 0]])
+    expectation = Expectation(model, letters, successor, (Outcome("Y"),), np.ones((2, 1), np.int8))
+    trellis = unroll(expectation, model.layout, 64, by_letters(), budget)
+    layer, asked = next(enclose(expectation, trellis, FLOAT64, 1, budget)), []
+    monkeypatch.setattr(budget, "check", lambda extra=0: asked.append(extra))
+    tracemalloc.start()
+    try:
+        assert sums.sum_regions(layer, stages(model.graph)[1].ranges(layer), budget)
+        assert tracemalloc.get_traced_memory()[1] < 2 * max(asked)
+    finally:
+        tracemalloc.stop()

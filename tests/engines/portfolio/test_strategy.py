@@ -322,4 +322,6 @@ def test_an_enclosure_that_leads_and_advances_is_lent_the_first_core(
         portfolio._listen(second)
         portfolio._turn_began -= 1
         assert (portfolio._pause(second) > 0) == lends
+        whole.budget = Budget(0)
+        assert portfolio._pause(second) == 0
         portfolio._scheduler.stop("evaluation")

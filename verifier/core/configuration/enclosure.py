@@ -33,9 +33,9 @@ class EnclosureSettings(NamedTuple):
 
     splits: int = 2  # times over that a leaf is bisected before it is tried again
     own_share: float = 0.7  # of the loss to earlier leaves, from which a leaf's own has it split
-    tries: int = (
-        4  # at one length, after which later ones wait. After twice as many, numpy bisects.
-    )
+    # After so many tries at one length, later lengths wait. After twice as many, a leaf that the
+    # compiled kernel leaves open is also bisected in numpy, which has finer bounds on rounding.
+    tries: int = 4
     patience: int = 10**6  # work on the leaves of one length, in pairs of cells, at the first try
     watching: float = 4  # how many times as many cells it may take to know which letters occurred
     # Leaves follow a prefix sum if the trellis has at most so many cells, and the sum misses at

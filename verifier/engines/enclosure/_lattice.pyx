@@ -50,7 +50,7 @@ cdef Py_ssize_t on_paths(const int64_t[:, ::1] bundles, const uint8_t* usable, P
             found[listed] = b = Bundle(bundles[cell, 0], bundles[cell, 1], bundles[cell, 2], cell)
             spread(reached + b.source, reached + b.source, reached + b.target, b.count)
             listed += 1
-    memset(needed + b.target, 1, b.count)
+    memset(needed + b.target, 1, b.count)  # all paths end with the last bundle
     for k in range(listed - 1, -1, -1):
         b = found[k]
         while b.count and not reached[b.source] & needed[b.target]:

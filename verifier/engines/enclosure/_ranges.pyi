@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 
 from starfree.models.graph import Array
@@ -26,4 +26,6 @@ class Machine:
         tolerances: Array,
         most: int,
         strict: bool,
+        poll: Callable[[], None],
+        period: int,
     ) -> tuple[Array, Array]: ...

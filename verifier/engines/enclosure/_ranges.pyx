@@ -425,7 +425,8 @@ cdef class Machine:
     def tops(self, const double[:, :, ::1] boxes, const double[:, :, ::1] cuts,
              const Py_ssize_t[:, ::1] outputs,
              const double[:, ::1] directions, double[:, ::1] goals,
-             const double[:, ::1] tolerances, Py_ssize_t most, bint strict):
+             const double[:, ::1] tolerances, Py_ssize_t most, bint strict,
+             poll, Py_ssize_t period):
         """Upper bounds on each box in some directions and then in the opposite ones, and a bound on
         every entry. They need only hold within the box's `cuts`, which take a single output.
 
@@ -433,7 +434,8 @@ cdef class Machine:
         matrix of width × directions for each. The piece that exceeds its `goals` most is bisected,
         until none does, or there are `most`, or four times as many have not halved that excess. A
         goal that is out of reach is raised to its tolerance above what the box attains, or ends
-        the work on that box if the goals are `strict`.
+        the work on that box if the goals are `strict`. `poll` is called before the first piece and
+        then after each `period` of them, and may raise.
         """
         cdef Py_ssize_t rows = boxes.shape[0], both = goals.shape[1], count = both // 2, n = self.inputs
         result, magnitudes = np.full((rows, both), -np.inf), np.zeros(rows)
@@ -442,7 +444,7 @@ cdef class Machine:
         cdef double[:, ::1] parts = np.empty((3, count + 1))
         cdef double[::1] slopes = np.empty((n + 1) * count + 1)
         cdef double[::1] sizes = magnitudes, excess = np.empty(most + 1), sides = np.empty(n + 1)
-        cdef Py_ssize_t row, piece, pieces, fresh, worst, k, at, done, checkpoint, cut
+        cdef Py_ssize_t row, piece, pieces, fresh, worst, k, at, done, checkpoint, cut, begun = 0
         cdef const double* across
         cdef const double* own_middle
         cdef const double* own_half
@@ -457,6 +459,10 @@ cdef class Machine:
                 checkpoint, earlier = 4, INFINITY
                 while True:
                     for fresh in range(min(pieces, 2)):
+                        if begun % period == 0:
+                            with gil:
+                                poll()
+                        begun += 1
                         piece = pieces - 1 if fresh else worst
                         own_middle, own_half = &middle[piece, 0], &half[piece, 0]
                         if is_cut_off(cuts[row], own_middle, own_half):

@@ -51,6 +51,7 @@ def unsigned_rows(
         of_heads[head.symbols] = True
     most, pieces = budget.configuration.enclosure.cuts, budget.configuration.enclosure.last_pieces
     normals, floors = np.zeros((size, most, count)), np.zeros((size, most))
+    # A row is `lost` when its signs are given up. All others go to the kernel, with their cuts.
     gradients, estimates, lost = np.zeros((size, count)), np.zeros(size), np.zeros(size, bool)
     rows = np.arange(size)
     for k in range(most):
@@ -84,6 +85,7 @@ def _corners(normals: Array, floors: Array) -> Array:
     """By row: values of the symbols at some corners, each moved to the words' side of the cuts."""
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (_CORNERS, normals.shape[2]))
     points = np.tile(np.vstack([signs, -signs]), (len(normals), 1, 1))
+    # A move for one cut can break another, so they take three turns.
     for normal, floor in 3 * list(zip(normals.swapaxes(0, 1), floors.T, strict=True)):
         free = normal[:, None] * (points * np.sign(normal[:, None]) < 1)
         short = np.fmax(floor[:, None] - by_row(points, normal), 0)

@@ -4,8 +4,9 @@ After the heads of the layer before, a cell's stream is in a box. That is bisect
 Each goes through the rest of the layer alone, and is an edge of its own in the last layer's
 trellis. So each word has a path of leaves that hold its streams.
 
-A leaf that is only too wide to be read at is bisected into *queries*. It stays on the paths to
-later leaves in their place, and a query is dropped when it is closed.
+A leaf may be narrow enough as a key and value for later ones, but too wide for its own signs to be
+shown. It then stays on the paths, and a copy of it is bisected into *queries*: leaves at which
+paths only end. A query is dropped when it is closed.
 """
 
 from __future__ import annotations
@@ -94,8 +95,9 @@ class Leaves:
         settings = self._settings
         if self._before.trellis.whole is not None:  # a leaf that is read is in the midst of paths
             on_paths = on_paths | own
-        on_paths, own = on_paths & self._leads_on, (own | on_paths & ~self._leads_on) & self.is_open
-        own &= ~on_paths
+        # A leaf on the paths is replaced by its parts. Any other open one gives way to queries.
+        marked, on_paths = on_paths | own, on_paths & self._leads_on
+        own = marked & self.is_open & ~on_paths
         leaves, old = self._bisected(self._parts.rows(on_paths), settings.splits)
         queries, _ = self._bisected(self._parts.rows(own), settings.splits)
         added: list[_Added] = [(leaves, self.is_open[on_paths][old], True), (queries, True, False)]

@@ -164,20 +164,14 @@ class Ranges(Domain[Affine, int]):
         budget: Budget,
     ) -> tuple[Array, Array]:
         """See `Machine.tops`. For each wanted operation, `directions` is rows × count × width."""
-        symbols, rows = len(x.generators), len(x.centre)
+        symbols = len(x.generators)
         machine = _ranges.Machine(self._steps, self._widths[0], symbols, self._precision.largest)
         boxes = np.concatenate([x.centre[None], x.slack[None], x.generators]).swapaxes(0, 1).copy()
         outputs = np.column_stack([self._wanted, [each.shape[1] for each in directions]])
         flat = np.hstack([each.swapaxes(1, 2).reshape(len(each), -1) for each in directions]).copy()
-        work = pieces * (symbols + 4) * sum(len(step.table) for step in self._steps)
-        size, found = 1 + _WORK // (work + 1), []
-        for start in range(0, rows, size):
-            budget.check()
-            own = slice(start, start + size)
-            given = boxes[own], cuts[own], outputs, flat[own], goals[own], tolerances[own]
-            found.append(machine.tops(*given, pieces, strict))
-        tops, sizes = map(np.concatenate, zip(*found, strict=True))
-        return tops, sizes
+        work = (symbols + 4) * sum(len(step.table) for step in self._steps)  # of one piece
+        given = boxes, cuts, outputs, flat, goals, tolerances, pieces, strict
+        return machine.tops(*given, budget.check, 1 + _WORK // (work + 1))
 
 
 @cache

@@ -29,6 +29,7 @@ from starfree.runtime.budget import Budget
 _ROUNDS = 8  # of alternating least squares
 # The directions in which the first three symbols are bounded together. They are exact numbers.
 _NORMALS = np.array([each for each in product(range(-3, 4), repeat=3) if math.gcd(*each) == 1])
+_NORMALS_AT_ONCE = 32
 
 
 class _Terms(NamedTuple):
@@ -46,6 +47,8 @@ class _Terms(NamedTuple):
         """A symbol of a head's box is a sum over Z, and Z is near the middle m of its range:
         ε = S / Z = S / m + ε · (1 - Z / m)."""
         x, fetched = layer.attend(cells, usable := layer.trellis.paths_of(cells), budget)
+        # Its callers make a few arrays like the vectors, and one for some of the normals.
+        budget.check(8 * usable.size * (6 * x.centre.shape[1] + _NORMALS_AT_ONCE))
         vectors, errors, size = np.zeros((*fetched[0].view.seen.shape, x.centre.shape[1])), [], 0
         others = np.ones(len(x.generators), bool)
         for head, steps, error, weights in map(Steps.of, fetched):
@@ -66,8 +69,11 @@ def sum_regions(layer: Layer, following: Ranges, budget: Budget) -> SumRegions |
     trellis, settings = layer.trellis, budget.configuration.enclosure
     if trellis.whole is not None or not layer.heads or len(trellis) > settings.summed_cells:
         return None
+    # By two cells: how far taking the second moves the first's stream along its longest axis, and
+    # whether the second is on a path to the first. The fit is effects ≈ outer(factors, steps).
+    budget.check(36 * len(trellis) ** 2)
     effects, known = np.zeros((len(trellis), len(trellis))), np.zeros((len(trellis),) * 2, bool)
-    errors, slopes = 0.0, np.zeros(len(trellis))
+    errors, slopes = 0.0, np.zeros(len(trellis))  # of the next layer's inputs, along that axis
     for cells in layer.batches(budget):
         terms = _Terms.of(layer, cells, budget)
         choices, size = _choices(trellis, cells, terms), terms.usable.shape[1]
@@ -97,8 +103,8 @@ def sum_regions(layer: Layer, following: Ranges, budget: Budget) -> SumRegions |
 
 
 def _choices(trellis: Trellis, cells: Array, terms: _Terms) -> Array:
-    """The vectors of the cells before each of these, less the mean sum along the paths to each
-    one's target. All paths to one node lose the same, so this is what it matters to take a cell."""
+    """By row and earlier cell: how much more a path through that cell has summed at its target
+    than the average path to that node. These guide the fit, and no bound rests on them."""
     result = np.nan_to_num(terms.vectors).swapaxes(0, 1).copy()
     means = np.zeros((trellis.nodes, *result.shape[1:]))
     trellis = trellis.select(np.arange(len(result)))
@@ -122,6 +128,7 @@ class SumRegions:
         self._tops = np.vstack([tops for _, tops in found])  # by cell, along each of the normals
 
     def _enclosed(self, cells: Array, terms: _Terms) -> tuple[Form, Array]:
+        """The boxes of these cells, and upper bounds on each of `_NORMALS` times the symbols."""
         trellis, (_, size, width) = self._trellis, terms.vectors.shape
 
         def extremes(numbers: Array) -> tuple[Array, Array]:
@@ -129,9 +136,9 @@ class SumRegions:
             low, high = _paths.extreme_sums(*graph, terms.usable.view(np.uint8), numbers)
             return low + 0 * numbers.sum(1), high + 0 * numbers.sum(1)  # so that a NaN stays
 
-        steps = (self._steps[:size] * (terms.usable & (np.arange(size) != cells[:, None])))[
-            ..., None
-        ]
+        # Each vector is its cell's step times the row's `factor`, plus what is `left`.
+        before = terms.usable & (np.arange(size) != cells[:, None])
+        steps = (self._steps[:size] * before)[..., None]
         choices = _choices(trellis, cells, terms)
         factor = steps.swapaxes(1, 2) @ choices / ((steps**2).sum(1, keepdims=True) + 1e-100)
         axes = np.ascontiguousarray(principal_axes(choices - steps * factor)[:, ::-1])
@@ -155,13 +162,13 @@ class SumRegions:
         normals = _NORMALS.T[:count] / half[:, :count, None]
         sizes = np.abs(numbers).sum(1) + np.abs(middle) + half
         loose = ((error + ROUNDING * sizes)[:, None, :count] @ np.abs(normals))[:, 0]
-        tops = (
-            extremes(numbers[:, :, :count] @ normals)[1] - (middle[:, None, :count] @ normals)[:, 0]
-        )
+        groups = np.array_split(normals, len(_NORMALS) // _NORMALS_AT_ONCE, axis=2)
+        tops = np.hstack([extremes(numbers[:, :, :count] @ group)[1] for group in groups])
+        tops -= (middle[:, None, :count] @ normals)[:, 0]
         return Form(centre, generators, upward(slack), Symbols()), tops + upward(loose)
 
     def shrink(self, parts: Parts) -> None:
-        """Each bound along a normal leaves to one symbol what the others do not need."""
+        """A bound on normal · symbols bounds each term, given the least that the others can be."""
         count = min(_NORMALS.shape[1], parts.low.shape[1])
         normals, low, high = _NORMALS[:, :count], parts.low[:, :count], parts.high[:, :count]
         least = np.minimum(normals * low[:, None], normals * high[:, None])
@@ -177,6 +184,7 @@ class SumRegions:
         return replace(trellis, lattice=trellis.lattice._replace(bundles=self._bundles(parts)))
 
     def _bundles(self, parts: Parts) -> Array:
+        """Of each part's cell, the edges whose sums are in its range of the first symbol."""
         assert self._trellis.lattice
         source, target, count = self._trellis.lattice.bundles[parts.cell].T
         middle, half = (count - 1) / 2, np.maximum((count - 1) / 2, 0.5)

@@ -220,13 +220,14 @@ class Portfolio:
             self._scheduler.stop(entrant.key)  # the second process has caught up
 
     def _pause(self, second: _SecondProcess) -> float:
-        """After a turn here. An engine that leads and is still advancing gets most of this core."""
+        """The seconds to wait after a turn, which lend this core to a second process that leads."""
         if not self._scheduler:
             return _WAIT
         race, member, settings = second.entrant.race, second.entrant.member, self._settings
         is_advancing = time.monotonic() < second.advanced_at + settings.stalled
         if member.threaded and is_advancing and race.leads(member):
-            return settings.lent * (time.monotonic() - self._turn_began)
+            turn = time.monotonic() - self._turn_began
+            return min(settings.lent * turn, race.budget.remaining())
         return 0.0
 
     def _come_back(self, entrant: _Entrant) -> None:
