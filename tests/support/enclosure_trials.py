@@ -173,13 +173,13 @@ def containment_trial(rng, hazard=None, family="format 2", by_sum=False):
 
 def _split_at_random(rng, before, model, by_sum):
     """Leaves for the cells of the last layer."""
-    settings = {"enclosure.splits": 1, "enclosure.missed_by_sum": 1e9 * by_sum}
+    settings = {"enclosure.splits": 1, "enclosure.missed_by_sum": 1e9}
     if by_sum:
         settings["enclosure.sums"] = rng.choice([2, 16, 1024])
         settings["enclosure.splits_by_sum"] = rng.choice([(0.5, 0.5), (2, 1)])
     with configured(current().changed(settings)):
         budget = Budget()
-    leaves = Leaves(before, stages_of(model.graph)[-1], budget)
+    leaves = Leaves(before, stages_of(model.graph)[-1], by_sum, budget)
     leaves.extend(len(before.trellis))
     for _ in range(rng.randint(0, 3)):
         chosen = np.array([rng.random() < 0.6 for _ in leaves.is_open])
@@ -262,7 +262,7 @@ def verdict_trial(rng, hazard=None, timeout=20, family="format 2", kind=Automato
     settings["enclosure.proposals"] = rng.choice([0, 0, 4])  # without them only bounds find a word
     settings["enclosure.many_axes"] = rng.choice([0, 32])
     settings |= {"enclosure.splits": rng.choice([1, 2]), "enclosure.patience": 10**5}
-    settings["enclosure.missed_by_sum"] = (0.55, 1e9)[options["max_length"] % 2]
+    settings["enclosure.missed_by_sum"] = (0.6, 1e9)[options["max_length"] % 2]
     if family == "orderless":  # so that the counts get more than what the trellis finds hardest
         settings |= {"enclosure.first_branchings": 0, "enclosure.open_pieces": 0}
     if kind is Lead:

@@ -41,7 +41,7 @@ class EnclosureSettings(NamedTuple):
     # Leaves follow a prefix sum if the trellis has at most so many cells, and the sum misses at
     # most this share of what moves the stream. It is rounded so as to take about so many values.
     summed_cells: int = 2048
-    missed_by_sum: float = 0.55
+    missed_by_sum: float = 0.6
     sums: int = 1024
     # Each cell is then cut until it is so many times finer than a whole one is on average: as a
     # leaf on the paths, and as a query.

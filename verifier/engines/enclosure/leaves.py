@@ -34,11 +34,12 @@ _Added: TypeAlias = "tuple[Parts, Array | bool, bool]"  # with their `is_open` a
 class Leaves:
     """`layer` is the `last` stage, with an edge for each leaf of the cells that it has so far."""
 
-    def __init__(self, before: Layer, last: Stage, budget: Budget) -> None:
+    def __init__(self, before: Layer, last: Stage, may_sum: bool, budget: Budget) -> None:
+        """With `may_sum`, the leaves follow a prefix sum if one fits."""
         self._before, self._last, self._budget = before, last, budget
         self._settings = budget.configuration.enclosure
         self._ranges = last.ranges(before)
-        by_sum = sum_regions(before, self._ranges, budget)
+        by_sum = sum_regions(before, self._ranges, budget) if may_sum else None
         self._regions: Regions = by_sum or HeadRegions(before, budget)
         self._lengths = np.nan_to_num(np.linalg.norm(self._regions.boxes.generators, axis=2)).T
         self._parts, self._forms, self.cells = self._whole(0, 0), list[Form](), 0

@@ -54,6 +54,7 @@ class Effort(NamedTuple):
     branchings: float = 0  # of open cells, in each trellis
     parts: int = 0  # into which a trellis of whole words may be cut, each enclosed anew
     patience: float = 0  # with `Leaves`: the least work that may go into one length
+    may_sum: bool = False  # whether those follow a prefix sum, if one fits
 
 
 @dataclass(order=True)
@@ -127,7 +128,7 @@ class Search:
         # Which kind of refinement a model needs is not known, so they share the work.
         pieces, patience = self._settings.pieces, self._settings.patience
         ways = [
-            (Effort(pieces, patience=patience * 4**k) for k in count()),
+            (Effort(pieces, patience=patience * 4**k, may_sum=k % 2 == 0) for k in count()),
             (Effort(pieces, k) for k in count(1)),
         ]
         if self._whole:
@@ -246,7 +247,7 @@ class Search:
         if effort.patience:
             *earlier, last = stages(self._model.graph)
             *_, before = islice(layers, len(earlier))
-            leaves = Leaves(before, last, budget)
+            leaves = Leaves(before, last, effort.may_sum, budget)
             if all_closed := self._close_by_leaves(leaves, trellis, end, effort, advance):
                 self._closed.update(compress(trellis.kinds, trellis.asked))
             return all_closed

@@ -27,6 +27,9 @@ from starfree.models.rounding import upward
 from starfree.runtime.budget import Budget
 
 _ROUNDS = 8  # of alternating least squares
+# What is missed because weights add up unevenly counts so many times, since there the heads' own
+# boxes do better.
+_UNEVEN = 30
 # The directions in which the first three symbols are bounded together. They are exact numbers.
 _NORMALS = np.array([each for each in product(range(-3, 4), repeat=3) if math.gcd(*each) == 1])
 _NORMALS_AT_ONCE = 32
@@ -95,7 +98,7 @@ def sum_regions(layer: Layer, following: Ranges, budget: Budget) -> SumRegions |
     for _ in range(_ROUNDS):
         factors = effects @ steps / (known @ steps**2 + 1e-100)
         steps = (weights * factors) @ effects / ((weights * factors**2) @ known + 1e-100)
-    missed = np.abs(effects - np.outer(factors, steps) * known).sum() + 2 * errors
+    missed = np.abs(effects - np.outer(factors, steps) * known).sum() + _UNEVEN * errors
     if not missed < settings.missed_by_sum * np.abs(effects).sum():
         return None
     steps = np.nan_to_num(steps / np.abs(steps).sum())
