@@ -15,6 +15,7 @@ from softmax_models import HAZARDS
 from starfree.automata.explicit import Letter
 from starfree.engines.enclosure import _lattice, sums
 from starfree.engines.enclosure.layers import enclose, stages
+from starfree.engines.enclosure.leaves import Leaves
 from starfree.engines.enclosure.partitions import by_letters
 from starfree.engines.enclosure.trellis import Trellis, unroll
 from starfree.models.rounding import FLOAT64
@@ -114,18 +115,37 @@ def test_the_leaves_tell_a_barely_wrong_word_from_a_barely_right_one(seed, verdi
     assert regions.called
 
 
-@np.errstate(all="ignore")
-def test_the_budget_is_asked_for_the_memory_that_a_sum_takes(configure, monkeypatch):
+@pytest.fixture
+def first_layer(configure):
+    """Of an averaging model on a trellis of some 250 cells, and the stage that follows it."""
     configure({"enclosure.missed_by_sum": 1e9})
     model, budget = averaging_model(Random(0), "ab", 64, "format 2"), Budget()
     letters, successor = (Letter("a", ()), Letter("b", ())), np.array([[0, 1], [1, 0]])
     expectation = Expectation(model, letters, successor, (Outcome("Y"),), np.ones((2, 1), np.int8))
     trellis = unroll(expectation, model.layout, 64, by_letters(), budget)
-    layer, asked = next(enclose(expectation, trellis, FLOAT64, 1, budget)), []
+    with np.errstate(all="ignore"):
+        yield next(enclose(expectation, trellis, FLOAT64, 1, budget)), stages(model.graph)[1]
+
+
+def test_the_budget_is_asked_for_the_memory_that_a_sum_takes(first_layer, monkeypatch):
+    (layer, following), budget, asked = first_layer, Budget(), []
     monkeypatch.setattr(budget, "check", lambda extra=0: asked.append(extra))
     tracemalloc.start()
     try:
-        assert sums.sum_regions(layer, stages(model.graph)[1].ranges(layer), budget)
+        assert sums.sum_regions(layer, following.ranges(layer), budget)
         assert tracemalloc.get_traced_memory()[1] < 2 * max(asked)
     finally:
         tracemalloc.stop()
+
+
+def test_the_boxes_of_many_parts_are_made_a_few_at_a_time(first_layer, configure, monkeypatch):
+    configure({"enclosure.missed_by_sum": 1e9, "enclosure.batch_entries": 1000})
+    original, sizes = Leaves._box, []
+
+    def box(self, parts):
+        sizes.append((x := original(self, parts)).generators.size)
+        return x
+
+    monkeypatch.setattr(Leaves, "_box", box)
+    Leaves(*first_layer, Budget())
+    assert max(sizes) < 1100 < sum(sizes)

@@ -125,6 +125,13 @@ class Leaves:
     def _weightiest_sides(self, parts: Parts) -> tuple[Array, Array]:
         """By part: of its few longest sides, the one that most changes what enters the last layer,
         and about how much."""
+        size = 1 + self._settings.batch_entries // self._regions.boxes.generators[:, 0].size
+        batches = (parts.rows(slice(k, k + size)) for k in range(0, len(parts.cell), size))
+        symbols, effects = zip(*map(self._weightiest_in_batch, batches), strict=True)
+        return np.concatenate(symbols), np.concatenate(effects)
+
+    def _weightiest_in_batch(self, parts: Parts) -> tuple[Array, Array]:
+        self._budget.check()
         x = self._box(parts)
         lengths = self._lengths[parts.cell] * (parts.high - parts.low)
         symbols, rows = np.argsort(-lengths)[:, :_CANDIDATES], np.arange(len(lengths))
