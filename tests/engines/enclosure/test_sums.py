@@ -147,5 +147,5 @@ def test_the_boxes_of_many_parts_are_made_a_few_at_a_time(first_layer, configure
         return x
 
     monkeypatch.setattr(Leaves, "_box", box)
-    Leaves(*first_layer, Budget())
+    Leaves(*first_layer, may_sum=True, budget=Budget())
     assert max(sizes) < 1100 < sum(sizes)
