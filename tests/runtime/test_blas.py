@@ -2,23 +2,22 @@
 
 import pytest
 from helpers import EXAMPLES
+from threadpoolctl import ThreadpoolController
 
 import starfree
 from starfree.engines.portfolio import members
-from starfree.runtime.blas import one_thread, thread_controls
+from starfree.runtime.blas import one_thread
 
 
 @pytest.fixture
 def count(monkeypatch):
     """It reads the number of threads, which starts as 2."""
-    if thread_controls() is None:
+    libraries = ThreadpoolController().select(internal_api="openblas")
+    if not libraries.info():
         pytest.skip("numpy does not use OpenBLAS")
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
-    count, set_count = thread_controls()
-    earlier = count()
-    set_count(2)
-    yield count
-    set_count(earlier)
+    with libraries.limit(limits=2):
+        yield lambda: min(library["num_threads"] for library in libraries.info())
 
 
 @pytest.mark.parametrize("chosen", [False, True])
