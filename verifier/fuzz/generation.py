@@ -10,7 +10,7 @@ from starfree.fuzz.cases import Trial, random_trials
 from starfree.fuzz.draws import Draw, DrawnSide, props_of, shared_vectors
 from starfree.fuzz.inputs.categorical import random_categorical_program
 from starfree.fuzz.inputs.counting import random_counting_program
-from starfree.fuzz.inputs.expressions import SampleExpression, random_tree
+from starfree.fuzz.inputs.expressions import random_expression
 from starfree.fuzz.inputs.formulas import random_formula
 from starfree.fuzz.inputs.models import random_model
 from starfree.fuzz.inputs.programs import random_program
@@ -85,7 +85,7 @@ def random_sample(rng: Random, kind: str, names: Names) -> SampleInput:
             return random_formula(rng, names)
         case "re":
             depth, stars, boolean = rng.choice([3, 4]), rng.random() < 0.6, rng.random() < 0.6
-            return SampleExpression(names[0], "", random_tree(rng, names[0], depth, stars, boolean))
+            return random_expression(rng, names[0], depth, stars, boolean)
         case "dfa":
             return random_table(rng, names[0])
         case "transformer":

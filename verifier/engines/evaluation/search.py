@@ -43,7 +43,6 @@ class Search:
         self._elite: dict[tuple[int, int], tuple[float, list[int]]] = {}  # margins and words
         self._rounds = self._swept = 0
         self.words = self.longest = 0  # that were tried
-        self.refusal: str | None = None  # why the model takes no longer words
 
     def lengths(self, depth: int) -> range:
         """Those that are worth a try, when the words up to `depth` are covered."""
@@ -70,7 +69,7 @@ class Search:
             margins = self._scorer.margins(np.array(sorted(words)), depth + 1, 0, self._budget)
         except CannotRun as error:
             _log.debug("the search stays below length %d: %s", length, error.message)
-            self._ceiling, self.refusal = length - 1, error.message
+            self._ceiling = length - 1
             return
         self.words, self.longest = self.words + len(words), max(self.longest, length)
         self._remember(margins)

@@ -51,9 +51,9 @@ class SampleExpression(SampleInput):
 
 
 def random_expression(
-    rng: Random, symbols: str = "ab", depth: int = 4, stars: bool = True
+    rng: Random, symbols: str = "ab", depth: int = 4, stars: bool = True, boolean: bool = True
 ) -> SampleExpression:
-    return SampleExpression(symbols, "", random_tree(rng, symbols, depth, stars))
+    return SampleExpression(symbols, "", random_tree(rng, symbols, depth, stars, boolean))
 
 
 def random_tree(
