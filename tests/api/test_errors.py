@@ -52,6 +52,8 @@ def random_question(rng):
             if not legal[logits.argmax()] if question == "greedy" else fails:
                 wrong.add(word)
         truth[n] = asked, wrong
+    if not any(asked for asked, _ in truth.values()):  # a question about no word is refused
+        return random_question(rng)
     options = {
         "max_length": longest,
         "nonempty": True,
