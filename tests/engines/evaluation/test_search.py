@@ -1,10 +1,15 @@
 """Errors that lie beyond any enumeration, planted in a correct recogniser."""
 
 import re
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+from helpers import seeded
 
 import starfree
+from starfree.engines.evaluation.proposals import Proposals
+from starfree.runtime.budget import Budget
 
 NO_THREE_A = "re:!(.*aaa.*)"
 
@@ -42,6 +47,21 @@ def test_a_rare_answer_is_tried_at_each_length():
     model = starfree.blackbox(lambda ws: [[*w[-9:]] == end and len(w) != 57 for w in ws], "a,b")
     found = starfree.equivalent(model, "re:.*abaabbbab", max_length=60, timeout=20).counterexample
     assert found.length == 57
+
+
+@seeded(3)
+def test_two_steered_words_of_any_length_have_both_answers(rng):
+    even, odd = np.array([[True, False, False], [False, True, False]])
+    parity = SimpleNamespace(
+        successor=np.array([[0, 1], [1, 0], [-1, -1]]),
+        letters="ab",
+        asked=even | odd,
+        answers=lambda _: [even, odd],
+    )
+    proposals = Proposals(parity, rng, Budget(20))
+    for length in filter(proposals.has_words, range(1, 60)):
+        proposals.fresh(length)  # another kind of round comes between
+        assert {sum(proposals.fresh(length, steered=True)) % 2 for _ in range(2)} == {0, 1}
 
 
 def test_the_least_counterexample_is_awaited_if_it_is_within_reach(configure):

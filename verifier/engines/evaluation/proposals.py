@@ -9,6 +9,7 @@ them are then steered to a chosen answer, so that a rare answer is tried as ofte
 
 from __future__ import annotations
 
+from itertools import cycle
 from random import Random
 
 import numpy as np
@@ -46,14 +47,14 @@ class Proposals:
         self._letters = range(len(scorer.letters))
         self._sink = [set(row) <= {state, -1} for state, row in enumerate(self._rows)]
         self._asked = _Goal(scorer.successor, scorer.asked, budget)
-        answers = scorer.answers(_ANSWERS)
-        self._answers = [_Goal(scorer.successor, states, budget) for states in answers]
+        answers = [_Goal(scorer.successor, states, budget) for states in scorer.answers(_ANSWERS)]
+        self._answers = cycle(answers or [self._asked])  # in turn, so that few words cover them
 
     def has_words(self, length: int) -> bool:
         return self._asked.has_words(length)
 
-    def fresh(self, length: int) -> list[int]:
-        """A word of a length that `has_words`."""
+    def fresh(self, length: int, steered: bool = False) -> list[int]:
+        """A word of a length that `has_words`. If `steered`, it surely gets the next answer."""
         random = self._random
         # Short stretches stand before, between and after the long ones.
         cuts = sorted(self._size(length) for _ in range(random.choice((0, 0, 1, 1, 1, 2, 2, 3, 6))))
@@ -70,7 +71,7 @@ class Proposals:
         del word[length:]
         if random.random() < 0.2:
             word[random.randrange(length)] = random.choice(self._letters)
-        return self._repaired(word)
+        return self._repaired(word, steered)
 
     def mutated(self, parent: list[int], length: int) -> list[int]:
         """A word like this one, of a length that `has_words`."""
@@ -134,12 +135,12 @@ class Proposals:
             state = row[word[k]]
         return word
 
-    def _repaired(self, word: list[int]) -> list[int]:
+    def _repaired(self, word: list[int], steered: bool = False) -> list[int]:
         """Replace each letter after which the word could not reach its goal."""
         self._budget.tick()
         state, goal = 0, self._asked
-        if self._answers and self._random.random() < 0.5:
-            chosen = self._random.choice(self._answers)
+        if steered or self._random.random() < 0.5:
+            chosen = next(self._answers)
             goal = chosen if chosen.has_words(len(word)) else goal
         for k, live in enumerate(reversed(goal.live[: len(word)])):
             row = self._rows[state]

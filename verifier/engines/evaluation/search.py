@@ -9,6 +9,8 @@ and each range of lengths, as in MAP-Elites, so that one false lead does not cro
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -55,16 +57,12 @@ class Search:
         lengths = self.lengths(depth)
         if len(lengths) > _NEAR and self._rounds % _LEAP:
             lengths = lengths[: _FIRST_HORIZON + self._rounds // _ROUNDS_PER_LETTER]
-        length, parent, positions = self._plan(lengths)
+        length, propose, positions = self._plan(lengths)
         length = next(filter(self._proposals.has_words, range(length, lengths.stop)), 0)
         if not length:
             self._swept = 0
             return
-        proposals, count = self._proposals, max(1, positions // length)
-        words = {
-            tuple(proposals.mutated(parent, length) if parent else proposals.fresh(length))
-            for _ in range(count)
-        }
+        words = {tuple(propose(length)) for _ in range(max(1, positions // length))}
         try:
             margins = self._scorer.margins(np.array(sorted(words)), depth + 1, 0, self._budget)
         except CannotRun as error:
@@ -77,9 +75,9 @@ class Search:
             shortest = failing[margins.batch.lengths[failing].argmin()]
             self._confirm(margins.batch.case(shortest), depth)
 
-    def _plan(self, lengths: range) -> tuple[int, list[int] | None, int]:
-        """The length of the next round, the word to mutate if any, and the size of the batch."""
-        random = self._random
+    def _plan(self, lengths: range) -> tuple[int, Callable[[int], list[int]], int]:
+        """The length of the next round, what makes its words, and the size of the batch."""
+        random, fresh = self._random, self._proposals.fresh
         positions = min(self._settings.search_batch, self._checker.batch_size.positions)
         kind = self._rounds % 3
         if kind == 0 and self._elite:
@@ -87,13 +85,15 @@ class Search:
             _, parent = min(rivals)
             factor = random.choice((1, 1, 2 ** random.uniform(-0.5, 1)))
             length = round(len(parent) * factor) + random.choice((0, 0, -1, 1, 2))
-            return min(max(length, lengths.start), lengths[-1]), parent, positions
+            mutated = partial(self._proposals.mutated, parent)
+            return min(max(length, lengths.start), lengths[-1]), mutated, positions
         if kind == 1 and not self._scorer.shares_prefixes:  # or else a word tries every length
             self._swept = self._swept + 1 if self._swept + 1 in lengths else lengths.start
-            return self._swept, None, positions // 2
+            # A long length gets only a few words, so their answers are not left to chance.
+            return self._swept, partial(fresh, steered=True), positions // 2
         ratio = lengths[-1] / lengths.start
         longest = self._scorer.shares_prefixes and kind == 1
-        return round(lengths.start * ratio ** (1 if longest else random.random())), None, positions
+        return round(lengths.start * ratio ** (1 if longest else random.random())), fresh, positions
 
     def _remember(self, margins: Scored) -> None:
         batch, states, margin, _ = margins
