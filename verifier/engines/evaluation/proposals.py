@@ -54,7 +54,10 @@ class Proposals:
         return self._asked.has_words(length)
 
     def fresh(self, length: int, steered: bool = False) -> list[int]:
-        """A word of a length that `has_words`. If `steered`, it surely gets the next answer."""
+        """A word of a length that `has_words`.
+
+        If `steered`, it has the answer whose turn it is, unless no word of this length has that.
+        """
         random = self._random
         # Short stretches stand before, between and after the long ones.
         cuts = sorted(self._size(length) for _ in range(random.choice((0, 0, 1, 1, 1, 2, 2, 3, 6))))
